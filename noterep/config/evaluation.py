@@ -1,0 +1,36 @@
+"""The `evaluation` section. Its defaults are the protocol of Dubois et al."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from noterep.config.base import Location, Section
+
+
+class Evaluation(Section):
+    # Left out: the cohort's label columns, else the paper's nine tasks.
+    tasks: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    # Left out: every feature set in the config.
+    feature_sets: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    sizes: tuple[Annotated[int, Field(le=10_000)], ...] = Field(
+        (125, 250, 500, 1000, 2000, 4000), min_length=1
+    )
+    repeats: int = Field(20, ge=1, le=1000)
+    prevalence: float = Field(0.2, gt=0, lt=1)
+    folds: int = Field(5, ge=2, le=20)
+    # Files of related drugs and diseases, for the medical relatedness test.
+    relations: tuple[Location, ...] = ()
+
+    def cases(self, size: int) -> int:
+        """How many patients of a training subsample have the outcome."""
+        return round(size * self.prevalence)
+
+    @model_validator(mode="after")
+    def _every_fold_has_both_classes(self) -> Self:
+        for size in self.sizes:
+            if min(self.cases(size), size - self.cases(size)) < self.folds:
+                raise ValueError(
+                    f"a size of {size} at prevalence {self.prevalence} cannot give each of "
+                    f"{self.folds} folds a case and a control; raise the size or lower folds"
+                )
+        return self
