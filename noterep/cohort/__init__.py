@@ -1,0 +1,1 @@
+"""Index times, windows, splits and labels."""

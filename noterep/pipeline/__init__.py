@@ -1,0 +1,1 @@
+"""The commands: each reads tables, calls stages and writes tables."""

@@ -1,0 +1,51 @@
+"""Matching a file's column names to ours."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from noterep.errors import InputError
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+@dataclass(frozen=True)
+class Columns:
+    required: Sequence[str]
+    optional: Sequence[str] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)  # ours: theirs
+    keep_others: bool = False
+
+    def __post_init__(self) -> None:
+        known = [*self.required, *self.optional]
+        if unknown := sorted(set(self.renamed) - set(known)):
+            raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {', '.join(known)}.")
+
+    def missing(self, header: Sequence[str]) -> list[str]:
+        present = {_plain(name) for name in header}
+        needed = [self.renamed.get(name, name) for name in dict.fromkeys([*self.required, *self.renamed])]
+        return [name for name in needed if _plain(name) not in present]
+
+    def locate(self, header: Sequence[str], path: str) -> dict[str, int]:
+        """The position of each column. Errors never quote the header: it may be a row of data."""
+        if missing := self.missing(header):
+            raise InputError(
+                f"{path}: no column {', '.join(missing)}. If it has another name, set `columns: {{ours: theirs}}`."
+            )
+        positions: dict[str, int] = {}
+        for ours in [*self.required, *self.optional]:
+            wanted = _plain(self.renamed.get(ours, ours))
+            found = [position for position, name in enumerate(header) if _plain(name) == wanted]
+            if len(found) > 1:
+                raise InputError(f"{path}: {len(found)} columns are named {self.renamed.get(ours, ours)}.")
+            if found:
+                positions[ours] = found[0]
+        if self.keep_others:
+            taken = set(positions.values())
+            for position, name in enumerate(header):
+                name = re.sub(r"\W+", "_", name.strip()).strip("_").lower()
+                if name and position not in taken and positions.setdefault(name, position) != position:
+                    raise InputError(f"{path}: two columns are named {name}.")
+        return positions

@@ -1,0 +1,53 @@
+"""Cells as people type them. Each reader gives null for what it cannot read."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import Column, whole
+
+_NULL_WORDS = pa.array(
+    ["", "null", "NULL", "Null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", r"\N"]
+)
+_YES = ("1", "1.0", "true", "t", "yes", "y")
+_NO = ("0", "0.0", "false", "f", "no", "n")
+_NO_TEXT = pa.scalar(None, pa.string())
+
+
+def as_text(column: Column) -> pa.Array:
+    column = whole(column)
+    if pa.types.is_floating(column.type):
+        # pandas makes floats of whole numbers beside a gap, and Arrow would print the long ones as 1e+10.
+        spelled = [None if x is None or x != x else repr(x).removesuffix(".0") for x in column.to_pylist()]
+        return pa.array(spelled, pa.string())
+    return column.cast(pa.string())
+
+
+def is_blank(column: Column) -> pa.Array:
+    if column.type not in (pa.string(), pa.large_string()):
+        return whole(pc.is_null(column, nan_is_null=True))
+    return whole(pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))).fill_null(True)
+
+
+def tidy(column: Column) -> pa.Array:
+    """Trimmed text, with the words that exports use for null as null. Times stay times."""
+    if pa.types.is_temporal(column.type):
+        return whole(column)
+    text = pc.utf8_trim_whitespace(as_text(column))
+    return pc.if_else(pc.is_in(text, _NULL_WORDS), _NO_TEXT, text)
+
+
+def read_flags(text: pa.Array) -> pa.Array:
+    return pc.less(pc.index_in(pc.utf8_lower(text), pa.array(_YES + _NO)), len(_YES))
+
+
+def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
+    """Looks words up without regard to case, spaces or punctuation."""
+    return pc.take(list(choices.values()), pc.index_in(squash(text), pa.array(list(choices))))
+
+
+def squash(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.utf8_lower(text), "[^a-z0-9]", "")
+
+
+def unless(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(text, pattern), _NO_TEXT, text)

@@ -1,0 +1,1 @@
+"""DataFrame in, DataFrame out: kernels run a batch at a time on the executors."""

@@ -1,0 +1,1 @@
+"""The Delta tables, and which of their rows are published."""
