@@ -1,0 +1,62 @@
+"""The keys `lexicon`, `context` and `annotator`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from noterep.config.base import Location, Section
+
+# YAML reads an OMOP concept id as a number.
+_Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+_Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Flag = Literal["negated", "family", "uncertain"]
+
+_FORMATS_OF_OPTION = {
+    "groups": ("table", "builtin"),
+    "semantic_types": ("umls",),
+    "domains": ("omop",),
+    "vocabularies": ("umls", "omop"),
+}
+
+
+class LexiconSource(Section):
+    path: Location | None = None
+    format: Literal["table", "umls", "omop", "obo", "builtin"] = "table"
+    stop: tuple[_Name, ...] = ()  # terms and concept ids to leave out
+    stop_file: Location | None = None  # the same, one a line
+    groups: tuple[str, ...] = ()  # table, builtin
+    semantic_types: tuple[str, ...] = ()  # umls: T047, or Disease or Syndrome
+    domains: tuple[str, ...] = ()  # omop: Condition, Drug
+    vocabularies: tuple[str, ...] = ()  # umls, omop
+
+    @model_validator(mode="after")
+    def _options_fit_the_format(self) -> Self:
+        if (self.path is None) != (self.format == "builtin"):
+            raise ValueError("give either a path or format: builtin")
+        for option, formats in _FORMATS_OF_OPTION.items():
+            if getattr(self, option) and self.format not in formats:
+                raise ValueError(f"{option} needs format: {' or '.join(formats)}")
+        return self
+
+
+class ContextCues(Section):
+    """A site's own cues, added to the built-in ones."""
+
+    path: Location | None = None
+
+
+class SparkNlpPipeline(Section):
+    """A saved Spark NLP PipelineModel that reads a column of text."""
+
+    spark_nlp: Location
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, dict | LexiconSource) else value
+
+
+LexiconSetting = Annotated[
+    Annotated[tuple[LexiconSource, ...], Field(min_length=1)] | None, BeforeValidator(_as_list)
+]
+ContextSetting = ContextCues | None
+AnnotatorSetting = SparkNlpPipeline | None

@@ -1,0 +1,1 @@
+"""Finding concepts and their context in clinical text. No Spark."""

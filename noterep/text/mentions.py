@@ -1,0 +1,47 @@
+"""A mention, as a Python object and as Arrow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.text.trie import distinct
+from noterep.tokens import make_tokens
+
+MENTION = pa.struct(
+    {
+        "concept_id": pa.string(),
+        "start": pa.int32(),
+        "end": pa.int32(),
+        "negated": pa.bool_(),
+        "family": pa.bool_(),
+        "uncertain": pa.bool_(),
+        "cue": pa.string(),
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A concept at text[start:end]. `cue` names the phrases that set its flags, and is None without any."""
+
+    concept_id: str
+    start: int
+    end: int
+    negated: bool = False
+    family: bool = False
+    uncertain: bool = False
+    cue: str | None = None
+
+
+def distinct_tokens(mentions: pa.ListArray) -> pa.ListArray:
+    """Each note's distinct tokens, sorted by bytes."""
+    flat = mentions.flatten()
+    tokens = make_tokens(*(flat.field(name) for name in ("concept_id", "family", "negated", "uncertain")))
+    encoded = tokens.cast(pa.string()).dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    notes = np.repeat(np.arange(len(mentions)), mentions.value_lengths().to_numpy())
+    pairs = distinct(notes << 32 | np.argsort(order)[encoded.indices.to_numpy()])
+    bounds = np.searchsorted(pairs, np.arange(len(mentions) + 1) << 32).astype(np.int32)
+    return pa.ListArray.from_arrays(bounds, encoded.dictionary.take(order[pairs & 0xFFFFFFFF]))

@@ -1,0 +1,188 @@
+"""Splits a batch of texts into hashed words and symbols, with their offsets and layout."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from noterep.text import characters as ch
+
+# Bits of a token's shape. First, what stands between it and the token before:
+SPACED = 1 << 0  # any white space
+WIDE = 1 << 1  # two or more spaces, or a tab
+NEW_LINE = 1 << 2
+PARAGRAPH = 1 << 3  # an empty line, or the text's start
+FIRST = 1 << 4  # the text's start
+HYPHENED = 1 << 5  # a hyphen between two words, which is not a token
+# Then the token itself:
+SYMBOL = 1 << 6  # one character that is no letter or digit; its word is its code point
+CAPITAL = 1 << 7  # starts with a capital
+HAS_LOWER = 1 << 8
+NUMBER = 1 << 9  # starts with a digit
+POSSESSIVE = 1 << 10  # ends in 's, which is left out of its word
+
+PLACEHOLDER = 0  # the word of a de-identification tag
+WORD_BASE = np.uint64(0x9E3779B97F4A7C15)  # a word is a polynomial in its letters, so words can be joined
+_LONGEST_TAG = 200
+_CHUNK_BYTES = 1 << 18  # the tokens of a chunk stay in the processor's cache
+_STAR, _OPEN, _CLOSE, _DOT, _RETURN, _FEED, _TAB, _S = b"*[].\r\n\ts"
+
+
+class Tokens(NamedTuple):
+    word: np.ndarray
+    letters: np.ndarray  # how many were hashed into the word
+    start: np.ndarray  # code points from the start of the token's text
+    end: np.ndarray
+    shape: np.ndarray
+    bounds: np.ndarray  # text i has the tokens bounds[i]:bounds[i + 1]
+
+
+def tokenize(texts: pa.Array | pa.ChunkedArray) -> Iterator[Tokens]:
+    """The tokens of consecutive runs of whole texts. A null text has none."""
+    texts = texts.cast(pa.large_string()).fill_null("")
+    for chunk in texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]:
+        if len(chunk) == 0:
+            continue
+        _, offset_buffer, data_buffer = chunk.buffers()
+        offsets = np.frombuffer(offset_buffer, np.int64, len(chunk) + 1, 8 * chunk.offset).copy()
+        data = np.frombuffer(data_buffer or b"", np.uint8)
+        data.flags.writeable = False  # one compiled signature, whoever owns the buffer
+        first = 0
+        while first < len(chunk):
+            last = min(int(np.searchsorted(offsets, offsets[first] + _CHUNK_BYTES)), len(chunk))
+            yield Tokens(*_scan(data, offsets[first : last + 1], ch.KINDS, ch.FOLDED))
+            first = last
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _decode(data: np.ndarray, at: int, stop: int) -> tuple[int, int]:
+    """The UTF-8 character at a byte, and its width. Past the text's end there is a space."""
+    if at >= stop:
+        return 32, 1
+    point = np.int64(data[at])
+    if point < 0x80:
+        return point, 1
+    width = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
+    point &= 0x7F >> width
+    for following in range(at + 1, min(at + width, stop)):
+        point = point << 6 | data[following] & 0x3F
+    return point, width
+
+
+@njit(cache=True, nogil=True)
+def _kind_at(data: np.ndarray, at: int, stop: int, kinds: np.ndarray) -> int:
+    return kinds[min(_decode(data, at, stop)[0], 0xFFFF)]
+
+
+@njit(cache=True, nogil=True)
+def _tag_end(data: np.ndarray, at: int, stop: int) -> int:
+    """Where a tag such as [**Name 12**] or **DATE[Jan 3] ends, or 0 if none starts here."""
+    stop = min(stop, at + _LONGEST_TAG)
+    if at + 3 >= stop or data[at + 1] != _STAR:
+        return 0
+    if data[at] == _OPEN:
+        for i in range(at + 4, stop):
+            if data[i] == _CLOSE and data[i - 1] == _STAR and data[i - 2] == _STAR:
+                return i + 1
+        return 0
+    name_end = at + 2
+    while name_end < stop and (65 <= data[name_end] <= 90 or data[name_end] == 45):
+        name_end += 1
+    if at + 2 < name_end < stop and data[name_end] == _OPEN:
+        for i in range(name_end, stop):
+            if data[i] == _CLOSE:
+                return i + 1
+    return 0
+
+
+@njit(cache=True, nogil=True)
+def _joins_words(data: np.ndarray, after: int, stop: int, kinds: np.ndarray) -> bool:
+    """Whether a word follows this hyphen, at once or in lower case on the next line."""
+    if ch.LOWER <= _kind_at(data, after, stop, kinds) <= ch.DIGIT:
+        return True
+    lines = 0
+    while after < stop and data[after] <= 32:
+        lines += data[after] == _FEED
+        after += 1
+    return lines == 1 and _kind_at(data, after, stop, kinds) == ch.LOWER
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _read_word(
+    data: np.ndarray, at: int, stop: int, kinds: np.ndarray, folded: np.ndarray
+) -> tuple[np.uint64, int, int, int, int]:
+    """The word at a byte: its hash, letters, shape, length in code points, and the byte after it."""
+    word, letters, shape, length, previous = np.uint64(0), 0, 0, 0, ch.SYMBOL
+    while at < stop:
+        if 97 <= data[at] <= 122:  # most of any note
+            word = word * WORD_BASE + np.uint64(data[at])
+            letters, length, at, shape, previous = (
+                letters + 1,
+                length + 1,
+                at + 1,
+                shape | HAS_LOWER,
+                ch.LOWER,
+            )
+            continue
+        point, width = _decode(data, at, stop)
+        kind = kinds[min(point, 0xFFFF)]
+        is_decimal = (
+            point == _DOT and previous == ch.DIGIT and _kind_at(data, at + 1, stop, kinds) == ch.DIGIT
+        )
+        if ch.LOWER <= kind <= ch.DIGIT or is_decimal:
+            packed = folded[point]
+            while packed:
+                word = word * WORD_BASE + np.uint64(packed & 0xFFFF)
+                packed >>= ch.BITS_PER_LETTER
+                letters += 1
+            shape |= HAS_LOWER if kind == ch.LOWER else 0
+        elif kind == ch.APOSTROPHE and ch.LOWER <= _kind_at(data, at + width, stop, kinds) <= ch.UPPER:
+            is_last = not ch.LOWER <= _kind_at(data, at + width + 1, stop, kinds) <= ch.DIGIT
+            if data[at + width] | 32 == _S and is_last:
+                return word, letters, shape | POSSESSIVE, length + 2, at + width + 1
+        elif kind != ch.INVISIBLE:
+            break
+        length, at, previous = length + 1, at + width, kind
+    return word, letters, shape, length, at
+
+
+@njit(cache=True, nogil=True)
+def _scan(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, folded: np.ndarray) -> tuple:
+    room = offsets[-1] - offsets[0]
+    words, sizes = np.empty(room, np.uint64), np.empty(room, np.int32)
+    starts, ends, shapes = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
+    bounds = np.zeros(len(offsets), np.int64)
+    n = 0
+    for text in range(len(offsets) - 1):
+        at, stop, position = offsets[text], offsets[text + 1], 0
+        gap, word_end = FIRST | PARAGRAPH | NEW_LINE | SPACED, -1
+        while at < stop:
+            point, width = _decode(data, at, stop)
+            kind = kinds[min(point, 0xFFFF)]
+            length = 1
+            if kind == ch.SPACE:
+                gap |= SPACED | (WIDE if gap & SPACED or point == _TAB else 0)
+            elif kind == ch.NEWLINE:
+                if point != _RETURN or _decode(data, at + 1, stop)[0] not in (_FEED, _RETURN):
+                    gap |= SPACED | NEW_LINE | (PARAGRAPH if gap & NEW_LINE else 0)
+            elif kind == ch.HYPHEN and at == word_end and _joins_words(data, at + width, stop, kinds):
+                gap |= HYPHENED
+            elif kind != ch.INVISIBLE:
+                if ch.LOWER <= kind <= ch.DIGIT:
+                    words[n], sizes[n], shape, length, word_end = _read_word(data, at, stop, kinds, folded)
+                    shape |= CAPITAL if kind == ch.UPPER else NUMBER if kind == ch.DIGIT else 0
+                    width = word_end - at
+                else:
+                    words[n], sizes[n], shape = folded[point] if point < 0xFFFF else point, 1, SYMBOL
+                    tag_end = _tag_end(data, at, stop) if point in (_OPEN, _STAR) else 0
+                    if tag_end:
+                        words[n], width, length = PLACEHOLDER, tag_end - at, 0
+                        for i in range(at, tag_end):
+                            length += data[i] & 0xC0 != 0x80
+                starts[n], ends[n], shapes[n] = position, position + length, shape | gap
+                n, gap = n + 1, 0
+            at, position = at + width, position + length
+        bounds[text + 1] = n
+    return words[:n], sizes[:n], starts[:n], ends[:n], shapes[:n], bounds

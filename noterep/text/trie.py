@@ -1,0 +1,110 @@
+"""A word trie in flat arrays. A node is the 64-bit hash of the words that lead to it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numba import njit
+
+from noterep.text.tokenizer import HYPHENED, NUMBER, SYMBOL, WORD_BASE, Tokens, tokenize
+
+ROOT = np.uint64(0)
+NO_VALUE = -1
+_SHORTEST_JOINED = 5  # "A-T" is not "at"
+
+
+class Trie(NamedTuple):
+    keys: np.ndarray  # sorted, so equal sets of phrases give equal arrays
+    nodes: np.ndarray  # 2 * (value + 1), plus 1 if a longer phrase starts with this one
+    buckets: np.ndarray  # where the keys with each value of the leading bits start
+    shift: np.uint64
+
+    @classmethod
+    def of(cls, keys: np.ndarray, nodes: np.ndarray) -> "Trie":
+        bits = len(keys).bit_length() + (1 if len(keys) < 1 << 20 else -1)
+        shift = np.uint64(64 - bits)
+        buckets = np.searchsorted(keys, np.arange(1 << bits, dtype=np.uint64) << shift)
+        keys, nodes = keys.view(), nodes.view()
+        keys.flags.writeable = nodes.flags.writeable = False  # one compiled signature, built or loaded
+        return cls(keys, nodes, np.append(buckets, len(keys)).astype(np.int32), shift)
+
+    @classmethod
+    def build(cls, keys: np.ndarray, values: np.ndarray, prefixes: np.ndarray) -> "Trie":
+        """From the distinct keys of whole phrases, their values, and the keys of their beginnings."""
+        every = distinct(np.concatenate([keys, prefixes]))
+        nodes = np.zeros(len(every), np.int32)
+        nodes[np.searchsorted(every, keys)] = 2 * (values + 1)
+        nodes[np.searchsorted(every, distinct(prefixes))] |= 1
+        return cls.of(every, nodes)
+
+
+def distinct(keys: np.ndarray) -> np.ndarray:
+    """np.unique by sorting, which is many times faster than its hashing on millions of keys."""
+    keys = np.sort(keys)
+    return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
+
+
+def phrase_keys(phrases: pa.Array | pa.ChunkedArray, joined: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Each phrase's key (ROOT if it is empty) and the keys of all beginnings.
+
+    With `joined`, of the phrases written without their hyphens, and ROOT for those that have none to drop.
+    """
+    parts = [_phrase_keys(tokens, joined) for tokens in tokenize(phrases)]
+    empty = [np.empty(0, np.uint64)]
+    return np.concatenate(empty + [p[0] for p in parts]), np.concatenate(empty + [p[1] for p in parts])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def extend(key: np.uint64, word: np.uint64) -> np.uint64:
+    key = (key + word + np.uint64(1)) * np.uint64(0xBF58476D1CE4E5B9)
+    return (key ^ key >> np.uint64(31)) * np.uint64(0x94D049BB133111EB)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def find(keys: np.ndarray, nodes: np.ndarray, buckets: np.ndarray, shift: np.uint64, key: np.uint64) -> int:
+    """A key's node, or 0."""
+    bucket = np.int64(key >> shift)
+    for i in range(buckets[bucket], buckets[bucket + 1]):
+        if keys[i] == key:
+            return nodes[i]
+    return 0
+
+
+@njit(cache=True, nogil=True)
+def join(words: np.ndarray, letters: np.ndarray, shapes: np.ndarray, i: int) -> tuple[np.uint64, int]:
+    """The word at i run together with those hyphened to it, and the token after them."""
+    word, size, end = words[i], letters[i], i + 1
+    while (
+        end < min(len(words), i + 8) and shapes[end] & HYPHENED and not shapes[end] & shapes[end - 1] & NUMBER
+    ):
+        for _ in range(letters[end]):
+            word *= WORD_BASE
+        word, size, end = word + words[end], size + letters[end], end + 1
+    return (word, end) if size >= _SHORTEST_JOINED and not shapes[i] & SYMBOL else (words[i], i + 1)
+
+
+@njit(cache=True, nogil=True)
+def _phrase_keys(tokens: Tokens, joined: bool) -> tuple[np.ndarray, np.ndarray]:
+    keys = np.zeros(len(tokens.bounds) - 1, np.uint64)
+    prefixes, n = np.empty(len(tokens.word), np.uint64), 0
+    for phrase in range(len(keys)):
+        i, stop = tokens.bounds[phrase], tokens.bounds[phrase + 1]
+        key, before, is_wanted = ROOT, n, not joined
+        while i < stop:
+            word, end = (
+                join(tokens.word, tokens.letters, tokens.shape, i) if joined else (tokens.word[i], i + 1)
+            )
+            key, is_wanted, i = extend(key, word), is_wanted or end > i + 1, end
+            if i < stop:
+                prefixes[n] = key
+                n += 1
+        if is_wanted:
+            keys[phrase] = key
+        else:
+            n = before
+    return keys, prefixes[:n].copy()
+
+
+@njit(cache=True, nogil=True)
+def extend_all(key: np.uint64, words: np.ndarray) -> np.ndarray:
+    return np.array([extend(key, word) for word in words], np.uint64)
