@@ -1,0 +1,1 @@
+"""The generated hospital behind the demo and the benchmarks."""

@@ -1,0 +1,134 @@
+"""Writes a synthetic hospital as an extract that `noterep run` takes."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+from pyarrow import csv
+
+from noterep.errors import InputError
+from noterep.synthetic.concepts import Concepts, make_concepts, vocabulary_size
+from noterep.synthetic.folder import ExtractFolder
+from noterep.synthetic.patients import HORIZON_DAYS, LOOKBACK_DAYS
+from noterep.synthetic.tables import Block
+
+PATIENTS_PER_PART = 2_048  # about 50,000 notes
+MOST_THREADS = 8  # each holds a part in memory
+PAPER_MIN_NOTES = 50
+CONFIG, COHORT, LEXICON, MAY_TREAT = "config.yaml", "cohort.csv", "lexicon.tsv", "may_treat.txt"
+
+
+@dataclass(frozen=True)
+class Extract:
+    config: Path
+    patients: int
+    notes: int
+    events: int
+    cohort_rows: int
+    concepts: int
+
+
+@dataclass(frozen=True)
+class _Part:
+    patients: int
+    notes: int
+    events: int
+    cohort: pa.Table
+
+
+def write_extract(
+    out: Path,
+    patients: int,
+    *,
+    annotated: bool = False,
+    seed: int = 0,
+    on_progress: Callable[[int], None] | None = None,
+) -> Extract:
+    """Writes a hospital into `out`, over any earlier one. `on_progress` gets the patients just done."""
+    if patients < 1:
+        raise InputError(f"patients must be at least 1, not {patients}.")
+    if seed < 0:
+        raise InputError(f"seed must be at least 0, not {seed}.")
+    try:
+        return _write(out, patients, annotated, seed, on_progress)
+    except OSError as error:
+        raise InputError(f"Cannot write the extract to {out}: {error.strerror or error}.") from error
+
+
+def _write(
+    out: Path, patients: int, annotated: bool, seed: int, on_progress: Callable[[int], None] | None
+) -> Extract:
+    folder = ExtractFolder(out)
+    prose_only, annotated_only = ["notes", LEXICON], ["mentions"]
+    needed, unneeded = (annotated_only, prose_only) if annotated else (prose_only, annotated_only)
+    folder.clear([CONFIG, COHORT, MAY_TREAT, "events", *needed], unneeded)
+
+    concepts = make_concepts(vocabulary_size(patients))
+    blocks = [range(patients)[first:][:PATIENTS_PER_PART] for first in range(0, patients, PATIENTS_PER_PART)]
+    notes = events = cohort_rows = 0
+    pool = ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS))
+    try:
+        with folder.writing(COHORT) as path, path.open("wb") as cohort:
+            for part in pool.map(partial(_write_part, folder, concepts, annotated, seed), blocks):
+                csv.write_csv(part.cohort, cohort, _plain_text(",", header=cohort.tell() == 0))
+                notes += part.notes
+                events += part.events
+                cohort_rows += len(part.cohort)
+                if on_progress:
+                    on_progress(part.patients)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+    if not annotated:
+        with folder.writing(LEXICON) as path:
+            csv.write_csv(concepts.lexicon(), path, _plain_text("\t"))
+    with folder.writing(MAY_TREAT) as path:
+        path.write_text("".join(f"{drug}:{disease},\n" for drug, disease in concepts.may_treat()))
+    with folder.writing(CONFIG) as path:  # last, so that half an extract cannot be run
+        path.write_text(_config(patients, annotated, seed))
+    return Extract(out / CONFIG, patients, notes, events, cohort_rows, len(concepts.ids))
+
+
+def _write_part(
+    folder: ExtractFolder, concepts: Concepts, annotated: bool, seed: int, patients: range
+) -> _Part:
+    block = Block(patients, concepts, seed)
+    name = f"part-{patients.start // PATIENTS_PER_PART:05d}.parquet"
+    source, row_groups = ("mentions", block.mentions()) if annotated else ("notes", block.notes())
+    with folder.writing(f"{source}/{name}") as path:
+        _write_row_groups(row_groups, path)
+    events = block.events()
+    with folder.writing(f"events/{name}") as path:
+        pq.write_table(events, path, compression="zstd")
+    return _Part(len(patients), block.note_count, len(events), block.cohort())
+
+
+def _write_row_groups(row_groups: Iterator[pa.Table], path: Path) -> None:
+    first = next(row_groups)
+    with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for row_group in row_groups:
+            writer.write_table(row_group)
+
+
+def _plain_text(delimiter: str, header: bool = True) -> csv.WriteOptions:
+    return csv.WriteOptions(include_header=header, delimiter=delimiter, quoting_style="none")
+
+
+def _config(patients: int, annotated: bool, seed: int) -> str:
+    source = "mentions" if annotated else "notes"
+    config = {
+        "warehouse": "warehouse",
+        "sources": {source: {"path": source}, "events": {"path": "events"}},
+        **({} if annotated else {"lexicon": {"path": LEXICON}}),
+        "cohort": {"path": COHORT, "lookback": f"{LOOKBACK_DAYS}d", "horizon": f"{HORIZON_DAYS}d"},
+        "vocabulary": {"min_notes": min(max(patients // 200, 2), PAPER_MIN_NOTES)},
+        "feature_sets": {"glove": {"kind": "glove"}},
+    }
+    heading = f"# A synthetic hospital of {patients:,} patients, from seed {seed}.\n"
+    return heading + yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
