@@ -76,7 +76,7 @@ def _draw_notes(
     for note in range(len(sizes)):
         end = position + sizes[note]
         story = _story(severity[note], addressed[note], burden[note], in_family[note], layout, rng)
-        topics = [rng.integers(0, layout.topics)]
+        topics = [int(rng.integers(0, layout.topics))]
         for topic in lasting_topics[note]:
             topics.append(topic)
         for disease in range(addressed.shape[1]):

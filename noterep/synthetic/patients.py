@@ -43,7 +43,7 @@ class Patients:
         return np.where(elapsed >= 0, progress, 0)
 
     def burden(self, patient: np.ndarray, day: np.ndarray) -> np.ndarray:
-        """How ill each patient is on the given day: about 0 when well, 4 when gravely ill."""
+        """How ill each patient is on the given day: about 0 when well, 3 when gravely ill."""
         return (self.severity(patient, day) * DANGER).sum(axis=1) + 0.3 * self.frailty[patient]
 
 
@@ -75,7 +75,7 @@ def simulate(count: int, rng: np.random.Generator) -> Histories:
     burden = np.column_stack([patients.burden(everyone, np.full(count, day)) for day in middles])
 
     # The hazard climbs with time, so that most patients live to be indexed and enough die soon after.
-    hazard = 0.012 * expit(1.6 * (burden - 2.6)) * np.exp(2.4 * middles / DAYS)
+    hazard = 0.021 * expit(2.2 * (burden - 2.0)) * np.exp(2.8 * middles / DAYS)
     death_day = np.full(count, np.inf)
     np.minimum.at(death_day, *_occurrences(hazard, rng))
 
@@ -100,9 +100,9 @@ def _draw_visits(
     # Habit, not illness, decides most of how often someone comes: the note count must stay a weak predictor.
     habit = rng.lognormal(0, 0.9, (count, 1))
     rates = {
-        Setting.OFFICE: 0.53 * habit * np.exp(0.15 * burden),
-        Setting.EMERGENCY: 0.16 * expit(1.2 * (burden - 2.2)),
-        Setting.INPATIENT: 0.20 * expit(1.6 * (burden - 2.6)),
+        Setting.OFFICE: 0.585 * habit * np.exp(0.1 * burden),
+        Setting.EMERGENCY: 0.34 * expit(2.2 * (burden - 2.0)),
+        Setting.INPATIENT: 0.30 * expit(2.4 * (burden - 2.1)),
     }
     first_visits = np.arange(count), rng.random(count) * np.minimum(death_day, LOOKBACK_DAYS)
     drawn = [first_visits, *(_occurrences(rate, rng) for rate in rates.values())]
