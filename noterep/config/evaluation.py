@@ -18,6 +18,8 @@ class Evaluation(Section):
     repeats: int = Field(20, ge=1, le=1000)
     prevalence: float = Field(0.2, gt=0, lt=1)
     folds: int = Field(5, ge=2, le=20)
+    # Of a sparse feature set, each subsample uses this many columns: those most frequent in it.
+    max_sparse_columns: int = Field(15_000, ge=1)
     # Files of related drugs and diseases, for the medical relatedness test.
     relations: tuple[Location, ...] = ()
 

@@ -1,0 +1,48 @@
+"""Scores on the test rows, and the uncertainty of AUROC."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, stdtrit
+
+
+@dataclass(frozen=True)
+class Ranking:
+    auroc: float
+    auprc: float
+    # Each row's share of AUROC's sampling error (DeLong et al.). It adds across rows, models and repeats.
+    influence: np.ndarray
+
+
+def rank(scores: np.ndarray, outcome: np.ndarray) -> Ranking:
+    _, level = np.unique(scores, return_inverse=True)
+    levels = level.max() + 1
+    cases, controls = (np.bincount(level[rows], minlength=levels) for rows in (outcome, ~outcome))
+    cases_from, controls_from = (np.cumsum(counts[::-1])[::-1] for counts in (cases, controls))
+    n_cases, n_controls = cases_from[0], controls_from[0]
+
+    controls_below = 1 - (controls_from - controls / 2) / n_controls
+    cases_above = (cases_from - cases / 2) / n_cases
+    auroc = float(cases @ controls_below / n_cases)
+    auprc = float(cases @ (cases_from / (cases_from + controls_from)) / n_cases)
+    influence = np.where(
+        outcome, (controls_below[level] - auroc) / n_cases, (cases_above[level] - auroc) / n_controls
+    )
+    return Ranking(auroc, auprc, influence)
+
+
+def brier(log_odds: np.ndarray, outcome: np.ndarray) -> float:
+    return float(np.mean((expit(log_odds) - outcome) ** 2))
+
+
+def sem(values: np.ndarray) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else float("nan")
+
+
+def margin(by_repeat: np.ndarray, influence: np.ndarray, rarer_class: int) -> float:
+    """Half the width of the 95% interval of a mean AUROC, or of a paired difference of two.
+
+    It covers the luck of both the test patients (`influence` has one sum for each) and the subsamples.
+    """
+    variance = influence @ influence * rarer_class / (rarer_class - 1) + np.nan_to_num(sem(by_repeat)) ** 2
+    return float(stdtrit(rarer_class - 1, 0.975) * np.sqrt(variance))

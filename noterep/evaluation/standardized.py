@@ -1,0 +1,58 @@
+"""A subsample's features with each column standardised, behind one interface for dense and sparse."""
+
+import numpy as np
+from scipy import sparse
+
+Matrix = np.ndarray | sparse.csr_matrix
+
+
+class Standardized:
+    """Columns at mean 0 and variance 1, less the constant ones. Sparse ones are centred only implicitly."""
+
+    def __init__(self, features: Matrix) -> None:
+        self.rows, self._width = features.shape
+        is_sparse = sparse.issparse(features)
+        mean, variance = _sparse_moments(features) if is_sparse else _dense_moments(features)
+        self._kept = np.flatnonzero(variance > 1e-12 * mean**2)
+        self._mean, self._scale = mean[self._kept], np.sqrt(variance[self._kept])
+        self.columns = len(self._kept)
+
+        values = features if self.columns == self._width else features[:, self._kept]
+        shrink = (1 / self._scale).astype(np.float32)
+        if is_sparse:
+            self._values = values.astype(np.float32)
+            self._values.data *= shrink[self._values.indices]
+            self._shift = (self._mean / self._scale).astype(np.float32)
+        else:
+            self._values = (values - self._mean.astype(values.dtype)).astype(np.float32, copy=False)
+            self._values *= shrink
+            self._shift = np.zeros(self.columns, np.float32)
+        self._transposed = self._values.T
+
+    def project(self, weights: np.ndarray) -> np.ndarray:
+        """(models, columns) to (models, rows)."""
+        return np.ascontiguousarray((self._values @ weights.T).T) - (weights @ self._shift)[:, None]
+
+    def correlate(self, residuals: np.ndarray) -> np.ndarray:
+        """(models, rows) to (models, columns)."""
+        products = np.ascontiguousarray((self._transposed @ residuals.T).T)
+        return products - residuals.sum(axis=1, keepdims=True) * self._shift
+
+    def in_raw_units(self, weights: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
+        """The same linear model, for the features as they were given."""
+        raw = np.zeros(self._width)
+        raw[self._kept] = weights / self._scale
+        return raw, intercept - float(raw[self._kept] @ self._mean)
+
+
+def _dense_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = features.mean(axis=0, dtype=np.float64)
+    centred = features - mean.astype(features.dtype)
+    return mean, np.einsum("ij,ij->j", centred, centred).astype(np.float64) / len(features)
+
+
+def _sparse_moments(features: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    rows, width = features.shape
+    values = features.data.astype(np.float64)
+    mean, square = (np.bincount(features.indices, power, width) / rows for power in (values, values**2))
+    return mean, square - mean**2

@@ -1,0 +1,43 @@
+"""Training subsamples at a fixed prevalence, with at most one row for each patient."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Subsample:
+    rows: np.ndarray
+    folds: np.ndarray
+
+
+def generator(seed: int, task: str, size: int, repeat: int) -> np.random.Generator:
+    """Each draw has its own stream, so adding a task or a size changes no other result."""
+    return np.random.default_rng([seed % 2**64, zlib.crc32(task.encode()), size, repeat])
+
+
+def draw(
+    case_rows: np.ndarray,
+    control_rows: np.ndarray,
+    patients: np.ndarray,
+    *,
+    cases: int,
+    controls: int,
+    folds: int,
+    random: np.random.Generator,
+) -> Subsample:
+    """Short of `cases + controls` rows if the patients run out. Folds are stratified by outcome."""
+    chosen = _one_row_each(case_rows, patients, cases, random)
+    others = control_rows[~np.isin(patients[control_rows], patients[chosen])]
+    rows = np.concatenate([chosen, _one_row_each(others, patients, controls, random)]).astype(np.int32)
+    return Subsample(rows, (np.arange(len(rows)) % folds).astype(np.int8))
+
+
+def _one_row_each(
+    rows: np.ndarray, patients: np.ndarray, count: int, random: np.random.Generator
+) -> np.ndarray:
+    """Patients are equally likely however many rows they have."""
+    shuffled = random.permutation(rows)
+    _, first = np.unique(patients[shuffled], return_index=True)
+    return shuffled[random.choice(first, min(count, len(first)), replace=False)]
