@@ -11,7 +11,7 @@ from noterep.synthetic.patients import Histories
 
 MEAN_CONCEPTS = 70
 MOST_CONCEPTS = 300
-ZIPF_OFFSET = 10  # rank r is drawn in proportion to 1 / (r + ZIPF_OFFSET)
+ZIPF_OFFSET = 3  # rank r is drawn in proportion to 1 / (r + ZIPF_OFFSET)
 ON_TOPIC_SHARE = 0.85
 LASTING_TOPICS = 2  # of a patient, whatever their diseases
 

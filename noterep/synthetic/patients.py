@@ -100,7 +100,7 @@ def _draw_visits(
     # Habit, not illness, decides most of how often someone comes: the note count must stay a weak predictor.
     habit = rng.lognormal(0, 0.9, (count, 1))
     rates = {
-        Setting.OFFICE: 0.585 * habit * np.exp(0.1 * burden),
+        Setting.OFFICE: 0.61 * habit * np.exp(0.1 * burden),
         Setting.EMERGENCY: 0.34 * expit(2.2 * (burden - 2.0)),
         Setting.INPATIENT: 0.30 * expit(2.4 * (burden - 2.1)),
     }
