@@ -9,7 +9,7 @@ from noterep.config.base import Location, Section
 # YAML reads an OMOP concept id as a number.
 _Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-Flag = Literal["negated", "family", "uncertain"]
+_Phrases = tuple[_Phrase, ...]
 
 _FORMATS_OF_OPTION = {
     "groups": ("table", "builtin"),
@@ -39,10 +39,48 @@ class LexiconSource(Section):
         return self
 
 
-class ContextCues(Section):
-    """A site's own cues, added to the built-in ones."""
+class Cues(Section):
+    """The phrases that set one flag, by where they stand and how far they reach."""
 
-    path: Location | None = None
+    before: _Phrases = ()
+    before_phrase: _Phrases = ()
+    before_words: _Phrases = ()
+    prefix: _Phrases = ()
+    sentence: _Phrases = ()
+    after: _Phrases = ()
+    suffix: _Phrases = ()
+    answer: _Phrases = ()
+    box: _Phrases = ()
+
+
+class FamilyCues(Section):
+    before: _Phrases = ()
+    before_words: _Phrases = ()
+    after: _Phrases = ()
+
+
+class AffirmingCues(Section):
+    before: _Phrases = ()
+    answer: _Phrases = ()
+    box: _Phrases = ()
+
+
+class Headers(Section):
+    family: _Phrases = ()
+    other: _Phrases = ()
+
+
+class ContextCues(Section):
+    """A site's own cues. Each replaces what the built-in rules say of the same phrase."""
+
+    negated: Cues = Cues()
+    uncertain: Cues = Cues()
+    family: FamilyCues = FamilyCues()
+    affirmed: AffirmingCues = AffirmingCues()
+    relatives: _Phrases = ()
+    sections: Headers = Headers()
+    pseudo: _Phrases = ()
+    ends: _Phrases = ()
 
 
 class SparkNlpPipeline(Section):

@@ -1,100 +1,122 @@
-"""The dictionary annotator: a compiled lexicon and context rules."""
+"""The dictionary annotator: a compiled lexicon and the context rules."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from pydantic import ValidationError
 
-from noterep.config.annotation import ContextSetting, LexiconSetting
+from noterep.arrays import Column, offsets_of
+from noterep.config.annotation import ContextCues, ContextSetting, LexiconSetting, LexiconSource
 from noterep.errors import InputError
+from noterep.text import saved
+from noterep.text.context import find_cues
+from noterep.text.display import AnnotatedNote
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, term_table
 from noterep.text.matcher import match
-from noterep.text.mentions import MENTION, Mention
+from noterep.text.mentions import Mention, mention_lists
+from noterep.text.rules import Rules, compile_rules
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import Trie
 
-ENGINE_VERSION = 1
-
 
 class Annotator:
-    def __init__(self, terms: Mapping[str, str]) -> None:
-        table = term_table(list(terms.values()), list(terms))
-        self._lexicon = compile_lexicon([check_terms(table, "The lexicon")])
+    """Finds a lexicon's concepts in text, and whether each is negated, a relative's or uncertain.
+
+    >>> Annotator({"fever": "C0015967"}).annotate("Denies fever.")[0].negated
+    True
+    """
+
+    lexicon: Lexicon
+    rules: Rules
+
+    def __init__(self, terms: Mapping[str, str], context: Mapping[str, Any] | None = None) -> None:
+        """`terms` maps each term to its concept id. `context` adds cues, as the config key does."""
+        table = term_table([str(concept or "") for concept in terms.values()], [str(term) for term in terms])
+        self.lexicon = compile_lexicon([check_terms(table, "The lexicon")])
+        self.rules = compile_rules(None if context is None else _validated(ContextCues, context))
 
     @classmethod
-    def _of(cls, lexicon: Lexicon) -> Self:
-        annotator = cls.__new__(cls)
-        annotator._lexicon = lexicon
-        return annotator
-
-    @classmethod
-    def from_file(cls, path: str | os.PathLike[str]) -> Self:
-        from noterep.sources.tables import read_table
-
-        table = read_table(str(path), ["concept_id", "term"])
-        return cls._of(
-            compile_lexicon([check_terms(term_table(table["concept_id"], table["term"]), str(path))])
-        )
+    def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Self:
+        """`options` are those of an entry of the config key `lexicon`, such as format="obo"."""
+        return cls.from_config((_validated(LexiconSource, {"path": os.fspath(path), **options}),), None)
 
     @classmethod
     def default(cls) -> Self:
-        return cls({"fever": "D005334", "cough": "D003371", "pain": "D010146"})
+        """With the built-in lexicon of drugs, disorders and symptoms."""
+        return cls.from_config(None, None)
 
     @classmethod
     def from_config(cls, lexicon: LexiconSetting, context: ContextSetting) -> Self:
-        return cls.from_file(str(lexicon[0].path)) if lexicon else cls.default()
+        from noterep.text.lexicons.load import load_lexicon  # workers never read a lexicon's files
+
+        return cls._of(load_lexicon(lexicon), compile_rules(context))
+
+    @classmethod
+    def _of(cls, lexicon: Lexicon, rules: Rules) -> Self:
+        annotator = cls.__new__(cls)
+        annotator.lexicon, annotator.rules = lexicon, rules
+        return annotator
 
     def annotate(self, text: str) -> list[Mention]:
-        return [Mention(**row) for row in self.annotate_batch(pa.array([text], pa.string()))[0].as_py()]
+        """The mentions in order. A notebook shows them highlighted in the text."""
+        # A lone surrogate becomes one "?", which keeps the offsets.
+        texts = pa.array([text.encode(errors="replace")], pa.large_string())
+        return AnnotatedNote(text, [Mention(**row) for row in self.annotate_batch(texts)[0].as_py()])
 
-    def annotate_batch(self, texts: pa.Array) -> pa.ListArray:
-        counts, rows = [np.zeros(1, np.int64)], [pa.array([], MENTION)]
+    def annotate_batch(self, texts: Column) -> pa.ListArray:
+        """A list of mentions for each text; an empty one for a null."""
+        counts, concepts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        spans, cues = [np.empty((2, 0), np.int32)], [np.empty((3, 0), np.int32)]
         for tokens in tokenize(texts):
-            found = match(tokens, self._lexicon.trie)
-            counts.append(np.diff(np.searchsorted(found.first, tokens.bounds)))
-            flag = np.zeros(len(found.first), bool)
-            columns = [
-                self._lexicon.concept_ids.take(found.value),
-                tokens.start[found.first],
-                tokens.end[found.stop - 1],
-            ]
-            rows.append(
-                pa.StructArray.from_arrays(
-                    [*columns, flag, flag, flag, pa.nulls(len(flag), pa.string())], fields=list(MENTION)
-                )
-            )
-        return pa.ListArray.from_arrays(
-            np.concatenate(counts).cumsum().astype(np.int32), pa.concat_arrays(rows)
-        )
+            first, stop, concept = match(tokens, self.lexicon.trie)
+            counts.append(np.diff(np.searchsorted(first, tokens.bounds)))
+            concepts.append(concept)
+            spans.append(np.stack([tokens.start[first], tokens.end[stop - 1]]))
+            cues.append(find_cues(tokens, self.rules, first, stop))
+        concept_ids = self.lexicon.concept_ids.take(np.concatenate(concepts))
+        offsets = offsets_of(np.concatenate(counts))
+        return mention_lists(offsets, concept_ids, np.hstack(spans), np.hstack(cues), self.rules.phrases)
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.dumps()).hexdigest()[:16]
+        """Equal for two annotators only if they annotate alike."""
+        return saved.digest(self.arrays())
 
     def dumps(self) -> bytes:
-        trie = self._lexicon.trie
-        arrays = {
-            "keys": pa.array(trie.keys),
-            "nodes": pa.array(trie.nodes),
-            "concept_ids": self._lexicon.concept_ids,
-        }
-        batch = pa.record_batch(
-            {k: pa.ListArray.from_arrays([0, len(v)], v) for k, v in arrays.items()},
-            metadata={"engine": str(ENGINE_VERSION)},
-        )
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
-        return sink.getvalue().to_pybytes()
+        return saved.pack(self.arrays())
 
     @classmethod
     def loads(cls, data: bytes) -> Self:
-        batch = pa.ipc.open_stream(data).read_next_batch()
-        if batch.schema.metadata[b"engine"] != str(ENGINE_VERSION).encode():
-            raise InputError("This annotator was saved by another engine version.")
-        trie = Trie.of(batch["keys"].values.to_numpy(), batch["nodes"].values.to_numpy())
-        return cls._of(Lexicon(trie, batch["concept_ids"].values))
+        return cls.from_arrays(saved.unpack(data))
+
+    def arrays(self) -> saved.Arrays:
+        return self.lexicon.arrays() | {
+            "cue_keys": pa.array(self.rules.trie.keys),
+            "cue_nodes": pa.array(self.rules.trie.nodes),
+            "cue_phrases": self.rules.phrases,
+            "cue_roles": pa.array(self.rules.roles),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: saved.Arrays) -> Self:
+        cues = Trie.of(arrays["cue_keys"].to_numpy(), arrays["cue_nodes"].to_numpy())
+        rules = Rules(cues, arrays["cue_phrases"], arrays["cue_roles"].to_numpy().copy())
+        return cls._of(Lexicon.from_arrays(arrays), rules)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).loads, (self.dumps(),)
+
+    def __repr__(self) -> str:
+        return f"Annotator({len(self.lexicon.concept_ids):,} concepts, fingerprint {self.fingerprint})"
+
+
+def _validated(section: Any, values: Mapping[str, Any]) -> Any:
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, problem['loc'])) or 'options'}: {problem['msg']}.") from None

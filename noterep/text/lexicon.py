@@ -11,17 +11,30 @@ import pyarrow.compute as pc
 
 from noterep.errors import InputError
 from noterep.text.matcher import CAPITALS_ROOT, WORD_LIKE_ROOT
+from noterep.text.saved import Arrays
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import ROOT, Trie, extend_all, phrase_keys
+from noterep.tokens import RESERVED
 
 LONGEST_TERM = 1000  # characters; it bounds the work at each word of a note
-_BAD_CONCEPT_ID = r"^$|\p{Cc}|:(negated|family|uncertain)$"
+_BAD_CONCEPT_ID = rf"^$|\p{{Cc}}|{RESERVED}"
 
 
 @dataclass(frozen=True)
 class Lexicon:
     trie: Trie  # its values index concept_ids
     concept_ids: pa.Array
+
+    def arrays(self) -> Arrays:
+        return {
+            "keys": pa.array(self.trie.keys),
+            "nodes": pa.array(self.trie.nodes),
+            "concept_ids": self.concept_ids,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Lexicon":
+        return cls(Trie.of(arrays["keys"].to_numpy(), arrays["nodes"].to_numpy()), arrays["concept_ids"])
 
 
 def data_lines(name: str) -> list[str]:

@@ -35,6 +35,23 @@ class Mention:
     cue: str | None = None
 
 
+def mention_lists(
+    offsets: np.ndarray, concept_ids: pa.Array, spans: np.ndarray, cues: np.ndarray, phrases: pa.Array
+) -> pa.ListArray:
+    """From rows of starts and ends, and rows of cues (family, negated, uncertain) that index `phrases`."""
+    flags = cues >= 0
+    cue = pa.nulls(len(concept_ids), pa.string())
+    for row, flag in zip(cues, flags, strict=True):
+        if flag.any():
+            phrase = phrases.take(pa.array(row, mask=~flag))
+            cue = pc.coalesce(pc.binary_join_element_wise(cue, phrase, "; "), cue, phrase)
+    family, negated, uncertain = flags
+    columns = [concept_ids, *spans, negated, family, uncertain, cue]
+    return pa.ListArray.from_arrays(
+        offsets.astype(np.int32), pa.StructArray.from_arrays(columns, fields=list(MENTION))
+    )
+
+
 def distinct_tokens(mentions: pa.ListArray) -> pa.ListArray:
     """Each note's distinct tokens, sorted by bytes."""
     flat = mentions.flatten()

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
+from noterep.arrays import Column, string_bytes
 from noterep.text import characters as ch
 
 # Bits of a token's shape. First, what stands between it and the token before:
@@ -39,16 +40,11 @@ class Tokens(NamedTuple):
     bounds: np.ndarray  # text i has the tokens bounds[i]:bounds[i + 1]
 
 
-def tokenize(texts: pa.Array | pa.ChunkedArray) -> Iterator[Tokens]:
+def tokenize(texts: Column) -> Iterator[Tokens]:
     """The tokens of consecutive runs of whole texts. A null text has none."""
-    texts = texts.cast(pa.large_string()).fill_null("")
     for chunk in texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]:
-        if len(chunk) == 0:
-            continue
-        _, offset_buffer, data_buffer = chunk.buffers()
-        offsets = np.frombuffer(offset_buffer, np.int64, len(chunk) + 1, 8 * chunk.offset).copy()
-        data = np.frombuffer(data_buffer or b"", np.uint8)
-        data.flags.writeable = False  # one compiled signature, whoever owns the buffer
+        offsets, data = string_bytes(chunk.cast(pa.large_string()).fill_null(""))
+        offsets.flags.writeable = data.flags.writeable = False  # one compiled signature, whoever owns them
         first = 0
         while first < len(chunk):
             last = min(int(np.searchsorted(offsets, offsets[first] + _CHUNK_BYTES)), len(chunk))

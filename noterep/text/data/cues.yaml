@@ -1,0 +1,238 @@
+# The built-in context rules. docs/annotation.md says what each list does.
+# {a,b} stands for a or b, {a,} for a or nothing, and $name for any entry of that list under `define`.
+# Case, accents, hyphens, apostrophes and a final 's do not matter. The longest phrase at a word wins.
+
+define:
+  not: [not, never, dont, doesnt, didnt, hasnt, havent, hadnt, isnt, arent, wasnt, werent, not yet]
+  cannot: [cannot, can not, cant, could not, couldnt, unable to, not able to, difficult to, impossible to, not possible to]
+  fully: ["{,entirely,completely,totally,fully,definitely,definitively,absolutely,reliably,confidently,yet}"]
+  seen: ["{seen,identified,noted,present,appreciated,detected,found,observed,evident,visualized,visible,demonstrated,elicited,heard,palpated,palpable,reported,apparent,shown,isolated,suspected,endorsed,documented,confirmed,recurred,returned,occurred,developed}"]
+  sign: ["{evidence,sign,signs,symptoms,findings,features,indication,suggestion}"]
+  whose: ["{,his,her,their,the,my,a,an,one,two,three,both,several,multiple,patient,the patient,pt,both of his,both of her,one of his,one of her}"]
+  side: ["{,maternal,paternal,older,younger,twin,biological,half,great,first degree}"]
+  relative:
+    - "{mother,father,mom,mum,dad,parent,parents,sister,sisters,brother,brothers,sibling,siblings,son,sons,daughter,daughters}"
+    - "{grandmother,grandfather,grandma,grandpa,grandparent,grandparents,grandmothers,grandfathers,grandson,granddaughter,mgm,mgf,pgm,pgf}"
+    - "{aunt,aunts,uncle,uncles,cousin,cousins,niece,nephew,relative,relatives,family member,family members,children,twin}"
+    - "{wife,husband,spouse,partner,boyfriend,girlfriend,stepmother,stepfather,roommate,friend,coworker}"
+  family_history: ["{family,fam,familial} {history,hx,h/o,medical history,health history}", fh, fhx, fmh, fmhx, famhx, f/h]
+  tick: ["[x]", "(x)", "☒", "☑", "✓", "✔", "■", "✅", "[✓]", "[✔]", "[*]", "[√]", "_x_", "__x__"]
+  blank: ["[ ]", "( )", "☐", "□", "◻", "❏", "[_]", "[__]"]
+  yes: ["{yes,y,present,positive}"]
+  no: ["{no,n,absent,negative,denies}"]
+
+negated:
+  # Reaches over a list.
+  before:
+    - "{no,without,w/o,wo,neither,nor,never,nil,none,sans,denies,denied,deny,denying,denial of}"
+    - "{negative,neg,neg.,-ve,unremarkable,nonrevealing,unrevealing,noncontributory} for"
+    - "{absence,resolution,lack} of"
+    - "{free,clear,devoid} {of,from}"
+    - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of,no one,nobody}"
+    - "$not {,currently,really,ever,been,ever been} {have,had,has,having,experience,experienced,experiencing,develop,developed,exhibit,exhibited,exhibiting}"
+    - "$not {,currently,been} {report,reporting,endorse,endorsing,describe,mention,notice,noticed,note,see,find,appreciate,detect,identify,hear,voice,express}"
+    - "$not {show,showing,reveal,revealed,demonstrate,suggest,indicate,support,represent,contain,grow,cause,require,disclose}"
+    - "$not {,been} {complain of,complained of,complaining of,suffer from,suffered from,admit to,aware of,associated with,accompanied by,complicated by,diagnosed with}"
+    - "$not {appear,seem,known,found,felt,thought,noted,believed} to {be,have,represent}"
+    - "$not {think,believe,suspect,feel,meet criteria for,meet the criteria for,carry a diagnosis of}"
+    - "$not {consistent with,suggestive of,indicative of,concerning for,suspicious for,diagnostic of,typical of}"
+    - "{fail,fails,failed} to {show,reveal,demonstrate,identify,detect}"
+    - "{ruled out,ruled him out,ruled her out,rules out,excludes,excluded} {,for}"
+    - "{pertinent,significant} negatives {,include}"
+    - negatives
+    - "{argues,argue} against"
+    - "{patient,pt} {denies,denied}"
+    - "{denies,denied,no,never} {use,used}"
+    - "$not {,been} {noted,reported,observed,seen,found,shown,demonstrated,endorsed,heard}"
+  # Reaches to the end of one phrase.
+  before_phrase:
+    - "$not {,currently,been} {on,taking,take,using,use,receiving,receive,given}"
+    - "{rather than,instead of}"
+  # Reaches two words.
+  before_words: [$not, not currently, never smoker, never smoked, "{negative,neg,absent,zero,resolved}"]
+  prefix: [non, ø, ∅, ⊘]
+  after:
+    - "{absent,negative,neg,denied,resolved,subsided,gone,went away,disappeared,abated,ceased,nonreactive,non reactive,undetectable,undetected,-ve}"
+    - "{ruled out,excluded}"
+    - "{$not,no longer} {,been,currently,clearly,definitely} $seen"
+    - "{$not,no longer} {a problem,an issue,a concern,a feature,recur}"
+    - "$not {felt,thought,believed} to be present"
+  suffix: [free]
+  answer:
+    - "{no,n,none,nil,never,neg,negative,absent,denies,denied,deny,false,nope,0,ø,-ve,none known,not at all}"
+    - "{none,not} {$seen,currently,today,at present,at this time}"
+    - "{patient,pt} {denies,denied}"
+    - "{denies,denied,no,never} {use,used}"
+    - "{never smoker,never smoked,nonsmoker}"
+    - "{$blank $yes $tick $no,$tick $no $blank $yes,$yes $blank $no $tick,$no $tick $yes $blank}"
+  box: [$blank, "(-)", "[-]", "(neg)", "[n]", "[no]", "⊖", "❌"]
+
+uncertain:
+  before:
+    - "{rule out,r/o,ruling out,to exclude,rule him out for,rule her out for,rule out for,being ruled out for,be ruled out for}"
+    - "$cannot $fully {rule out,exclude,r/o}"
+    - "{not,doesnt,dont,didnt} $fully {rule out,exclude}"
+    - "{differential,differentials,differential diagnosis,differential diagnoses,ddx,diff dx,considerations,possibilities} {,include,includes,including,included,is,of,would include,is broad and includes}"
+    - "{evaluate,evaluated,evaluating,assess,assessed,assessing,check,checking,look,looking,test,screen,screened,screening,eval} for"
+    - "{monitor,monitored,monitoring,watch,watching,observe,observed,watch out,look out,alert} {,closely,carefully} for"
+    - "{risk,risks,chance,chances,likelihood} {of,for}"
+    - "{risks,side effects,possible complications,potential complications} {include,including,included,such as}"
+    - "{risks,possible side effects,potential side effects,return precautions,warning signs,precautions for}"
+    - "{,include,including,includes} {,but} {,are,is} not limited to"
+    - "{to prevent,to avoid,prevention of,prophylaxis for,prophylaxis against,ppx for,protect against}"
+    - "{as needed,prn,p.r.n.,p.r.n,as necessary} for"
+    - "{warned,cautioned} {about,of,regarding}"
+    - "{may,can,could,might} {cause,lead to,result in,develop,experience}"
+  before_phrase:
+    - "{possible,possibly,poss,probable,probably,prob,likely,unlikely,presumed,presumably,presumptive,perhaps,maybe,potential,potentially}"
+    - "{questionable,questionably,question,query,equivocal,suspected,suspect,suspects,suspecting,doubt,doubtful,consider,considering,favor,favors,favour,favoring}"
+    - "{question,possibility,suspicion,suggestion,consideration} {of,for}"
+    - "{concern,concerns,concerning,worrisome,suspicious,worry,worried,equivocal,indeterminate,c/f} for"
+    - "{suspicious,suggestive} of"
+    - "{concern,concerned,worried,suspicion,possibility} that"
+    - "{suggest,suggests,suggesting,suggested}"
+    - "{may,might,could} {,also,well,possibly,still} {be,have,have had,have been,represent,reflect,indicate,suggest}"
+    - "{appears,appear,seems,seem,thought,felt,believed,presumed,suspected} to {have,represent,reflect,be due to,be secondary to,be related to,be from}"
+    - "{thought,felt,believed} to be"
+    - "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether,about}"
+    - "{whether,prn,p.r.n.,p.r.n}"
+    - "{versus,vs,vs.}"
+    - "{risk factor,risk factors} for"
+  sentence:
+    - "{if,in case,in the event,unless,watch for,in the case of}"
+    - should  # only before a mention: "should fever recur"
+    - "should {he,she,you,they,there,the patient,patient,any,symptoms,it,this}"
+    - "{return,call,come back,rtc,report,notify,seek care,seek attention,seek medical attention,seek medical care,seek help} {,also,immediately,back,us,sooner} {for,with} {any,worsening,new,increased,increasing,persistent,signs of}"
+    - "{return,come back,go} {,immediately} to {,the} {ed,er,emergency room,emergency department,hospital} {for,with}"
+    - "{call,notify,contact} {,the,your,our} {doctor,office,clinic,physician,md,provider,surgeon,911,us} {for,with}"
+    - "{call,return,seek care,seek medical attention} {,immediately} for"
+  after:
+    - "{possible,probable,likely,unlikely,suspected,questionable,doubtful,equivocal,presumed,favored,considered,a possibility,a consideration,a concern,in the differential,on the differential}"
+    - "{$cannot,not,isnt,wasnt,hasnt} $fully {,be,been} $fully {ruled out,excluded}"
+    - "{to,should,must,will} be {ruled out,excluded,considered}"
+    - "being ruled out"
+    - "{may,might,could} {,also} {be present,occur,develop}"
+    - "{not likely,less likely}"
+  suffix: [prophylaxis, ppx, prevention, precautions, risk, screening, screen, versus, vs, vs.]
+  answer:
+    - "{unknown,unsure,uncertain,unclear,maybe,not sure,possibly,pending,not assessed,not asked,unable to assess}"
+    - "{$blank $yes $blank $no,$yes $blank $no $blank}"
+  box: ["(?)", "[?]", "+/-", "±"]
+
+affirmed:
+  # Ends negation and doubt.
+  before:
+    - "{positive,pos,+ve,significant,notable,remarkable} for"
+    - "{reports,endorses,endorsed,admits,admits to,admitted to,complains of,complained of,complaining of,c/o,notes,describes,states,acknowledges}"
+    - "{does,did} {have,report,endorse,admit,note,complain,show}"
+    - "{not,doesnt,didnt,cannot} deny"
+    - "{pertinent positives,positives,status post,s/p}"
+    - "{no,without,without a,little} {doubt,question}"
+    - "not {only,just,without}"
+  answer:
+    - "{yes,y,present,positive,pos,true,+ve}"
+    - "{$tick $yes $blank $no,$blank $no $tick $yes,$yes $tick $no $blank,$no $blank $yes $tick}"
+  box: [$tick, "(+)", "[+]", "(pos)", "[y]", "[yes]", "⊕"]
+
+family:
+  before:
+    - $family_history
+    - "{maternal,paternal} {history,hx,side}"
+    - "{in,on} {his,her,the} {family,mother side,father side}"
+    - "family {has,had,with}"
+  before_words: [maternal, paternal]
+  after:
+    - "{in,among,affecting,affects,affected} $whose $side $relative"
+    - "{,runs,run,ran} {in,on} {,the,his,her,their,my} {family,families,mother side,father side,maternal side,paternal side}"
+    - "on both sides of {the,his,her} family"
+
+relatives: ["$side $relative", "$relative of the patient", "{his,her} {child,baby}"]
+
+sections:
+  family: [$family_history, "{pertinent,significant,relevant,past} $family_history", family, family illnesses]
+  other:
+    - "{,past,prior} {medical,surgical,social,psychiatric,obstetric,gynecologic,ocular,birth,developmental,personal} {history,hx}"
+    - "{family and social,social and family,family/social,social/family,family / personal,personal and family,personal or family} {history,hx}"
+    - "{history of present illness,history of the present illness,hpi,chief complaint,cc,pmh,pmhx,psh,pshx,sh,shx,social,habits,ros,review of systems}"
+    - "{,current,home,discharge} {medications,meds}"
+    - "{allergies,immunizations,vitals,vital signs,labs,laboratory,laboratory data,imaging,results,findings,studies,data}"
+    - "{,physical} {exam,examination}"
+    - "{assessment,plan,assessment and plan,assessment/plan,a/p,a&p,impression,recommendations,subjective,objective,hospital course,disposition,procedure}"
+    - "{,admission,discharge,final,preoperative,postoperative} {diagnosis,diagnoses}"
+    - "{problem list,problems,active problems}"
+
+# Phrases that hold a cue or a full stop, and mean neither.
+pseudo:
+  - "{gram,triple,rh,coagulase,coag,false} {negative,neg}"
+  - "negative {pressure,inspiratory,predictive,symptoms,thoughts,affect,balance,fluid balance,inotrope,margins}"
+  - "{not,never,incompletely,partially,partly,nearly,almost,mostly,largely,hasnt,not yet} {,completely,fully,entirely} {resolved,subsided,gone}"
+  - "{partial,incomplete,near,near complete,until,ensure,document,confirm} resolution of"
+  - "$not {,been,be} {,well,adequately,fully,much,significantly} {controlled,relieved,improved,improving,improve,respond,responding,responsive,tolerate,tolerating,tolerated,helped,help,changed,change,worse,better,treated}"
+  - "{not necessarily,not otherwise specified,whether or not,with or without,with and without,w/ and w/o,no matter,not to mention,do not resuscitate}"
+  - "{as soon as,as much as,if,when,whenever,as} possible"
+  - "{even if,as if,if any,if not}"
+  - "{dr,mr,mrs,st,approx,e.g,i.e,pt,hx,h/o,etc}."
+  - "{c. diff,c. difficile,e. coli,h. pylori,s. aureus}"
+  - "{sugar,gluten,fat,lactose,salt,caffeine,preservative} free"
+  - "{year old,yo,y/o,new,single,foster,expectant} {mother,father,grandmother,grandfather}"
+  - "{he,she} {died,passed,passed away}"
+  - "{problem,problems,trouble,difficulty,difficulties,issues,issue,associated,diagnosed,infection} with"
+  - "{risk factor,risk factors}"
+  - "in situ"
+
+# Ends negation and doubt.
+ends:
+  - "{but,however,although,though,yet,whereas,nevertheless,nonetheless,except,excepting,aside from,apart from,other than,besides,save for,despite,in spite of}"
+  - "{with the exception of,only,just,still,instead,otherwise notable,which,who,whose,so,therefore,thus,hence,then,until,now,because}"
+  - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,transferred,seen for}"
+  - "{started,continue,continues,continued,start,begun,prescribed,treated,underwent,recommend,will}"
+
+grammar:
+  # Ends a scope, unless it follows the cue at once, as in "not due to".
+  causes:
+    - "{due to,secondary to,2/2,d/t,related to,caused by,attributed to,owing to,in the setting of,in setting of,given,consistent with,compatible with,c/w}"
+  # Sets aside what follows, up to the next item of the list.
+  asides:
+    - "{with,w/,on,after,following,since,from,during,while,when,before,prior to,by,at,around,near,despite,contrast,regarding}"
+    - "{change,changes,increase,decrease,improvement,reduction,difference,worsening,progression,relief,response,growth,enlargement,exacerbation,flare,complications} {in,of,to,from,with}"
+    - "{cause,causes,source,etiology,explanation,reason,treatment,therapy,medication,medications,medicine,meds,surgery,workup,need} {of,for}"
+    - "{to explain,to account for,to treat}"
+  resumes: ["$sign {of,for}", "{to suggest,to indicate}", "{history,hx} of", h/o, of]
+  subjects: [he, she, they, i, we, you, it, there, patient, pt, this]
+  determiners: [the, his, her, their, its, my]
+  verbs:
+    - "{shows,showed,show,reveals,revealed,demonstrates,demonstrated,confirms,confirmed,developed,develops,takes,uses,needs,requires,required,feels,felt,noticed,says,said}"
+    - "{experiences,experienced,suffers,received,receives,gets,got,became,becomes,began,reported,smokes,drinks,lives,returns,returned,found}"
+  singular_verbs: [is, was, has, does, appears, seems, remains]
+  plural_verbs: [are, were, have, appear, seem, remain]
+  helping_verbs: [should, had, been, did, came back, returned, tested, remained, appeared, seemed, "{felt,thought,found,deemed,noted} to be"]
+  # A clause that follows one of these stays in scope.
+  embeds: [that, "{if,whether}", "$not {think,believe,suspect,feel}", suspect, suspects, doubt, "{concern,concerned,worried,suspicion,possibility} that", "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether}"]
+  # Marks an item of a list as a finding in its own right, at its start or anywhere in it.
+  degrees:
+    - "{mild,mildly,moderate,moderately,minimal,minimally,slight,slightly,small,trace,some,occasional,marked,stable,unchanged,normal,good,positive,persistent,ongoing,known,longstanding,scattered,few}"
+    - "{1,2,3,4}+"
+  states: [negative, neg, absent, resolved, present, persists, persist, persisting, improving, improved, worse, better, unchanged, stable, controlled, intact, positive, normal, noted, "x {1,2,3,4,5}", "{x1,x2,x3,x4,x5}"]
+  # Words that use up none of a cue's reach, and after which a line goes on.
+  fillers:
+    - "{a,an,any,all,both,also,very,more,most,less,much,be,being,really,currently,clinically,completely,essentially,effectively,otherwise,already,subsequently,since then,again,too,overtly,acutely}"
+    - "{acute,chronic,recent,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
+  prepositions: [in, of, to, for, on, at, by, with, from, as, per, into, about, today, now, given, here, this, overnight]
+  # A colon after one of these opens a list.
+  introductions: [following, including, include, includes, symptoms, "such as", these]
+  and: [and, "&", as well as, plus]
+  or: [or, nor, and/or, versus, vs, vs.]
+  # After a relative, says that what follows is theirs.
+  having:
+    - "{has,had,have,with,w/,died,deceased,dead,passed,passed away,expired,diagnosed,diagnosed with,dx,developed,suffers,suffered,suffering,underwent,takes,carries,alive,living,treated,history,hx,history of,hx of,h/o,s/p,positive,positive for,tested,sick,ill,affected,hospitalized,survived,succumbed,carrier}"
+  # After a relative, says that they speak for the patient.
+  telling:
+    - "{,has,had,have} {,also,not} {noticed,observed,witnessed,brought,called,stated,given,been giving,tried,requested,asked,concerns,questions}"
+    - "{reports,reported,report,states,says,said,notes,noted,denies,denied,describes,endorses,thinks,feels,believes,found,concerned,worried,present,at bedside}"
+  # Before a relative, says that they are company.
+  accompanying: [with, w/, by, per, to, from]
+  # Turns from a relative back to the patient.
+  patient:
+    - "{patient,pt,he,she,i,you,himself,herself,own,personal,personally,personal history,self,child,infant,baby}"
+    - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,complains of,complaining of,c/o,seen for}"
+  relative_pronouns: [who, whom]

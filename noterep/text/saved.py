@@ -1,0 +1,55 @@
+"""An annotator as bytes: one Arrow record of plain arrays, which loads without a copy and runs no code."""
+
+import hashlib
+
+import pyarrow as pa
+
+from noterep.arrays import string_bytes
+from noterep.errors import InputError
+
+# Raise it with any change to the code that can change a mention; a test fails until you do.
+ENGINE_VERSION = 2
+
+Arrays = dict[str, pa.Array]
+
+
+def pack(arrays: Arrays) -> bytes:
+    columns = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
+    record = pa.record_batch(columns, metadata={"engine": str(ENGINE_VERSION), "digest": digest(arrays)})
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, record.schema) as writer:
+        writer.write_batch(record)
+    return sink.getvalue().to_pybytes()
+
+
+def unpack(data: bytes) -> Arrays:
+    damaged = InputError("These bytes are not a saved annotator, or are damaged.")
+    try:
+        record = pa.ipc.open_stream(data).read_next_batch()
+        record.validate(full=True)
+        engine, expected = int(record.schema.metadata[b"engine"]), record.schema.metadata[b"digest"]
+        arrays = {name: record[name].values for name in record.schema.names}
+    except (OSError, ValueError, KeyError, TypeError, StopIteration, pa.ArrowException):
+        raise damaged from None
+    if engine != ENGINE_VERSION:
+        raise InputError(
+            f"This annotator was saved by annotation engine {engine}, and this noterep has engine {ENGINE_VERSION}, "
+            "which would annotate differently. Fit and promote a new version, or use the noterep that saved it."
+        )
+    if digest(arrays).encode() != expected:
+        raise damaged
+    return arrays
+
+
+def digest(arrays: Arrays) -> str:
+    """16 hex characters over the engine's version and the arrays' values."""
+    state = hashlib.sha256(f"engine {ENGINE_VERSION}".encode())
+    for name, array in sorted(arrays.items()):
+        state.update(f"{name} {len(array)}".encode())
+        if pa.types.is_string(array.type):
+            offsets, text = string_bytes(array)
+            state.update(offsets - offsets[0])
+            state.update(text[offsets[0] : offsets[-1]])
+        else:
+            state.update(array.to_numpy())
+    return state.hexdigest()[:16]
