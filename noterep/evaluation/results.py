@@ -54,7 +54,7 @@ def comparisons_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
 
 
 def verdict(task: Task, size: int, results: pd.DataFrame, comparisons: pd.DataFrame) -> str:
-    """What won at one size, against the runner-up and against the best baseline (or best non-baseline)."""
+    """What won at one size, against the runner-up and across the line between baselines and features."""
     here = results[(results.task == task.name) & (results.n == size)]
     ranked = here.sort_values("auroc", ascending=False, kind="stable")
     best, *others = ranked.feature_set
@@ -70,9 +70,10 @@ def verdict(task: Task, size: int, results: pd.DataFrame, comparisons: pd.DataFr
     pairs = comparisons[(comparisons.task == task.name) & (comparisons.n == size)]
     for rival in dict.fromkeys([others[0], *across[:1]]):
         gap = pairs[(pairs.feature_set == best) & (pairs.against == rival)].iloc[0]
+        side = "beyond" if gap.low > 0 else "within"
         sentences.append(
-            f"Its lead of {gap.difference:.3f} over {_called(rival)} is {'beyond' if gap.low > 0 else 'within'} "
-            f"noise (95% interval {gap.low:.3f} to {gap.high:.3f})."
+            f"Its lead of {gap.difference:.3f} over {_called(rival)} is {side} noise "
+            f"(95% interval {gap.low:.3f} to {gap.high:.3f})."
         )
     if ranked.auroc_low.iloc[0] <= 0.5:
         sentences.append("It is not clearly better than chance.")
