@@ -1,0 +1,79 @@
+"""What a representation is given and what it must do. Every command is written against this."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class Histories:
+    """A batch of rows, each with the notes that it sees. Rows of one patient share notes."""
+
+    token_offsets: np.ndarray  # note `n` has token_ids[token_offsets[n] : token_offsets[n + 1]], never none
+    token_ids: np.ndarray  # positions in the representation's `tokens`
+    note_times: np.ndarray  # microseconds
+    row_offsets: np.ndarray  # row `r` sees row_notes[row_offsets[r] : row_offsets[r + 1]], oldest first
+    row_notes: np.ndarray
+    index_times: np.ndarray
+
+    @property
+    def n_notes(self) -> np.ndarray:
+        return np.diff(self.row_offsets)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The tokens that pass the filter, in an order that is random but set by the seed."""
+
+    tokens: pa.Array
+    n_notes: np.ndarray
+    total_notes: int
+
+
+class Corpus(Protocol):
+    """What the training rows see, and nothing else. Nothing here depends on partitioning."""
+
+    seed: int
+
+    def vocabulary(self) -> Vocabulary: ...
+
+    def cooccurrence(self, window: int) -> Iterator[tuple[int, bytes]]:
+        """Each stripe's number and packed cells."""
+
+    def notes(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Batches of notes, each note once, as offsets and positions in the vocabulary."""
+
+    def histories(self, tokens: pa.Array) -> Iterator[Histories]: ...
+
+    def step(self, name: str, total: int | None = None) -> AbstractContextManager[Callable[..., None]]:
+        """A progress bar, and the function that advances it."""
+
+    def log_curve(self, name: str, values: list[float]) -> None: ...
+
+
+class Representation(Protocol):
+    sparse: ClassVar[bool]
+
+    @property
+    def tokens(self) -> pa.Array:
+        """The tokens that it knows. `transform` never sees another."""
+
+    @classmethod
+    def fit(cls, spec: Any, corpus: Corpus) -> Self: ...
+
+    def tables(self) -> dict[str, pa.Table]:
+        """All that `load` needs. Rows come back in this order."""
+
+    @classmethod
+    def load(cls, spec: Any, tables: dict[str, pa.Table]) -> Self: ...
+
+    def transform(self, histories: Histories) -> np.ndarray | csr_array:
+        """A float32 vector for each row; whatever it gives a row without notes is dropped."""
+
+    def concept_vectors(self) -> np.ndarray:
+        """A vector for each of `tokens`."""
