@@ -1,0 +1,23 @@
+"""Clinical notes in, patient vectors out. Each name is imported on first use, so importing this is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from noterep.errors import InputError as InputError
+    from noterep.store import open as open
+    from noterep.text.annotator import Annotator as Annotator
+    from noterep.text.mentions import Mention as Mention
+
+_HOMES = {"open": "store", "Annotator": "text.annotator", "Mention": "text.mentions", "InputError": "errors"}
+__all__ = ["Annotator", "InputError", "Mention"]  # not `open`, which would hide the built-in one
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'noterep' has no attribute {name!r}")
+    return getattr(import_module(f"noterep.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,5 +1,8 @@
 """Small moves between Arrow and NumPy that the kernels share."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -60,3 +63,53 @@ def to_lists(matrix: np.ndarray, missing: np.ndarray | None = None) -> pa.ListAr
 def to_matrix(lists: Column) -> np.ndarray:
     """The inverse of `to_lists`, for at least one list and no nulls."""
     return whole(lists).flatten().to_numpy().reshape(len(lists), -1)
+
+
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The schema's columns in its order and types; null where the table lacks one."""
+    columns = [
+        table[field.name].cast(field.type)
+        if field.name in table.column_names
+        else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+    """Adds or replaces columns. A single value fills its column."""
+    for name, column in columns.items():
+        if isinstance(column, np.ndarray | list):
+            column = pa.array(column)
+        elif not isinstance(column, Column):
+            column = pa.repeat(column, len(table))
+        if name in table.column_names:
+            table = table.set_column(table.column_names.index(name), name, column)
+        else:
+            table = table.append_column(name, column)
+    return table
+
+
+def whole_groups(batches: Iterable[pa.RecordBatch], key: str) -> Iterator[pa.Table]:
+    """Cuts batches that are sorted by a key again, so that no key spans two."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        if len(batch) == 0:
+            continue
+        last_run = run_offsets(batch[key])[-2]
+        if last_run > 0 or (held and held[-1][key][-1] != batch[key][0]):
+            yield pa.Table.from_batches([*held, batch[:last_run]])
+            held = []
+        held.append(batch[last_run:])
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def in_utc(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """Spark labels instants with its session's zone."""
+    zoned = [pa.types.is_timestamp(field.type) and field.type.tz for field in batch.schema]
+    columns = [
+        column.cast(TIME) if has_zone else column
+        for column, has_zone in zip(batch.columns, zoned, strict=True)
+    ]
+    return pa.record_batch(columns, batch.schema.names)

@@ -1,0 +1,39 @@
+"""The config file. Nothing here imports more than pydantic and YAML, so a mistake is reported at once."""
+
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
+
+from noterep.config.annotation import AnnotatorSetting, ContextSetting, LexiconSetting
+from noterep.config.base import Location, Section
+from noterep.config.evaluation import Evaluation
+from noterep.config.feature_sets import FeatureSetName, FeatureSetSpec, GloveSpec, Vocabulary
+from noterep.config.sources import Cohort, Sources
+from noterep.config.tracking import Tracking
+
+
+class Config(Section):
+    warehouse: Location = Field("warehouse", validate_default=True)
+    timezone: str = "UTC"
+    seed: int = Field(0, ge=0, lt=2**63)
+    spark: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    sources: Sources = Sources()
+    lexicon: LexiconSetting = None
+    context: ContextSetting = None
+    annotator: AnnotatorSetting = None
+    cohort: Cohort = Cohort()
+    vocabulary: Vocabulary = Vocabulary()
+    feature_sets: dict[FeatureSetName, FeatureSetSpec] = Field(
+        default_factory=lambda: {"glove": GloveSpec(kind="glove")}
+    )
+    evaluation: Evaluation = Evaluation()
+    tracking: Tracking = Tracking()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("unknown time zone; write one such as UTC or America/New_York") from None
+        return name

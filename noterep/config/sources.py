@@ -33,6 +33,8 @@ class Source(Dialect):
 
 class NoteSource(Source):
     order: Literal["name"] | None = None
+    snapshot: bool = False
+    max_retracted_share: float = Field(0.1, ge=0, le=1)
 
 
 class Sources(Section):

@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from noterep.arrays import TIME, Column, whole
+from noterep.arrays import TIME, Column, microseconds, whole
 from noterep.errors import InputError
 from noterep.sources.values import as_text, tidy
 
@@ -31,14 +30,10 @@ _SPELLINGS = [
 ]
 _EARLIEST, _LATEST = np.datetime64("1900-01-03", "us"), np.datetime64("2262-01-01", "us")
 _REST_OF_DAY = np.timedelta64(86_400_000_000 - 1, "us")
+_QUARTER_HOUR = 900_000_000
 _NO_OFFSET = np.timedelta64("NaT", "m")
 
 Parts = dict[str, str | None]
-
-
-class Times(NamedTuple):
-    instants: pa.Array  # null where unreadable
-    date_only: pa.Array
 
 
 @dataclass
@@ -51,8 +46,8 @@ class TimeReader:
     def __post_init__(self) -> None:
         self._order_is_declared = self.date_order is not None
 
-    def read(self, column: Column, name: str, *, late: bool) -> Times:
-        """`late` settles doubt: a date is its day's end, and a repeated hour its second pass.
+    def read(self, column: Column, name: str, *, late: bool) -> pa.Array:
+        """Null where unreadable. `late` settles doubt: a date is its day's end, and a repeated hour its second pass.
 
         Notes and events are read late and index times early, so that doubt never lets the future in.
         """
@@ -63,11 +58,9 @@ class TimeReader:
             in_zone = self._to_zone(wall - offset)
             wall = np.where(_is_midnight(in_zone), in_zone, wall)
             offset = np.where(_is_midnight(in_zone), _NO_OFFSET, offset)
-        date_only = _is_midnight(wall)
-        if late:
-            wall = np.where(date_only, wall + _REST_OF_DAY, wall)
+            wall = np.where(_is_midnight(wall), wall + _REST_OF_DAY, wall)
         instants = np.where(np.isnat(offset), self._from_zone(wall, late), wall - offset)
-        return Times(pa.array(instants, TIME, from_pandas=True), pa.array(date_only))
+        return pa.array(instants, TIME, from_pandas=True)
 
     def _to_zone(self, instants: np.ndarray) -> np.ndarray:
         return pd.DatetimeIndex(instants, tz="UTC").tz_convert(self.timezone).tz_localize(None).to_numpy()
@@ -117,10 +110,15 @@ class TimeReader:
         self.date_order = shown.pop() if shown else None
 
 
+def is_date(instants: pa.Array) -> pa.Array:
+    """Which instants end a day, in whatever zone they were written: zones differ by whole quarters of an hour."""
+    return pa.array(microseconds(instants) % _QUARTER_HOUR == _QUARTER_HOUR - 1)
+
+
 def read_moment(text: str, timezone: str, setting: str) -> datetime:
     """One time from the config or the command line. A date means the day's start."""
     try:
-        moment = TimeReader(timezone).read(tidy(pa.array([text])), setting, late=False).instants[0].as_py()
+        moment = TimeReader(timezone).read(tidy(pa.array([text])), setting, late=False)[0].as_py()
     except InputError:
         moment = None
     if moment is None:

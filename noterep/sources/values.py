@@ -37,7 +37,7 @@ def tidy(column: Column) -> pa.Array:
 
 
 def read_flags(text: pa.Array) -> pa.Array:
-    return pc.less(pc.index_in(pc.utf8_lower(text), pa.array(_YES + _NO)), len(_YES))
+    return pc.less(pc.index_in(pc.utf8_lower(as_text(text)), pa.array(_YES + _NO)), len(_YES))
 
 
 def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
@@ -46,8 +46,9 @@ def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
 
 
 def squash(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pc.utf8_lower(text), "[^a-z0-9]", "")
+    return pc.replace_substring_regex(pc.utf8_lower(as_text(text)), "[^a-z0-9]", "")
 
 
 def unless(text: pa.Array, pattern: str) -> pa.Array:
+    text = as_text(text)
     return pc.if_else(pc.match_substring_regex(text, pattern), _NO_TEXT, text)

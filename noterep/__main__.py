@@ -1,0 +1,7 @@
+"""`python -m noterep`."""
+
+import sys
+
+from noterep.cli import main
+
+sys.exit(main())

@@ -1,0 +1,73 @@
+"""The command line. It imports a command only to run it, so that help and config errors come at once."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from noterep.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    name = options.pop("command")
+    try:
+        if "config" not in options:
+            getattr(import_module(f"noterep.pipeline.{name}"), name)(**options)
+            return 0
+        from noterep.config.loading import load_config
+
+        config = load_config(options.pop("config"), options.pop("set"))
+        from noterep.pipeline.job import start_job
+
+        with start_job(config, name) as job:
+            getattr(import_module(f"noterep.pipeline.{name}"), name)(job, **options)
+    except InputError as error:
+        print(f"noterep: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("noterep: interrupted. Run the command again to finish it.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def submit(command: str) -> None:
+    """The entry point of a script in `jobs/`."""
+    sys.exit(main([command, *sys.argv[1:]]))
+
+
+def _parser() -> argparse.ArgumentParser:
+    """Command NAME is the function NAME of `noterep.pipeline.NAME`, and its options are that function's."""
+    parser = argparse.ArgumentParser(prog="noterep", description="Clinical notes in, patient vectors out.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, *, config: bool = True) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        if config:
+            command.add_argument("config", metavar="CONFIG", help="a YAML file")
+            command.add_argument(
+                "--set", action="append", default=[], metavar="KEY=VALUE", help="replace a key of the config"
+            )
+        return command
+
+    for command in (
+        add("run", "ingest, annotate, fit what is new or changed, and featurize the cohort"),
+        add("ingest", "store what is new in the sources"),
+    ):
+        command.add_argument(
+            "--backfill", action="store_true", help="load history: undated rows correct the stored notes"
+        )
+    add("annotate", "find the concepts in notes that have not been annotated")
+    add("fit", "make a new version of each feature set")
+    add("featurize", "compute a vector for each cohort row")
+    add("evaluate", "measure how well the feature sets predict").add_argument(
+        "--out", type=Path, required=True, metavar="DIR"
+    )
+    command = add("synth", "write a synthetic hospital and its config", config=False)
+    command.add_argument("out", type=Path, metavar="OUT")
+    command.add_argument("--patients", type=int, required=True, metavar="N")
+    command.add_argument("--annotated", action="store_true", help="write mentions in place of prose")
+    command.add_argument("--seed", type=int, default=0)
+    add("demo", "run everything on a small synthetic hospital, in ./noterep-demo", config=False)
+    return parser

@@ -1,0 +1,63 @@
+"""`annotate`: gives each annotator that is in use the notes that it has not read."""
+
+from typing import Any
+
+from noterep.errors import InputError
+from noterep.pipeline.job import Job
+from noterep.warehouse.models import save_annotator, stored_annotator
+from noterep.warehouse.tables import GIVEN, RUN, annotator_table
+
+
+def annotate(job: Job) -> None:
+    """With the config's annotator, which becomes the current one, and with that of every older version."""
+    _annotate_current(job)
+    for name, feature_set in job.warehouse.state.feature_sets.items():
+        for number, version in feature_set.versions.items():
+            try:
+                catch_up(job, version.annotator)
+            except InputError as error:  # an earlier release's annotator must not block its replacement
+                job.progress.say(f"{name} v{number} cannot take new notes: {error}")
+
+
+def _annotate_current(job: Job) -> None:
+    warehouse = job.warehouse
+    if not warehouse.state.last_prose:
+        warehouse.state.annotator = GIVEN
+        return
+    annotator = job.annotator
+    if not warehouse.has(annotator_table(annotator.fingerprint)):
+        save_annotator(warehouse, annotator.fingerprint, annotator.dumps())
+    warehouse.state.annotator = annotator.fingerprint
+    catch_up(job, annotator.fingerprint)
+
+
+def catch_up(job: Job, fingerprint: str) -> None:
+    warehouse, state = job.warehouse, job.warehouse.state
+    done = state.annotated.get(fingerprint, 0)
+    if fingerprint == GIVEN or done >= state.last_prose:
+        return
+    from pyspark.sql import functions as F
+
+    from noterep.stages import annotate as stage
+    from noterep.warehouse import frames
+
+    spark = job.spark
+    with job.progress.step("Annotating"):
+        annotator: Any = vars(job).get("annotator")
+        if annotator is None or annotator.fingerprint != fingerprint:
+            annotator = stage.load_annotator(stored_annotator(warehouse, fingerprint))
+        notes = frames.read_frame(warehouse, spark, "notes")
+        notes = notes.where((F.col(RUN) > done) & F.col("text").isNotNull() & ~F.col("deleted"))
+        notes = notes.select(
+            "note_id",
+            "patient_id",
+            "note_time",
+            "available_time",
+            "version",
+            F.col(RUN).alias("ingested"),
+            "text",
+        )
+        annotated = job.keep(stage.annotate(notes, annotator)).withColumn("annotator", F.lit(fingerprint))
+        warehouse.write("note_tokens", frames.shaped(annotated, "note_tokens"))
+        warehouse.write("mentions", frames.shaped(annotated.select("*", F.inline("mentions")), "mentions"))
+    state.annotated[fingerprint] = state.last_prose

@@ -1,0 +1,94 @@
+"""`fit`: makes a new, immutable version of feature sets."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version as installed_version
+from typing import Any
+
+from noterep.errors import InputError
+from noterep.hashing import fingerprint
+from noterep.pipeline.annotate import annotate
+from noterep.pipeline.cohort import update_cohort
+from noterep.pipeline.job import Job
+from noterep.representations import representation_of
+from noterep.warehouse.models import save_model
+from noterep.warehouse.state import FeatureSetState, Version
+from noterep.warehouse.tables import GIVEN, version_table
+
+
+def fit(job: Job) -> None:
+    """Every feature set of the config. A version waits for `promote`, unless it is the first."""
+    _prepare(job)
+    _fit(job, list(job.config.feature_sets), promote=False)
+
+
+def fit_changed(job: Job) -> None:
+    """The feature sets that are new or defined anew, promoted at once. A rollback is left in place."""
+    _prepare(job)
+    changed = []
+    for name in job.config.feature_sets:
+        stored = job.warehouse.state.feature_sets.get(name)
+        known = (
+            [stored.versions[number].definition for number in (stored.promoted, stored.newest)]
+            if stored
+            else []
+        )
+        if _definition(job, name) not in known:
+            changed.append(name)
+    _fit(job, changed, promote=True)
+
+
+def _prepare(job: Job) -> None:
+    if not job.warehouse.has("notes"):
+        raise InputError("The warehouse has no notes. Name them under `sources`, and run `noterep ingest`.")
+    annotate(job)
+    update_cohort(job)
+
+
+def _settings(job: Job) -> dict[str, Any]:
+    """What shapes a feature set, besides its own entry and the annotator."""
+    config = job.config
+    return {"vocabulary": config.vocabulary.model_dump(), "seed": config.seed}
+
+
+def _definition(job: Job, name: str) -> str:
+    # Defaults are left out, so that a release which adds a setting does not fit everything again.
+    spec = job.config.feature_sets[name].model_dump(mode="json", exclude_defaults=True)
+    return fingerprint(
+        spec, _settings(job), job.warehouse.state.annotator, job.config.cohort.lookback.total_seconds()
+    )
+
+
+def _fit(job: Job, names: Sequence[str], *, promote: bool) -> None:
+    if not names:
+        return
+    from noterep.pipeline.corpus import TrainingCorpus
+
+    warehouse, state = job.warehouse, job.warehouse.state
+    annotator = state.annotator or GIVEN
+    corpus = TrainingCorpus(job, annotator)
+    for name in names:
+        spec, corpus.curves = job.config.feature_sets[name], {}
+        model = representation_of(spec.kind).fit(spec, corpus)
+        number = state.feature_sets[name].newest + 1 if name in state.feature_sets else 1
+        warehouse.write(version_table(name, number, "training_rows"), corpus.rows)
+        stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
+        stored.versions[number] = Version(
+            run=warehouse.run,
+            created=datetime.now(UTC),
+            code=installed_version("noterep"),
+            spec=spec.model_dump(mode="json"),
+            definition=_definition(job, name),
+            settings=_settings(job),
+            annotator=annotator,
+            lookback_seconds=int(job.config.cohort.lookback.total_seconds()),
+            model_tables=save_model(warehouse, name, number, model),
+        )
+        if promote:
+            stored.promoted = number
+        waiting = (
+            "" if stored.promoted == number else f"; `noterep promote CONFIG {name} {number}` puts it to use"
+        )
+        job.progress.say(f"{name}: fitted version {number}{waiting}")
+        metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
+        job.track(f"fit {name}", metrics=metrics, curves=corpus.curves)

@@ -1,0 +1,16 @@
+"""`run`: the main job."""
+
+from noterep.evaluation.tracking import check_tracking
+from noterep.pipeline.featurize import featurize
+from noterep.pipeline.fit import fit_changed
+from noterep.pipeline.ingest import ingest
+from noterep.pipeline.job import Job
+
+
+def run(job: Job, *, backfill: bool = False) -> None:
+    check_tracking(job.config.tracking, job.config.warehouse)
+    if job.config.sources.notes:
+        _ = job.annotator  # a bad lexicon fails before anything is written
+    ingest(job, backfill=backfill)
+    fit_changed(job)
+    featurize(job)

@@ -1,0 +1,162 @@
+"""The canonical inputs: their columns, and what makes a row good."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import TIME, conform, mask, with_columns
+from noterep.config.sources import Dialect
+from noterep.errors import InputError
+from noterep.sources.checking import Checker
+from noterep.sources.columns import Columns
+from noterep.sources.tables import Block
+from noterep.sources.times import TimeReader, is_date
+from noterep.sources.values import as_text, is_blank, read_choice, squash, unless
+from noterep.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
+
+MALFORMED = "not the header's columns"
+# Every row read ends with an `outcome`. `rows` is how many rows of the file it stands for.
+FATE = [
+    ("file", pa.string()),
+    ("rows", pa.int64()),
+    ("outcome", pa.string()),
+    ("reason", pa.string()),
+    ("row", pa.string()),
+]
+NOTE_ROWS = pa.schema(
+    [
+        ("note_id", pa.string()),
+        ("patient_id", pa.string()),
+        ("note_time", TIME),
+        ("stated_time", TIME),  # the row's own `available_time`, if it has one
+        ("available_time", TIME),
+        ("note_type", pa.string()),
+        ("deleted", pa.bool_()),
+        ("text", pa.string()),
+        ("tokens", pa.string()),
+        ("digest", pa.int64()),
+        ("version", pa.int64()),
+        ("replaced_at", TIME),
+        *FATE,
+    ]
+)
+EVENT_ROWS = pa.schema(
+    [
+        ("patient_id", pa.string()),
+        ("event_time", TIME),
+        ("date_only", pa.bool_()),
+        ("kind", pa.string()),
+        ("code_system", pa.string()),
+        ("code", pa.string()),
+        *FATE,
+    ]
+)
+_EVENT_KINDS = {"death": "death", "admission": "admission", "ervisit": "er_visit", "diagnosis": "diagnosis"}
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    columns: Columns
+    check: Callable[[Checker], tuple[pa.Table, pa.Table]]
+    schema: pa.Schema
+
+    def columns_in(self, dialect: Dialect) -> Columns:
+        return replace(self.columns, renamed=dialect.columns)
+
+    def checked(self, blocks: Iterable[Block], file: str, times: TimeReader) -> Iterator[pa.Table]:
+        """Good rows have no outcome yet; the others are `rejected`."""
+        for table, malformed in blocks:
+            try:
+                good, rejected = self.check(Checker(table, times))
+            except InputError as error:
+                raise InputError(f"{file}: {error}") from None
+            except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
+                raise InputError(
+                    f"{file}: a column's type is not text, a number, a flag or a time."
+                ) from None
+            unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
+            yield conform(with_columns(good, file=file), self.schema)
+            for bad in filter(len, (rejected, unsplit)):
+                yield conform(with_columns(bad, file=file, rows=1, outcome="rejected"), self.schema)
+
+
+def add_up(mentions: pa.Table) -> pa.Table:
+    """One row for each annotated note, with its distinct tokens."""
+    keys = ["note_id", "patient_id", "note_time", "stated_time"]
+    extra = [("file", "max")] if "file" in mentions.column_names else []
+    notes = mentions.group_by(keys, use_threads=False).aggregate(
+        [("tokens", "list"), ("rows", "sum"), *extra]
+    )
+    notes = notes.rename_columns(
+        [name.removesuffix("_sum").removesuffix("_max") for name in notes.column_names]
+    )
+    tokens = distinct_sorted(unjoin(pc.binary_join(notes["tokens_list"], SEPARATOR)))
+    return with_columns(
+        notes.drop_columns("tokens_list"), tokens=pc.binary_join(tokens, SEPARATOR), deleted=False
+    )
+
+
+def _note_keys(checker: Checker) -> dict[str, pa.Array]:
+    return {
+        "note_id": checker.read("note_id", required=True),
+        "patient_id": checker.read("patient_id", required=True),
+        "note_time": checker.time("note_time", required=True),
+        "stated_time": checker.time("available_time"),
+    }
+
+
+def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
+    keys, text, deleted = _note_keys(checker), as_text(checker.table["text"]), checker.flag("deleted")
+    checker.reject(mask(pc.and_not(is_blank(text), deleted)), "missing text")
+    good, rejected = checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
+    return with_columns(good, rows=1), rejected
+
+
+def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
+    keys = _note_keys(checker)
+    concepts = checker.read("concept_id", lambda ids: unless(ids, RESERVED), required=True)
+    tokens = make_tokens(concepts, checker.flag("family"), checker.flag("negated"), checker.flag("uncertain"))
+    good, rejected = checker.split(**keys, tokens=tokens)
+    return add_up(with_columns(good, rows=1)), rejected
+
+
+def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
+    patients, times = checker.read("patient_id", required=True), checker.time("event_time", required=True)
+    kinds = checker.read("kind", lambda words: read_choice(words, _EVENT_KINDS), required=True)
+    systems, codes = checker.read("code_system", squash), checker.read("code")
+    checker.reject(mask(pc.and_(pc.equal(kinds, "diagnosis"), codes.is_null())), "missing code")
+    good, rejected = checker.split(
+        patient_id=patients,
+        event_time=times,
+        date_only=is_date(times),
+        kind=kinds,
+        code_system=systems,
+        code=codes,
+    )
+    return with_columns(good, rows=1), rejected
+
+
+NOTES = Input(
+    "notes",
+    Columns(("note_id", "patient_id", "note_time", "text"), ("available_time", "note_type", "deleted")),
+    _check_notes,
+    NOTE_ROWS,
+)
+MENTIONS = Input(
+    "mentions",
+    Columns(
+        ("note_id", "patient_id", "note_time", "concept_id"),
+        ("negated", "family", "uncertain", "available_time"),
+    ),
+    _check_mentions,
+    NOTE_ROWS,
+)
+EVENTS = Input(
+    "events",
+    Columns(("patient_id", "event_time", "kind"), ("code_system", "code")),
+    _check_events,
+    EVENT_ROWS,
+)

@@ -1,0 +1,111 @@
+"""Applies the rules of delivery to a batch of notes."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import NEVER, TIME, conform, mask, microseconds, run_offsets, with_columns
+from noterep.sources.canonical import NOTE_ROWS, add_up
+from noterep.sources.checking import as_json
+from noterep.sources.versions import Version, settle
+
+_CONTENT = ("patient_id", "note_time", "note_type", "deleted", "text", "tokens")
+
+
+@dataclass(frozen=True)
+class Delivery:
+    run: int
+    arrival: int | None  # when undated rows become available, in microseconds; None when loading history
+    last_file_wins: bool = False
+    snapshot: bool = False
+
+
+def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
+    """`rows` has all of some notes, sorted by note: delivered rows, and stored versions with the outcome `held`.
+
+    Gives each delivered row with its outcome, and a row `replaced` for each version whose end is new.
+    """
+    sizes = np.diff(run_offsets(rows["note_id"]))
+    alone = np.repeat(sizes == 1, sizes)
+    is_open, is_held = mask(rows["outcome"].is_null()), mask(pc.equal(rows["outcome"], "held"))
+    contested, held = rows.filter(is_open & ~alone), rows.filter(is_held)
+    if contested["tokens"].null_count < len(contested):
+        contested = conform(add_up(contested), NOTE_ROWS)
+    if delivery.snapshot:
+        contested = pa.concat_tables([contested, _retractions(held, rows.filter(~is_held)["note_id"])])
+    parts = [
+        rows.filter(~is_open & ~is_held),
+        with_columns(_identify(rows.filter(is_open & alone), delivery), outcome="stored"),
+    ]
+    if len(contested):
+        parts += _settle_each(_identify(contested, delivery), held, delivery)
+    return pa.concat_tables(conform(part, NOTE_ROWS) for part in parts)
+
+
+def _retractions(held: pa.Table, delivered_ids: pa.ChunkedArray) -> pa.Table:
+    gone = held.filter(
+        pc.field("replaced_at").is_null() & ~pc.field("deleted") & ~pc.field("note_id").isin(delivered_ids)
+    )
+    return conform(
+        with_columns(gone.select(["note_id", "patient_id", "note_time"]), deleted=True, rows=0), NOTE_ROWS
+    )
+
+
+def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:
+    stated = microseconds(rows["stated_time"])
+    arrival = -NEVER if delivery.arrival is None else delivery.arrival
+    available = np.maximum(microseconds(rows["note_time"]), np.where(stated == NEVER, arrival, stated))
+    rows = with_columns(rows, available_time=pa.array(available, TIME), digest=_digest(rows, _CONTENT))
+    return with_columns(
+        rows,
+        version=_digest(with_columns(rows, run=delivery.run), ("note_id", "stated_time", "digest", "run")),
+    )
+
+
+def _digest(rows: pa.Table, names: tuple[str, ...]) -> np.ndarray:
+    columns = [rows[name].cast(pa.int64()) if rows[name].type == TIME else rows[name] for name in names]
+    joined = pc.binary_join_element_wise(
+        *(column.cast(pa.string()) for column in columns), "\0", null_handling="replace"
+    )
+    return np.frombuffer(
+        b"".join(hashlib.sha256(row).digest()[:8] for row in joined.cast(pa.binary()).to_pylist()), "<i8"
+    )
+
+
+def _settle_each(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.Table]:
+    new, old = _versions(delivered), _versions(held)
+    by_note: dict[str, tuple[list[Version], list[Version]]] = defaultdict(lambda: ([], []))
+    for side, (table, versions) in enumerate([(delivered, new), (held, old)]):
+        for note_id, version in zip(table["note_id"].to_pylist(), versions, strict=True):
+            by_note[note_id][side].append(version)
+    for rows, stored in by_note.values():
+        if rows:
+            settle(rows, stored, history=delivery.arrival is None, last_file_wins=delivery.last_file_wins)
+
+    both = pa.concat_tables([delivered, held])
+    ends = np.array([version.replaced_at for version in new + old], np.int64)
+    moved = ends < microseconds(both["replaced_at"])
+    replaced = both.select(["note_id", "patient_id", "note_time", "version"]).filter(moved)
+    delivered = with_columns(
+        delivered,
+        outcome=pa.array([row.outcome for row in new], pa.string()),
+        reason=pa.array([row.reason for row in new], pa.string()),
+    )
+    quarantined = delivered.filter(pc.field("reason").is_valid())
+    as_given = with_columns(quarantined, available_time=quarantined["stated_time"])
+    kept = pc.field("outcome").isin(["stored", "correction"])
+    return [
+        delivered.filter(kept),
+        delivered.filter(~kept & pc.field("reason").is_null()).select(["rows", "outcome"]),
+        with_columns(quarantined, row=as_json(as_given.select(["note_id", "available_time", *_CONTENT]))),
+        with_columns(replaced, replaced_at=pa.array(ends[moved], TIME), outcome="replaced", rows=0),
+    ]
+
+
+def _versions(rows: pa.Table) -> list[Version]:
+    times = [microseconds(rows[name]).tolist() for name in ("stated_time", "available_time", "replaced_at")]
+    return list(map(Version, rows["digest"].to_pylist(), *times, rows["file"].to_pylist()))

@@ -1,0 +1,88 @@
+"""The notebook API. Reading needs no JVM and no config, and every call sees the last published run."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from noterep.errors import InputError
+from noterep.store.feature_set import FeatureSet
+from noterep.store.pandas import as_expression, to_pandas
+from noterep.warehouse.patients import read_versions
+from noterep.warehouse.reader import Warehouse, read_consistently
+from noterep.warehouse.tables import GIVEN, PUBLIC_COLUMNS
+
+
+def open(warehouse: str | os.PathLike[str]) -> "Store":
+    location = os.fspath(warehouse)
+    return Store(location if "://" in location else str(Path(location).expanduser().absolute()))
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        self.location = location
+        if not Warehouse(location).state.run:
+            raise InputError(f"{location} is not a noterep warehouse, or no job has finished there yet.")
+
+    def __repr__(self) -> str:
+        return f"Store({self.location!r}, feature_sets={self.feature_sets})"
+
+    @property
+    def feature_sets(self) -> list[str]:
+        return list(Warehouse(self.location).state.feature_sets)
+
+    def feature_set(self, name: str, version: int | None = None) -> FeatureSet:
+        """The promoted version, or the one that is named."""
+        stored = Warehouse(self.location).state.feature_sets
+        if name not in stored:
+            raise InputError(
+                f"There is no feature set {name}. The warehouse has: {', '.join(stored) or 'none'}."
+            )
+        if version is not None and version not in stored[name].versions:
+            raise InputError(f"{name} has versions 1 to {stored[name].newest}, and no version {version}.")
+        return FeatureSet(self.location, name, version or stored[name].promoted)
+
+    def table(
+        self, name: str, *, columns: Sequence[str] | None = None, filters: Any = None, history: bool = False
+    ) -> pd.DataFrame:
+        """Current note versions and the current annotator's work, or with `history` all of them.
+
+        `filters` is as in `pyarrow.parquet.read_table`. Times in it, and in the result, are in the warehouse's zone.
+        """
+        if name not in PUBLIC_COLUMNS:
+            raise InputError(f"There is no table {name}. The tables are: {', '.join(PUBLIC_COLUMNS)}.")
+        return read_consistently(
+            self.location, lambda warehouse: self._read(warehouse, name, columns, filters, history)
+        )
+
+    @staticmethod
+    def _read(
+        warehouse: Warehouse, name: str, columns: Sequence[str] | None, filters: Any, history: bool
+    ) -> pd.DataFrame:
+        state = warehouse.state
+        shown = [*PUBLIC_COLUMNS[name], *(state.cohort.labels if name == "cohort" and state.cohort else ())]
+        stored = warehouse.dataset(name).schema.names
+        is_versioned = "version" in stored
+        extras = [column for column in ("annotator", "version") if column in stored] + [
+            "replaced_at"
+        ] * is_versioned
+        if unknown := sorted(set(columns or ()) - {*shown, *extras}):
+            raise InputError(f"{name} has no column {unknown[0]}. It has: {', '.join(shown + extras)}.")
+        wanted = list(columns or shown + extras * history)
+        where = as_expression(filters, state.timezone, by_patient="patient_id" in stored)
+        if not is_versioned:
+            return to_pandas(warehouse.read(name, wanted, where), state.timezone)
+        if not history:
+            where &= (
+                ~pc.field("deleted")
+                if name == "notes"
+                else pc.field("annotator").isin([state.annotator or GIVEN, GIVEN])
+            )
+        rows = read_versions(warehouse, name, [column for column in wanted if column != "replaced_at"], where)
+        return to_pandas(
+            (rows if history else rows.filter(pc.field("replaced_at").is_null())).select(wanted),
+            state.timezone,
+        )

@@ -1,0 +1,124 @@
+"""One version of a feature set, from a notebook."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import coo_array, csr_array
+
+from noterep.arrays import to_lists, with_columns
+from noterep.cohort.requests import KEYS, read_keys
+from noterep.errors import InputError
+from noterep.representations.base import Representation
+from noterep.representations.cooccurrence import Cells, count_unit
+from noterep.representations.vectors import featurize, vector_fields
+from noterep.store.pandas import from_pandas, to_pandas, vector_cells
+from noterep.threads import map_in_threads
+from noterep.warehouse.models import load_model, read_stripes, read_vocabulary
+from noterep.warehouse.patients import read_windows
+from noterep.warehouse.reader import Warehouse, read_consistently
+from noterep.warehouse.state import Version
+from noterep.warehouse.tables import GIVEN, version_table
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+class FeatureSet:
+    def __init__(self, location: str, name: str, version: int) -> None:
+        self.name, self.version = name, version
+        self._location = location
+
+    def __repr__(self) -> str:
+        return f"FeatureSet({self.name!r}, version={self.version})"
+
+    @property
+    def info(self) -> Version:
+        """The data, config and code that made it."""
+        return self._info(Warehouse(self._location))
+
+    def features(self) -> pd.DataFrame:
+        """One row for each cohort row, by patient and time."""
+        return self._read("features", "featurize")
+
+    def training_rows(self) -> pd.DataFrame:
+        """The rows that it was fitted on."""
+        return self._read("training_rows", "fit")
+
+    def concept_vectors(self) -> pd.DataFrame:
+        table = pa.table({"token": self._model.tokens, "vector": to_lists(self._model.concept_vectors())})
+        return to_pandas(table.sort_by("token"), "UTC")
+
+    def cooccurrence(self) -> tuple[list[str], csr_array]:
+        """The tokens, and the symmetric matrix of counts that GloVe was trained on."""
+        warehouse = Warehouse(self._location)
+        info = self._info(warehouse)
+        if "window" not in info.spec:
+            raise InputError(f"{self.name} was not trained on co-occurrences.")
+        tokens, parts = read_vocabulary(warehouse, info.run)["token"].to_pylist(), []
+        for stripe, packed in read_stripes(warehouse, info.run, info.spec["window"]):
+            cells = Cells.unpack(packed)
+            parts.append(
+                (cells.counts / count_unit(info.spec["window"]), *cells.coordinates(stripe, len(tokens)))
+            )
+        counts, rows, columns = map(np.concatenate, zip(*parts, strict=True))
+        upper = coo_array((counts, (rows, columns)), shape=(len(tokens), len(tokens)))
+        return tokens, csr_array(upper + upper.T)
+
+    def at(self, cohort: "pd.DataFrame | DataFrame", *, run: int | None = None) -> Any:
+        """The cohort, with `n_notes` and `vector` added. `run` uses only the notes that were stored by that run."""
+        if missing := [name for name in KEYS if name not in cohort.columns]:
+            raise InputError(f"The cohort has no column {', '.join(missing)}.")
+        warehouse = Warehouse(self._location)
+        info, run = self._info(warehouse), self._last_usable_run(warehouse, run)
+        if not isinstance(cohort, pd.DataFrame):
+            from noterep.store.spark import vectors_at
+
+            return vectors_at(cohort, warehouse, info, self._model, run)
+        rows = read_keys(*(from_pandas(cohort[name]) for name in KEYS), warehouse.state.timezone)
+        rows, model = with_columns(rows, position=np.arange(len(rows))), self._model
+        batches = read_windows(warehouse, rows, info.annotator, info.lookback, run)
+        parts = [
+            part
+            for parts in map_in_threads(lambda batch: list(featurize(batch, model)), batches)
+            for part in parts
+        ]
+        found = pa.concat_tables([pa.schema([*rows.schema, *vector_fields(model)]).empty_table(), *parts])
+        order = np.argsort(found["position"].to_numpy())
+        return cohort.assign(
+            n_notes=found["n_notes"].to_numpy()[order], vector=vector_cells(found["vector"])[order]
+        )
+
+    @cached_property
+    def _model(self) -> Representation:
+        return load_model(Warehouse(self._location), self.name, self.version)
+
+    def _info(self, warehouse: Warehouse) -> Version:
+        return warehouse.state.feature_sets[self.name].versions[self.version]
+
+    def _last_usable_run(self, warehouse: Warehouse, run: int | None) -> int | None:
+        """Notes that are stored but not yet annotated are not here yet, and neither is what they replace."""
+        state, annotator = warehouse.state, self._info(warehouse).annotator
+        done = state.annotated.get(annotator, 0)
+        if annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
+            return run
+        if run is None and done == max(state.annotated.values()):
+            return done
+        raise InputError(
+            f"Some notes are newer than the annotations of {self.name} v{self.version}. Run `noterep annotate`."
+        )
+
+    def _read(self, table: str, command: str) -> pd.DataFrame:
+        name = version_table(self.name, self.version, table)
+
+        def read(warehouse: Warehouse) -> pd.DataFrame:
+            if not warehouse.has(name):
+                raise InputError(f"{self.name} v{self.version} has no {table} yet. Run `noterep {command}`.")
+            rows = warehouse.read(name)
+            order = pc.sort_indices(rows, [(key, "ascending") for key in KEYS])
+            return to_pandas(rows, warehouse.state.timezone).iloc[order.to_numpy()].reset_index(drop=True)
+
+        return read_consistently(self._location, read)

@@ -1,0 +1,115 @@
+"""A warehouse as one published run left it, read without a JVM."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+from deltalake import DeltaTable
+from pyarrow import fs
+
+from noterep.errors import InputError
+from noterep.locations import filesystem, without_hadoop_scheme
+from noterep.warehouse.state import FORMAT_VERSION, State
+from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS
+
+Result = TypeVar("Result")
+
+
+class Warehouse:
+    def __init__(self, location: str) -> None:
+        self.location = location.rstrip("/")
+        self._filesystem, self._root = filesystem(self.location)
+        self.state = self._published_state()
+
+    def path(self, table: str) -> str:
+        return f"{self.location}/{table}"
+
+    def has(self, table: str) -> bool:
+        return table in self.state.tables
+
+    def dataset(self, table: str) -> ds.Dataset:
+        """The table's published rows."""
+        if not self.has(table):
+            return ds.dataset(
+                SCHEMAS[table]
+                .append(pa.field(RUN, pa.int64()))
+                .append(pa.field(BUCKET, pa.int32()))
+                .empty_table()
+            )
+        return self._every_row(table).filter(self._is_published(table))
+
+    def read(
+        self, table: str, columns: Sequence[str] | None = None, where: pc.Expression | None = None
+    ) -> pa.Table:
+        dataset = self.dataset(table)
+        columns = columns or [name for name in dataset.schema.names if name not in (RUN, BUCKET)]
+        return dataset.to_table(list(columns), where)
+
+    def stream(self, table: str, columns: Sequence[str], where: pc.Expression) -> Iterator[pa.Table]:
+        """A row group at a time. Arrow's own scanner reads ahead without limit when its consumer is slow."""
+        dataset = self._every_row(table)
+        for file in dataset.get_fragments(where := where & self._is_published(table)):
+            for group in file.split_by_row_group():
+                yield group.to_table(dataset.schema, list(columns), where)
+
+    def runs(self) -> pa.Table:
+        columns = [name for name in SCHEMAS["runs"].names if name != "state"]
+        return self._every_row("runs").to_table(columns, pc.field(RUN) <= self.state.run).sort_by("run")
+
+    def files(self, table: str) -> pa.Table:
+        """Each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
+        return pa.table(self._delta(table).get_add_actions(flatten=True))
+
+    def size_in_bytes(self, table: str, after_run: int = 0) -> int:
+        if not self.has(table) or len(files := self.files(table)) == 0:
+            return 0
+        return pc.sum(files.filter(pc.field(f"max.{RUN}") > after_run)["size_bytes"]).as_py() or 0
+
+    def count_rows(self, table: str) -> int:
+        return self.dataset(table).count_rows()
+
+    def delta_versions(self) -> dict[str, int]:
+        return {table: self._delta(table).version() for table in self.state.tables if "/" not in table}
+
+    def _is_published(self, table: str) -> pc.Expression:
+        runs = self.state.tables[table]
+        return (pc.field(RUN) >= runs.since) & (pc.field(RUN) <= runs.until)
+
+    def _delta(self, table: str) -> DeltaTable:
+        return DeltaTable(without_hadoop_scheme(self.path(table)))
+
+    def _exists(self, table: str) -> bool:
+        log = fs.FileSelector(f"{self._root}/{table}/_delta_log", allow_not_found=True)
+        return any(file.extension == "json" for file in self._filesystem.get_file_info(log))
+
+    def _every_row(self, table: str) -> ds.Dataset:
+        # With deltalake's own file system, Python often aborts at exit.
+        folder = fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem)
+        return self._delta(table).to_pyarrow_dataset(filesystem=folder)
+
+    def _published_state(self) -> State:
+        if not self._exists("runs"):
+            return State()
+        last = pc.max(self.files("runs")[f"max.{RUN}"])
+        state = json.loads(
+            self._every_row("runs").to_table(["state"], pc.field(RUN) == last)["state"][0].as_py()
+        )
+        if state["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.location} has format {state['format_version']}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade noterep."
+            )
+        return State.model_validate(state)
+
+
+def read_consistently(location: str, read: Callable[[Warehouse], Result]) -> Result:
+    """Reads again if a job published meanwhile, since it may then have deleted the rows that it replaced."""
+    warehouse = Warehouse(location)
+    while True:
+        result, latest = read(warehouse), Warehouse(location)
+        if latest.state.run == warehouse.state.run:
+            return result
+        warehouse = latest
