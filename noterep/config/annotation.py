@@ -5,16 +5,20 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from noterep.config.base import Location, Section
+from noterep.config.sources import Dialect
 
 # YAML reads an OMOP concept id as a number.
 _Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 _Phrases = tuple[_Phrase, ...]
 
+_FORMAT_OF_NAME = {".obo": "obo", "mrconso.rrf": "umls"}
 _FORMATS_OF_OPTION = {
     "groups": ("table", "builtin"),
     "semantic_types": ("umls",),
     "domains": ("omop",),
+    "columns": ("table",),
+    "quoted": ("table", "omop"),
     "vocabularies": ("umls", "omop"),
 }
 
@@ -28,14 +32,36 @@ class LexiconSource(Section):
     semantic_types: tuple[str, ...] = ()  # umls: T047, or Disease or Syndrome
     domains: tuple[str, ...] = ()  # omop: Condition, Drug
     vocabularies: tuple[str, ...] = ()  # umls, omop
+    columns: dict[str, str] = Field(default_factory=dict)
+    encoding: str = "utf-8"
+    quoted: bool | None = None
+
+    def dialect(self, quoted: bool = True) -> Dialect:
+        """`quoted` is the format's habit, which the option overrides."""
+        return Dialect(
+            columns=self.columns,
+            encoding=self.encoding,
+            quoted=quoted if self.quoted is None else self.quoted,
+        )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _format_by_name(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or "format" in values:
+            return values
+        name = str(values.get("path")).lower().removesuffix(".gz")
+        return values | {
+            "format": next((form for end, form in _FORMAT_OF_NAME.items() if name.endswith(end)), "table")
+        }
 
     @model_validator(mode="after")
     def _options_fit_the_format(self) -> Self:
         if (self.path is None) != (self.format == "builtin"):
             raise ValueError("give either a path or format: builtin")
         for option, formats in _FORMATS_OF_OPTION.items():
-            if getattr(self, option) and self.format not in formats:
+            if getattr(self, option) not in (None, (), {}) and self.format not in formats:
                 raise ValueError(f"{option} needs format: {' or '.join(formats)}")
+        self.dialect()  # checks the encoding
         return self
 
 

@@ -5,9 +5,9 @@ from numba import njit
 
 from noterep.text import roles as r
 from noterep.text.family import mark_relatives, reach_relatives, reach_sections
-from noterep.text.forms import read_forms
-from noterep.text.layout import NO_PHRASE, Items, group, mark_layout
-from noterep.text.matcher import match
+from noterep.text.forms import read_choices, read_forms
+from noterep.text.layout import NO_PHRASE, Items, group, mark_layout, mark_mentions
+from noterep.text.matcher import phrases_at
 from noterep.text.rules import Rules
 from noterep.text.scope import choose_directions, reach_back, reach_conditions, reach_forward
 from noterep.text.tokenizer import Tokens
@@ -17,16 +17,17 @@ _FAMILY, _NEGATED, _UNCERTAIN = range(3)
 
 def find_cues(tokens: Tokens, rules: Rules, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """For the mentions of tokens[first:stop], three rows (family, negated, uncertain) of phrases or NO_PHRASE."""
-    items, item_of = group(tokens, match(tokens, rules.trie), rules.roles, firsts, stops)
+    items, first_token = group(tokens, *phrases_at(tokens, rules.trie), rules.roles)
+    first, last = mark_mentions(items, first_token, firsts, stops)
     role, shape = items.role, items.shape
     mark_layout(items)
+    read_choices(role, items.phrase)
     answers = read_forms(role, shape)
     choose_directions(role, shape)
-    mark_relatives(role, shape)
+    mark_relatives(role, shape, items.phrase)
 
-    first, last = item_of[firsts], item_of[stops - 1]
     # A mention may start inside its cue: "smoker" in "never smoker".
-    own = np.where((tokens.start[firsts] > items.start[first]) & (role[first] & r.FORWARD != 0), first, 0)
+    own = np.where((firsts > first_token[first]) & (role[first] & r.FORWARD != 0), first, 0)
     family = _first_found(
         own * (role[own] & r.FAMILY != 0),
         reach_relatives(role)[first],
@@ -51,7 +52,7 @@ def _phrases(items: Items, family: np.ndarray, stated: np.ndarray, conditions: n
     phrases = np.full((3, len(family)), NO_PHRASE, np.int32)
     for m in range(len(family)):
         phrases[_FAMILY, m] = items.phrase[family[m]]
-        for cue in (conditions[m], stated[m]):
+        for cue in (np.int64(conditions[m]), stated[m]):
             if items.role[cue] & r.SCOPED:
                 phrases[_NEGATED if items.role[cue] & r.NEGATED else _UNCERTAIN, m] = items.phrase[cue]
     return phrases

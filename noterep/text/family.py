@@ -8,10 +8,11 @@ from noterep.text import tokenizer as t
 from noterep.text.layout import MARGIN
 
 _LOOK = 12  # items
+_WHOSE = r.DETERMINER | r.COUNT | r.PATIENT | r.RESUME
 
 
 @njit(cache=True, nogil=True)
-def mark_relatives(role: np.ndarray, shape: np.ndarray) -> None:
+def mark_relatives(role: np.ndarray, shape: np.ndarray, phrase: np.ndarray) -> None:
     """Makes cues of the relatives who have something, unlike those who tell of it or come along."""
     for k in range(MARGIN, len(role) - MARGIN):
         if role[k] & r.RELATIVE:
@@ -22,6 +23,11 @@ def mark_relatives(role: np.ndarray, shape: np.ndarray) -> None:
                 role[k] |= r.FAMILY | r.AFTER  # "melanoma (aunt)"
             elif _has_something(role, shape, k):
                 role[k] |= r.FAMILY | r.BEFORE
+            within = k - 1
+            while role[within] & _WHOSE and not role[within] & r.BREAK and k - within < MARGIN + 1:
+                within -= 1
+            if role[within] & r.WITHIN and not (shape[k] & t.POSSESSIVE and not role[k + 1] & r.RELATIVE):
+                role[within], phrase[within] = r.FAMILY | r.AFTER | role[within] & r.BREAK, phrase[k]
         elif role[k] & r.FAMILY and role[k] & r.AFTER:
             if role[k + 1] & (r.WHO | r.HAVING) or (role[k + 1] & r.COMMA and role[k + 2] & r.WHO):
                 role[k] |= r.BEFORE
@@ -40,6 +46,8 @@ def _has_something(role: np.ndarray, shape: np.ndarray, relative: int) -> bool:
             return False
         if here & r.OPEN and role[k + 1] & r.MENTION:
             return not is_company
+        if here & r.AND and not (role[k + 1] | role[k + 2]) & r.RELATIVE and not role[k - 1] & r.FILLER:
+            return False
         depth += (here & r.OPEN != 0) - (here & r.CLOSE != 0)
         if (
             depth > 0
@@ -57,7 +65,7 @@ def _has_something(role: np.ndarray, shape: np.ndarray, relative: int) -> bool:
             return False
         elif not here & (r.HELPING | r.FILLER):
             words += 1
-            if words > 2:
+            if words > 2 or role[before] & r.PREPOSITION and not role[k + 1] & r.HAVING:
                 return False
     return False
 
@@ -72,6 +80,13 @@ def reach_relatives(role: np.ndarray) -> np.ndarray:
             turns = here & r.END and not here & (r.WHO | r.HAVING) and not role[k + 1] & (r.NEGATED | r.VERB)
             if here & (r.BREAK | r.SEMICOLON | r.PATIENT) or (turns and role[k - 1] & r.COMMA):
                 cue = 0
+            elif (
+                not role[cue] & r.RELATIVE
+                and role[k - 1] & r.AND
+                and here & r.HAVING
+                and here & (r.RESUME | r.VERB)
+            ):
+                cue = 0  # "a family history of gout and has asthma"
             elif here & r.CLOSE:
                 cue = outer
             cues[k] = cue
@@ -133,14 +148,17 @@ def _ends_section(role: np.ndarray, shape: np.ndarray, k: int, body: int) -> boo
     if names_relative or role[k] & r.LIST_ITEM:
         return False
     if role[k] & r.LABEL:
-        return not _labels_a_finding(role, k)
+        is_like_header = shape[k] & t.PARAGRAPH or not shape[k] & t.HAS_LOWER
+        return not _labels_a_finding(
+            role, k, r.RELATIVE if is_like_header and k > body else r.RELATIVE | r.ANSWER | r.BOX
+        )
     return shape[k] & t.PARAGRAPH != 0 and k > body
 
 
 @njit(cache=True, nogil=True)
-def _labels_a_finding(role: np.ndarray, label: int) -> bool:
+def _labels_a_finding(role: np.ndarray, label: int, values: int) -> bool:
     """ "Diabetes: yes" or "Heart disease: mother", unlike "Habits: tobacco"."""
     for k in range(label, label + _LOOK):
         if role[k] & r.COLON:
-            return role[k + 1] & (r.RELATIVE | r.ANSWER | r.BOX) != 0 or role[k + 2] & r.RELATIVE != 0
+            return role[k + 1] & values != 0 or role[k + 2] & r.RELATIVE != 0
     return False

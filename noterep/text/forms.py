@@ -14,6 +14,32 @@ _PLACE = r.FORWARD | r.AFTER | r.SUFFIX | r.ANSWER | r.BOX
 
 
 @njit(cache=True, nogil=True)
+def read_choices(role: np.ndarray, phrase: np.ndarray) -> None:
+    """Makes "[ ] yes [x] no" and "yes [ ] no [x]" one answer: the ticked one, or uncertain if none is."""
+    k = MARGIN
+    while k < len(role) - MARGIN:
+        if not role[k] & (r.BOX | r.ANSWER):
+            k += 1
+            continue
+        box_side = 0 if role[k] & r.BOX else 1
+        stop, offered, chosen = k, 0, 0
+        while role[stop + box_side] & r.BOX and role[stop + 1 - box_side] & r.ANSWER:
+            option = stop + 1 - box_side
+            if role[option] & offered or role[stop + 1] & r.BREAK:
+                break
+            offered |= role[option] & r.FLAG
+            chosen = option if role[stop + box_side] & r.AFFIRMED else chosen
+            stop += 2
+        if stop - k >= 4 or (chosen and box_side == 0 and role[stop] & _PAUSE):
+            flag = role[chosen] & r.FLAG if chosen else r.UNCERTAIN
+            keeps_break = 0 if role[k - 1] & (r.COLON | r.QUESTION) else role[k] & r.BREAK
+            role[k:stop] = r.SYMBOL
+            role[k], phrase[k] = r.ANSWER | r.SYMBOL | flag | keeps_break, phrase[chosen or k + box_side]
+            k = stop - 1
+        k += 1
+
+
+@njit(cache=True, nogil=True)
 def read_forms(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
     """For each item, the answer or box that settles it, or 0. A cue that was an answer is nothing else."""
     answers = np.zeros(len(role), np.int32)
@@ -73,7 +99,7 @@ def _read_box(role: np.ndarray, answers: np.ndarray, k: int, boxes_trail: bool) 
 
 @njit(cache=True, nogil=True)
 def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: int) -> None:
-    is_choice = shape[k] & t.SYMBOL != 0 and not role[k] & r.FORWARD  # "[ ] yes [x] no"
+    is_choice = role[k] & r.SYMBOL != 0
     is_set_off = role[k - 1] & _SEPARATOR != 0 or shape[k] & (t.WIDE | t.HYPHENED) != 0
     is_set_off |= role[k - 1] & role[k - 2] & r.SYMBOL != 0 and not role[k - 1] & (r.COMMA | r.SEMICOLON)
     is_last = role[k + 1] & _PAUSE != 0 or (shape[k + 1] & t.WIDE != 0 and not shape[k + 1] & t.NEW_LINE)

@@ -7,10 +7,9 @@ from numba import njit
 
 from noterep.text import roles as r
 from noterep.text import tokenizer as t
-from noterep.text.matcher import Matches
 
 NO_PHRASE = -1
-MARGIN = 4  # empty items at each end, so that looking at a neighbour needs no bounds check
+MARGIN = 4  # empty items around each note, so that a look at a neighbour stays in bounds and in the note
 _EDGE = t.FIRST | t.PARAGRAPH | t.NEW_LINE | t.SPACED
 _LONGEST_LABEL = 8  # items
 _NARROWEST_WRAP, _WIDEST_WRAP = 45, 135  # characters
@@ -28,53 +27,53 @@ class Items(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def group(
-    tokens: t.Tokens, cues: Matches, roles: np.ndarray, firsts: np.ndarray, stops: np.ndarray
+    tokens: t.Tokens, cues: np.ndarray, lengths: np.ndarray, roles: np.ndarray
 ) -> tuple[Items, np.ndarray]:
-    """The items, and each token's item. The inside of a mention is only words: "migraine without aura"."""
-    shapes, n = tokens.shape, len(tokens.word)
-    mention_stop = np.zeros(n, np.int32)  # of the mention that the token continues
-    starts_mention = np.zeros(n, np.bool_)
-    for m in range(len(firsts)):
-        mention_stop[firsts[m] + 1 : stops[m]] = stops[m]
-        starts_mention[firsts[m]] = True
-
-    size = n + 2 * MARGIN
-    role, shape = np.zeros(size, np.int64), np.full(size, _EDGE, np.int32)
-    phrase, start, end = (
-        np.full(size, NO_PHRASE, np.int32),
-        np.zeros(size, np.int32),
-        np.zeros(size, np.int32),
-    )
-    item_of = np.empty(n, np.int32)
-    i, cue, k = 0, 0, MARGIN
-    while i < n:
-        stop, shape[k] = i + 1, shapes[i]
-        if cue < len(cues.first) and cues.first[cue] == i:
-            stop = cues.stop[cue]
-            if stop > mention_stop[i]:
-                role[k], phrase[k] = roles[cues.value[cue]], cues.value[cue]
-            if shapes[i] & t.HYPHENED or (stop < n and shapes[stop] & t.HYPHENED):
-                role[k] &= ~_GRAMMAR
-            if stop < n and starts_mention[i] and mention_stop[stop]:
-                role[k] &= ~(r.RELATIVE | r.FAMILY | r.BEFORE_WORDS | r.ANSWER)
-            cue += 1
-        if mention_stop[i]:
-            shape[k] &= ~(t.NEW_LINE | t.WIDE)
-        elif shapes[i] & t.SYMBOL and stop == i + 1 and tokens.word[i] != t.PLACEHOLDER:
-            role[k] |= r.SYMBOL
+    """The items, from each token's phrase of the rules and its length; and each item's first token."""
+    words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
+    size = n + MARGIN * len(tokens.bounds)
+    role, shape, phrase = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
+    start, end, first_token = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    roles = np.append(roles, 0)  # for NO_PHRASE
+    i = k = 0
+    while True:
+        if i == n or shapes[i] & t.FIRST:
+            for _ in range(MARGIN):
+                role[k], shape[k], phrase[k] = r.BREAK | r.SYMBOL, _EDGE, NO_PHRASE
+                start[k], end[k], first_token[k], k = 0, 0, i, k + 1
+        if i == n:
+            return Items(role[:k], shape[:k], phrase[:k], start[:k], end[:k]), first_token[:k]
+        stop = i + lengths[i]
+        is_hyphened = (shapes[i] | shapes[min(stop, n - 1)] * (stop < n)) & t.HYPHENED != 0
+        is_symbol = (shapes[i] & t.SYMBOL != 0) & (stop == i + 1) & (words[i] != t.PLACEHOLDER)
+        role[k] = roles[cues[i]] & ~(_GRAMMAR * is_hyphened) | r.SYMBOL * is_symbol
+        shape[k], phrase[k], first_token[k] = shapes[i], cues[i], i
         start[k], end[k] = tokens.start[i], tokens.end[stop - 1]
-        for token in range(i, stop):
-            item_of[token] = k
-            role[k] |= r.MENTION if starts_mention[token] else 0
         i, k = stop, k + 1
-    size = k + MARGIN
-    role[:MARGIN] = role[k:size] = r.BREAK | r.SYMBOL
-    return Items(role[:size], shape[:size], phrase[:size], start[:size], end[:size]), item_of
+
+
+@njit(cache=True, nogil=True)
+def mark_mentions(
+    items: Items, first_token: np.ndarray, firsts: np.ndarray, stops: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each mention's first and last item. Its inside becomes plain words: "migraine without aura"."""
+    role, shape = items.role, items.shape
+    first = np.searchsorted(first_token, firsts, "right") - 1
+    last = np.searchsorted(first_token, stops) - 1
+    for m in range(len(firsts)):
+        for k in range(first[m] + 1, last[m] + 1):
+            role[k] &= r.MENTION if first_token[k + 1] <= stops[m] else ~0
+            shape[k] &= ~(t.NEW_LINE | t.WIDE)
+        if last[m] > first[m] and first_token[first[m]] == firsts[m]:
+            role[first[m]] &= ~(r.RELATIVE | r.FAMILY | r.BEFORE_WORDS | r.ANSWER)
+        role[first[m]] |= r.MENTION
+    return first, last
 
 
 @njit(cache=True, nogil=True)
 def mark_layout(items: Items) -> None:
     role, shape, _, start, end = items
+    length = end - start
     width = line_start = depth = 0
     is_short_list = False
     for k in range(MARGIN, len(role) - MARGIN):
@@ -82,12 +81,15 @@ def mark_layout(items: Items) -> None:
             width = _wrap_width(items, k)
         if shape[k] & t.PARAGRAPH:
             role[k] |= r.BREAK
-        if role[k - 1] & (r.STOP | r.QUESTION) and _ends_sentence(items, k - 1):
+        if role[k - 1] & (r.STOP | r.QUESTION) and _ends_sentence(role, shape, length, k - 1):
             role[k] |= r.BREAK
-        if shape[k] & (t.NEW_LINE | t.NUMBER | t.SYMBOL) and _starts_list_item(items, k, depth):
+        may_start_item = role[k] & (r.BULLET | r.BOX) or (
+            shape[k] & t.NUMBER and role[k + 1] & (r.STOP | r.CLOSE)
+        )
+        if may_start_item and _starts_list_item(role, shape, length, k, depth):
             role[k] |= r.BREAK | r.LIST_ITEM
         if shape[k] & t.NEW_LINE:
-            is_full = end[k - 1] - line_start + end[k] - start[k] + 3 >= width
+            is_full = end[k - 1] - line_start + length[k] + 3 >= width
             is_short_list &= end[k - 1] - line_start < _NARROWEST_WRAP - 15
             if not _is_wrapped(role[k - 1], role[k], shape[k], is_full, is_short_list):
                 role[k] |= r.BREAK
@@ -132,27 +134,27 @@ def _is_wrapped(before: int, role: int, shape: int, is_full: bool, is_short_list
 
 
 @njit(cache=True, nogil=True)
-def _ends_sentence(items: Items, k: int) -> bool:
-    role, shape, _, start, end = items
+def _ends_sentence(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k: int) -> bool:
     if role[k + 1] & (r.STOP | r.QUESTION | r.COMMA | r.CLOSE) or role[k - 1] & r.LIST_ITEM:
         return False
+    if role[k - 1] & r.STOP and role[k + 1] & r.ANSWER:
+        return False  # "fever.....no"
     if role[k] & r.QUESTION:
         return not (shape[k] & t.SPACED or role[k - 1] & r.SYMBOL)  # "? pneumonia" opens a doubt
-    is_initial = end[k - 1] - start[k - 1] == 1 and not shape[k - 1] & (t.NUMBER | t.SYMBOL)
+    is_initial = length[k - 1] == 1 and not shape[k - 1] & (t.NUMBER | t.SYMBOL)
     if not shape[k + 1] & t.SPACED:
-        return not is_initial and end[k + 1] - start[k + 1] > 1 and not shape[k + 1] & t.NUMBER
+        return not is_initial and length[k + 1] > 1 and not shape[k + 1] & t.NUMBER
     return not is_initial or shape[k + 1] & t.CAPITAL != 0
 
 
 @njit(cache=True, nogil=True)
-def _starts_list_item(items: Items, k: int, depth: int) -> bool:
-    role, shape, _, start, end = items
+def _starts_list_item(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k: int, depth: int) -> bool:
     starts_line = shape[k] & t.NEW_LINE != 0
     if role[k] & (r.BULLET | r.BOX):
         return starts_line or (
             role[k] & r.BULLET != 0 and shape[k] & t.WIDE != 0 and not role[k + 1] & r.ANSWER
         )
-    if not shape[k] & t.NUMBER or end[k] - start[k] > 2 or shape[k + 1] & t.SPACED or not shape[k] & t.SPACED:
+    if not shape[k] & t.NUMBER or length[k] > 2 or shape[k + 1] & t.SPACED or not shape[k] & t.SPACED:
         return False
     if role[k + 1] & r.CLOSE:
         return depth == 0
@@ -164,6 +166,8 @@ def _starts_list_item(items: Items, k: int, depth: int) -> bool:
 def _mark_label(role: np.ndarray, shape: np.ndarray, colon: int) -> None:
     """A label runs from the start of its line or sentence. In mid-line it is the words with capitals."""
     first = colon - 1
+    if role[first - 1] & r.INTRODUCTION and not shape[first] & t.CAPITAL:
+        return
     if role[first] & (r.INTRODUCTION | r.FILLER | r.SCOPED) and not role[first] & r.ANSWER:
         if not shape[first] & t.CAPITAL:
             return

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.errors import InputError
-from noterep.text.matcher import CAPITALS_ROOT, WORD_LIKE_ROOT
+from noterep.text.matcher import CAPITALS_ROOT
 from noterep.text.saved import Arrays
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import ROOT, Trie, extend_all, phrase_keys
@@ -89,7 +89,7 @@ def compile_lexicon(tables: Sequence[pa.Table]) -> Lexicon:
     precedence = (source << 8 | terms["rank"].to_numpy()) << 32 | concepts
 
     keys, prefixes = phrase_keys(terms["term"])
-    _key_acronyms_by_case(terms["term"], keys)
+    word_like = _key_acronyms_by_case(terms["term"], keys)
     joined_keys, joined_prefixes = phrase_keys(terms["term"], joined=True)
     has_joined = joined_keys != ROOT
     keys = np.concatenate([keys, joined_keys[has_joined]])
@@ -99,7 +99,7 @@ def compile_lexicon(tables: Sequence[pa.Table]) -> Lexicon:
     keys, concepts = keys[order], precedence[order] & 0xFFFFFFFF
     wins = np.append(True, keys[1:] != keys[:-1])
     used, values = np.unique(concepts[wins], return_inverse=True)
-    trie = Trie.build(keys[wins], values, np.concatenate([prefixes, joined_prefixes]))
+    trie = Trie.build(keys[wins], values, np.concatenate([prefixes, joined_prefixes, word_like]))
     return Lexicon(trie, concept_ids.take(used).cast(pa.string()))
 
 
@@ -112,13 +112,14 @@ def _number_concepts(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     return ids.take(order), np.argsort(order)[encoded.indices.to_numpy()]
 
 
-def _key_acronyms_by_case(terms: pa.ChunkedArray, keys: np.ndarray) -> None:
-    rows = np.flatnonzero(pc.match_substring_regex(terms, "^[A-Z]{1,7}$").to_numpy())
+def _key_acronyms_by_case(terms: pa.ChunkedArray, keys: np.ndarray) -> np.ndarray:
+    """Moves acronyms of two letters, and those that are also words, to their own root. Gives the latter."""
+    rows = np.flatnonzero(pc.match_substring_regex(terms, "^[A-Z]+$").to_numpy())
     if len(rows) == 0:
-        return
+        return keys[rows]
     acronyms = terms.take(rows)
     words = np.concatenate([tokens.word for tokens in tokenize(acronyms)])
     is_short = pc.binary_length(acronyms).to_numpy() <= 2
     is_word = pc.is_in(pc.ascii_lower(acronyms), pa.array(plain_words(), pa.large_string())).to_numpy()
-    keys[rows[is_short]] = extend_all(CAPITALS_ROOT, words[is_short])
-    keys[rows[is_word]] = extend_all(WORD_LIKE_ROOT, words[is_word])
+    keys[rows[is_short | is_word]] = extend_all(CAPITALS_ROOT, words[is_short | is_word])
+    return keys[rows[is_word]]

@@ -6,11 +6,12 @@ import numpy as np
 from numba import njit
 
 from noterep.text.tokenizer import CAPITAL, HAS_LOWER, HYPHENED, NEW_LINE, PARAGRAPH, SPACED, Tokens
-from noterep.text.trie import NO_VALUE, ROOT, Trie, extend, find, join
+from noterep.text.trie import NO_VALUE, ROOT, Trie, extend, find, join, may_hold
 
-# Acronyms that match only in capitals hang from roots of their own.
-CAPITALS_ROOT = np.uint64(1 << 63)  # MI
-WORD_LIKE_ROOT = np.uint64(1 << 62)  # ALL, which text in capitals cannot tell from the word
+# Acronyms that match only in capitals hang from a root of their own. None starts a longer phrase, so there
+# a node's last bit says instead that it is also a word (ALL), which text in capitals cannot tell from it.
+CAPITALS_ROOT = np.uint64(1 << 63)
+_MEMO_BITS = 14
 _COLON = np.uint64(ord(":"))
 
 
@@ -26,59 +27,84 @@ def _in_capitals(shape: int) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _acronym(tokens: Tokens, trie: Trie, i: int) -> int:
-    word, shape = tokens.word, tokens.shape
-    node = find(trie.keys, trie.nodes, trie.buckets, trie.shift, extend(CAPITALS_ROOT, word[i]))
-    if not node:
-        node = find(trie.keys, trie.nodes, trie.buckets, trie.shift, extend(WORD_LIKE_ROOT, word[i]))
-        for left in range(max(i - 1, 0), min(i + 1, len(word) - 1)):
-            side_by_side = shape[left + 1] & (SPACED | NEW_LINE) == SPACED
-            neighbour = left if left < i else left + 1
-            if side_by_side and _in_capitals(shape[neighbour]) and tokens.letters[neighbour] > 1:
-                return NO_VALUE
-    return (node >> 1) - 1
-
-
-@njit(cache=True, nogil=True)
-def _longest(tokens: Tokens, trie: Trie, i: int, joined: bool) -> tuple[int, int, bool]:
-    """The longest phrase at i: its value and stop, and whether the walk met a hyphen."""
-    words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
-    key, value, stop, met_hyphen = ROOT, NO_VALUE, i, False
-    while True:
-        word, i = join(words, tokens.letters, shapes, i) if joined else (words[i], i + 1)
-        key = extend(key, word)
-        node = find(trie.keys, trie.nodes, trie.buckets, trie.shift, key)
-        if node > 1:
-            value, stop = (node >> 1) - 1, i
-        met_hyphen |= i < n and shapes[i] & HYPHENED != 0
-        if not node & 1 or i == n or shapes[i] & PARAGRAPH:
-            return value, stop, met_hyphen
-        if shapes[i] & NEW_LINE and shapes[i] & CAPITAL and i + 1 < n and words[i + 1] == _COLON:
-            return value, stop, met_hyphen  # the next line starts with a label
-
-
-@njit(cache=True, nogil=True)
 def match(tokens: Tokens, trie: Trie) -> Matches:
+    values, lengths = phrases_at(tokens, trie)
+    firsts = np.flatnonzero(values != NO_VALUE)
+    return Matches(firsts, firsts + lengths[firsts], values[firsts])
+
+
+@njit(cache=True, nogil=True)
+def phrases_at(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
+    """For each token, the value of the phrase that starts there (or NO_VALUE) and its length (or 1)."""
+    words, letters, shapes, n = tokens.word, tokens.letters, tokens.shape, len(tokens.word)
+    keys, nodes, buckets, shift = trie
+    values, unsettled = _single_words(tokens, trie)
+    lengths, stop = np.ones(n, np.int32), 0
+    for first in unsettled:
+        if first < stop:
+            continue
+        value, stop = NO_VALUE, first + 1
+        key, i, is_joining, met_hyphen = ROOT, first, False, False
+        while True:
+            word, i = join(words, letters, shapes, i) if is_joining else (words[i], i + 1)
+            key = extend(key, word)
+            node = find(keys, nodes, buckets, shift, key)
+            if node > 1 and i > stop:
+                value, stop = (node >> 1) - 1, i
+            following = shapes[i] if i < n else PARAGRAPH
+            met_hyphen |= following & HYPHENED != 0
+            starts_label = (
+                following & NEW_LINE and following & CAPITAL and i + 1 < n and words[i + 1] == _COLON
+            )
+            starts_label = starts_label and not shapes[i + 1] & SPACED
+            if node & 1 and not following & PARAGRAPH and not starts_label:
+                continue
+            if is_joining or not met_hyphen:
+                break
+            key, i, is_joining = ROOT, first, True  # walk again, reading "hyper-tension" as one word
+        if value == NO_VALUE and _in_capitals(shapes[first]):
+            node = find(keys, nodes, buckets, shift, extend(CAPITALS_ROOT, words[first]))
+            if not (node & 1 and _reads_as_word(words, letters, shapes, first)):
+                value = (node >> 1) - 1
+        if value != NO_VALUE:
+            values[first:stop] = NO_VALUE
+            values[first], lengths[first] = value, stop - first
+    return values, lengths
+
+
+@njit(cache=True, nogil=True)
+def _single_words(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
+    """Each token's value as a phrase of its own, and the few tokens for which that may not be all.
+
+    Mispredicted branches are most of a matcher's time, so this has one: the miss of a memo of recent words.
+    """
     words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
     keys, nodes, buckets, shift = trie
-    firsts, stops, values = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
-    i = found = 0
-    while i < n:
-        value, stop = NO_VALUE, i + 1
-        if find(keys, nodes, buckets, shift, extend(ROOT, words[i])) or (
-            i + 1 < n and shapes[i + 1] & HYPHENED
-        ):
-            value, stop, met_hyphen = _longest(tokens, trie, i, False)
-            if met_hyphen:
-                joined_value, joined_stop, _ = _longest(tokens, trie, i, True)
-                if joined_stop > stop:
-                    value, stop = joined_value, joined_stop
-        if stop <= i + 1 and _in_capitals(shapes[i]):
-            acronym = _acronym(tokens, trie, i)
-            if acronym != NO_VALUE:
-                value, stop = acronym, i + 1
-        if value != NO_VALUE:
-            firsts[found], stops[found], values[found] = i, stop, value
-            found += 1
-        i = max(stop, i + 1)
-    return Matches(firsts[:found], stops[:found], values[:found])
+    memo_keys, memo_nodes = np.zeros(1 << _MEMO_BITS, np.uint64), np.zeros(1 << _MEMO_BITS, np.int32)
+    values, unsettled, found = np.empty(n, np.int32), np.empty(n + 1, np.int64), 0
+    for i in range(n):
+        key, following = extend(ROOT, words[i]), min(i + 1, n - 1)
+        slot = key >> np.uint64(64 - _MEMO_BITS)
+        if memo_keys[slot] != key:
+            memo_keys[slot], memo_nodes[slot] = key, find(keys, nodes, buckets, shift, key)
+        node = memo_nodes[slot]
+        values[i], unsettled[found] = (node >> 1) - 1, i
+        longer = extend(key, words[following]) * np.uint64(node & 1)
+        is_hyphened = (shapes[following] | shapes[min(i + 2, n - 1)] * (node & 1)) & HYPHENED != 0
+        acronym = extend(CAPITALS_ROOT, words[i]) * np.uint64(_in_capitals(shapes[i]))
+        may_go_on = (node & 1 != 0) & may_hold(buckets, shift, longer)
+        found += may_go_on | is_hyphened | _in_capitals(shapes[i]) & may_hold(buckets, shift, acronym)
+    return values, unsettled[:found]
+
+
+@njit(cache=True, nogil=True)
+def _reads_as_word(words: np.ndarray, letters: np.ndarray, shapes: np.ndarray, i: int) -> bool:
+    """Whether the capitals may be only a header's ("ALL: none") or the whole line's ("ALL LABS NORMAL")."""
+    if i + 1 < len(words) and words[i + 1] == _COLON and not shapes[i + 1] & SPACED:
+        return True
+    for left in range(max(i - 1, 0), min(i + 1, len(shapes) - 1)):
+        side_by_side = shapes[left + 1] & (SPACED | NEW_LINE) == SPACED
+        neighbour = left if left < i else left + 1
+        if side_by_side and _in_capitals(shapes[neighbour]) and letters[neighbour] > 1:
+            return True
+    return False

@@ -45,6 +45,8 @@ OR = next(_bits)
 HAVING = next(_bits)
 TELLING = next(_bits)
 ACCOMPANYING = next(_bits)
+WITHIN = next(_bits)
+COUNT = next(_bits)
 PATIENT = next(_bits)
 WHO = next(_bits)
 

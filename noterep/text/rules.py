@@ -55,6 +55,8 @@ _ROLES = {
     "grammar.having": r.HAVING,
     "grammar.telling": r.TELLING,
     "grammar.accompanying": r.ACCOMPANYING,
+    "grammar.within": r.WITHIN,
+    "grammar.counts": r.COUNT,
     "grammar.patient": r.PATIENT,
     "grammar.relative_pronouns": r.WHO,
 }

@@ -22,8 +22,15 @@ def choose_directions(role: np.ndarray, shape: np.ndarray) -> None:
         if role[k] & r.AFTER and role[k] & r.FORWARD:
             is_last = role[k + 1] & (_PAUSE | r.AND | r.END | r.PREPOSITION | r.ASIDE | r.OPEN | r.DASH)
             role[k] &= ~r.FORWARD if is_last and not role[k + 1] & r.MENTION else ~r.AFTER
-        if role[k] & r.BEFORE_WORDS and role[k] & r.STATE:
-            follows_word = not role[k] & r.BREAK and role[k - 1] & ~r.MENTION == 0
+        if role[k] & r.PREFIX and role[k] & r.UNCERTAIN:  # "prn pain", but "prn Ativan" and "on prn oxygen"
+            if (
+                shape[k + 1] & t.CAPITAL
+                and shape[k + 1] & t.HAS_LOWER
+                or role[k - 1] & (r.PREPOSITION | r.VERB | _LINK)
+            ):
+                role[k] &= ~r.PREFIX
+        if role[k] & r.BEFORE_WORDS and (role[k] & r.STATE or shape[k] & t.HYPHENED):
+            follows_word = not role[k] & r.BREAK and role[k - 1] & ~(r.MENTION | r.BREAK) == 0
             if follows_word:  # it describes the word before: "ER negative cancer"
                 role[k] = role[k] & ~r.FORWARD | r.SUFFIX
         if role[k] & r.SUFFIX and not role[k] & r.OR and not shape[k] & t.HYPHENED:
@@ -40,14 +47,17 @@ def _reach(cue: int) -> int:
 @njit(cache=True, nogil=True)
 def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
     cues = np.zeros(len(role), np.int32)
-    cue = outer = budget = opened = 0
+    cue = outer = budget = opened = risk = 0
     is_aside = is_embedded = is_linked = False
     for k in range(MARGIN, len(role) - MARGIN):
         here = role[k]
         if here & r.BREAK:
-            outer, is_aside = 0, False
+            outer, risk, is_aside = 0, 0, False
             cue = cue if cue and opened and _list_goes_on(role, shape, opened, k) else 0
             budget = _reach(role[cue])
+        if here & r.INTRODUCTION and not here & r.ASIDE:
+            cue = cue or risk
+            budget, is_aside = _reach(role[cue]), False
         if here & r.OPEN:
             outer = cue
         elif here & r.CLOSE and not role[k - 1] & r.LIST_ITEM:
@@ -55,7 +65,7 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
         elif cue:
             follows_cue = k == cue + 1 or (k == cue + 2 and role[k - 1] & r.FILLER != 0)
             if here & r.COLON:
-                opened = k if follows_cue or role[k - 1] & r.INTRODUCTION else 0
+                opened = k if follows_cue or (role[k - 1] | role[k - 2]) & r.INTRODUCTION else 0
                 cue, is_aside, budget = cue if opened else 0, False, _reach(r.BEFORE)
             elif here & _LINK or (here & r.SEMICOLON and opened):
                 takes_lists = role[cue] & r.BEFORE != 0 or opened != 0
@@ -76,7 +86,7 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
                 cue = 0
             elif here & r.DASH and follows_cue and here & r.LIST_ITEM:
                 opened = k
-            is_embedded |= here & r.EMBED != 0
+            is_embedded |= here & r.EMBED != 0 or (here & r.RELATIVE != 0 and k - cue <= 2)
             is_aside &= not here & r.RESUME or not (role[k - 2] & r.ASIDE and role[k - 2] & r.PREPOSITION)
             cues[k] = 0 if is_aside else cue
             is_aside |= here & r.ASIDE != 0 and not (
@@ -97,8 +107,13 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
             elif here & r.PREFIX and cue:
                 continue
             elif not (cue and role[cue] & r.BEFORE and here & role[cue] & r.SCOPED and not here & r.BEFORE):
-                cue, budget, opened = k, _reach(here), k if role[k + 1] & r.LIST_ITEM else 0
+                cue, budget, opened = (
+                    k,
+                    _reach(here),
+                    k if here & r.BEFORE and role[k + 1] & r.LIST_ITEM else 0,
+                )
                 is_aside, is_embedded, is_linked = False, here & r.EMBED != 0, False
+                risk = k if here & r.UNCERTAIN and here & r.BEFORE else risk
             else:
                 is_aside = False
     return cues
@@ -161,7 +176,9 @@ def reach_conditions(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
                 cue = 0
             cues[k] = cue
         outer = cue if here & r.OPEN else outer
-        is_inverted = role[k + 1] & r.MENTION and not role[k - 1] & r.SUBJECT
+        is_inverted = role[k + 1] & (r.MENTION | r.DETERMINER | r.COUNT) and not role[k - 1] & (
+            r.SUBJECT | r.MENTION
+        )
         if here & r.SENTENCE and (is_inverted or not here & r.HELPING):
             cue, opened = k, 0
     return cues

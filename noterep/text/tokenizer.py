@@ -27,7 +27,7 @@ POSSESSIVE = 1 << 10  # ends in 's, which is left out of its word
 PLACEHOLDER = 0  # the word of a de-identification tag
 WORD_BASE = np.uint64(0x9E3779B97F4A7C15)  # a word is a polynomial in its letters, so words can be joined
 _LONGEST_TAG = 200
-_CHUNK_BYTES = 1 << 18  # the tokens of a chunk stay in the processor's cache
+_CHUNK_BYTES = 1 << 19  # the tokens of a chunk stay in the processor's cache
 _STAR, _OPEN, _CLOSE, _DOT, _RETURN, _FEED, _TAB, _S = b"*[].\r\n\ts"
 
 
@@ -112,8 +112,10 @@ def _read_word(
     """The word at a byte: its hash, letters, shape, length in code points, and the byte after it."""
     word, letters, shape, length, previous = np.uint64(0), 0, 0, 0, ch.SYMBOL
     while at < stop:
-        if 97 <= data[at] <= 122:  # most of any note
-            word = word * WORD_BASE + np.uint64(data[at])
+        if (
+            97 <= data[np.uint64(at)] <= 122
+        ):  # most of any note; unsigned spares the test for a negative index
+            word = word * WORD_BASE + np.uint64(data[np.uint64(at)])
             letters, length, at, shape, previous = (
                 letters + 1,
                 length + 1,

@@ -10,23 +10,25 @@ from noterep.text.tokenizer import HYPHENED, NUMBER, SYMBOL, WORD_BASE, Tokens, 
 
 ROOT = np.uint64(0)
 NO_VALUE = -1
+_HALF = np.uint64(32)
 _SHORTEST_JOINED = 5  # "A-T" is not "at"
 
 
 class Trie(NamedTuple):
     keys: np.ndarray  # sorted, so equal sets of phrases give equal arrays
     nodes: np.ndarray  # 2 * (value + 1), plus 1 if a longer phrase starts with this one
-    buckets: np.ndarray  # where the keys with each value of the leading bits start
+    # For each value of a key's leading bits: where its keys start (high half), and which values of the next
+    # five bits they have (low half). Most look-ups fail, and end here without a second cache miss.
+    buckets: np.ndarray
     shift: np.uint64
 
     @classmethod
     def of(cls, keys: np.ndarray, nodes: np.ndarray) -> "Trie":
-        bits = len(keys).bit_length() + (1 if len(keys) < 1 << 20 else -1)
+        bits = max(len(keys).bit_length() - 2, 12)
         shift = np.uint64(64 - bits)
-        buckets = np.searchsorted(keys, np.arange(1 << bits, dtype=np.uint64) << shift)
         keys, nodes = keys.view(), nodes.view()
         keys.flags.writeable = nodes.flags.writeable = False  # one compiled signature, built or loaded
-        return cls(keys, nodes, np.append(buckets, len(keys)).astype(np.int32), shift)
+        return cls(keys, nodes, _buckets(keys, shift), shift)
 
     @classmethod
     def build(cls, keys: np.ndarray, values: np.ndarray, prefixes: np.ndarray) -> "Trie":
@@ -63,11 +65,33 @@ def extend(key: np.uint64, word: np.uint64) -> np.uint64:
 @njit(cache=True, nogil=True, inline="always")
 def find(keys: np.ndarray, nodes: np.ndarray, buckets: np.ndarray, shift: np.uint64, key: np.uint64) -> int:
     """A key's node, or 0."""
-    bucket = np.int64(key >> shift)
-    for i in range(buckets[bucket], buckets[bucket + 1]):
-        if keys[i] == key:
-            return nodes[i]
-    return 0
+    node = 0
+    if may_hold(buckets, shift, key):
+        i = buckets[key >> shift] >> _HALF
+        while keys[i] < key and i < np.uint64(len(keys) - 1):
+            i += np.uint64(1)
+        node = nodes[i] if keys[i] == key else 0
+    return node
+
+
+@njit(cache=True, nogil=True, inline="always")
+def may_hold(buckets: np.ndarray, shift: np.uint64, key: np.uint64) -> bool:
+    return buckets[key >> shift] & _bit(key, shift) != 0
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _bit(key: np.uint64, shift: np.uint64) -> np.uint64:
+    return np.uint64(1) << (key >> (shift - np.uint64(5)) & np.uint64(31))
+
+
+@njit(cache=True, nogil=True)
+def _buckets(keys: np.ndarray, shift: np.uint64) -> np.ndarray:
+    buckets = np.zeros(1 << (64 - np.int64(shift)), np.uint64)
+    for i, key in enumerate(keys):
+        if not buckets[key >> shift]:
+            buckets[key >> shift] = np.uint64(i) << _HALF
+        buckets[key >> shift] |= _bit(key, shift)
+    return buckets
 
 
 @njit(cache=True, nogil=True)

@@ -7,19 +7,15 @@ define:
   cannot: [cannot, can not, cant, could not, couldnt, unable to, not able to, difficult to, impossible to, not possible to]
   fully: ["{,entirely,completely,totally,fully,definitely,definitively,absolutely,reliably,confidently,yet}"]
   seen: ["{seen,identified,noted,present,appreciated,detected,found,observed,evident,visualized,visible,demonstrated,elicited,heard,palpated,palpable,reported,apparent,shown,isolated,suspected,endorsed,documented,confirmed,recurred,returned,occurred,developed}"]
+  nobody: [no one, nobody, nothing, neither, none of, at no point, at no time]
   sign: ["{evidence,sign,signs,symptoms,findings,features,indication,suggestion}"]
-  whose: ["{,his,her,their,the,my,a,an,one,two,three,both,several,multiple,patient,the patient,pt,both of his,both of her,one of his,one of her}"]
   side: ["{,maternal,paternal,older,younger,twin,biological,half,great,first degree}"]
   relative:
     - "{mother,father,mom,mum,dad,parent,parents,sister,sisters,brother,brothers,sibling,siblings,son,sons,daughter,daughters}"
     - "{grandmother,grandfather,grandma,grandpa,grandparent,grandparents,grandmothers,grandfathers,grandson,granddaughter,mgm,mgf,pgm,pgf}"
     - "{aunt,aunts,uncle,uncles,cousin,cousins,niece,nephew,relative,relatives,family member,family members,children,twin}"
     - "{wife,husband,spouse,partner,boyfriend,girlfriend,stepmother,stepfather,roommate,friend,coworker}"
-  family_history: ["{family,fam,familial} {history,hx,h/o,medical history,health history}", fh, fhx, fmh, fmhx, famhx, f/h]
-  tick: ["[x]", "(x)", "☒", "☑", "✓", "✔", "■", "✅", "[✓]", "[✔]", "[*]", "[√]", "_x_", "__x__"]
-  blank: ["[ ]", "( )", "☐", "□", "◻", "❏", "[_]", "[__]"]
-  yes: ["{yes,y,present,positive}"]
-  no: ["{no,n,absent,negative,denies}"]
+  family_history: ["{family,fam,familial} {history,hx,h/o,medical history,health history,psychiatric history,cancer history}", fh, fhx, fmh, fmhx, famhx, f/h]
 
 negated:
   # Reaches over a list.
@@ -28,19 +24,21 @@ negated:
     - "{negative,neg,neg.,-ve,unremarkable,nonrevealing,unrevealing,noncontributory} for"
     - "{absence,resolution,lack} of"
     - "{free,clear,devoid} {of,from}"
-    - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of,no one,nobody}"
+    - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of}"
+    - $nobody
     - "$not {,currently,really,ever,been,ever been} {have,had,has,having,experience,experienced,experiencing,develop,developed,exhibit,exhibited,exhibiting}"
     - "$not {,currently,been} {report,reporting,endorse,endorsing,describe,mention,notice,noticed,note,see,find,appreciate,detect,identify,hear,voice,express}"
     - "$not {show,showing,reveal,revealed,demonstrate,suggest,indicate,support,represent,contain,grow,cause,require,disclose}"
     - "$not {,been} {complain of,complained of,complaining of,suffer from,suffered from,admit to,aware of,associated with,accompanied by,complicated by,diagnosed with}"
     - "$not {appear,seem,known,found,felt,thought,noted,believed} to {be,have,represent}"
     - "$not {think,believe,suspect,feel,meet criteria for,meet the criteria for,carry a diagnosis of}"
-    - "$not {consistent with,suggestive of,indicative of,concerning for,suspicious for,diagnostic of,typical of}"
+    - "$not {consistent with,suggestive of,indicative of,concerning for,suspicious for,diagnostic of,typical of,typical for,be typical for,be typical of,compatible with}"
     - "{fail,fails,failed} to {show,reveal,demonstrate,identify,detect}"
     - "{ruled out,ruled him out,ruled her out,rules out,excludes,excluded} {,for}"
     - "{pertinent,significant} negatives {,include}"
     - negatives
-    - "{argues,argue} against"
+    - "{argues,argue,argued} against"
+    - "{never,not} {seen,treated,hospitalized,admitted} for"
     - "{patient,pt} {denies,denied}"
     - "{denies,denied,no,never} {use,used}"
     - "$not {,been} {noted,reported,observed,seen,found,shown,demonstrated,endorsed,heard}"
@@ -63,22 +61,21 @@ negated:
     - "{none,not} {$seen,currently,today,at present,at this time}"
     - "{patient,pt} {denies,denied}"
     - "{denies,denied,no,never} {use,used}"
-    - "{never smoker,never smoked,nonsmoker}"
-    - "{$blank $yes $tick $no,$tick $no $blank $yes,$yes $blank $no $tick,$no $tick $yes $blank}"
-  box: [$blank, "(-)", "[-]", "(neg)", "[n]", "[no]", "⊖", "❌"]
+    - "{never smoker,never smoked}"
+  box: ["[ ]", "( )", "☐", "□", "◻", "❏", "○", "[_]", "[__]", "(-)", "[-]", "(neg)", "[n]", "[no]", "⊖", "❌"]
 
 uncertain:
   before:
     - "{rule out,r/o,ruling out,to exclude,rule him out for,rule her out for,rule out for,being ruled out for,be ruled out for}"
-    - "$cannot $fully {rule out,exclude,r/o}"
+    - "$cannot $fully {rule out,exclude,preclude,r/o}"
     - "{not,doesnt,dont,didnt} $fully {rule out,exclude}"
     - "{differential,differentials,differential diagnosis,differential diagnoses,ddx,diff dx,considerations,possibilities} {,include,includes,including,included,is,of,would include,is broad and includes}"
     - "{evaluate,evaluated,evaluating,assess,assessed,assessing,check,checking,look,looking,test,screen,screened,screening,eval} for"
     - "{monitor,monitored,monitoring,watch,watching,observe,observed,watch out,look out,alert} {,closely,carefully} for"
     - "{risk,risks,chance,chances,likelihood} {of,for}"
-    - "{risks,side effects,possible complications,potential complications} {include,including,included,such as}"
-    - "{risks,possible side effects,potential side effects,return precautions,warning signs,precautions for}"
-    - "{,include,including,includes} {,but} {,are,is} not limited to"
+    - "{side effects,complications} {include,may include,can include}"
+    - "{risks,possible complications,potential complications,possible side effects,potential side effects,return precautions,warning signs,precautions for,reasons to return,reasons to call,when to call,when to return,red flags}"
+    - "{risk,risks} and {complications,benefits}"
     - "{to prevent,to avoid,prevention of,prophylaxis for,prophylaxis against,ppx for,protect against}"
     - "{as needed,prn,p.r.n.,p.r.n,as necessary} for"
     - "{warned,cautioned} {about,of,regarding}"
@@ -94,29 +91,30 @@ uncertain:
     - "{may,might,could} {,also,well,possibly,still} {be,have,have had,have been,represent,reflect,indicate,suggest}"
     - "{appears,appear,seems,seem,thought,felt,believed,presumed,suspected} to {have,represent,reflect,be due to,be secondary to,be related to,be from}"
     - "{thought,felt,believed} to be"
-    - "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether,about}"
-    - "{whether,prn,p.r.n.,p.r.n}"
+    - "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether,about,how}"
+    - whether
     - "{versus,vs,vs.}"
     - "{risk factor,risk factors} for"
+  prefix: [prn, p.r.n., p.r.n]
   sentence:
     - "{if,in case,in the event,unless,watch for,in the case of}"
     - should  # only before a mention: "should fever recur"
     - "should {he,she,you,they,there,the patient,patient,any,symptoms,it,this}"
     - "{return,call,come back,rtc,report,notify,seek care,seek attention,seek medical attention,seek medical care,seek help} {,also,immediately,back,us,sooner} {for,with} {any,worsening,new,increased,increasing,persistent,signs of}"
-    - "{return,come back,go} {,immediately} to {,the} {ed,er,emergency room,emergency department,hospital} {for,with}"
+    - "{return,come back,go} {,immediately,back} to {,the,the nearest} {ed,er,emergency room,emergency department,hospital} {for,with}"
     - "{call,notify,contact} {,the,your,our} {doctor,office,clinic,physician,md,provider,surgeon,911,us} {for,with}"
     - "{call,return,seek care,seek medical attention} {,immediately} for"
   after:
     - "{possible,probable,likely,unlikely,suspected,questionable,doubtful,equivocal,presumed,favored,considered,a possibility,a consideration,a concern,in the differential,on the differential}"
-    - "{$cannot,not,isnt,wasnt,hasnt} $fully {,be,been} $fully {ruled out,excluded}"
-    - "{to,should,must,will} be {ruled out,excluded,considered}"
+    - "{$cannot,not,isnt,wasnt,hasnt} {,be,been} $fully {ruled out,excluded}"
+    - "{$cannot,not,hasnt} $fully {be,been} {ruled out,excluded}"
+    - "{to,needs to,need to,has to,remains to,yet to,should,must,will} {,also,still} be {ruled out,excluded,considered}"
     - "being ruled out"
     - "{may,might,could} {,also} {be present,occur,develop}"
     - "{not likely,less likely}"
   suffix: [prophylaxis, ppx, prevention, precautions, risk, screening, screen, versus, vs, vs.]
   answer:
     - "{unknown,unsure,uncertain,unclear,maybe,not sure,possibly,pending,not assessed,not asked,unable to assess}"
-    - "{$blank $yes $blank $no,$yes $blank $no $blank}"
   box: ["(?)", "[?]", "+/-", "±"]
 
 affirmed:
@@ -127,22 +125,21 @@ affirmed:
     - "{does,did} {have,report,endorse,admit,note,complain,show}"
     - "{not,doesnt,didnt,cannot} deny"
     - "{pertinent positives,positives,status post,s/p}"
-    - "{no,without,without a,little} {doubt,question}"
+    - "{no,without,without a,little} {doubt,question,surprise,wonder}"
     - "not {only,just,without}"
   answer:
     - "{yes,y,present,positive,pos,true,+ve}"
-    - "{$tick $yes $blank $no,$blank $no $tick $yes,$yes $tick $no $blank,$no $blank $yes $tick}"
-  box: [$tick, "(+)", "[+]", "(pos)", "[y]", "[yes]", "⊕"]
+  box: ["[x]", "(x)", "☒", "☑", "✓", "✔", "■", "✅", "[✓]", "[✔]", "[*]", "[√]", "_x_", "__x__", "(+)", "[+]", "(pos)", "[y]", "[yes]", "⊕"]
 
 family:
   before:
     - $family_history
+    - "{pertinent,significant,relevant,past} $family_history"
     - "{maternal,paternal} {history,hx,side}"
     - "{in,on} {his,her,the} {family,mother side,father side}"
     - "family {has,had,with}"
   before_words: [maternal, paternal]
   after:
-    - "{in,among,affecting,affects,affected} $whose $side $relative"
     - "{,runs,run,ran} {in,on} {,the,his,her,their,my} {family,families,mother side,father side,maternal side,paternal side}"
     - "on both sides of {the,his,her} family"
 
@@ -167,10 +164,11 @@ pseudo:
   - "negative {pressure,inspiratory,predictive,symptoms,thoughts,affect,balance,fluid balance,inotrope,margins}"
   - "{not,never,incompletely,partially,partly,nearly,almost,mostly,largely,hasnt,not yet} {,completely,fully,entirely} {resolved,subsided,gone}"
   - "{partial,incomplete,near,near complete,until,ensure,document,confirm} resolution of"
-  - "$not {,been,be} {,well,adequately,fully,much,significantly} {controlled,relieved,improved,improving,improve,respond,responding,responsive,tolerate,tolerating,tolerated,helped,help,changed,change,worse,better,treated}"
+  - "{not,isnt,hasnt,wasnt} {,been} {,well,adequately,fully,much,significantly} {controlled,relieved,improved,improving,responding,responsive,tolerating,tolerated,helped,changed,worse,better,treated}"
+  - "{not,doesnt,didnt} {improve,respond,tolerate,help,change,relieve,resolve,control,explain,affect,limit,stop,like,want}"
   - "{not necessarily,not otherwise specified,whether or not,with or without,with and without,w/ and w/o,no matter,not to mention,do not resuscitate}"
   - "{as soon as,as much as,if,when,whenever,as} possible"
-  - "{even if,as if,if any,if not}"
+  - "{even if,as if}"
   - "{dr,mr,mrs,st,approx,e.g,i.e,pt,hx,h/o,etc}."
   - "{c. diff,c. difficile,e. coli,h. pylori,s. aureus}"
   - "{sugar,gluten,fat,lactose,salt,caffeine,preservative} free"
@@ -178,11 +176,13 @@ pseudo:
   - "{he,she} {died,passed,passed away}"
   - "{problem,problems,trouble,difficulty,difficulties,issues,issue,associated,diagnosed,infection} with"
   - "{risk factor,risk factors}"
+  - "{with,and,cbc,manual} differential"
+  - "{return,call} for {a,an,follow up,followup,results,repeat,routine,his,her,recheck,further}"
   - "in situ"
 
 # Ends negation and doubt.
 ends:
-  - "{but,however,although,though,yet,whereas,nevertheless,nonetheless,except,excepting,aside from,apart from,other than,besides,save for,despite,in spite of}"
+  - "{but,however,although,though,yet,whereas,nevertheless,nonetheless,except,excepting,excluding,aside from,apart from,other than,besides,save for,despite,in spite of}"
   - "{with the exception of,only,just,still,instead,otherwise notable,which,who,whose,so,therefore,thus,hence,then,until,now,because}"
   - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,transferred,seen for}"
   - "{started,continue,continues,continued,start,begun,prescribed,treated,underwent,recommend,will}"
@@ -193,11 +193,12 @@ grammar:
     - "{due to,secondary to,2/2,d/t,related to,caused by,attributed to,owing to,in the setting of,in setting of,given,consistent with,compatible with,c/w}"
   # Sets aside what follows, up to the next item of the list.
   asides:
-    - "{with,w/,on,after,following,since,from,during,while,when,before,prior to,by,at,around,near,despite,contrast,regarding}"
+    - "{with,w/,on,after,following,since,from,during,while,when,before,prior to,by,at,around,despite,contrast,regarding}"
     - "{change,changes,increase,decrease,improvement,reduction,difference,worsening,progression,relief,response,growth,enlargement,exacerbation,flare,complications} {in,of,to,from,with}"
-    - "{cause,causes,source,etiology,explanation,reason,treatment,therapy,medication,medications,medicine,meds,surgery,workup,need} {of,for}"
-    - "{to explain,to account for,to treat}"
-  resumes: ["$sign {of,for}", "{to suggest,to indicate}", "{history,hx} of", h/o, of]
+    - "{cause,causes,source,specific diagnosis,etiology,explanation,reason,treatment,therapy,medication,medications,medicine,meds,surgery,workup,need} {of,for}"
+    - "{to explain,to account for,to treat,benefits of,benefit of}"
+    - "{risk,risks} and benefits of"
+  resumes: ["$sign {of,for}", "{to suggest,to indicate,suggesting,indicating}", "{history,hx} of", h/o, of]
   subjects: [he, she, they, i, we, you, it, there, patient, pt, this]
   determiners: [the, his, her, their, its, my]
   verbs:
@@ -207,7 +208,7 @@ grammar:
   plural_verbs: [are, were, have, appear, seem, remain]
   helping_verbs: [should, had, been, did, came back, returned, tested, remained, appeared, seemed, "{felt,thought,found,deemed,noted} to be"]
   # A clause that follows one of these stays in scope.
-  embeds: [that, "{if,whether}", "$not {think,believe,suspect,feel}", suspect, suspects, doubt, "{concern,concerned,worried,suspicion,possibility} that", "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether}"]
+  embeds: [that, $nobody, "{if,whether}", "$not {think,believe,suspect,feel}", suspect, suspects, doubt, "{concern,concerned,worried,suspicion,possibility} that", "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether}"]
   # Marks an item of a list as a finding in its own right, at its start or anywhere in it.
   degrees:
     - "{mild,mildly,moderate,moderately,minimal,minimally,slight,slightly,small,trace,some,occasional,marked,stable,unchanged,normal,good,positive,persistent,ongoing,known,longstanding,scattered,few}"
@@ -216,10 +217,10 @@ grammar:
   # Words that use up none of a cue's reach, and after which a line goes on.
   fillers:
     - "{a,an,any,all,both,also,very,more,most,less,much,be,being,really,currently,clinically,completely,essentially,effectively,otherwise,already,subsequently,since then,again,too,overtly,acutely}"
-    - "{acute,chronic,recent,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
+    - "{acute,chronic,recent,unexplained,unusual,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
   prepositions: [in, of, to, for, on, at, by, with, from, as, per, into, about, today, now, given, here, this, overnight]
-  # A colon after one of these opens a list.
-  introductions: [following, including, include, includes, symptoms, "such as", these]
+  # Starts a list of examples, which goes on with the sentence's cue.
+  introductions: [following, including, include, includes, included, such as, "{,but} {,are,is,were} not {limited,restricted} to"]
   and: [and, "&", as well as, plus]
   or: [or, nor, and/or, versus, vs, vs.]
   # After a relative, says that what follows is theirs.
@@ -227,12 +228,16 @@ grammar:
     - "{has,had,have,with,w/,died,deceased,dead,passed,passed away,expired,diagnosed,diagnosed with,dx,developed,suffers,suffered,suffering,underwent,takes,carries,alive,living,treated,history,hx,history of,hx of,h/o,s/p,positive,positive for,tested,sick,ill,affected,hospitalized,survived,succumbed,carrier}"
   # After a relative, says that they speak for the patient.
   telling:
-    - "{,has,had,have} {,also,not} {noticed,observed,witnessed,brought,called,stated,given,been giving,tried,requested,asked,concerns,questions}"
-    - "{reports,reported,report,states,says,said,notes,noted,denies,denied,describes,endorses,thinks,feels,believes,found,concerned,worried,present,at bedside}"
+    - "{,has,had,have} {,also} {noticed,observed,witnessed,brought,called,stated,given,been giving,tried,requested,asked,concerns,questions}"
+    - "{reports,reported,report,states,says,said,notes,noted,denies,denied,deny,state,say,note,describe,describes,endorses,thinks,feels,believes,found,concerned,worried,present,at bedside}"
+    - "{gave,gives,giving,administered,applied,used,uses,saw,sees,heard,brings,calls,asks,asking,wants,requests,mentions,mentioned,recalls,relates,confirms,admits,aware,informed,told,educated,counseled,updated,agrees,declines,declined,refused,understands,helps,manages,suspects,fears,wonders,checked,measured}"
   # Before a relative, says that they are company.
   accompanying: [with, w/, by, per, to, from]
+  # Before a relative, gives them what came before: "gout in both of his brothers".
+  within: [in, among, affecting, affects, affected]
+  counts: [one, two, three, four, several, multiple, many, both, a, an]
   # Turns from a relative back to the patient.
   patient:
     - "{patient,pt,he,she,i,you,himself,herself,own,personal,personally,personal history,self,child,infant,baby}"
-    - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,complains of,complaining of,c/o,seen for}"
+    - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,complains of,complaining of,c/o,seen for,denies,denied,patient denies,pt denies}"
   relative_pronouns: [who, whom]

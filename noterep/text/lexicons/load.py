@@ -1,9 +1,64 @@
-from noterep.sources.tables import read_table
-from noterep.text.lexicon import *
+"""From the config key `lexicon` to a compiled lexicon, through a cache."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+from platformdirs import user_cache_path
+
+from noterep.config.annotation import LexiconSetting, LexiconSource
+from noterep.errors import InputError
+from noterep.hashing import fingerprint
+from noterep.sources.files import content_digest
+from noterep.text import saved
+from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, without
+from noterep.text.lexicons import builtin, obo, omop, table, umls
+from noterep.text.lexicons.parsing import is_file, read_lines
+
+_READERS = {"table": table, "umls": umls, "omop": omop, "obo": obo, "builtin": builtin}
+_SMALLEST_CACHED = 50_000  # nodes; a smaller lexicon compiles in a moment
+_MOST_CACHED = 8
 
 
-def load_lexicon(lexicon):
-    if not lexicon:
-        return compile_lexicon([term_table(["D005334", "D003371"], ["fever", "cough"])])
-    table = read_table(str(lexicon[0].path), ["concept_id", "term"])
-    return compile_lexicon([check_terms(term_table(table["concept_id"], table["term"]), "x")])
+def load_lexicon(setting: LexiconSetting) -> Lexicon:
+    sources = setting or (LexiconSource(format="builtin"),)
+    cached = user_cache_path("noterep") / "lexicons" / f"{_cache_key(sources)}.arrow"
+    with suppress(OSError, InputError):  # absent or damaged
+        return Lexicon.from_arrays(saved.unpack(cached.read_bytes()))
+    lexicon = compile_lexicon([read_terms(source) for source in sources])
+    if len(lexicon.trie.keys) >= _SMALLEST_CACHED:
+        with suppress(OSError):  # a read-only home only costs time
+            _store(cached, saved.pack(lexicon.arrays()))
+    return lexicon
+
+
+def read_terms(source: LexiconSource) -> pa.Table:
+    name = source.path or "The built-in lexicon"
+    terms = check_terms(_READERS[source.format].read(source), name)
+    listed = read_lines(source.stop_file, source.encoding) if source.stop_file else ()
+    terms = without(terms, [*source.stop, *filter(None, listed)])
+    if len(terms) == 0:
+        raise InputError(f"{name}: the stop list leaves no terms.")
+    return terms
+
+
+def _cache_key(sources: tuple[LexiconSource, ...]) -> str:
+    """Over all that goes in: the options, the files' bytes, and this package's own code and lists."""
+    package = Path(__file__).parents[1]
+    paths = [str(path) for pattern in ("*.py", "*.txt") for path in sorted(package.rglob(pattern))]
+    for source in sources:
+        paths += filter(None, [*_READERS[source.format].files(source), source.stop_file])
+    if missing := [path for path in paths if not is_file(path)]:
+        raise InputError(f"{missing[0]}: give one file, not a folder or a pattern. `lexicon` takes a list.")
+    options = [source.model_dump(mode="json", exclude={"path", "stop_file"}) for source in sources]
+    return fingerprint(options, [content_digest(path) for path in paths])
+
+
+def _store(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        file.write(data)
+    Path(file.name).replace(path)  # no other job sees half a file
+    for older in sorted(path.parent.iterdir(), key=lambda entry: -entry.stat().st_mtime)[_MOST_CACHED:]:
+        older.unlink()

@@ -1,0 +1,61 @@
+"""OBO ontologies: the name and exact synonyms of each term that is not obsolete."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+
+from noterep.config.annotation import LexiconSource
+from noterep.errors import InputError
+from noterep.text.lexicon import term_table
+from noterep.text.lexicons.parsing import read_lines
+
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
+_PLAIN = re.compile(r"(?:[^!\\]|\\.)*")
+_MODIFIERS = re.compile(r"(?<=\s)\{[^{}]*\}$")
+_ESCAPE = re.compile(r"\\(.)")
+
+
+def files(source: LexiconSource) -> list[str]:
+    return [str(source.path)]
+
+
+def read(source: LexiconSource) -> pa.Table:
+    rows = []
+    for stanza in _terms(read_lines(str(source.path), source.encoding)):
+        plain = {tag: _plain(value) for tag, value in stanza if tag in ("id", "name", "is_obsolete")}
+        if plain.get("is_obsolete") == "true":
+            continue
+        rows.append((plain.get("id", ""), plain.get("name", ""), 0))
+        for tag, value in stanza:
+            quoted = _QUOTED.match(value)
+            if quoted and (tag == "exact_synonym" or (tag == "synonym" and quoted[2] == "EXACT")):
+                rows.append((plain.get("id", ""), _unescape(quoted[1]), 1))
+    if not rows:
+        raise InputError(f"{source.path}: no [Term] stanza that is not obsolete. Is it an OBO file?")
+    return term_table(*map(list, zip(*rows, strict=True)))
+
+
+def _terms(lines: Iterable[str]) -> Iterator[list[tuple[str, str]]]:
+    stanza: list[tuple[str, str]] = []
+    is_term = False
+    for line in lines:
+        if line.startswith("["):
+            if stanza:
+                yield stanza
+            stanza, is_term = [], line.startswith("[Term]")
+        elif is_term:
+            tag, _, value = line.partition(":")
+            stanza.append((tag.strip(), value.strip()))
+    if stanza:
+        yield stanza
+
+
+def _plain(value: str) -> str:
+    """An unquoted value, less its comment and modifiers."""
+    uncommented = _PLAIN.findall(value)[0].strip()
+    return _unescape(_MODIFIERS.sub("", uncommented).strip())
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda found: " " if found[1] in "nWt" else found[1], text)

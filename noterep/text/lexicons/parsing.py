@@ -1,0 +1,54 @@
+"""What the lexicon readers share."""
+
+import io
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import Column
+from noterep.errors import InputError
+from noterep.sources.files import list_files, open_input, reading
+
+# Whole vocabularies hold such terms as "In" (indium), "A" and "10", which are on every page of a note.
+_TOO_SHORT = r"^\s*(.|\pL\p{Ll}|[\pN\pP\s]+|(?i:the|and|for|was|with|are|but|not|has|had|she|her|his))\s*$"
+
+
+def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
+    with reading(path), io.TextIOWrapper(open_input(path), encoding=encoding) as text:
+        yield from (line.strip().removeprefix("\ufeff") for line in text)
+
+
+def find_file(location: str, name: str) -> str | None:
+    """The file of this name, in any case and perhaps gzipped, in a folder or beside a file."""
+    folder = location.rpartition("/")[0] if is_file(location) else location
+    wanted = (name.lower(), f"{name.lower()}.gz")
+    found = [file.path for file in list_files(f"{folder}/*") if file.name.lower() in wanted]
+    return found[0] if found else None
+
+
+def main_file(location: str, name: str) -> str:
+    """The location itself if it is a file, or else the file of this name in it."""
+    if found := location if is_file(location) else find_file(location, name):
+        return found
+    raise InputError(f"{location}: no {name} in this folder.")
+
+
+def is_file(location: str) -> bool:
+    return list_files(location)[0].path == location
+
+
+def is_specific(terms: Column) -> Column:
+    return pc.invert(pc.match_substring_regex(terms, _TOO_SHORT))
+
+
+def is_chosen(values: Column, wanted: Sequence[str]) -> Column:
+    names = pa.array([name.lower() for name in wanted], values.type)
+    return pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(values)), names)
+
+
+def check_chosen(present: Column, wanted: Sequence[str], where: str) -> None:
+    """A misspelt filter would quietly leave out part of the lexicon."""
+    known = {value.strip().lower() for value in pc.unique(present).drop_null().to_pylist()}
+    if absent := [name for name in wanted if name.lower() not in known]:
+        raise InputError(f"{where}: no usable row has {', '.join(absent)}.")
