@@ -80,7 +80,7 @@ class Timeline:
             },
         )
 
-    def prior_codes(self, lookback: timedelta) -> sparse.csr_matrix:
+    def prior_codes(self, lookback: timedelta) -> sparse.csr_array:
         """Which of `ccs.names` were coded in (index_time - lookback, index_time], a column for each."""
         coded = self._of_kind("diagnosis") & (self._category > 0)
         order, first, last = self._spans(
@@ -90,7 +90,7 @@ class Timeline:
         seen = order[np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], last - first)]
         numbers = np.array(list(ccs.names()))
         columns = np.searchsorted(numbers, self._category[seen])
-        matrix = sparse.csr_matrix(
+        matrix = sparse.csr_array(
             (np.ones(len(seen), np.float32), columns, offsets), (len(first), len(numbers))
         )
         matrix.sum_duplicates()

@@ -12,9 +12,7 @@ class Evaluation(Section):
     tasks: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     # Left out: every feature set in the config.
     feature_sets: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    sizes: tuple[Annotated[int, Field(le=10_000)], ...] = Field(
-        (125, 250, 500, 1000, 2000, 4000), min_length=1
-    )
+    sizes: tuple[int, ...] = Field((125, 250, 500, 1000, 2000, 4000), min_length=1)
     repeats: int = Field(20, ge=1, le=1000)
     prevalence: float = Field(0.2, gt=0, lt=1)
     folds: int = Field(5, ge=2, le=20)
@@ -28,11 +26,11 @@ class Evaluation(Section):
         return round(size * self.prevalence)
 
     @model_validator(mode="after")
-    def _every_fold_has_both_classes(self) -> Self:
+    def _can_be_cross_validated(self) -> Self:
         for size in self.sizes:
-            if min(self.cases(size), size - self.cases(size)) < self.folds:
+            if size < self.folds or min(self.cases(size), size - self.cases(size)) < 2:
                 raise ValueError(
-                    f"a size of {size} at prevalence {self.prevalence} cannot give each of "
-                    f"{self.folds} folds a case and a control; raise the size or lower folds"
+                    f"a size of {size} at prevalence {self.prevalence} is too small: it must give two patients "
+                    f"with the outcome, two without, and one for each of {self.folds} folds"
                 )
         return self

@@ -39,6 +39,9 @@ class Skipped:
     size: int | None
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.task}{f' at N = {self.size:,}' if self.size else ''}: {self.reason}"
+
 
 @dataclass
 class Plan:

@@ -35,7 +35,7 @@ def relatedness(tokens: Sequence[str], vectors: np.ndarray, pairs: Pairs, source
         )
     seeds = np.array(covered)
     diseases, disease_of_seed = np.unique(seeds[:, 1], return_inverse=True)
-    drugs = sparse.csr_matrix((np.ones(len(seeds)), (disease_of_seed, seeds[:, 0])))
+    drugs = sparse.csr_array((np.ones(len(seeds)), (disease_of_seed, seeds[:, 0])))
 
     unit = (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)).astype(np.float32)
     # A query's similarities are its seed's plus its disease's, so no query needs a product of its own.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-Matrix = np.ndarray | sparse.csr_matrix
+Matrix = np.ndarray | sparse.csr_array
 
 
 class Standardized:
@@ -51,7 +51,7 @@ def _dense_moments(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.einsum("ij,ij->j", centred, centred).astype(np.float64) / len(features)
 
 
-def _sparse_moments(features: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+def _sparse_moments(features: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     rows, width = features.shape
     values = features.data.astype(np.float64)
     mean, square = (np.bincount(features.indices, power, width) / rows for power in (values, values**2))

@@ -3,16 +3,27 @@
 from pathlib import Path
 
 from noterep.config.loading import load_config
+from noterep.pipeline.evaluate import evaluate
 from noterep.pipeline.job import start_job
 from noterep.pipeline.run import run
 from noterep.pipeline.synth import synth
+from noterep.synthetic.extract import CONFIG, MAY_TREAT
 
 FOLDER = Path("noterep-demo")
 PATIENTS = 2000
+SETTINGS = (
+    "feature_sets.recommended={kind: lsa}",
+    "feature_sets.bow={kind: bow}",
+    f"evaluation={{sizes: [125, 250, 500], repeats: 5, relations: [{MAY_TREAT}]}}",
+)
 
 
 def demo() -> None:
     synth(FOLDER, PATIENTS)
-    with start_job(load_config(FOLDER / "config.yaml"), "run") as job:
+    config = load_config(FOLDER / CONFIG, SETTINGS)
+    with start_job(config, "run") as job:
         run(job)
-    print(f'The vectors are ready: noterep.open("{FOLDER / "warehouse"}").feature_set("glove").features()')
+    with start_job(config, "evaluate") as job:
+        evaluate(job, FOLDER / "results")
+    print(f'The vectors: noterep.open("{FOLDER / "warehouse"}").feature_set("glove").features()')
+    print(f"The report, whose patients and scores are synthetic: {FOLDER / 'results' / 'report.html'}")

@@ -1,13 +1,18 @@
 """What a representation is given and what it must do. Every command is written against this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
+
+from noterep.arrays import offsets_of
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,21 @@ class Histories:
     @property
     def n_notes(self) -> np.ndarray:
         return np.diff(self.row_offsets)
+
+    def renumbered(self, new_ids: np.ndarray) -> "Histories":
+        """Over other tokens. A token whose new id is -1 goes, and so does a note that is left with none."""
+        token_ids = new_ids[self.token_ids]
+        token_offsets = offsets_of(token_ids >= 0)[self.token_offsets]
+        speaks = np.diff(token_offsets) > 0
+        kept = speaks[self.row_notes]
+        return Histories(
+            token_offsets=token_offsets[np.append(speaks, True)],
+            token_ids=token_ids[token_ids >= 0],
+            note_times=self.note_times[speaks],
+            row_offsets=offsets_of(kept)[self.row_offsets],
+            row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
+            index_times=self.index_times,
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,9 @@ class Corpus(Protocol):
 
     def log_curve(self, name: str, values: list[float]) -> None: ...
 
+    def say(self, message: str) -> None:
+        """Tells the user."""
+
 
 class Representation(Protocol):
     sparse: ClassVar[bool]
@@ -77,3 +100,14 @@ class Representation(Protocol):
 
     def concept_vectors(self) -> np.ndarray:
         """A vector for each of `tokens`."""
+
+
+_FITTED: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()
+
+
+def once(corpus: Corpus, key: Hashable, fit: Callable[[], Result]) -> Result:
+    """Lets the feature sets of one job share what they have in common, such as a concatenation's parts."""
+    fitted = _FITTED.setdefault(corpus, {})
+    if key not in fitted:
+        fitted[key] = fit()
+    return fitted[key]

@@ -30,7 +30,7 @@ def test_gives_the_model_that_scikit_learn_gives(seed, rows, columns, signal, co
     features, outcome, folds = problem(seed, rows, columns, signal)
     if counts:
         features = np.floor(StandardScaler().fit_transform(features)).clip(0)
-    model = fit_cross_validated(sparse.csr_matrix(features) if counts else features, outcome, folds)
+    model = fit_cross_validated(sparse.csr_array(features) if counts else features, outcome, folds)
 
     scaled = StandardScaler().fit_transform(features.astype(float))
     losses = {
@@ -57,7 +57,7 @@ def test_constant_and_repeated_columns_do_no_harm():
 
 
 @pytest.mark.parametrize(
-    "features", [np.ones((125, 2), np.float32), sparse.csr_matrix((125, 2), dtype=np.float32)]
+    "features", [np.ones((125, 2), np.float32), sparse.csr_array((125, 2), dtype=np.float32)]
 )
 def test_without_information_it_predicts_the_prevalence(features):
     model = fit_cross_validated(features, np.arange(125) < 25, np.arange(125) % 5)

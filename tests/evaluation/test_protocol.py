@@ -71,8 +71,8 @@ def test_attrition_counts_each_row_once():
 
 
 def test_a_size_too_small_for_the_folds_is_refused():
-    with pytest.raises(ValueError, match="size of 20"):
-        Evaluation(sizes=[20])
+    with pytest.raises(ValueError, match="size of 6"):
+        Evaluation(sizes=[6])
 
 
 def test_matches_the_protocol_written_with_scikit_learn():
@@ -114,7 +114,7 @@ def test_the_brier_score_is_at_the_natural_prevalence():
 
 def test_sparse_columns_are_ranked_by_their_frequency_in_the_subsample():
     counts = np.column_stack([np.where(TRAIN, OUTCOME, 100 * OUTCOME), 1 + (NOISE[:, 0] > 0)])
-    features, plan = sparse.csr_matrix(counts, dtype=np.float32), plan_for()
+    features, plan = sparse.csr_array(counts, dtype=np.float32), plan_for()
     assert curve(plan, features, max_columns=1)["task", 125].auroc.mean() < 0.6
     assert curve(plan, features, max_columns=2)["task", 125].auroc.mean() == 1
 

@@ -1,0 +1,53 @@
+"""Everything that an evaluation found. It holds counts and scores, and no patient's data."""
+
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from noterep.config.evaluation import Evaluation
+from noterep.evaluation.plan import Plan
+
+
+@dataclass(frozen=True)
+class Described:
+    """A feature set or baseline, as the report introduces it."""
+
+    name: str
+    columns: int
+    description: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    settings: Evaluation
+    plan: Plan
+    feature_sets: list[Described]
+    results: pd.DataFrame
+    comparisons: pd.DataFrame
+    relatedness: pd.DataFrame
+    remarks: list[str]
+
+    def write_tables(self, folder: Path) -> list[Path]:
+        """Empty ones too, so that none is left from an earlier evaluation."""
+        skipped = pd.DataFrame(map(astuple, self.plan.skipped), columns=["task", "n", "reason"])
+        tables = {
+            folder / "results.csv": self.results,
+            folder / "comparisons.csv": self.comparisons,
+            folder / "skipped.csv": skipped.astype({"n": "Int64"}),
+            folder / "relatedness.csv": self.relatedness,
+        }
+        for path, table in tables.items():
+            # A label may be named anything, and a spreadsheet would run a name that starts like a formula.
+            inert = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+            inert.to_csv(path, index=False, float_format="%.6g")
+        return list(tables)
+
+    def metrics(self) -> dict[str, float]:
+        scores = {
+            f"{measure}.{row.task}.{row.feature_set}.n{row.n}": getattr(row, measure)
+            for row in self.results.itertuples()
+            for measure in ("auroc", "auroc_sem", "auprc", "brier")
+        }
+        related = self.relatedness.itertuples()
+        return scores | {f"relatedness.{row.relation}.{row.feature_set}": row.score for row in related}

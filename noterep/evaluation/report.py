@@ -1,0 +1,71 @@
+"""`report.html`: one file, with no script and nothing fetched."""
+
+import math
+from itertools import cycle
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from noterep.cohort import ccs
+from noterep.cohort.labels import ccs_number
+from noterep.evaluation import charts
+from noterep.evaluation.findings import Findings
+from noterep.evaluation.relatedness import NEIGHBOURS
+from noterep.evaluation.results import BASELINES, verdict
+
+_TITLES = {"mortality": "Mortality", "admission": "Inpatient admission", "er_visit": "ER visit"}
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Further series repeat them with dashes.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
+_STYLES = [(colour, dashes) for dashes in ("none", "7 3", "10 3 2 3") for colour in _COLOURS]
+_BASELINE_STYLES = dict(zip(BASELINES, [("#8c8c8c", "2 3"), ("#333333", "2 3")], strict=True))
+
+
+def render_report(findings: Findings) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"title_of": _title, "score": _score, "count": "{:,}".format}
+    results, tasks = findings.results, []
+    for task in findings.plan.tasks.values():
+        rows, sizes = results[results.task == task.name], list(task.subsamples)
+        ends = dict.fromkeys([sizes[0], sizes[-1]])
+        tasks.append(
+            {
+                "name": task.name,
+                "sizes": sizes,
+                "verdicts": [verdict(task, size, results, findings.comparisons) for size in ends],
+                "chart": charts.learning_curves(rows),
+                "cells": {(row.feature_set, row.n): row for row in rows.itertuples()},
+                "best": rows.groupby("n").auroc.max().to_dict(),
+            }
+        )
+    attrition = findings.plan.attrition
+    return environment.get_template("report.html").render(
+        findings=findings,
+        tasks=tasks,
+        styles=dict(zip((each.name for each in findings.feature_sets), cycle(_STYLES))) | _BASELINE_STYLES,
+        columns={each.name: each.columns for each in findings.feature_sets},
+        appendix=list(results.sort_values("n", kind="stable").itertuples()),
+        attrition_steps=_attrition_steps(attrition),
+        frame=charts,
+        neighbours=NEIGHBOURS,
+    )
+
+
+def _attrition_steps(attrition: dict[str, dict[str, int]]) -> list[str]:
+    """The total, then the reasons that removed any row, then what is left."""
+    steps = list(dict.fromkeys(step for counts in attrition.values() for step in counts))
+    removals = [step for step in steps if any(counts.get(step, 0) < 0 for counts in attrition.values())]
+    return [*steps[:1], *removals, *next((list(counts)[-4:] for counts in attrition.values()), [])]
+
+
+def _title(task: str) -> str:
+    number = ccs_number(task)
+    return f"{ccs.names()[number]} ({task})" if number else _TITLES.get(task, task)
+
+
+def _score(value: float, decimals: int = 3) -> str:
+    return "\N{EN DASH}" if math.isnan(value) else f"{value:.{decimals}f}"
