@@ -48,18 +48,15 @@ class Windows:
             notes = self.notes.select(["note_id", "note_time", "tokens"]).filter(seen)
             lists = notes["tokens"] if pa.types.is_list(notes["tokens"].type) else unjoin(notes["tokens"])
             token_offsets, token_ids = look_up(lists, tokens)
-            speaks = np.diff(token_offsets) > 0
-            seen[seen] = speaks
-            kept = seen[row_notes]
             histories = Histories(
-                token_offsets=token_offsets[np.append(speaks, True)],
+                token_offsets=token_offsets,
                 token_ids=token_ids,
-                note_times=microseconds(notes["note_time"])[speaks],
-                row_offsets=offsets_of(kept)[row_offsets],
-                row_notes=(np.cumsum(seen, dtype=np.int32) - 1)[row_notes[kept]],
+                note_times=microseconds(notes["note_time"]),
+                row_offsets=row_offsets,
+                row_notes=(np.cumsum(seen, dtype=np.int32) - 1)[row_notes],
                 index_times=microseconds(rows["index_time"]),
             )
-            yield rows, histories, whole(notes["note_id"]).filter(speaks)
+            yield rows, histories.without_empty_notes(), whole(notes["note_id"]).filter(np.diff(token_offsets) > 0)
 
     def _sightings(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
         patients = whole(self.rows["patient_id"]).dictionary_encode()

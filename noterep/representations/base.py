@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -34,11 +34,14 @@ class Histories:
         """Over other tokens. A token whose new id is -1 goes, and so does a note that is left with none."""
         token_ids = new_ids[self.token_ids]
         token_offsets = offsets_of(token_ids >= 0)[self.token_offsets]
-        speaks = np.diff(token_offsets) > 0
+        return replace(self, token_offsets=token_offsets, token_ids=token_ids[token_ids >= 0]).without_empty_notes()
+
+    def without_empty_notes(self) -> "Histories":
+        speaks = np.diff(self.token_offsets) > 0
         kept = speaks[self.row_notes]
         return Histories(
-            token_offsets=token_offsets[np.append(speaks, True)],
-            token_ids=token_ids[token_ids >= 0],
+            token_offsets=self.token_offsets[np.append(speaks, True)],
+            token_ids=self.token_ids,
             note_times=self.note_times[speaks],
             row_offsets=offsets_of(kept)[self.row_offsets],
             row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
