@@ -1,4 +1,4 @@
-"""Delta's jars: fetched once, or taken from the folder that NOTEREP_JARS names. `python -m noterep.jars` fetches them."""
+"""Delta's jars: fetched once, or taken from the folder that NOTEREP_JARS names."""
 
 import os
 import shutil

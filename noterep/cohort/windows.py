@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from noterep.arrays import microseconds, offsets_of, whole
+from noterep.arrays import microseconds, whole
 from noterep.representations.base import Histories
 from noterep.tokens import look_up, unjoin
 
@@ -56,7 +56,11 @@ class Windows:
                 row_notes=(np.cumsum(seen, dtype=np.int32) - 1)[row_notes],
                 index_times=microseconds(rows["index_time"]),
             )
-            yield rows, histories.without_empty_notes(), whole(notes["note_id"]).filter(np.diff(token_offsets) > 0)
+            yield (
+                rows,
+                histories.without_empty_notes(),
+                whole(notes["note_id"]).filter(np.diff(token_offsets) > 0),
+            )
 
     def _sightings(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
         patients = whole(self.rows["patient_id"]).dictionary_encode()

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from noterep.config.annotation import AnnotatorSetting, ContextSetting, LexiconSetting
 from noterep.config.base import Location, Section
 from noterep.config.evaluation import Evaluation
-from noterep.config.feature_sets import FeatureSetName, FeatureSetSpec, GloveSpec, Vocabulary
+from noterep.config.feature_sets import FeatureSets, GloveSpec, Vocabulary
 from noterep.config.sources import Cohort, Sources
 from noterep.config.tracking import Tracking
 
@@ -23,9 +23,7 @@ class Config(Section):
     annotator: AnnotatorSetting = None
     cohort: Cohort = Cohort()
     vocabulary: Vocabulary = Vocabulary()
-    feature_sets: dict[FeatureSetName, FeatureSetSpec] = Field(
-        default_factory=lambda: {"glove": GloveSpec(kind="glove")}
-    )
+    feature_sets: FeatureSets = Field(default_factory=lambda: {"glove": GloveSpec(kind="glove")})
     evaluation: Evaluation = Evaluation()
     tracking: Tracking = Tracking()
 

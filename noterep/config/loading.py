@@ -6,11 +6,16 @@ from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from noterep.config import Config
 from noterep.errors import InputError
 
-_PLAIN_WORDS = {"extra_forbidden": "unknown key", "missing": "this key is required"}
+_PLAIN_WORDS = {
+    "extra_forbidden": "unknown key",
+    "missing": "this key is required",
+    "union_tag_not_found": "give its `kind`",
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -38,12 +43,15 @@ def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
     try:
         return Config.model_validate(settings, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, problem['loc']))}: "
-            + _PLAIN_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-            for problem in error.errors()
-        ]
-        raise InputError(f"{path}: {'; '.join(problems)}.") from None
+        raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()))}.") from None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    keys = [str(key) for key in problem["loc"]]
+    if keys[0] == "feature_sets" and len(keys) > 2:
+        del keys[2]  # pydantic's own addition: the kind, or `[key]`
+    words = _PLAIN_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{'.'.join(keys)}: {words}"
 
 
 def _parse(text: str | bytes, where: str) -> Any:

@@ -32,7 +32,7 @@ _STRIPE_BATCHES = {"spark.sql.execution.arrow.maxRecordsPerBatch": 2000}
 class TrainingCorpus:
     def __init__(self, job: Job, annotator: str) -> None:
         self.seed = job.config.seed
-        self.step = job.progress.step
+        self.step, self.say = job.progress.step, job.progress.say
         self.curves: dict[str, list[float]] = {}
         self.rows = job.warehouse.read("cohort", ["patient_id", "index_time"], pc.field("split") == "train")
         if len(self.rows) == 0:

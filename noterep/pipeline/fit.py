@@ -1,5 +1,6 @@
 """`fit`: makes a new, immutable version of feature sets."""
 
+import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
@@ -52,10 +53,13 @@ def _settings(job: Job) -> dict[str, Any]:
 
 
 def _definition(job: Job, name: str) -> str:
+    spec, config = job.config.feature_sets[name], job.config
     # Defaults are left out, so that a release which adds a setting does not fit everything again.
-    spec = job.config.feature_sets[name].model_dump(mode="json", exclude_defaults=True)
+    settings = json.dumps(spec.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
+    for path in spec.files:  # a file counts by its contents, wherever it lies
+        settings = settings.replace(json.dumps(path), job.digest_of(path))
     return fingerprint(
-        spec, _settings(job), job.warehouse.state.annotator, job.config.cohort.lookback.total_seconds()
+        settings, _settings(job), job.warehouse.state.annotator, config.cohort.lookback.total_seconds()
     )
 
 

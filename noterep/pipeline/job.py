@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from noterep.config import Config
 from noterep.evaluation.tracking import check_tracking, log_run
 from noterep.progress import Reporter
+from noterep.sources.files import content_digest
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import Writer, open_writer
 
@@ -21,6 +22,7 @@ class Job:
         self.progress = Reporter(self._spark_tasks)
         self.counts: dict[str, Any] = {}
         self.after_publishing: list[Callable[[], None]] = []
+        self.digest_of = cache(content_digest)
         self._cleanup = cleanup
 
     @cached_property

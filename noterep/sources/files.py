@@ -82,16 +82,19 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
 
 def open_input(path: str) -> pa.NativeFile:
     """A stream of the file's bytes, unzipped if its name ends in `.gz`."""
+    return _open(path, "gzip" if path.lower().endswith(".gz") else None)
+
+
+def _open(path: str, compression: str | None) -> pa.NativeFile:
     system, inner = filesystem(path)
     if not system.get_file_info(inner).is_file:
         raise InputError(f"{path}: no such file.")
-    return system.open_input_stream(inner, compression="gzip" if path.lower().endswith(".gz") else None)
+    return system.open_input_stream(inner, compression=compression)
 
 
 def content_digest(path: str) -> str:
-    system, inner = filesystem(path)
     digest = hashlib.sha256()
-    with reading(path), system.open_input_stream(inner, compression=None) as stream:
+    with reading(path), _open(path, None) as stream:
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()[:16]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +53,7 @@ def read_windows(
     )
     starts = run_offsets(rows["patient_id"])
     cuts = [*starts[:-1:_PATIENTS_AT_ONCE], starts[-1]]
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in pairwise(cuts):
         batch = rows[start:end]
         where = of_patients(pc.unique(batch["patient_id"]))
         columns = [name for name in NOTE_COLUMNS if name != "replaced_at"]

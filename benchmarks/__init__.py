@@ -1,0 +1,1 @@
+"""Times each stage beside its peer: `python -m benchmarks --help`."""
