@@ -1,12 +1,14 @@
 """Everything that an evaluation found. It holds counts and scores, and no patient's data."""
 
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
 from noterep.config.evaluation import Evaluation
 from noterep.evaluation.plan import Plan
+from noterep.evaluation.results import verdicts
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Findings:
     comparisons: pd.DataFrame
     relatedness: pd.DataFrame
     remarks: list[str]
+
+    @cached_property
+    def verdicts(self) -> dict[str, list[str]]:
+        return verdicts(self.plan, self.results, self.comparisons)
 
     def write_tables(self, folder: Path) -> list[Path]:
         """Empty ones too, so that none is left from an earlier evaluation."""

@@ -17,7 +17,7 @@ GRID = tuple(10.0**power for power in range(-5, 3))  # scikit-learn's C, the inv
 _COMPONENTS = 32
 _MAX_STEPS = 200
 # Squared relative errors in the weights. The folds only have to rank the grid.
-_FOLD_TOLERANCE = 1e-3
+_FOLD_TOLERANCE = 1e-4
 _FINAL_TOLERANCE = 1e-6
 # A held-out loss this far above the best so far means overfitting, which a weaker penalty only worsens.
 _OVERFITTED = 1.05

@@ -26,9 +26,8 @@ class Task:
     name: str
     outcome: np.ndarray
     test_rows: np.ndarray
-    test_patient: np.ndarray  # for each test row, numbered from 0
-    test_cases: int  # patients
-    test_controls: int
+    test_patient: np.ndarray  # of each test row
+    rarer_class: int  # the test patients with the outcome, or without if they are fewer
     prevalence: float  # among the training rows
     subsamples: dict[int, list[Subsample]]
 
@@ -71,15 +70,13 @@ def make_plan(rows: Rows, labels: dict[str, Labels], settings: Evaluation, seed:
                     Skipped(name, size, _shortfall(size, rows, train, label.outcome, settings))
                 )
         if subsamples:
-            _, test_patient = np.unique(rows.patient[test], return_inverse=True)
             prevalence = float(label.outcome[train].mean())
             plan.tasks[name] = Task(
                 name,
                 label.outcome,
                 np.flatnonzero(test),
-                test_patient,
-                cases,
-                controls,
+                rows.patient[test],
+                min(cases, controls),
                 prevalence,
                 subsamples,
             )

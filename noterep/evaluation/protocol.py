@@ -65,7 +65,8 @@ def run_trial(trial: Trial, plan: Plan, features: Matrix, max_columns: int) -> S
 
     outcome = task.outcome[task.test_rows]
     rankings = [metrics.rank(column, outcome) for column in log_odds.T]
-    influence = np.bincount(task.test_patient, np.mean([ranking.influence for ranking in rankings], axis=0))
+    _, patient = np.unique(task.test_patient, return_inverse=True)
+    influence = np.bincount(patient, np.mean([ranking.influence for ranking in rankings], axis=0))
     return Scores(
         np.array([ranking.auroc for ranking in rankings]),
         np.array([ranking.auprc for ranking in rankings]),

@@ -10,7 +10,7 @@ from noterep.cohort.labels import ccs_number
 from noterep.evaluation import charts
 from noterep.evaluation.findings import Findings
 from noterep.evaluation.relatedness import NEIGHBOURS
-from noterep.evaluation.results import BASELINES, verdict
+from noterep.evaluation.results import ALL_TASKS, BASELINES
 
 _TITLES = {"mortality": "Mortality", "admission": "Inpatient admission", "er_visit": "ER visit"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Further series repeat them with dashes.
@@ -31,12 +31,11 @@ def render_report(findings: Findings) -> str:
     results, tasks = findings.results, []
     for task in findings.plan.tasks.values():
         rows, sizes = results[results.task == task.name], list(task.subsamples)
-        ends = dict.fromkeys([sizes[0], sizes[-1]])
         tasks.append(
             {
                 "name": task.name,
                 "sizes": sizes,
-                "verdicts": [verdict(task, size, results, findings.comparisons) for size in ends],
+                "verdicts": findings.verdicts[task.name],
                 "chart": charts.learning_curves(rows),
                 "cells": {(row.feature_set, row.n): row for row in rows.itertuples()},
                 "best": rows.groupby("n").auroc.max().to_dict(),
@@ -46,6 +45,7 @@ def render_report(findings: Findings) -> str:
     return environment.get_template("report.html").render(
         findings=findings,
         tasks=tasks,
+        overall=findings.verdicts.get(ALL_TASKS, []),
         styles=dict(zip((each.name for each in findings.feature_sets), cycle(_STYLES))) | _BASELINE_STYLES,
         columns={each.name: each.columns for each in findings.feature_sets},
         appendix=list(results.sort_values("n", kind="stable").itertuples()),

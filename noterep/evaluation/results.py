@@ -1,5 +1,6 @@
 """The curves as tables, and what they say in a sentence."""
 
+from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
@@ -10,6 +11,7 @@ from noterep.evaluation.plan import Plan, Task
 from noterep.evaluation.protocol import Curve
 
 BASELINES = ("note_count", "prior_codes")
+ALL_TASKS = "(mean of tasks)"
 
 _FEWEST_FOR_A_VERDICT = 10  # test patients in the rarer class
 
@@ -26,7 +28,8 @@ def results_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
         for name, curve in curves.items():
             for size in task.subsamples:
                 scores = curve[task.name, size]
-                auroc, margin = scores.auroc.mean(), _margin(task, scores.auroc, scores.influence)
+                auroc = scores.auroc.mean()
+                margin = metrics.margin(scores.auroc, scores.influence.astype(float), task.rarer_class)
                 rows.append(
                     (
                         *(task.name, name, size),
@@ -43,31 +46,52 @@ def results_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
 def comparisons_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
     """Every ordered pair of feature sets: the difference in mean AUROC and its paired 95% interval."""
     rows = []
-    for task in plan.tasks.values():
-        for size in task.subsamples:
+    for group, tasks in task_groups(plan).items():
+        rarer_class = min(task.rarer_class for task in tasks)
+        for size in shared_sizes(tasks):
+            means = {name: _mean_over(tasks, curve, size) for name, curve in curves.items()}
             for name, against in permutations(curves, 2):
-                first, second = curves[name][task.name, size], curves[against][task.name, size]
-                gaps = first.auroc - second.auroc
-                gap, margin = gaps.mean(), _margin(task, gaps, first.influence - second.influence)
-                rows.append((task.name, size, name, against, gap, gap - margin, gap + margin))
+                gaps, influence = (
+                    ours - theirs for ours, theirs in zip(means[name], means[against], strict=True)
+                )
+                gap, margin = gaps.mean(), metrics.margin(gaps, influence, rarer_class)
+                rows.append((group, size, name, against, gap, gap - margin, gap + margin))
     return pd.DataFrame(rows, columns=_COMPARISONS)
 
 
-def verdict(task: Task, size: int, results: pd.DataFrame, comparisons: pd.DataFrame) -> str:
-    """What won at one size, against the runner-up and across the line between baselines and features."""
-    here = results[(results.task == task.name) & (results.n == size)]
-    ranked = here.sort_values("auroc", ascending=False, kind="stable")
-    best, *others = ranked.feature_set
+def task_groups(plan: Plan) -> dict[str, list[Task]]:
+    """All tasks together, if there are several, and then each alone."""
+    together = {ALL_TASKS: list(plan.tasks.values())} if len(plan.tasks) > 1 else {}
+    return together | {name: [task] for name, task in plan.tasks.items()}
+
+
+def shared_sizes(tasks: Sequence[Task]) -> list[int]:
+    return [size for size in tasks[0].subsamples if all(size in task.subsamples for task in tasks)]
+
+
+def verdicts(plan: Plan, results: pd.DataFrame, comparisons: pd.DataFrame) -> dict[str, list[str]]:
+    """For each group of tasks, what won at the smallest size and at the largest."""
+    found: dict[str, list[str]] = {}
+    for group, tasks in task_groups(plan).items():
+        sizes = shared_sizes(tasks)
+        for size in dict.fromkeys(sizes[:1] + sizes[-1:]):
+            rows = results[results.task.isin([task.name for task in tasks]) & (results.n == size)]
+            pairs = comparisons[(comparisons.task == group) & (comparisons.n == size)]
+            found.setdefault(group, []).append(
+                _verdict(size, rows, pairs, min(task.rarer_class for task in tasks))
+            )
+    return found
+
+
+def _verdict(size: int, rows: pd.DataFrame, pairs: pd.DataFrame, rarer_class: int) -> str:
+    """Sets the best against the runner-up, and against the best across the line between baselines and features."""
+    ranked = rows.groupby("feature_set", sort=False).auroc.mean().sort_values(ascending=False, kind="stable")
+    best, *others = ranked.index
+    winner = f"With {size:,} training patients, {_called(best)} does best (AUROC {ranked[best]:.3f})."
+    if rarer_class < _FEWEST_FOR_A_VERDICT:
+        return f"{winner} With only {rarer_class} test patients in a class, no gap can be told from noise."
+    sentences = [winner]
     across = [name for name in others if (name in BASELINES) != (best in BASELINES)]
-    sentences = [
-        f"With {size:,} training patients, {_called(best)} does best (AUROC {ranked.auroc.iloc[0]:.3f})."
-    ]
-    if min(task.test_cases, task.test_controls) < _FEWEST_FOR_A_VERDICT:
-        return (
-            f"{sentences[0]} The test patients hold {task.test_cases:,} with the outcome and "
-            f"{task.test_controls:,} without: too few to tell any gap from noise."
-        )
-    pairs = comparisons[(comparisons.task == task.name) & (comparisons.n == size)]
     for rival in dict.fromkeys([others[0], *across[:1]]):
         gap = pairs[(pairs.feature_set == best) & (pairs.against == rival)].iloc[0]
         side = "beyond" if gap.low > 0 else "within"
@@ -75,7 +99,7 @@ def verdict(task: Task, size: int, results: pd.DataFrame, comparisons: pd.DataFr
             f"Its lead of {gap.difference:.3f} over {_called(rival)} is {side} noise "
             f"(95% interval {gap.low:.3f} to {gap.high:.3f})."
         )
-    if ranked.auroc_low.iloc[0] <= 0.5:
+    if (rows[rows.feature_set == best].auroc_low <= 0.5).all():
         sentences.append("It is not clearly better than chance.")
     return " ".join(sentences)
 
@@ -84,5 +108,9 @@ def _called(name: str) -> str:
     return f"the baseline {name}" if name in BASELINES else name
 
 
-def _margin(task: Task, by_repeat: np.ndarray, influence: np.ndarray) -> float:
-    return metrics.margin(by_repeat, influence.astype(np.float64), min(task.test_cases, task.test_controls))
+def _mean_over(tasks: Sequence[Task], curve: Curve, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """AUROC by repeat, and each patient's influence on it: tasks share patients, so their errors go together."""
+    scores = [curve[task.name, size] for task in tasks]
+    patients = np.concatenate([np.unique(task.test_patient) for task in tasks])
+    influence = np.bincount(patients, np.concatenate([each.influence for each in scores]))
+    return np.mean([each.auroc for each in scores], axis=0), influence / len(tasks)

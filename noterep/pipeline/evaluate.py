@@ -18,7 +18,7 @@ from noterep.evaluation.findings import Described, Findings
 from noterep.evaluation.plan import Rows, make_plan
 from noterep.evaluation.relations import Pairs, read_relations
 from noterep.evaluation.report import render_report
-from noterep.evaluation.results import BASELINES, comparisons_table, results_table, verdict
+from noterep.evaluation.results import BASELINES, comparisons_table, results_table
 from noterep.evaluation.standardized import Matrix
 from noterep.evaluation.study import make_study
 from noterep.evaluation.tracking import check_tracking, log_run
@@ -56,9 +56,8 @@ def evaluate(job: Job, out: Path) -> None:
     with _writing(out):
         files = [*findings.write_tables(out), out / "report.html"]
         files[-1].write_text(render_report(findings), "utf-8")
-    for task in findings.plan.tasks.values():
-        sentence = verdict(task, min(task.subsamples), findings.results, findings.comparisons)
-        job.progress.say(f"{task.name}: {sentence}")
+    for task, sentences in findings.verdicts.items():
+        job.progress.say(f"{task}: {sentences[0]}")
     settings = config.model_dump(mode="json")
     log_run(
         config.tracking,

@@ -34,7 +34,9 @@ class Histories:
         """Over other tokens. A token whose new id is -1 goes, and so does a note that is left with none."""
         token_ids = new_ids[self.token_ids]
         token_offsets = offsets_of(token_ids >= 0)[self.token_offsets]
-        return replace(self, token_offsets=token_offsets, token_ids=token_ids[token_ids >= 0]).without_empty_notes()
+        return replace(
+            self, token_offsets=token_offsets, token_ids=token_ids[token_ids >= 0]
+        ).without_empty_notes()
 
     def without_empty_notes(self) -> "Histories":
         speaks = np.diff(self.token_offsets) > 0

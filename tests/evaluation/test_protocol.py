@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ from noterep.config.evaluation import Evaluation
 from noterep.evaluation.logistic import GRID
 from noterep.evaluation.plan import Rows, make_plan
 from noterep.evaluation.protocol import gather, run_trial, trials
-from noterep.evaluation.results import comparisons_table, results_table, verdict
+from noterep.evaluation.results import ALL_TASKS, comparisons_table, results_table, verdicts
 
 PATIENTS = 3000
 RANDOM = np.random.default_rng(0)
@@ -130,7 +132,7 @@ def test_repeating_a_test_patients_rows_does_not_narrow_the_interval():
 def test_the_verdict_tells_a_real_gap_from_noise():
     def sentence(plan, **features):
         curves = {name: curve(plan, matrix) for name, matrix in features.items()}
-        return verdict(plan.tasks["task"], 125, results_table(plan, curves), comparisons_table(plan, curves))
+        return verdicts(plan, results_table(plan, curves), comparisons_table(plan, curves))["task"][0]
 
     text = sentence(plan_for(), glove=USEFUL, twin=USEFUL, note_count=NOISE)
     assert "glove does best" in text
@@ -138,4 +140,14 @@ def test_the_verdict_tells_a_real_gap_from_noise():
     assert "over the baseline note_count is beyond noise" in text
     assert "not clearly better than chance" in sentence(plan_for(), glove=NOISE, note_count=NOISE)
     few = Rows(ROWS.patient, TRAIN, ~TRAIN & (np.arange(PATIENTS) < 1580))
-    assert "too few" in sentence(plan_for(rows=few), glove=USEFUL, note_count=NOISE)
+    assert "no gap can be told" in sentence(plan_for(rows=few), glove=USEFUL, note_count=NOISE)
+
+
+def test_a_task_counted_twice_does_not_narrow_the_interval_of_the_mean():
+    plan = plan_for()
+    curves = {"useful": curve(plan, USEFUL), "noise": curve(plan, NOISE)}
+    plan.tasks["twin"] = replace(plan.tasks["task"], name="twin")
+    for found in curves.values():
+        found["twin", 125] = found["task", 125]
+    table = comparisons_table(plan, curves).set_index("task")
+    np.testing.assert_allclose(table.low[ALL_TASKS], table.low["task"])

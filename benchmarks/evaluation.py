@@ -1,0 +1,92 @@
+"""The learning-curve protocol on a warm session, beside the same protocol written with LogisticRegressionCV."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import sparse
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import PredefinedSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks.harness import Comparison, Options, hospital, measure
+from noterep.evaluation.logistic import GRID
+from noterep.evaluation.plan import Plan, Rows, Task, make_plan
+from noterep.evaluation.standardized import Matrix
+from noterep.evaluation.study import make_study
+from noterep.evaluation.subsamples import Subsample
+from noterep.pipeline.job import start_job
+from noterep.pipeline.run import run as run_job
+from noterep.representations.vectors import stack_vectors
+from noterep.session import spark_session
+from noterep.stages.evaluate import learning_curve
+from noterep.threads import available_cores
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.tables import version_table
+
+NOTES = {"small": 30_000, "large": 250_000}
+SETTINGS = {
+    "small": "evaluation={tasks: [er_visit, ccs_98], sizes: [125, 250], repeats: 20}",
+    "large": "evaluation={tasks: [er_visit, ccs_98], repeats: 5}",
+}
+FEATURE_SETS = ["feature_sets={glove: {kind: glove}, bow: {kind: bow}}", "warehouse=evaluation"]
+
+
+def run(options: Options) -> Iterator[Comparison]:
+    spark = spark_session()
+    for size in options.sizes:
+        config = hospital(options, NOTES[size], settings=[*FEATURE_SETS, SETTINGS[size]])
+        with start_job(config, "run") as job:
+            run_job(job)
+        warehouse, most = Warehouse(config.warehouse), config.evaluation.max_sparse_columns
+        for name in config.feature_sets:
+            table = version_table(name, warehouse.state.feature_sets[name].promoted, "features")
+            rows = warehouse.read(table).drop_null().sort_by("patient_id")
+            train, test = (rows["split"].to_numpy() == split for split in ("train", "test"))
+            labels = make_study(config, rows, [], warehouse.read("events")).labels
+            plan = make_plan(Rows(np.arange(len(rows)), train, test), labels, config.evaluation, config.seed)
+            features = stack_vectors(rows["vector"])
+
+            ours = measure(partial(learning_curve, spark, plan, features, most), repeats=2)
+            theirs = measure(partial(_with_scikit_learn, plan, features, most), repeats=1 + (size == "small"))
+            gaps = [ours.result[point].auroc.mean() - auroc for point, auroc in theirs.result.items()]
+            sizes = [size for _, size in ours.result]
+            yield Comparison(
+                "evaluation",
+                f"{name}, {features.shape[1]:,} columns, {len(sizes) * config.evaluation.repeats} fits "
+                f"at N = {min(sizes):,} to {max(sizes):,}",
+                ours,
+                "LogisticRegressionCV",
+                theirs,
+                f"mean AUROC differs by {np.mean(gaps):+.4f}, and by at most {np.abs(gaps).max():.4f} at one N",
+            )
+    spark.stop()
+
+
+def _with_scikit_learn(plan: Plan, features: Matrix, most: int) -> dict[tuple[str, int], float]:
+    """A process for each core, each with one BLAS thread."""
+    points = [(task, size) for task in plan.tasks.values() for size in reversed(task.subsamples)]
+    fits = (
+        delayed(_auroc)(features, task, each, most) for task, size in points for each in task.subsamples[size]
+    )
+    aurocs = np.reshape(Parallel(available_cores())(fits), (len(points), -1)).mean(axis=1)
+    return {(task.name, size): auroc for (task, size), auroc in zip(points, aurocs, strict=True)}
+
+
+def _auroc(features: Matrix, task: Task, subsample: Subsample, most: int) -> float:
+    training, test = features[subsample.rows], features[task.test_rows]
+    if sparse.issparse(features):
+        columns = np.argsort(-training.sum(axis=0), kind="stable")[:most]
+        training, test = training[:, columns], test[:, columns]
+    folds = PredefinedSplit(subsample.folds)
+    model = make_pipeline(
+        StandardScaler(with_mean=not sparse.issparse(features)),
+        LogisticRegressionCV(Cs=GRID, cv=folds, scoring="neg_log_loss"),
+    )
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(training, task.outcome[subsample.rows])
+    return roc_auc_score(task.outcome[task.test_rows], model.decision_function(test))
