@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from benchmarks.commands import ALL_NOTES, fresh_hospital, noterep, time_command
 from benchmarks.harness import Comparison, Measurement, Options, measure
@@ -18,7 +18,7 @@ from noterep.hashing import hash_strings
 from noterep.representations.cooccurrence import ORDERINGS, count_pairs, shuffle_notes
 from noterep.representations.glove_trainer import train_glove
 from noterep.threads import available_cores
-from noterep.tokens import look_up
+from noterep.tokens import distinct_sorted, look_up
 from noterep.warehouse.models import read_vocabulary
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import version_table
@@ -33,7 +33,8 @@ def run(options: Options) -> Iterator[Comparison]:
     for size in options.sizes:
         yield from _fit(options, TRAINING_NOTES[size], tools)
     if tools and options.data:
-        yield _loss_on_real_text(options.data, tools, options.scratch / "stanford")
+        for size in options.sizes:
+            yield _loss_on_real_text(options.data, tools, options.scratch / "stanford", words=size == "large")
 
 
 def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[Comparison]:
@@ -43,9 +44,7 @@ def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[
     warehouse = Warehouse(str(config.with_name("warehouse")))
     tokens = whole(read_vocabulary(warehouse, warehouse.state.run)["token"])
     patients = warehouse.read(version_table("glove", 1, "training_rows"))["patient_id"]
-    notes = warehouse.read(
-        "note_tokens", ["note_id", "tokens"], pa.compute.field("patient_id").isin(patients)
-    )
+    notes = warehouse.read("note_tokens", ["note_id", "tokens"], pc.field("patient_id").isin(patients))
     described = f"{len(notes):,} training notes, {len(tokens):,} tokens"
     if tools is None:
         yield Comparison("fit", described, ours.whole, remark="no --peer glove=FOLDER")
@@ -80,7 +79,8 @@ def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[
     )
 
 
-def _loss_on_real_text(data: Path, tools: Path, folder: Path) -> Comparison:
+def _loss_on_real_text(data: Path, tools: Path, folder: Path, *, words: bool) -> Comparison:
+    """On the notes' concepts, or on all of their words."""
     from noterep import Annotator
     from noterep.sources.tables import read_table
     from noterep.text.mentions import distinct_tokens
@@ -89,8 +89,10 @@ def _loss_on_real_text(data: Path, tools: Path, folder: Path) -> Comparison:
     lists = distinct_tokens(
         Annotator.from_file(data / "prose/lexicon.tsv.gz").annotate_batch(whole(notes["text"]))
     )
+    if words:
+        lists = distinct_sorted(pc.split_pattern_regex(pc.utf8_lower(notes["text"]), "[^a-z]+"))
     found, counts = lists.flatten().value_counts().flatten()
-    tokens = found.filter(counts.to_numpy() >= 2)
+    tokens = found.filter(counts.to_numpy() >= (5 if words else 2))
     tokens = tokens.take(np.argsort(hash_strings(tokens)))
     corpus = *look_up(lists, tokens), hash_strings(notes["note_id"])
     stripes = [(stripe, cells.pack()) for stripe, cells in count_pairs(*corpus, len(tokens), WINDOW)]
@@ -106,7 +108,7 @@ def _loss_on_real_text(data: Path, tools: Path, folder: Path) -> Comparison:
     our_loss = _full_loss(cells, *(np.c_[side.vectors[:, :DIM], side.biases][our_ids] for side in sides))
     their_loss = _full_loss(cells, *np.fromfile(folder / "vectors.bin").reshape(2, -1, DIM + 1))
     remark = f"both ran to the end: loss {our_loss:.6f} against {their_loss:.6f} ({our_loss / their_loss - 1:+.2%})"
-    described = f"{len(notes):,} real notes, {len(tokens):,} tokens, {len(cells) / 1e6:.1f} M cells"
+    described = f"{len(notes):,} real notes, {len(tokens):,} {'words' if words else 'tokens'}, {len(cells) / 1e6:.1f} M cells"
     return Comparison("GloVe", described, Measurement(ours.seconds), "glove", theirs, remark)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,7 +42,10 @@ def spark_session(settings: Mapping[str, Any] | None = None) -> SparkSession:
     find_java()
     os.environ["PYSPARK_PYTHON"] = sys.executable
     conf = _DELTA | _local_settings(given.get("spark.master", "local").startswith("local")) | given
-    return _start(conf)
+    spark = _start(conf)
+    # Python's workers start while Java is busy loading classes for the first query.
+    threading.Thread(target=spark.sparkContext.parallelize([], 1).count, daemon=True).start()
+    return spark
 
 
 @contextmanager
@@ -82,6 +86,7 @@ def _local_settings(on_this_machine: bool) -> dict[str, str]:
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     return settings | {
         "spark.master": f"local[{cores}]",
+        "spark.python.daemon.module": "noterep.worker_daemon",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.sql.shuffle.partitions": str(2 * cores),

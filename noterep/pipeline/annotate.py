@@ -46,8 +46,8 @@ def catch_up(job: Job, fingerprint: str) -> None:
         annotator: Any = vars(job).get("annotator")
         if annotator is None or annotator.fingerprint != fingerprint:
             annotator = stage.load_annotator(stored_annotator(warehouse, fingerprint))
-        notes = frames.read_frame(warehouse, spark, "notes")
-        notes = notes.where((F.col(RUN) > done) & F.col("text").isNotNull() & ~F.col("deleted"))
+        notes = frames.read_frame(warehouse, spark, "notes", after_run=done)
+        notes = notes.where(F.col("text").isNotNull() & ~F.col("deleted"))
         notes = notes.select(
             "note_id",
             "patient_id",

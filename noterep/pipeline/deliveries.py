@@ -14,14 +14,15 @@ from noterep.pipeline.extracts import Extract
 from noterep.pipeline.job import Job
 from noterep.pipeline.tally import Tally
 from noterep.session import partitions_for
-from noterep.sources.canonical import MENTIONS, NOTES, Input
+from noterep.sources.canonical import EVENTS, MENTIONS, NOTES, Input
 from noterep.sources.delivery import Delivery
 from noterep.stages import ingest as stages
-from noterep.stages.given import given_mentions, split_given
+from noterep.tokens import SEPARATOR
 from noterep.warehouse import frames
 from noterep.warehouse.tables import GIVEN
 
 _SMALL_DELIVERY_BYTES = 256 << 20
+_ONE_FILE_BYTES = 4 << 20
 _FEW_RETRACTIONS = 10  # so many are plausible, however small the source
 
 
@@ -55,7 +56,7 @@ def prepare_delivery(
                 kind,
                 rows,
                 tally,
-                partitions if extract.unpacked_bytes > _SMALL_DELIVERY_BYTES / 8 else 1,
+                partitions if extract.unpacked_bytes > _ONE_FILE_BYTES else 1,
             )
         rows.unpersist()
         job.counts[kind.name] = tally.counts
@@ -115,20 +116,18 @@ def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int
             "replacements",
             frames.shaped(rows.where(outcome == "replaced").coalesce(partitions), "replacements"),
         )
-    if tally.counts["stored"] or tally.outcomes["retraction"]:
-        new = rows.where(outcome.isin("stored", "correction"))
-        table = "notes" if "note_id" in new.columns else "events"
-        if kind is NOTES:
-            warehouse.state.last_prose = warehouse.run
-        if kind is MENTIONS:
-            new = job.keep(frames.by_patient(new, partitions))
-            given = split_given(new.where(~F.col("deleted")))
-            given = given.withColumns(
-                {"annotator": F.lit(GIVEN), "ingested": F.lit(warehouse.run).cast("long")}
-            )
-            warehouse.write("note_tokens", frames.shaped(given, "note_tokens"))
-            warehouse.write("mentions", frames.shaped(given_mentions(given), "mentions"))
-            warehouse.write(table, frames.shaped(new, table))
-            new.unpersist()
-        else:
-            warehouse.write(table, frames.by_patient(frames.shaped(new, table), partitions))
+    if not (tally.counts["stored"] or tally.outcomes["retraction"]):
+        return
+    new = rows.where(outcome.isin("stored", "correction"))
+    table = "events" if kind is EVENTS else "notes"
+    warehouse.write(table, frames.by_patient(frames.shaped(new, table), partitions))
+    if kind is NOTES:
+        warehouse.state.last_prose = warehouse.run
+    if kind is MENTIONS:
+        given = frames.by_patient(new.where(~F.col("deleted")), partitions)
+        columns = {
+            "tokens": F.split("tokens", SEPARATOR),
+            "annotator": F.lit(GIVEN),
+            "ingested": F.lit(warehouse.run).cast("long"),
+        }
+        warehouse.write("note_tokens", frames.shaped(given.withColumns(columns), "note_tokens"))

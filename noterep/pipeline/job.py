@@ -39,6 +39,7 @@ class Job:
         settings = {
             # Delta's default of 50 tasks to read a log makes every action on a small cluster several times slower.
             "spark.databricks.delta.snapshotPartitions": 1 + spark.sparkContext.defaultParallelism // 16,
+            "spark.sql.sources.parallelPartitionDiscovery.threshold": 1000,
             "spark.sql.inMemoryColumnarStorage.compressed": "false",
         }
         self._cleanup.enter_context(with_settings(spark, settings))

@@ -7,25 +7,26 @@ no token, so the result does not depend on the number of threads.
 """
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 from noterep.hashing import mix
 from noterep.representations.cooccurrence import BLOCK, Cells, count_unit, n_stripes
-from noterep.representations.simd import LANES, products, swap_steps
+from noterep.representations.simd import LANES, dot, swap_steps
 from noterep.threads import available_cores, map_in_threads
 
 LEARNING_RATE = 0.05
 LIGHTEST_WEIGHT = 0.05
 # A cell is 32 bits: its place in its tile, and log(count) in steps of 1/2048 from -3.
 _LOG_STEPS, _LOG_FLOOR = 2048, -3
-_CELLS_PER_THREAD = 4096  # below this, handing work to a thread costs more than doing it
-_BIAS, _BIAS_SQUARES, _VECTOR_SQUARES = range(3)
+_SHARES_PER_THREAD = 8
+_CELLS_PER_SHARE = 4096  # below this, handing work to a thread costs more than doing it
+_BIAS, _BIAS_SQUARES, _VECTOR_SQUARES, _NORM = range(4)
 
 
 class Side(NamedTuple):
@@ -68,7 +69,7 @@ def train_glove(
     losses = []
     with tempfile.TemporaryFile() as scratch, ThreadPoolExecutor(threads) as pool:
         cells, tile_starts = _spill(stripes, n_stripes(n_tokens), count_unit(window), scratch)
-        shares = [_share_out(starts, threads) for starts in tile_starts]
+        shares = [_share_out(starts, _SHARES_PER_THREAD * threads) for starts in tile_starts]
         for iteration in range(iterations):
             tile_losses = np.zeros(len(tile_starts))
             for stripe in random.permutation(len(tile_starts)):
@@ -83,13 +84,19 @@ def train_glove(
                     *contexts,
                     tile_losses,
                 )
-                others = [pool.submit(_train_tiles, first, last, *work) for first, last in shares[stripe][1:]]
-                _train_tiles(*shares[stripe][0], *work)
+                queue = iter(shares[stripe])  # shared, so that a slower core takes less
+                others = [pool.submit(_drain, queue, work) for _ in shares[stripe][1:threads]]
+                _drain(queue, work)
                 for other in others:
                     other.result()
             losses.append(float(tile_losses.sum()) / (2 * len(cells)))
             on_iteration()
     return Trained(words, contexts, words.vectors[:, :dim] + contexts.vectors[:, :dim], losses)
+
+
+def _drain(shares: Iterator[tuple[int, int]], work: tuple[Any, ...]) -> None:
+    for first, last in shares:
+        _train_tiles(first, last, *work)
 
 
 def _start(n_tokens: int, dim: int, random: np.random.Generator) -> Side:
@@ -100,6 +107,7 @@ def _start(n_tokens: int, dim: int, random: np.random.Generator) -> Side:
     vectors[:, :dim] = (random.random((n_tokens, dim), np.float32) - 0.5) / dim
     scalars = np.ones((n_tokens, 4), np.float32)
     scalars[:, _BIAS] = (random.random(n_tokens, np.float32) - 0.5) / dim
+    scalars[:, _NORM] = np.square(vectors).sum(axis=1, dtype=np.float64)
     return Side(vectors, scalars)
 
 
@@ -114,7 +122,7 @@ def _weigh(x_max: float, alpha: float) -> tuple[np.ndarray, np.ndarray]:
 def _spill(
     stripes: Iterable[tuple[int, bytes]], blocks: int, unit: int, scratch: IO[bytes]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cells as a file in memory's clothing, and where each stripe's tiles start in it."""
+    """The cells, mapped from the scratch file, and where each stripe's tiles start in it."""
 
     def shrink(stripe: tuple[int, bytes]) -> tuple[int, np.ndarray, np.ndarray]:
         keys, counts = Cells.unpack(stripe[1])
@@ -129,9 +137,9 @@ def _spill(
     return np.asarray(np.memmap(scratch, np.uint32, "r")), tile_starts
 
 
-def _share_out(starts: np.ndarray, threads: int) -> list[tuple[int, int]]:
+def _share_out(starts: np.ndarray, most: int) -> list[tuple[int, int]]:
     """Ranges of a stripe's tiles with about equal numbers of cells."""
-    parts = int(np.clip((starts[-1] - starts[0]) // _CELLS_PER_THREAD, 1, threads))
+    parts = int(np.clip((starts[-1] - starts[0]) // _CELLS_PER_SHARE, 1, most))
     middles = (starts[:-1] + starts[1:]) / 2
     cuts = np.searchsorted(middles, np.linspace(starts[0], starts[-1], parts + 1)[1:-1]).tolist()
     return list(zip([0, *cuts], [*cuts, len(middles)], strict=True))
@@ -201,14 +209,21 @@ def _visit(
         cell = cells[np.uint64((turn >> 1) + (turn & 1) * half)]
         i, j = np.uint64(rows + (cell >> 24)), np.uint64(columns + (cell >> 16 & 255))
         log_count = np.float32(np.uint16(cell)) * np.float32(1 / _LOG_STEPS) + np.float32(_LOG_FLOOR)
-        dot, left_norm, right_norm = products(left, i, right, j)
-        error = dot + left_scalars[i, _BIAS] + right_scalars[j, _BIAS] - log_count
+        product, left_norm, right_norm = (
+            dot(left, i, right, j),
+            left_scalars[i, _NORM],
+            right_scalars[j, _NORM],
+        )
+        error = product + left_scalars[i, _BIAS] + right_scalars[j, _BIAS] - log_count
         gradient = weights[np.uint16(cell)] * error
         loss += np.float32(0.5) * gradient * error
         step = np.float32(LEARNING_RATE) * gradient
         left_step = _descend(left_scalars, i, gradient, step, right_norm * per_dimension)
         right_step = _descend(right_scalars, j, gradient, step, left_norm * per_dimension)
         swap_steps(left, i, right, j, left_step, right_step)
+        # The squared lengths follow from the step, which is cheaper than measuring them.
+        left_scalars[i, _NORM] += left_step * (left_step * right_norm - product - product)
+        right_scalars[j, _NORM] += right_step * (right_step * left_norm - product - product)
     return loss
 
 

@@ -13,26 +13,23 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 16
+LANES = 64  # several registers, so that a sum is several independent chains
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ("contract",)
 
 
 @intrinsic
-def products(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
-    """`left[i] @ right[j]`, `left[i] @ left[i]` and `right[j] @ right[j]`."""
+def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
+    """`left[i] @ right[j]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums = [cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None)) for _ in range(3)]
+        total = cgutils.alloca_once_value(builder, ir.Constant(_VECTOR, None))
         with _each_lane_group(context, builder, signature.args[0], *arguments) as pointers:
-            a, b = (builder.load(pointer, align=4) for pointer in pointers)
-            for total, factors in zip(sums, [(a, b), (a, a), (b, b)], strict=True):
-                product = builder.fmul(*factors, flags=_FUSE)
-                builder.store(builder.fadd(builder.load(total), product, flags=_FUSE), total)
-        totals = [_add_lanes(builder, builder.load(total)) for total in sums]
-        return context.make_tuple(builder, signature.return_type, totals)
+            product = builder.fmul(*(builder.load(pointer, align=4) for pointer in pointers), flags=_FUSE)
+            builder.store(builder.fadd(builder.load(total), product, flags=_FUSE), total)
+        return _add_lanes(builder, builder.load(total))
 
-    return types.UniTuple(types.float32, 3)(left, types.int64, right, types.int64), generate
+    return types.float32(left, types.int64, right, types.int64), generate
 
 
 @intrinsic

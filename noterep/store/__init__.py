@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 
 from noterep.errors import InputError
 from noterep.store.feature_set import FeatureSet
-from noterep.store.pandas import as_expression, to_pandas
-from noterep.warehouse.patients import read_versions
+from noterep.store.tables import read_public_table
 from noterep.warehouse.reader import Warehouse, read_consistently
-from noterep.warehouse.tables import GIVEN, PUBLIC_COLUMNS
+from noterep.warehouse.tables import PUBLIC_COLUMNS
 
 
 def open(warehouse: str | os.PathLike[str]) -> "Store":
@@ -55,34 +54,5 @@ class Store:
         if name not in PUBLIC_COLUMNS:
             raise InputError(f"There is no table {name}. The tables are: {', '.join(PUBLIC_COLUMNS)}.")
         return read_consistently(
-            self.location, lambda warehouse: self._read(warehouse, name, columns, filters, history)
-        )
-
-    @staticmethod
-    def _read(
-        warehouse: Warehouse, name: str, columns: Sequence[str] | None, filters: Any, history: bool
-    ) -> pd.DataFrame:
-        state = warehouse.state
-        shown = [*PUBLIC_COLUMNS[name], *(state.cohort.labels if name == "cohort" and state.cohort else ())]
-        stored = warehouse.dataset(name).schema.names
-        is_versioned = "version" in stored
-        extras = [column for column in ("annotator", "version") if column in stored] + [
-            "replaced_at"
-        ] * is_versioned
-        if unknown := sorted(set(columns or ()) - {*shown, *extras}):
-            raise InputError(f"{name} has no column {unknown[0]}. It has: {', '.join(shown + extras)}.")
-        wanted = list(columns or shown + extras * history)
-        where = as_expression(filters, state.timezone, by_patient="patient_id" in stored)
-        if not is_versioned:
-            return to_pandas(warehouse.read(name, wanted, where), state.timezone)
-        if not history:
-            where &= (
-                ~pc.field("deleted")
-                if name == "notes"
-                else pc.field("annotator").isin([state.annotator or GIVEN, GIVEN])
-            )
-        rows = read_versions(warehouse, name, [column for column in wanted if column != "replaced_at"], where)
-        return to_pandas(
-            (rows if history else rows.filter(pc.field("replaced_at").is_null())).select(wanted),
-            state.timezone,
+            self.location, lambda warehouse: read_public_table(warehouse, name, columns, filters, history)
         )

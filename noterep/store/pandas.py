@@ -1,5 +1,6 @@
 """Between pandas, where times are naive and in the warehouse's zone, and Arrow, where they are instants."""
 
+from collections.abc import Collection
 from datetime import date
 from typing import Any
 
@@ -44,24 +45,33 @@ def from_pandas(column: pd.Series) -> pa.Array:
         return whole(pa.array(column.astype("string")))
 
 
-def as_expression(filters: Any, timezone: str, *, by_patient: bool) -> pc.Expression:
+def as_expression(filters: Any, timezone: str, columns: Collection[str]) -> pc.Expression:
+    """Leaves out the conditions on other columns than these."""
     if isinstance(filters, pc.Expression):
         return filters
     if not filters:
         return pc.scalar(True)
-    alternatives = [filters] if isinstance(filters[0][0], str) else filters
     expression = pc.scalar(False)
-    for conditions in alternatives:
-        part = filters_to_expression(
-            [(name, test, _comparable(name, value, timezone)) for name, test, value in conditions]
-        )
+    for conditions in _alternatives(filters):
+        part = pc.scalar(True)
         for name, test, value in conditions:
-            if by_patient and name == "patient_id" and test in ("=", "==", "in"):
-                part &= of_patients(
-                    pa.array(_comparable(name, value if test == "in" else [value], timezone), pa.string())
-                )
+            value = _comparable(name, value, timezone)
+            if name in columns:
+                part &= filters_to_expression([(name, test, value)])
+            if name == "patient_id" and test in ("=", "==", "in"):
+                part &= of_patients(pa.array(value if test == "in" else [value], pa.string()))
         expression |= part
     return expression
+
+
+def filtered_columns(filters: Any) -> set[str]:
+    if isinstance(filters, pc.Expression) or not filters:
+        return set()
+    return {name for conditions in _alternatives(filters) for name, _, _ in conditions}
+
+
+def _alternatives(filters: Any) -> Any:
+    return [filters] if isinstance(filters[0][0], str) else filters
 
 
 def _comparable(column: str, value: Any, timezone: str) -> Any:

@@ -1,5 +1,7 @@
 """The warehouse's tables as Spark DataFrames."""
 
+import re
+
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -12,6 +14,7 @@ _TOKEN_COMPRESSION = 5
 _WRITE_SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.compression.codec": "zstd",
+    "spark.databricks.delta.writeChecksumFile.enabled": "false",  # it costs each commit a read of the log
     # Small row groups, so that reading one patient reads little else.
     "parquet.block.size": 16 << 20,
     "parquet.dictionary.page.size": 8 << 20,
@@ -24,15 +27,26 @@ def bucket() -> Column:
     return (F.crc32(F.col("patient_id").cast("binary")) % BUCKETS).cast("int")
 
 
-def read_frame(warehouse: Warehouse, spark: SparkSession, table: str) -> DataFrame:
-    if not warehouse.has(table):
-        return spark.createDataFrame([], from_arrow_schema(warehouse.dataset(table).schema))
+def read_frame(warehouse: Warehouse, spark: SparkSession, table: str, after_run: int = 0) -> DataFrame:
+    """The published rows, from the files that Delta's log lists.
+
+    The driver has read that log already, and Spark would spend several jobs on reading it again.
+    """
+    schema = from_arrow_schema(warehouse.dataset(table).schema)
+    if not (files := warehouse.data_files(table, after_run)):
+        return spark.range(0).select(
+            *(F.lit(None).cast(field.dataType).alias(field.name) for field in schema)
+        )
     runs = warehouse.state.tables[table]
     return (
-        spark.read.format("delta")
-        .load(warehouse.path(table))
-        .where(F.col(RUN).between(runs.since, runs.until))
+        spark.read.schema(schema)
+        .parquet(*map(_escape_glob, files))
+        .where(F.col(RUN).between(max(runs.since, after_run + 1), runs.until))
     )
+
+
+def _escape_glob(path: str) -> str:
+    return re.sub(r"([\[\]{}*?\\])", r"\\\1", path)
 
 
 def read_versions(warehouse: Warehouse, spark: SparkSession, table: str, run: int | None = None) -> DataFrame:
@@ -58,7 +72,7 @@ def read_tokens(
 
 
 def token_partitions(warehouse: Warehouse, spark: SparkSession) -> int:
-    return partitions_for(spark, _TOKEN_COMPRESSION * warehouse.size_in_bytes("note_tokens"))
+    return partitions_for(spark, _TOKEN_COMPRESSION * sum(warehouse.data_files("note_tokens").values()))
 
 
 def read_foreign(spark: SparkSession, location: str, columns: dict[str, str]) -> DataFrame:

@@ -1,6 +1,6 @@
 """Some patients' rows, read without a JVM and without scanning the others' files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import pairwise
 
@@ -25,22 +25,14 @@ def of_patients(patient_ids: pa.Array) -> pc.Expression:
     return where & (pc.field(BUCKET) >= buckets[0]) & (pc.field(BUCKET) <= buckets[-1])
 
 
-def read_versions(
-    warehouse: Warehouse,
-    table: str,
-    columns: Sequence[str],
-    where: pc.Expression,
-    of_ends: pc.Expression | None = None,
-) -> pa.Table:
-    """Rows of a table of note versions, with `replaced_at`. `of_ends` narrows the replacements that are read."""
-    rows = warehouse.read(table, list(dict.fromkeys([*columns, "version"])), where)
-    ends = (
-        warehouse.read("replacements", ["version", "replaced_at"], of_ends)
-        .group_by("version")
-        .aggregate([("replaced_at", "min")])
+def with_ends(warehouse: Warehouse, versions: pa.Table, where: pc.Expression | None = None) -> pa.Table:
+    """Adds `replaced_at` to rows of note versions. `where` narrows the replacements that count."""
+    ends = warehouse.read("replacements", ["version", "replaced_at"], where)
+    ends = ends.group_by("version").aggregate([("replaced_at", "min")])
+    return with_columns(
+        versions,
+        replaced_at=ends["replaced_at_min"].take(pc.index_in(versions["version"], whole(ends["version"]))),
     )
-    replaced_at = ends["replaced_at_min"].take(pc.index_in(rows["version"], whole(ends["version"])))
-    return with_columns(rows, replaced_at=replaced_at).select([*columns, "replaced_at"])
 
 
 def read_windows(
@@ -56,8 +48,10 @@ def read_windows(
     for start, end in pairwise(cuts):
         batch = rows[start:end]
         where = of_patients(pc.unique(batch["patient_id"]))
-        columns = [name for name in NOTE_COLUMNS if name != "replaced_at"]
+        columns = ["version" if name == "replaced_at" else name for name in NOTE_COLUMNS]
         tokens, ends = where & pc.field("annotator").isin([annotator, GIVEN]), where
         if run is not None:
             tokens, ends = tokens & (pc.field("ingested") <= run), ends & (pc.field(RUN) <= run)
-        yield Windows(batch, read_versions(warehouse, "note_tokens", columns, tokens, ends), lookback)
+        yield Windows(
+            batch, with_ends(warehouse, warehouse.read("note_tokens", columns, tokens), ends), lookback
+        )

@@ -63,10 +63,16 @@ class Warehouse:
         """Each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
         return pa.table(self._delta(table).get_add_actions(flatten=True))
 
-    def size_in_bytes(self, table: str, after_run: int = 0) -> int:
+    def data_files(self, table: str, after_run: int = 0) -> dict[str, int]:
+        """The location and size of each file that has published rows from later than `after_run`."""
         if not self.has(table) or len(files := self.files(table)) == 0:
-            return 0
-        return pc.sum(files.filter(pc.field(f"max.{RUN}") > after_run)["size_bytes"]).as_py() or 0
+            return {}
+        runs = self.state.tables[table]
+        files = files.filter(
+            (pc.field(f"max.{RUN}") >= max(runs.since, after_run + 1))
+            & (pc.field(f"min.{RUN}") <= runs.until)
+        )
+        return {f"{self.path(table)}/{file['path']}": file["size_bytes"] for file in files.to_pylist()}
 
     def count_rows(self, table: str) -> int:
         return self.dataset(table).count_rows()
