@@ -37,9 +37,11 @@ class Findings:
     def write_tables(self, folder: Path) -> list[Path]:
         """Empty ones too, so that none is left from an earlier evaluation."""
         skipped = pd.DataFrame(map(astuple, self.plan.skipped), columns=["task", "n", "reason"])
+        steps = [(task, *step) for task, counts in self.plan.attrition.items() for step in counts.items()]
         tables = {
             folder / "results.csv": self.results,
             folder / "comparisons.csv": self.comparisons,
+            folder / "attrition.csv": pd.DataFrame(steps, columns=["task", "step", "rows"]),
             folder / "skipped.csv": skipped.astype({"n": "Int64"}),
             folder / "relatedness.csv": self.relatedness,
         }

@@ -71,7 +71,8 @@ class _Solver:
         mask = included.astype(np.float32)
         penalty = np.full(start.shape[1], 1 / c, np.float32)
         penalty[-1] = 0
-        direction, last_gradient, last_decrement = np.zeros_like(start), np.zeros_like(start), np.float32(1)
+        direction, last_gradient = np.zeros_like(start), np.zeros_like(start)
+        last_decrement = np.ones_like(start[:, :1])
 
         for step in range(_MAX_STEPS):
             risk = expit(scores)

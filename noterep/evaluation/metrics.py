@@ -36,7 +36,8 @@ def brier(log_odds: np.ndarray, outcome: np.ndarray) -> float:
 
 
 def sem(values: np.ndarray) -> float:
-    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else float("nan")
+    deviations = values - values[0]  # so that equal values give exactly 0
+    return float(deviations.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else float("nan")
 
 
 def margin(by_repeat: np.ndarray, influence: np.ndarray, rarer_class: int) -> float:

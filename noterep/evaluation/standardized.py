@@ -1,9 +1,11 @@
 """A subsample's features with each column standardised, behind one interface for dense and sparse."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class Standardized:

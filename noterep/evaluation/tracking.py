@@ -34,7 +34,12 @@ def check_tracking(tracking: Tracking, warehouse: str) -> None:
     uri = _given_uri(tracking)
     if uri is None:
         _local_folder(warehouse)
-    elif urlsplit(uri).scheme in ("http", "https"):
+    elif uri.startswith("file:") or not ("://" in uri or uri == "databricks"):
+        raise InputError(
+            "tracking.uri (or MLFLOW_TRACKING_URI) must name a server or a database, "
+            "such as http://mlflow:5000 or sqlite:////data/mlflow.db."
+        )
+    elif uri.startswith(("http:", "https:")):
         with _client(uri) as client:
             client.get_experiment_by_name(tracking.experiment)
 

@@ -44,14 +44,14 @@ class Concat:
 
     def transform(self, histories: Histories) -> np.ndarray:
         """Each part gives what it would alone, or zeros for a row in which it knows no token."""
-        pairs = zip(self.parts, self._ids_in_parts, strict=True)
+        pairs = zip(self.parts, self.ids_in_parts, strict=True)
         return np.hstack([part.transform(histories.renumbered(ids)) for part, ids in pairs])
 
     def concept_vectors(self) -> np.ndarray:
         raise InputError("A concatenation has no concept vectors of its own. Ask its parts for theirs.")
 
     @cached_property
-    def _ids_in_parts(self) -> list[np.ndarray]:
+    def ids_in_parts(self) -> list[np.ndarray]:
         return [pc.index_in(self.tokens, part.tokens).fill_null(-1).to_numpy() for part in self.parts]
 
 

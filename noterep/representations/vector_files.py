@@ -67,7 +67,9 @@ def _delimited(lines: IO[str], path: str) -> Iterator[Record]:
     dim = 0
     try:
         for row in reader:
-            if not any(cell.strip() for cell in row):
+            while row and not row[-1].strip():
+                row.pop()
+            if not row:
                 continue
             if not dim:
                 dim = len(row) - 1
@@ -115,7 +117,7 @@ def _record(fields: Sequence[str], dim: int, line: int, path: str) -> Record:
         with np.errstate(over="ignore"):
             return f"line {line:,}", fields[0], np.array(fields[1:], np.float32)
     except ValueError:
-        raise InputError(f"{path}: line {line:,} holds something other than numbers such as -0.25.") from None
+        raise InputError(f"{path}: line {line:,} is not a key and then numbers such as -0.25.") from None
 
 
 def _is_number(text: str) -> bool:

@@ -95,7 +95,7 @@ def test_a_labels_name_stays_text_in_the_report_and_in_a_spreadsheet(tmp_path):
     assert "=&lt;script&gt; at N = 5,000: it needs 1,000" in report
     assert "nan" not in report
     findings.write_tables(tmp_path)
-    for name in ("results", "comparisons", "skipped"):
+    for name in ("results", "comparisons", "skipped", "attrition"):
         assert set(pd.read_csv(tmp_path / f"{name}.csv").task) == {"'=<script>"}
 
 

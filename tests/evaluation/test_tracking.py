@@ -88,6 +88,12 @@ def test_a_remote_warehouse_needs_a_server_unless_tracking_is_off():
     check_tracking(Tracking(enabled=False), "s3a://bucket/warehouse")
 
 
+@pytest.mark.parametrize("uri", ["mlruns", "file:///data/mlruns", "mlflow:5000"])
+def test_a_folder_is_not_a_tracking_uri(uri):
+    with pytest.raises(InputError, match="server or a database"):
+        check_tracking(Tracking(uri=uri), "warehouse")
+
+
 def test_nothing_is_written_by_a_check_or_with_tracking_off(tmp_path):
     check_tracking(Tracking(), str(tmp_path))
     log_run(Tracking(enabled=False), str(tmp_path), "fit", config={}, tables={}, metrics={})

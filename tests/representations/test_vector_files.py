@@ -22,7 +22,7 @@ FILES = {
     "word2vec.bin": binary(RECORDS),
     "packed.BIN": binary(RECORDS, between=b""),
     "cui2vec.csv": b'"","V1","V2","V3"\n"C1",0.5,-1,2\n"C2",0.25,0,8\n',
-    "excel.csv": b"\xef\xbb\xbfCUI;V1;V2;V3\r\nC1 ; 0.5;-1;2\r\nC2;0.25;0;8\r\n;;;\r\n",
+    "excel.csv": b"\xef\xbb\xbfCUI;V1;V2;V3\r\nC1 ; 0.5;-1;2\r\nC2;0.25;0;8;\r\n;;;\r\n",
     "pandas.csv": b",0,1,2\nC1,0.5,-1,2\nC2,0.25,0,8\n",
     "bare.tsv": b"C1\t0.5\t-1\t2\nC2\t0.25\t0\t8\n",
 }
@@ -48,7 +48,7 @@ def test_every_format_gives_the_same_vectors(tmp_path, name, zipped):
         ("twice.txt", b"C9 1 2 3\nC9 1 2 3\n", "line 2 repeats"),
         ("cut.txt", b"3 3\nC1 1 2 3\n", "promises 3 vectors, but it holds 1"),
         ("empty.txt", b"", "no vectors"),
-        ("commas.csv", b"CUI;V1;V2\nC1;0,5;1,5\n", "line 2 holds something other than numbers"),
+        ("commas.csv", b"CUI;V1;V2\nC1;0,5;1,5\n", "line 2 is not a key and then numbers"),
         ("cut.bin", binary(RECORDS, count=4), "vector 4 of 4"),
         ("more.bin", binary(RECORDS, count=2), "goes on after"),
         ("pickle.bin", b"\x80\x04\x95", "starts with its count"),
