@@ -12,6 +12,12 @@ _Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) i
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 _Phrases = tuple[_Phrase, ...]
 
+_ASSERTION_LABELS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["present", "past", "confirmed", "affirmed"], ()),
+    **dict.fromkeys(["absent", "negative", "negated", "never"], ("negated",)),
+    **dict.fromkeys(["possible", "suspected", "hypothetical", "conditional", "planned"], ("uncertain",)),
+    **dict.fromkeys(["family", "someoneelse", "someone_else", "associated_with_someone_else"], ("family",)),
+}
 _FORMAT_OF_NAME = {".obo": "obo", "mrconso.rrf": "umls"}
 _FORMATS_OF_OPTION = {
     "groups": ("table", "builtin"),
@@ -109,10 +115,20 @@ class ContextCues(Section):
     ends: _Phrases = ()
 
 
-class SparkNlpPipeline(Section):
-    """A saved Spark NLP PipelineModel that reads a column of text."""
+class PipelineOutputs(Section):
+    """The pipeline's columns to read (by default the last of each type), and what its assertions mean."""
 
-    spark_nlp: Location
+    chunks: str | None = None
+    assertions: str | None = None
+    concepts: str | None = None
+    labels: dict[str, tuple[Literal["negated", "family", "uncertain"], ...]] = Field(default_factory=dict)
+
+    def all_labels(self) -> dict[str, tuple[str, ...]]:
+        return _ASSERTION_LABELS | {label.lower(): flags for label, flags in self.labels.items()}
+
+
+class SparkNlpPipeline(PipelineOutputs):
+    spark_nlp: Location  # a saved PipelineModel
 
 
 def _as_list(value: Any) -> Any:

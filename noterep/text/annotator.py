@@ -1,6 +1,7 @@
 """The dictionary annotator: a compiled lexicon and the context rules."""
 
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -21,6 +22,8 @@ from noterep.text.mentions import Mention, mention_lists
 from noterep.text.rules import Rules, compile_rules
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import Trie
+
+_SURROGATE = re.compile("[\ud800-\udfff]")  # half an emoji, which UTF-8 cannot hold
 
 
 class Annotator:
@@ -63,8 +66,7 @@ class Annotator:
 
     def annotate(self, text: str) -> list[Mention]:
         """The mentions in order. A notebook shows them highlighted in the text."""
-        # A lone surrogate becomes one "?", which keeps the offsets.
-        texts = pa.array([text.encode(errors="replace")], pa.large_string())
+        texts = pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
         return AnnotatedNote(text, [Mention(**row) for row in self.annotate_batch(texts)[0].as_py()])
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
@@ -106,6 +108,12 @@ class Annotator:
         cues = Trie.of(arrays["cue_keys"].to_numpy(), arrays["cue_nodes"].to_numpy())
         rules = Rules(cues, arrays["cue_phrases"], arrays["cue_roles"].to_numpy().copy())
         return cls._of(Lexicon.from_arrays(arrays), rules)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Annotator) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).loads, (self.dumps(),)

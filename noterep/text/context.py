@@ -4,12 +4,15 @@ import numpy as np
 from numba import njit
 
 from noterep.text import roles as r
-from noterep.text.family import mark_relatives, reach_relatives, reach_sections
+from noterep.text.backward import choose_directions, reach_back
+from noterep.text.family import mark_relatives, reach_relatives
 from noterep.text.forms import read_choices, read_forms
-from noterep.text.layout import NO_PHRASE, Items, group, mark_layout, mark_mentions
+from noterep.text.forward import reach_conditions, reach_forward
+from noterep.text.items import NO_PHRASE, Items, group, mark_mentions
+from noterep.text.layout import mark_layout
 from noterep.text.matcher import phrases_at
 from noterep.text.rules import Rules
-from noterep.text.scope import choose_directions, reach_back, reach_conditions, reach_forward
+from noterep.text.sections import reach_sections
 from noterep.text.tokenizer import Tokens
 
 _FAMILY, _NEGATED, _UNCERTAIN = range(3)

@@ -5,10 +5,9 @@ from numba import njit
 
 from noterep.text import roles as r
 from noterep.text import tokenizer as t
-from noterep.text.layout import MARGIN
+from noterep.text.items import MARGIN
 
-LONGEST_QUESTION = 30  # items
-_PAUSE = r.BREAK | r.COMMA | r.SEMICOLON | r.STOP | r.CLOSE
+_LONGEST_QUESTION, _LONGEST_LEADER = 30, 120  # items
 _SEPARATOR = r.COLON | r.DASH | r.QUESTION
 _PLACE = r.FORWARD | r.AFTER | r.SUFFIX | r.ANSWER | r.BOX
 
@@ -30,7 +29,7 @@ def read_choices(role: np.ndarray, phrase: np.ndarray) -> None:
             offered |= role[option] & r.FLAG
             chosen = option if role[stop + box_side] & r.AFFIRMED else chosen
             stop += 2
-        if stop - k >= 4 or (chosen and box_side == 0 and role[stop] & _PAUSE):
+        if stop - k >= 4 or (chosen and box_side == 0 and role[stop] & r.PAUSE):
             flag = role[chosen] & r.FLAG if chosen else r.UNCERTAIN
             keeps_break = 0 if role[k - 1] & (r.COLON | r.QUESTION) else role[k] & r.BREAK
             role[k:stop] = r.SYMBOL
@@ -61,9 +60,8 @@ def read_forms(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
                     _read_answer(role, shape, answers, k)
                 elif role[k] & r.QUESTION:
                     leads = shape[k] & t.SPACED or role[k - 1] & r.SYMBOL
-                    role[k] |= r.UNCERTAIN | (
-                        r.BEFORE_PHRASE if leads and not role[k + 1] & _PAUSE else r.AFTER
-                    )
+                    place = r.BEFORE_PHRASE if leads and not role[k + 1] & r.PAUSE else r.AFTER
+                    role[k] |= r.UNCERTAIN | place
         first = stop
     return answers
 
@@ -76,14 +74,14 @@ def _mark_signs(role: np.ndarray, shape: np.ndarray, first: int, stop: int) -> N
         if role[k] & (r.PLUS | r.DASH) and not (shape[k + 1] | shape[k - 1]) & t.NUMBER:
             is_attached = shape[k] & t.SPACED != 0 and not shape[k + 1] & (t.SPACED | t.SYMBOL)
             is_listed = role[k - 1] & r.COMMA != 0 or role[k + 1] & r.COMMA != 0
-            is_answer = role[k - 1] & r.COLON != 0 and role[k + 1] & _PAUSE != 0
+            is_answer = role[k - 1] & r.COLON != 0 and role[k + 1] & r.PAUSE != 0
             has_signs |= is_listed or is_answer or (role[k] & r.PLUS != 0 and is_attached)
             has_signs |= role[k] & r.PLUS != 0 and (role[k] & r.BREAK != 0 or role[k - 1] & r.COLON != 0)
     for k in range(first, stop if has_signs else first):
         if role[k] & (r.PLUS | r.DASH) and not shape[k + 1] & t.NUMBER and not role[k + 1] & (r.PLUS | r.BOX):
-            stands_apart = shape[k] & shape[k + 1] & t.SPACED and not role[k + 1] & _PAUSE
+            stands_apart = shape[k] & shape[k + 1] & t.SPACED and not role[k + 1] & r.PAUSE
             opens = role[k - 1] & (r.COMMA | r.COLON | r.SEMICOLON) or role[k] & r.BREAK
-            closes_word = not shape[k] & t.SPACED and not role[k + 1] & _PAUSE
+            closes_word = not shape[k] & t.SPACED and not role[k + 1] & r.PAUSE
             if role[k] & r.PLUS or opens or not (stands_apart or closes_word):
                 role[k] = role[k] & ~r.DASH | r.BOX | (r.NEGATED if role[k] & r.DASH else r.AFFIRMED)
 
@@ -91,7 +89,7 @@ def _mark_signs(role: np.ndarray, shape: np.ndarray, first: int, stop: int) -> N
 @njit(cache=True, nogil=True)
 def _read_box(role: np.ndarray, answers: np.ndarray, k: int, boxes_trail: bool) -> None:
     opens = role[k] & r.BREAK or role[k - 1] & (r.COMMA | r.SEMICOLON)
-    if not opens and (boxes_trail or role[k + 1] & _PAUSE):
+    if not opens and (boxes_trail or role[k + 1] & r.PAUSE):
         _answer_question(role, answers, k, False)
     elif role[k] & r.SCOPED:
         _answer_following(role, answers, k)
@@ -99,24 +97,18 @@ def _read_box(role: np.ndarray, answers: np.ndarray, k: int, boxes_trail: bool) 
 
 @njit(cache=True, nogil=True)
 def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: int) -> None:
+    before = role[k - 1]
     is_choice = role[k] & r.SYMBOL != 0
-    is_set_off = role[k - 1] & _SEPARATOR != 0 or shape[k] & (t.WIDE | t.HYPHENED) != 0
-    is_set_off |= role[k - 1] & role[k - 2] & r.SYMBOL != 0 and not role[k - 1] & (r.COMMA | r.SEMICOLON)
-    is_last = role[k + 1] & _PAUSE != 0 or (shape[k + 1] & t.WIDE != 0 and not shape[k + 1] & t.NEW_LINE)
-    if (
-        role[k - 1] & r.COLON and not role[k + 1] & r.SYMBOL
-    ):  # the next question follows: "fever: no cough: yes"
-        is_last |= role[k + 2] & r.COLON != 0 or (role[k + 3] & r.COLON != 0 and role[k + 4] & r.ANSWER != 0)
-    is_last |= role[k + 1] & (r.OPEN | r.DASH) != 0
-    starts_sentence = role[k] & r.BREAK != 0 and not role[k - 1] & (r.COLON | r.QUESTION)
-    if shape[k] & t.NUMBER and (not role[k - 1] & r.COLON or not role[k + 1] & _PAUSE):
-        is_set_off = is_last = False
+    has_leader = before & role[k - 2] & r.SYMBOL != 0 and not before & (
+        r.COMMA | r.SEMICOLON
+    )  # "fever....no"
+    is_set_off = before & _SEPARATOR != 0 or has_leader or shape[k] & (t.WIDE | t.HYPHENED) != 0
+    starts_sentence = role[k] & r.BREAK != 0 and not before & (r.COLON | r.QUESTION)
+    is_last = not starts_sentence and _stands_last(role, shape, k)
     if is_choice and starts_sentence:
         _answer_following(role, answers, k)
-    elif not starts_sentence and (is_choice or (is_last and is_set_off)):
-        _answer_question(role, answers, k, True)
-    elif is_last and not starts_sentence and not role[k] & r.AFTER and _is_bare_answer(role, shape, k):
-        _answer_question(role, answers, k, False)
+    elif is_choice or (is_last and (is_set_off or _is_bare_answer(role, shape, k))):
+        _answer_question(role, answers, k, is_choice or is_set_off)
     else:
         role[k] &= ~r.ANSWER
         return
@@ -124,43 +116,57 @@ def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: in
 
 
 @njit(cache=True, nogil=True)
-def _is_bare_answer(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
-    """ "Fever no", but not "suture No. 2" or "the cause of the fever is unknown"."""
-    is_numbering = role[k + 1] & r.STOP != 0 and shape[k + 2] & t.NUMBER != 0
-    follows_term = (role[k - 1] | role[k - 2]) & r.MENTION != 0 and not role[k - 1] & (
-        r.SYMBOL | r.VERB | r.OR
+def _stands_last(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
+    """Whether "no" is a whole answer, and not the start of "no radiation"."""
+    after, follows_colon = role[k + 1], role[k - 1] & r.COLON != 0
+    if shape[k] & t.NUMBER:
+        return follows_colon and after & r.PAUSE != 0
+    if after & (r.PAUSE | r.OPEN | r.DASH) or shape[k + 1] & (t.WIDE | t.NEW_LINE) == t.WIDE:
+        return True
+    next_is_question = role[k + 2] & r.COLON != 0 or (
+        role[k + 3] & r.COLON != 0 and role[k + 4] & r.ANSWER != 0
     )
-    return follows_term and not is_numbering and not role[k] & (r.UNCERTAIN | r.STATE)
+    trails_off = after & r.PREPOSITION != 0 or (after & r.FILLER != 0 and role[k + 2] & r.PAUSE != 0)
+    return follows_colon and not after & r.SYMBOL and (next_is_question or trails_off)
+
+
+@njit(cache=True, nogil=True)
+def _is_bare_answer(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
+    """As in "Fever no", unlike "suture No. 2" and "fever, cause unknown"."""
+    if role[k + 1] & r.STOP and shape[k + 2] & t.NUMBER:
+        return False
+    if role[k] & (r.UNCERTAIN | r.STATE | r.AFTER) or role[k - 1] & (r.SYMBOL | r.VERB | r.OR):
+        return False
+    return (role[k - 1] | role[k - 2]) & r.MENTION != 0
 
 
 @njit(cache=True, nogil=True)
 def _answer_question(role: np.ndarray, answers: np.ndarray, answer: int, over_commas: bool) -> None:
     last = answer - 1
-    while (
-        role[last] & r.SYMBOL and not role[last] & (r.BREAK | r.BOX) and answer - last < 4 * LONGEST_QUESTION
-    ):
+    while role[last] & (r.SYMBOL | r.BREAK | r.BOX) == r.SYMBOL and answer - last < _LONGEST_LEADER:
         role[last] &= ~(r.UNCERTAIN | r.AFTER)  # this question mark has its answer
         last -= 1
     first, nearest_comma = last + 1, 0
-    for k in range(last, max(last - LONGEST_QUESTION, 0), -1):
-        if role[k] & (r.ANSWER | r.BOX | r.COLON | r.SEMICOLON) or (role[k] & r.COMMA and not over_commas):
-            first = max(first, nearest_comma) if role[k] & r.COLON else first
+    for k in range(last, max(last - _LONGEST_QUESTION, 0), -1):
+        if role[k] & (r.ANSWER | r.BOX | r.SEMICOLON) or (role[k] & r.COMMA and not over_commas):
             break
-        if role[k] & r.SCOPED and role[k] & r.FORWARD:
-            first = max(first, nearest_comma) if nearest_comma or role[answer] & r.SCOPED else last + 1
+        if role[k] & r.COLON or (role[k] & r.SCOPED and role[k] & r.FORWARD):
+            first = max(first, nearest_comma)  # what came before that comma is no part of the question
+            if not (role[k] & r.COLON or nearest_comma or role[answer] & r.SCOPED):
+                return  # "no fever: yes"
             break
         first = k
         nearest_comma = nearest_comma or (k if role[k] & r.COMMA else 0)
         if role[k] & r.BREAK:
             break
-    answers[first : last + 1] = answer
+    for k in range(first, last + 1):
+        answers[k] = answer
 
 
 @njit(cache=True, nogil=True)
 def _answer_following(role: np.ndarray, answers: np.ndarray, box: int) -> None:
-    for k in range(box + 1, box + LONGEST_QUESTION):
-        if role[k] & (r.BREAK | r.BOX | r.SEMICOLON | r.END | r.AFFIRMED) and not (
-            k == box + 1 and role[k] & r.LABEL
-        ):
+    for k in range(box + 1, box + _LONGEST_QUESTION):
+        is_own_label = k == box + 1 and role[k] & r.LABEL
+        if role[k] & (r.BREAK | r.BOX | r.SEMICOLON | r.END | r.AFFIRMED) and not is_own_label:
             return
         answers[k] = box

@@ -1,73 +1,17 @@
-"""Groups tokens into items, and finds where sentences, list items and labels start."""
-
-from typing import NamedTuple
+"""Finds where sentences, list items and labels start, and tells a wrapped line from a new one."""
 
 import numpy as np
 from numba import njit
 
 from noterep.text import roles as r
 from noterep.text import tokenizer as t
+from noterep.text.items import MARGIN, Items
 
-NO_PHRASE = -1
-MARGIN = 4  # empty items around each note, so that a look at a neighbour stays in bounds and in the note
-_EDGE = t.FIRST | t.PARAGRAPH | t.NEW_LINE | t.SPACED
-_LONGEST_LABEL = 8  # items
-_NARROWEST_WRAP, _WIDEST_WRAP = 45, 135  # characters
-_GRAMMAR = r.END | r.ASIDE | r.SUBJECT | r.VERB | r.AND | r.OR | r.PATIENT | r.DEGREE | r.STATE
+LONGEST_LABEL = 8  # items
+_SHORT_LINE, _NARROWEST_WRAP, _WIDEST_WRAP = 30, 45, 135  # characters
 _JOINING = r.AND | r.OR | r.PREPOSITION | r.RESUME | r.HELPING
-
-
-class Items(NamedTuple):
-    role: np.ndarray
-    shape: np.ndarray  # of the first token
-    phrase: np.ndarray  # index into the rules
-    start: np.ndarray
-    end: np.ndarray
-
-
-@njit(cache=True, nogil=True)
-def group(
-    tokens: t.Tokens, cues: np.ndarray, lengths: np.ndarray, roles: np.ndarray
-) -> tuple[Items, np.ndarray]:
-    """The items, from each token's phrase of the rules and its length; and each item's first token."""
-    words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
-    size = n + MARGIN * len(tokens.bounds)
-    role, shape, phrase = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
-    start, end, first_token = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    roles = np.append(roles, 0)  # for NO_PHRASE
-    i = k = 0
-    while True:
-        if i == n or shapes[i] & t.FIRST:
-            for _ in range(MARGIN):
-                role[k], shape[k], phrase[k] = r.BREAK | r.SYMBOL, _EDGE, NO_PHRASE
-                start[k], end[k], first_token[k], k = 0, 0, i, k + 1
-        if i == n:
-            return Items(role[:k], shape[:k], phrase[:k], start[:k], end[:k]), first_token[:k]
-        stop = i + lengths[i]
-        is_hyphened = (shapes[i] | shapes[min(stop, n - 1)] * (stop < n)) & t.HYPHENED != 0
-        is_symbol = (shapes[i] & t.SYMBOL != 0) & (stop == i + 1) & (words[i] != t.PLACEHOLDER)
-        role[k] = roles[cues[i]] & ~(_GRAMMAR * is_hyphened) | r.SYMBOL * is_symbol
-        shape[k], phrase[k], first_token[k] = shapes[i], cues[i], i
-        start[k], end[k] = tokens.start[i], tokens.end[stop - 1]
-        i, k = stop, k + 1
-
-
-@njit(cache=True, nogil=True)
-def mark_mentions(
-    items: Items, first_token: np.ndarray, firsts: np.ndarray, stops: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each mention's first and last item. Its inside becomes plain words: "migraine without aura"."""
-    role, shape = items.role, items.shape
-    first = np.searchsorted(first_token, firsts, "right") - 1
-    last = np.searchsorted(first_token, stops) - 1
-    for m in range(len(firsts)):
-        for k in range(first[m] + 1, last[m] + 1):
-            role[k] &= r.MENTION if first_token[k + 1] <= stops[m] else ~0
-            shape[k] &= ~(t.NEW_LINE | t.WIDE)
-        if last[m] > first[m] and first_token[first[m]] == firsts[m]:
-            role[first[m]] &= ~(r.RELATIVE | r.FAMILY | r.BEFORE_WORDS | r.ANSWER)
-        role[first[m]] |= r.MENTION
-    return first, last
+_NEVER_LAST = r.LINK | r.DETERMINER | r.FILLER | r.RESUME | r.OPEN | r.HELPING
+_QUESTION_END = r.COLON | r.DASH | r.QUESTION | r.MENTION | r.BOX
 
 
 @njit(cache=True, nogil=True)
@@ -83,15 +27,13 @@ def mark_layout(items: Items) -> None:
             role[k] |= r.BREAK
         if role[k - 1] & (r.STOP | r.QUESTION) and _ends_sentence(role, shape, length, k - 1):
             role[k] |= r.BREAK
-        may_start_item = role[k] & (r.BULLET | r.BOX) or (
-            shape[k] & t.NUMBER and role[k + 1] & (r.STOP | r.CLOSE)
-        )
-        if may_start_item and _starts_list_item(role, shape, length, k, depth):
+        is_numbered = shape[k] & t.NUMBER and role[k + 1] & (r.STOP | r.CLOSE)
+        if (is_numbered or role[k] & (r.BULLET | r.BOX)) and _starts_list_item(role, shape, length, k, depth):
             role[k] |= r.BREAK | r.LIST_ITEM
         if shape[k] & t.NEW_LINE:
             is_full = end[k - 1] - line_start + length[k] + 3 >= width
-            is_short_list &= end[k - 1] - line_start < _NARROWEST_WRAP - 15
-            if not _is_wrapped(role[k - 1], role[k], shape[k], is_full, is_short_list):
+            is_short_list &= end[k - 1] - line_start < _SHORT_LINE
+            if not _is_wrapped(role[k - 2], role[k - 1], role[k], shape[k], is_full, is_short_list):
                 role[k] |= r.BREAK
             line_start, is_short_list = start[k], role[k] & r.BREAK != 0 and not shape[k] & t.CAPITAL
         depth = 0 if role[k] & (r.BREAK | r.CLOSE) else depth
@@ -121,10 +63,14 @@ def _wrap_width(items: Items, first: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _is_wrapped(before: int, role: int, shape: int, is_full: bool, is_short_list: bool) -> bool:
-    if before & (r.COMMA | r.DETERMINER | r.FILLER | r.AND | r.OR | r.RESUME | r.OPEN | r.HELPING):
+def _is_wrapped(earlier: int, before: int, role: int, shape: int, is_full: bool, is_short_list: bool) -> bool:
+    """Whether a line goes on with the one before, from that one's last two items and this one's first."""
+    if before & _NEVER_LAST:
         return True
-    if before & (r.FORWARD | r.PREPOSITION) and not before & (r.ANSWER | r.AFTER | r.HEADER):
+    is_complete = (before & r.AFTER and not earlier & r.SUBJECT) or (
+        before & r.ANSWER and earlier & _QUESTION_END
+    )
+    if before & (r.FORWARD | r.PREPOSITION) and not (is_complete or before & r.HEADER):
         return not (shape & t.CAPITAL and role & (r.SUBJECT | r.DETERMINER))
     if not shape & t.CAPITAL:
         return not is_short_list or role & _JOINING != 0 or before & r.FORWARD != 0
@@ -151,10 +97,9 @@ def _ends_sentence(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k: i
 def _starts_list_item(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k: int, depth: int) -> bool:
     starts_line = shape[k] & t.NEW_LINE != 0
     if role[k] & (r.BULLET | r.BOX):
-        return starts_line or (
-            role[k] & r.BULLET != 0 and shape[k] & t.WIDE != 0 and not role[k + 1] & r.ANSWER
-        )
-    if not shape[k] & t.NUMBER or length[k] > 2 or shape[k + 1] & t.SPACED or not shape[k] & t.SPACED:
+        was_flattened = role[k] & r.BULLET != 0 and shape[k] & t.WIDE != 0 and not role[k + 1] & r.ANSWER
+        return starts_line or was_flattened
+    if length[k] > 2 or shape[k + 1] & t.SPACED or not shape[k] & t.SPACED:
         return False
     if role[k + 1] & r.CLOSE:
         return depth == 0
@@ -166,13 +111,11 @@ def _starts_list_item(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k
 def _mark_label(role: np.ndarray, shape: np.ndarray, colon: int) -> None:
     """A label runs from the start of its line or sentence. In mid-line it is the words with capitals."""
     first = colon - 1
-    if role[first - 1] & r.INTRODUCTION and not shape[first] & t.CAPITAL:
+    opens_list = role[first] & (r.INTRODUCTION | r.FILLER | r.SCOPED) and not role[first] & r.ANSWER
+    if (opens_list or role[first - 1] & r.INTRODUCTION) and not shape[first] & t.CAPITAL:
         return
-    if role[first] & (r.INTRODUCTION | r.FILLER | r.SCOPED) and not role[first] & r.ANSWER:
-        if not shape[first] & t.CAPITAL:
-            return
     if not role[first] & r.HEADER or not shape[first] & t.CAPITAL:
-        for k in range(first, max(colon - _LONGEST_LABEL, 0), -1):
+        for k in range(first, max(colon - LONGEST_LABEL, 0), -1):
             if role[k] & (r.COLON | r.COMMA | r.SEMICOLON):
                 break
             if role[k] & r.BREAK or shape[k] & t.WIDE or (shape[k] & t.NEW_LINE and colon - k <= 3):

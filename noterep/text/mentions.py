@@ -44,7 +44,8 @@ def mention_lists(
     for row, flag in zip(cues, flags, strict=True):
         if flag.any():
             phrase = phrases.take(pa.array(row, mask=~flag))
-            cue = pc.coalesce(pc.binary_join_element_wise(cue, phrase, "; "), cue, phrase)
+            both = pc.if_else(pc.equal(cue, phrase), cue, pc.binary_join_element_wise(cue, phrase, "; "))
+            cue = pc.coalesce(both, cue, phrase)
     family, negated, uncertain = flags
     columns = [concept_ids, *spans, negated, family, uncertain, cue]
     return pa.ListArray.from_arrays(

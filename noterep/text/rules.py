@@ -38,6 +38,7 @@ _ROLES = {
     "grammar.causes": r.CAUSE,
     "grammar.asides": r.ASIDE,
     "grammar.resumes": r.RESUME,
+    "grammar.evidence": r.EVIDENCE,
     "grammar.subjects": r.SUBJECT,
     "grammar.determiners": r.DETERMINER,
     "grammar.verbs": r.VERB,

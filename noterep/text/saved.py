@@ -8,7 +8,7 @@ from noterep.arrays import string_bytes
 from noterep.errors import InputError
 
 # Raise it with any change to the code that can change a mention; a test fails until you do.
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 
 Arrays = dict[str, pa.Array]
 
@@ -46,10 +46,10 @@ def digest(arrays: Arrays) -> str:
     state = hashlib.sha256(f"engine {ENGINE_VERSION}".encode())
     for name, array in sorted(arrays.items()):
         state.update(f"{name} {len(array)}".encode())
-        if pa.types.is_string(array.type):
-            offsets, text = string_bytes(array)
-            state.update(offsets - offsets[0])
-            state.update(text[offsets[0] : offsets[-1]])
+        if not pa.types.is_integer(array.type):
+            offsets, text = string_bytes(array.cast(pa.large_binary()).view(pa.large_string()))
+            state.update((offsets - offsets[0]).data)
+            state.update(text[offsets[0] : offsets[-1]].data)
         else:
             state.update(array.to_numpy())
     return state.hexdigest()[:16]

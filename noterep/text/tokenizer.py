@@ -1,7 +1,7 @@
 """Splits a batch of texts into hashed words and symbols, with their offsets and layout."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -57,7 +57,7 @@ def _decode(data: np.ndarray, at: int, stop: int) -> tuple[int, int]:
     """The UTF-8 character at a byte, and its width. Past the text's end there is a space."""
     if at >= stop:
         return 32, 1
-    point = np.int64(data[at])
+    point: Any = np.int64(data[at])
     if point < 0x80:
         return point, 1
     width = 2 if point < 0xE0 else 3 if point < 0xF0 else 4

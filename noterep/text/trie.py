@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from noterep.text.tokenizer import HYPHENED, NUMBER, SYMBOL, WORD_BASE, Tokens, tokenize
+from noterep.text.tokenizer import HYPHENED, NUMBER, WORD_BASE, Tokens, tokenize
 
 ROOT = np.uint64(0)
 NO_VALUE = -1
 _HALF = np.uint64(32)
-_SHORTEST_JOINED = 5  # "A-T" is not "at"
+_SHORTEST_JOINED = 5  # letters: "w-as" is not "was"
+_MOST_JOINED = 8  # words
 
 
 class Trie(NamedTuple):
@@ -98,13 +99,14 @@ def _buckets(keys: np.ndarray, shift: np.uint64) -> np.ndarray:
 def join(words: np.ndarray, letters: np.ndarray, shapes: np.ndarray, i: int) -> tuple[np.uint64, int]:
     """The word at i run together with those hyphened to it, and the token after them."""
     word, size, end = words[i], letters[i], i + 1
-    while (
-        end < min(len(words), i + 8) and shapes[end] & HYPHENED and not shapes[end] & shapes[end - 1] & NUMBER
-    ):
+    while end < min(len(words), i + _MOST_JOINED) and shapes[end] & HYPHENED:
+        is_range = shapes[end] & shapes[end - 1] & NUMBER
+        if is_range or (letters[end] == 1 and not shapes[end] & NUMBER):  # "Retin-A" is not "retina"
+            break
         for _ in range(letters[end]):
             word *= WORD_BASE
         word, size, end = word + words[end], size + letters[end], end + 1
-    return (word, end) if size >= _SHORTEST_JOINED and not shapes[i] & SYMBOL else (words[i], i + 1)
+    return (word, end) if size >= _SHORTEST_JOINED else (words[i], i + 1)
 
 
 @njit(cache=True, nogil=True)

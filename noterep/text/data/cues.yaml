@@ -27,7 +27,7 @@ negated:
     - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of}"
     - $nobody
     - "$not {,currently,really,ever,been,ever been} {have,had,has,having,experience,experienced,experiencing,develop,developed,exhibit,exhibited,exhibiting}"
-    - "$not {,currently,been} {report,reporting,endorse,endorsing,describe,mention,notice,noticed,note,see,find,appreciate,detect,identify,hear,voice,express}"
+    - "$not {,currently,been} {give a history of,report,reporting,endorse,endorsing,describe,mention,notice,noticed,note,see,find,appreciate,detect,identify,hear,voice,express}"
     - "$not {show,showing,reveal,revealed,demonstrate,suggest,indicate,support,represent,contain,grow,cause,require,disclose}"
     - "$not {,been} {complain of,complained of,complaining of,suffer from,suffered from,admit to,aware of,associated with,accompanied by,complicated by,diagnosed with}"
     - "$not {appear,seem,known,found,felt,thought,noted,believed} to {be,have,represent}"
@@ -48,7 +48,7 @@ negated:
     - "{rather than,instead of}"
   # Reaches two words.
   before_words: [$not, not currently, never smoker, never smoked, "{negative,neg,absent,zero,resolved}"]
-  prefix: [non, ø, ∅, ⊘]
+  prefix: [non, ∅, ⊘]
   after:
     - "{absent,negative,neg,denied,resolved,subsided,gone,went away,disappeared,abated,ceased,nonreactive,non reactive,undetectable,undetected,-ve}"
     - "{ruled out,excluded}"
@@ -57,7 +57,7 @@ negated:
     - "$not {felt,thought,believed} to be present"
   suffix: [free]
   answer:
-    - "{no,n,none,nil,never,neg,negative,absent,denies,denied,deny,false,nope,0,ø,-ve,none known,not at all}"
+    - "{no,n,none,nil,never,neg,negative,absent,denies,denied,deny,false,nope,0,0/10,-ve,none known,not at all}"
     - "{none,not} {$seen,currently,today,at present,at this time}"
     - "{patient,pt} {denies,denied}"
     - "{denies,denied,no,never} {use,used}"
@@ -68,16 +68,17 @@ uncertain:
   before:
     - "{rule out,r/o,ruling out,to exclude,rule him out for,rule her out for,rule out for,being ruled out for,be ruled out for}"
     - "$cannot $fully {rule out,exclude,preclude,r/o}"
-    - "{not,doesnt,dont,didnt} $fully {rule out,exclude}"
+    - "{not,doesnt,dont,didnt,hasnt,havent} $fully {rule out,exclude,ruled out,excluded}"
     - "{differential,differentials,differential diagnosis,differential diagnoses,ddx,diff dx,considerations,possibilities} {,include,includes,including,included,is,of,would include,is broad and includes}"
     - "{evaluate,evaluated,evaluating,assess,assessed,assessing,check,checking,look,looking,test,screen,screened,screening,eval} for"
     - "{monitor,monitored,monitoring,watch,watching,observe,observed,watch out,look out,alert} {,closely,carefully} for"
     - "{risk,risks,chance,chances,likelihood} {of,for}"
-    - "{side effects,complications} {include,may include,can include}"
+    - "{side effects,complications} {such as,include,may include,can include}"
     - "{risks,possible complications,potential complications,possible side effects,potential side effects,return precautions,warning signs,precautions for,reasons to return,reasons to call,when to call,when to return,red flags}"
     - "{risk,risks} and {complications,benefits}"
     - "{to prevent,to avoid,prevention of,prophylaxis for,prophylaxis against,ppx for,protect against}"
     - "{as needed,prn,p.r.n.,p.r.n,as necessary} for"
+    - "{call,return} {,immediately} for"
     - "{warned,cautioned} {about,of,regarding}"
     - "{may,can,could,might} {cause,lead to,result in,develop,experience}"
   before_phrase:
@@ -102,8 +103,8 @@ uncertain:
     - "should {he,she,you,they,there,the patient,patient,any,symptoms,it,this}"
     - "{return,call,come back,rtc,report,notify,seek care,seek attention,seek medical attention,seek medical care,seek help} {,also,immediately,back,us,sooner} {for,with} {any,worsening,new,increased,increasing,persistent,signs of}"
     - "{return,come back,go} {,immediately,back} to {,the,the nearest} {ed,er,emergency room,emergency department,hospital} {for,with}"
-    - "{call,notify,contact} {,the,your,our} {doctor,office,clinic,physician,md,provider,surgeon,911,us} {for,with}"
-    - "{call,return,seek care,seek medical attention} {,immediately} for"
+    - "{call,notify,contact} {,the,your,our} {doctor,office,clinic,physician,md,provider,surgeon,nurse,911,us} {for,with,of,about}"
+    - "{get,seek} {,medical,emergency,urgent,immediate} {help,care,attention,advice} {,immediately,at once,right away} {for,with}"
   after:
     - "{possible,probable,likely,unlikely,suspected,questionable,doubtful,equivocal,presumed,favored,considered,a possibility,a consideration,a concern,in the differential,on the differential}"
     - "{$cannot,not,isnt,wasnt,hasnt} {,be,been} $fully {ruled out,excluded}"
@@ -136,7 +137,7 @@ family:
     - $family_history
     - "{pertinent,significant,relevant,past} $family_history"
     - "{maternal,paternal} {history,hx,side}"
-    - "{in,on} {his,her,the} {family,mother side,father side}"
+    - "{in,on} {his,her,the} {family,mother side,father side}"  # also after
     - "family {has,had,with}"
   before_words: [maternal, paternal]
   after:
@@ -166,7 +167,7 @@ pseudo:
   - "{partial,incomplete,near,near complete,until,ensure,document,confirm} resolution of"
   - "{not,isnt,hasnt,wasnt} {,been} {,well,adequately,fully,much,significantly} {controlled,relieved,improved,improving,responding,responsive,tolerating,tolerated,helped,changed,worse,better,treated}"
   - "{not,doesnt,didnt} {improve,respond,tolerate,help,change,relieve,resolve,control,explain,affect,limit,stop,like,want}"
-  - "{not necessarily,not otherwise specified,whether or not,with or without,with and without,w/ and w/o,no matter,not to mention,do not resuscitate}"
+  - "{did nothing,does nothing,no longer possible,not possible,without treatment,not necessarily,not otherwise specified,whether or not,with or without,with and without,w/ and w/o,no matter,not to mention,do not resuscitate}"
   - "{as soon as,as much as,if,when,whenever,as} possible"
   - "{even if,as if}"
   - "{dr,mr,mrs,st,approx,e.g,i.e,pt,hx,h/o,etc}."
@@ -184,7 +185,7 @@ pseudo:
 ends:
   - "{but,however,although,though,yet,whereas,nevertheless,nonetheless,except,excepting,excluding,aside from,apart from,other than,besides,save for,despite,in spite of}"
   - "{with the exception of,only,just,still,instead,otherwise notable,which,who,whose,so,therefore,thus,hence,then,until,now,because}"
-  - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,transferred,seen for}"
+  - "{presents,presented,presenting,admitted,comes in,came in,p/w,here for,here with,here today,is here,referred,transferred,seen for}"
   - "{started,continue,continues,continued,start,begun,prescribed,treated,underwent,recommend,will}"
 
 grammar:
@@ -198,12 +199,15 @@ grammar:
     - "{cause,causes,source,specific diagnosis,etiology,explanation,reason,treatment,therapy,medication,medications,medicine,meds,surgery,workup,need} {of,for}"
     - "{to explain,to account for,to treat,benefits of,benefit of}"
     - "{risk,risks} and benefits of"
-  resumes: ["$sign {of,for}", "{to suggest,to indicate,suggesting,indicating}", "{history,hx} of", h/o, of]
+  # An aside that follows one of `evidence` ends at one of `resumes`.
+  evidence: [$sign, nothing, concern, suspicion, mention]
+  resumes: [for, "{to suggest,to indicate,suggesting,indicating}", "{history,hx} of", h/o, of]
   subjects: [he, she, they, i, we, you, it, there, patient, pt, this]
   determiners: [the, his, her, their, its, my]
   verbs:
     - "{shows,showed,show,reveals,revealed,demonstrates,demonstrated,confirms,confirmed,developed,develops,takes,uses,needs,requires,required,feels,felt,noticed,says,said}"
     - "{experiences,experienced,suffers,received,receives,gets,got,became,becomes,began,reported,smokes,drinks,lives,returns,returned,found}"
+    - "{started,continues,continued,worsened,recurred,persisted,prompted,treated,underwent}"
   singular_verbs: [is, was, has, does, appears, seems, remains]
   plural_verbs: [are, were, have, appear, seem, remain]
   helping_verbs: [should, had, been, did, came back, returned, tested, remained, appeared, seemed, "{felt,thought,found,deemed,noted} to be"]
@@ -216,8 +220,8 @@ grammar:
   states: [negative, neg, absent, resolved, present, persists, persist, persisting, improving, improved, worse, better, unchanged, stable, controlled, intact, positive, normal, noted, "x {1,2,3,4,5}", "{x1,x2,x3,x4,x5}"]
   # Words that use up none of a cue's reach, and after which a line goes on.
   fillers:
-    - "{a,an,any,all,both,also,very,more,most,less,much,be,being,really,currently,clinically,completely,essentially,effectively,otherwise,already,subsequently,since then,again,too,overtly,acutely}"
-    - "{acute,chronic,recent,unexplained,unusual,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
+    - "{a,an,any,all,both,also,very,more,most,less,much,be,being,really,currently,clinically,completely,essentially,effectively,otherwise,already,subsequently,since then,now,again,too,overtly,acutely}"
+    - "{having,having had,having been,acute,chronic,recent,unexplained,unusual,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
   prepositions: [in, of, to, for, on, at, by, with, from, as, per, into, about, today, now, given, here, this, overnight]
   # Starts a list of examples, which goes on with the sentence's cue.
   introductions: [following, including, include, includes, included, such as, "{,but} {,are,is,were} not {limited,restricted} to"]
@@ -239,5 +243,5 @@ grammar:
   # Turns from a relative back to the patient.
   patient:
     - "{patient,pt,he,she,i,you,himself,herself,own,personal,personally,personal history,self,child,infant,baby}"
-    - "{presents,presented,presenting,admitted,comes in,came in,here for,here with,referred,complains of,complaining of,c/o,seen for,denies,denied,patient denies,pt denies}"
+    - "{presents,presented,presenting,admitted,comes in,came in,p/w,here for,here with,here today,is here,referred,complains of,complaining of,c/o,seen for,denies,denied,patient denies,pt denies}"
   relative_pronouns: [who, whom]

@@ -1,0 +1,118 @@
+"""Turns the chunks, assertions and codes of a Spark NLP pipeline into mentions."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import mask, offsets_of
+from noterep.errors import InputError
+from noterep.text.annotator import Annotator
+from noterep.text.context import find_cues
+from noterep.text.items import NO_PHRASE
+from noterep.text.matcher import match
+from noterep.text.mentions import mention_lists
+from noterep.text.tokenizer import tokenize
+from noterep.tokens import FLAGS, RESERVED
+
+_KEY = ["note", "begin", "end"]
+_UNRESOLVED = pa.array(["", "NONE"])
+
+
+def to_mentions(
+    texts: pa.Array,
+    annotations: Mapping[str, pa.ListArray],
+    dictionary: Annotator,
+    labels: Mapping[str, Sequence[str]],
+) -> pa.ListArray:
+    """`annotations` has `chunks`, and perhaps `assertions` and `concepts`: lists of (begin, end, result)."""
+    rows = _rows(annotations["chunks"], "chunks").select(_KEY)
+    for kind in annotations.keys() - {"chunks"}:
+        rows = rows.join(_rows(annotations[kind], kind), _KEY, use_threads=False)
+    rows = rows.sort_by([(name, "ascending") for name in _KEY])
+    notes = rows["note"].to_numpy()
+    spans, words = _in_code_points(texts, notes, np.stack([rows["begin"], pc.add(rows["end"], 1)]))
+
+    cues, phrases = _cues(texts, notes, spans, dictionary), dictionary.rules.phrases
+    if "assertions" in annotations:
+        phrases = _apply_assertions(cues, phrases, rows["assertions"].combine_chunks(), labels)
+    concept_ids = _resolved(rows["concepts"]) if "concepts" in annotations else _looked_up(words, dictionary)
+    keep = mask(concept_ids.is_valid()) & (spans[0] < spans[1])
+    offsets = offsets_of(np.bincount(notes[keep], minlength=len(texts)))
+    return mention_lists(offsets, concept_ids.filter(keep), spans[:, keep], cues[:, keep], phrases)
+
+
+def _rows(lists: pa.ListArray, name: str) -> pa.Table:
+    """One row for each distinct span, with its first result."""
+    rows = pa.Table.from_struct_array(lists.flatten()).append_column("note", pc.list_parent_indices(lists))
+    rows = rows.group_by(_KEY, use_threads=False).aggregate([("result", "first")])
+    return rows.rename_columns({"result_first": name})
+
+
+def _in_code_points(texts: pa.Array, notes: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+    """Spans in UTF-16 units as spans in code points, and the text of each."""
+    spans, words = units.astype(np.int32), []
+    bounds = np.searchsorted(notes, np.arange(len(texts) + 1))
+    for note in np.unique(notes):
+        text, own = texts[note].as_py(), spans[:, bounds[note] : bounds[note + 1]]
+        if not text.isascii():
+            wide = np.flatnonzero(np.frombuffer(text.encode("utf-32-le"), np.uint32) > 0xFFFF)
+            own -= np.searchsorted(wide + np.arange(len(wide)) + 1, own).astype(np.int32)
+        np.clip(own, 0, len(text), out=own)
+        words += [text[start:end] for start, end in own.T.tolist()]
+    return spans, pa.array(words, pa.large_string())
+
+
+def _cues(texts: pa.Array, notes: np.ndarray, spans: np.ndarray, dictionary: Annotator) -> np.ndarray:
+    cues = np.full((len(FLAGS), len(notes)), NO_PHRASE, np.int32)
+    done = 0
+    for tokens in tokenize(texts):
+        sizes = np.diff(tokens.bounds)
+        place = np.repeat(np.arange(done, done + len(sizes)), sizes) << 32
+        rows = np.arange(*np.searchsorted(notes, [done, done + len(sizes)]))
+        firsts = np.searchsorted(place | tokens.end, notes[rows] << 32 | spans[0, rows], "right")
+        stops = np.searchsorted(place | tokens.start, notes[rows] << 32 | spans[1, rows])
+        has_words = firsts < stops
+        cues[:, rows[has_words]] = find_cues(tokens, dictionary.rules, firsts[has_words], stops[has_words])
+        done += len(sizes)
+    return cues
+
+
+def _apply_assertions(
+    cues: np.ndarray, phrases: pa.Array, assertions: pa.Array, labels: Mapping[str, Sequence[str]]
+) -> pa.Array:
+    """Overwrites the cues of the chunks that have a label. Gives the phrases with the labels appended."""
+    names = pa.array(list(labels), pa.string())
+    places = pc.index_in(pc.utf8_lower(assertions), names)
+    if unknown := places.null_count - assertions.null_count:
+        raise InputError(
+            f"annotator: {unknown:,} assertions have a label that `labels` does not give flags for."
+        )
+    is_labelled, found = mask(places.is_valid()), places.drop_null().to_numpy()
+    for row, flag in enumerate(FLAGS):
+        sets_flag = np.array([flag in flags for flags in labels.values()])
+        cues[row, is_labelled] = np.where(sets_flag[found], len(phrases) + found, NO_PHRASE)
+    return pa.concat_arrays([phrases, names])
+
+
+def _resolved(results: pa.ChunkedArray) -> pa.Array:
+    codes = pc.utf8_trim_whitespace(results.combine_chunks().cast(pa.string()))
+    if bad := pc.sum(pc.match_substring_regex(codes, RESERVED)).as_py():
+        raise InputError(
+            f"annotator: {bad:,} resolved codes hold a control character or end in a flag's name."
+        )
+    return pc.if_else(pc.is_in(codes, _UNRESOLVED), None, codes)
+
+
+def _looked_up(words: pa.Array, dictionary: Annotator) -> pa.Array:
+    """The concept of the longest term in each chunk (of equals, the first), or null."""
+    concepts, done = np.full(len(words), -1), 0
+    for tokens in tokenize(words):
+        first, stop, value = match(tokens, dictionary.lexicon.trie)
+        chunks = done + np.searchsorted(tokens.bounds, first, "right") - 1
+        order = np.lexsort((tokens.start[first] - tokens.end[stop - 1], chunks))
+        matched, best = np.unique(chunks[order], return_index=True)
+        concepts[matched] = value[order[best]]
+        done += len(tokens.bounds) - 1
+    return dictionary.lexicon.concept_ids.take(pa.array(concepts, mask=concepts < 0))

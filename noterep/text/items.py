@@ -1,0 +1,69 @@
+"""Groups tokens into items: each phrase of the rules becomes one, so that a neighbour is one step away."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from noterep.text import roles as r
+from noterep.text import tokenizer as t
+
+NO_PHRASE = -1
+MARGIN = 4  # empty items around each note, so that a look at a neighbour stays in bounds and in the note
+LOOK = 60  # items; no rule looks further, so that time is linear
+_EDGE = t.FIRST | t.PARAGRAPH | t.NEW_LINE | t.SPACED
+# Lost inside a hyphened word, such as "follow-on".
+_GRAMMAR = r.END | r.ASIDE | r.SUBJECT | r.VERB | r.AND | r.OR | r.PATIENT | r.DEGREE | r.STATE
+
+
+class Items(NamedTuple):
+    role: np.ndarray
+    shape: np.ndarray  # of the first token
+    phrase: np.ndarray  # index into the rules
+    start: np.ndarray
+    end: np.ndarray
+
+
+@njit(cache=True, nogil=True)
+def group(
+    tokens: t.Tokens, cues: np.ndarray, lengths: np.ndarray, roles: np.ndarray
+) -> tuple[Items, np.ndarray]:
+    """The items, from each token's phrase of the rules and its length; and each item's first token."""
+    words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
+    size = n + MARGIN * len(tokens.bounds)
+    role, shape, phrase = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
+    start, end, first_token = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    roles = np.append(roles, 0)  # for NO_PHRASE
+    i = k = 0
+    while True:
+        if i == n or shapes[i] & t.FIRST:
+            for _ in range(MARGIN):
+                role[k], shape[k], phrase[k] = r.BREAK | r.SYMBOL, _EDGE, NO_PHRASE
+                start[k], end[k], first_token[k], k = 0, 0, i, k + 1
+        if i == n:
+            return Items(role[:k], shape[:k], phrase[:k], start[:k], end[:k]), first_token[:k]
+        stop = i + lengths[i]
+        is_hyphened = (shapes[i] | shapes[min(stop, n - 1)] * (stop < n)) & t.HYPHENED != 0
+        is_symbol = (shapes[i] & t.SYMBOL != 0) & (stop == i + 1) & (words[i] != t.PLACEHOLDER)
+        role[k] = roles[cues[i]] & ~(_GRAMMAR * is_hyphened) | r.SYMBOL * is_symbol
+        shape[k], phrase[k], first_token[k] = shapes[i], cues[i], i
+        start[k], end[k] = tokens.start[i], tokens.end[stop - 1]
+        i, k = stop, k + 1
+
+
+@njit(cache=True, nogil=True)
+def mark_mentions(
+    items: Items, first_token: np.ndarray, firsts: np.ndarray, stops: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each mention's first and last item. Its inside becomes plain words: "migraine without aura"."""
+    role, shape = items.role, items.shape
+    first = np.searchsorted(first_token, firsts, "right") - 1
+    last = np.searchsorted(first_token, stops) - 1
+    for m in range(len(firsts)):
+        for k in range(first[m] + 1, last[m] + 1):
+            role[k] &= r.MENTION if first_token[k + 1] <= stops[m] else ~0
+            shape[k] &= ~(t.NEW_LINE | t.WIDE)
+        if last[m] > first[m] and first_token[first[m]] == firsts[m]:
+            role[first[m]] &= ~(r.RELATIVE | r.FAMILY | r.BEFORE_WORDS | r.ANSWER)
+        role[first[m]] |= r.MENTION
+    return first, last
