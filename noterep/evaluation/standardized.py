@@ -13,17 +13,16 @@ class Standardized:
 
     def __init__(self, features: Matrix) -> None:
         self.rows, self._width = features.shape
-        is_sparse = sparse.issparse(features)
-        mean, variance = _sparse_moments(features) if is_sparse else _dense_moments(features)
+        mean, variance = _sparse_moments(features) if sparse.issparse(features) else _dense_moments(features)
         self._kept = np.flatnonzero(variance > 1e-12 * mean**2)
         self._mean, self._scale = mean[self._kept], np.sqrt(variance[self._kept])
         self.columns = len(self._kept)
 
         values = features if self.columns == self._width else features[:, self._kept]
         shrink = (1 / self._scale).astype(np.float32)
-        if is_sparse:
-            self._values = values.astype(np.float32)
-            self._values.data *= shrink[self._values.indices]
+        if not isinstance(values, np.ndarray):
+            scaled = values.data.astype(np.float32) * shrink[values.indices]
+            self._values = sparse.csr_array((scaled, values.indices, values.indptr), values.shape)
             self._shift = (self._mean / self._scale).astype(np.float32)
         else:
             self._values = (values - self._mean.astype(values.dtype)).astype(np.float32, copy=False)
