@@ -60,9 +60,13 @@ def _blocks(path: str, columns: dict[str, int], encoding: str) -> Iterator[pa.Ta
         for batch in pyarrow.csv.open_csv(
             stream,
             pyarrow.csv.ReadOptions(autogenerate_column_names=True, block_size=16 << 20, encoding=encoding),
-            pyarrow.csv.ParseOptions(delimiter="|", quote_char=False),
+            pyarrow.csv.ParseOptions(delimiter="|", quote_char=False, invalid_row_handler=_skip_if_blank),
             pyarrow.csv.ConvertOptions(
                 include_columns=fields, column_types=dict.fromkeys(fields, pa.string())
             ),
         ):
             yield pa.table(batch.columns, names=list(columns))
+
+
+def _skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip() else "skip"
