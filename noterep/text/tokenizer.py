@@ -27,6 +27,7 @@ POSSESSIVE = 1 << 10  # ends in 's, which is left out of its word
 PLACEHOLDER = 0  # the word of a de-identification tag
 WORD_BASE = np.uint64(0x9E3779B97F4A7C15)  # a word is a polynomial in its letters, so words can be joined
 _LONGEST_TAG = 200
+_ENDS_WORD = np.isin(np.arange(256), list(b" ,.:;\n"))
 _CHUNK_BYTES = 1 << 19  # the tokens of a chunk stay in the processor's cache
 _STAR, _OPEN, _CLOSE, _DOT, _RETURN, _FEED, _TAB, _S = b"*[].\r\n\ts"
 
@@ -157,6 +158,15 @@ def _scan(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, folded: np.n
         at, stop, position = offsets[text], offsets[text + 1], 0
         gap, word_end = FIRST | PARAGRAPH | NEW_LINE | SPACED, -1
         while at < stop:
+            # Most tokens are one space, small ASCII letters, and then a space or a stop.
+            word, after = np.uint64(0), at + 1
+            while after < stop and 97 <= data[np.uint64(after)] <= 122:
+                word, after = word * WORD_BASE + np.uint64(data[np.uint64(after)]), after + 1
+            if not gap and data[at] == 32 and at + 1 < after < stop and _ENDS_WORD[data[after]]:
+                words[n], sizes[n], shapes[n] = word, after - at - 1, SPACED | HAS_LOWER
+                starts[n], ends[n] = position + 1, position + after - at
+                n, at, position = n + 1, after, position + after - at
+                continue
             point, width = _decode(data, at, stop)
             kind = kinds[min(point, 0xFFFF)]
             length = 1
