@@ -108,7 +108,8 @@ def _loss_on_real_text(data: Path, tools: Path, folder: Path, *, words: bool) ->
     our_loss = _full_loss(cells, *(np.c_[side.vectors[:, :DIM], side.biases][our_ids] for side in sides))
     their_loss = _full_loss(cells, *np.fromfile(folder / "vectors.bin").reshape(2, -1, DIM + 1))
     remark = f"both ran to the end: loss {our_loss:.6f} against {their_loss:.6f} ({our_loss / their_loss - 1:+.2%})"
-    described = f"{len(notes):,} real notes, {len(tokens):,} {'words' if words else 'tokens'}, {len(cells) / 1e6:.1f} M cells"
+    unit = "words" if words else "tokens"
+    described = f"{len(notes):,} real notes, {len(tokens):,} {unit}, {len(cells) / 1e6:.1f} M cells"
     return Comparison("GloVe", described, Measurement(ours.seconds), "glove", theirs, remark)
 
 

@@ -1,7 +1,7 @@
 """Small moves between Arrow and NumPy that the kernels share."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 TIME = pa.timestamp("us", "UTC")
 NEVER = np.iinfo(np.int64).max
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def whole(column: Column) -> pa.Array:

@@ -2,27 +2,19 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from noterep.errors import InputError
+from noterep.errors import InputError, without_data
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
-    name = options.pop("command")
     try:
-        if "config" not in options:
-            getattr(import_module(f"noterep.pipeline.{name}"), name)(**options)
-            return 0
-        from noterep.config.loading import load_config
-
-        config = load_config(options.pop("config"), options.pop("set"))
-        from noterep.pipeline.job import start_job
-
-        with start_job(config, name) as job:
-            getattr(import_module(f"noterep.pipeline.{name}"), name)(job, **options)
+        with without_data():
+            _run(options.pop("command"), options)
     except InputError as error:
         print(f"noterep: {error}", file=sys.stderr)
         return 2
@@ -30,6 +22,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("noterep: interrupted. Run the command again to finish it.", file=sys.stderr)
         return 130
     return 0
+
+
+def _run(name: str, options: dict[str, Any]) -> None:
+    if "config" not in options:
+        _command(name)(**options)
+        return
+    from noterep.config.loading import load_config
+
+    config = load_config(options.pop("config"), options.pop("set"))
+    from noterep.pipeline.job import start_job
+
+    with start_job(config, name) as job:
+        _command(name)(job, **options)
+
+
+def _command(name: str) -> Callable[..., None]:
+    return getattr(import_module(f"noterep.pipeline.{name}"), name)
 
 
 def submit(command: str) -> None:
@@ -64,6 +73,14 @@ def _parser() -> argparse.ArgumentParser:
     add("evaluate", "measure how well the feature sets predict").add_argument(
         "--out", type=Path, required=True, metavar="DIR"
     )
+    command = add("refresh", "take in what changed, and update each patient's current vector")
+    command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
+    add("status", "show the tables, versions and last runs")
+    command = add("promote", "put a version of a feature set to use")
+    command.add_argument("name", metavar="NAME")
+    command.add_argument("version", type=int, metavar="VERSION")
+    command = add("erase", "remove patients from the warehouse for good")
+    command.add_argument("--patients", type=Path, required=True, metavar="FILE", help="one id a line")
     command = add("synth", "write a synthetic hospital and its config", config=False)
     command.add_argument("out", type=Path, metavar="OUT")
     command.add_argument("--patients", type=int, required=True, metavar="N")

@@ -27,7 +27,7 @@ _DELTA = {
 def spark_session(settings: Mapping[str, Any] | None = None) -> SparkSession:
     """`settings` apply only to a session that is made here."""
     if running := SparkSession.getActiveSession() or SparkSession._instantiatedSession:
-        if not running.conf.get("spark.sql.catalog.spark_catalog", "").endswith("Catalog"):
+        if not str(running.conf.get("spark.sql.catalog.spark_catalog", None)).endswith("Catalog"):
             wanted = " and ".join(f"{key}={value}" for key, value in _DELTA.items())
             raise InputError(
                 f"The running Spark session lacks Delta. Start it with Delta's jars and {wanted}."

@@ -27,3 +27,19 @@ def data():
     if not os.environ.get("NOTEREP_DATA"):
         pytest.skip("NOTEREP_DATA is not set")
     return Path(os.environ["NOTEREP_DATA"])
+
+
+@pytest.fixture(scope="session")
+def fitted(spark, tmp_path_factory):
+    """A small hospital after one `run`. Tests only read it."""
+    from tests.hospital import Site
+
+    site = Site(tmp_path_factory.mktemp("fitted") / "a site é%20{1}").create()
+    site.do("run")
+    return site
+
+
+@pytest.fixture
+def site(fitted, tmp_path):
+    """A test's own copy of that."""
+    return fitted.copy_to(tmp_path / "site")

@@ -1,5 +1,7 @@
 """The rows that a notebook asks vectors for."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
 from noterep.errors import InputError
@@ -9,8 +11,9 @@ from noterep.sources.values import as_text, tidy
 KEYS = ("patient_id", "index_time")
 
 
-def read_keys(patient_ids: pa.Array, index_times: pa.Array, timezone: str) -> pa.Table:
+def read_keys(given: Sequence[pa.Array], timezone: str) -> pa.Table:
     """Ids of any type as text, and times of any type as instants."""
+    patient_ids, index_times = given
     patients, times = (
         tidy(as_text(patient_ids)),
         TimeReader(timezone).read(tidy(index_times), "index_time", late=False),

@@ -27,6 +27,13 @@ class Config(Section):
     evaluation: Evaluation = Evaluation()
     tracking: Tracking = Tracking()
 
+    @field_validator("warehouse")
+    @classmethod
+    def _path_that_deltalake_can_open(cls, location: str) -> str:
+        if set(location) & set("[]|"):
+            raise ValueError("Delta cannot keep tables under a path with [, ] or | in it")
+        return location
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:

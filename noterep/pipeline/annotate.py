@@ -10,7 +10,12 @@ from noterep.warehouse.tables import GIVEN, RUN, annotator_table
 
 def annotate(job: Job) -> None:
     """With the config's annotator, which becomes the current one, and with that of every older version."""
-    _annotate_current(job)
+    _use_configured_annotator(job)
+    catch_up_all(job)
+
+
+def catch_up_all(job: Job) -> None:
+    catch_up(job, job.warehouse.state.annotator or GIVEN)
     for name, feature_set in job.warehouse.state.feature_sets.items():
         for number, version in feature_set.versions.items():
             try:
@@ -19,7 +24,7 @@ def annotate(job: Job) -> None:
                 job.progress.say(f"{name} v{number} cannot take new notes: {error}")
 
 
-def _annotate_current(job: Job) -> None:
+def _use_configured_annotator(job: Job) -> None:
     warehouse = job.warehouse
     if not warehouse.state.last_prose:
         warehouse.state.annotator = GIVEN
@@ -28,7 +33,6 @@ def _annotate_current(job: Job) -> None:
     if not warehouse.has(annotator_table(annotator.fingerprint)):
         save_annotator(warehouse, annotator.fingerprint, annotator.dumps())
     warehouse.state.annotator = annotator.fingerprint
-    catch_up(job, annotator.fingerprint)
 
 
 def catch_up(job: Job, fingerprint: str) -> None:

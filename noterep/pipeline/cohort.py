@@ -51,20 +51,26 @@ def prepare_cohort_file(job: Job, extract: Extract) -> Callable[[], None]:
     """Reads and judges the file, and gives the function that stores it."""
     config = job.config
     cohort = read_cohort(_blocks(job, extract), config.timezone, config.cohort.date_order)
-    groups = [("rejected", reason, 1) for reason in cohort.rejected["reason"].to_pylist()]
-    tally = Tally.of(
-        "cohort", [*groups, ("stored", None, len(cohort.rows)), ("duplicate", None, cohort.duplicates)]
+    erased = job.warehouse.erased()
+    rows, rejected = (
+        part.filter(~erased.covers(part)) if erased else part for part in (cohort.rows, cohort.rejected)
     )
+    groups = [("rejected", reason, 1) for reason in rejected["reason"].to_pylist()]
+    groups += [("stored", None, len(rows)), ("duplicate", None, cohort.duplicates)]
+    groups += [("erased", None, len(cohort.rows) + len(cohort.rejected) - len(rows) - len(rejected))]
+    tally = Tally.of("cohort", groups)
     tally.refuse_if_mostly_rejects(config.cohort.max_rejected_share)
-    rows = with_splits(cohort.rows)
+    rows = with_splits(rows)
     if len(rows) == 0:
         raise InputError(f"{extract.location}: the cohort has no rows.")
 
     def store() -> None:
-        if len(cohort.rejected):
+        if len(rejected):
             job.warehouse.write(
                 "quarantine",
-                with_columns(cohort.rejected, source="cohort").select(SCHEMAS["quarantine"].names),
+                with_columns(erased.blank_unattributed(rejected), source="cohort").select(
+                    SCHEMAS["quarantine"].names
+                ),
             )
         _store(job, rows, cohort.labels, made_from="file")
         job.warehouse.state.sources["cohort"] = extract.state
@@ -98,7 +104,7 @@ def _derive_cohort(job: Job) -> None:
     rule, state = job.config.cohort, job.warehouse.state
     data = [state.last_written("notes")]
     if rule.index_time == "record_end":
-        data += [state.last_written("events"), rule.horizon.total_seconds()]
+        data += [state.last_written("events"), int(rule.horizon.total_seconds())]
     made_from = fingerprint(rule.index_time, job.config.timezone, data)
     if state.cohort and state.cohort.made_from == made_from:
         return

@@ -106,7 +106,9 @@ class TrainingCorpus:
             stripes = counting.count_cooccurrences(
                 self._notes, vocabulary.tokens, window, self.seed, partitions
             )
-            job.warehouse.write("cooccurrence", stripes.withColumn("window", F.lit(window)))
+            job.warehouse.write(
+                "cooccurrence", stripes.withColumn("window", F.lit(window)), about_no_patient=True
+            )
         if job.warehouse.dataset("cooccurrence").count_rows(filter=pc.field(RUN) == job.warehouse.run) == 0:
             raise InputError(
                 "No training note has two tokens of the vocabulary. Lower `vocabulary.min_notes`, or check the lexicon."

@@ -66,10 +66,10 @@ def prepare_delivery(
 
 
 def _read(job: Job, kind: Input, source: Source, extract: Extract, partitions: int) -> DataFrame:
+    reader = stages.Reader(kind, source, job.config.timezone, job.warehouse.erased())
     if extract.delta_columns:
-        table = frames.read_foreign(job.spark, extract.location, extract.delta_columns)
-        return stages.read_frame(table, kind.name, kind, source, job.config.timezone)
-    return stages.read_files(job.spark, extract.pieces, kind, source, job.config.timezone, 2 * partitions)
+        return reader.frame(frames.read_foreign(job.spark, extract.location, extract.delta_columns))
+    return reader.files(job.spark, extract.pieces, 2 * partitions)
 
 
 def _resolve_notes(

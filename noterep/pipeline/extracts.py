@@ -1,15 +1,19 @@
 """Which of a source's files are new or changed. All of this happens before Spark starts."""
 
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from noterep.config.sources import Dialect
+from noterep.errors import InputError
 from noterep.hashing import fingerprint
+from noterep.locations import local_path
 from noterep.sources.columns import Columns
 from noterep.sources.files import SourceFile, content_digest, is_delta, list_files
 from noterep.sources.tables import Piece, plan_pieces
 from noterep.threads import map_in_threads
 from noterep.warehouse.foreign import describe_foreign
 from noterep.warehouse.state import FileState, SourceState
+from noterep.warehouse.tables import SCHEMAS
 
 _DELTA_BYTES = 1 << 30  # stands in for a size that only Spark knows; it just sets the number of tasks
 
@@ -25,6 +29,18 @@ class Extract:
     @property
     def is_news(self) -> bool:
         return bool(self.pieces or self.delta_columns)
+
+
+def refuse_overlap(location: str, warehouse: str) -> None:
+    """Upkeep and erasure delete any file that they do not know in a table's folder."""
+    source, root = (
+        PurePosixPath(local_path(location) or location),
+        PurePosixPath(local_path(warehouse) or warehouse),
+    )
+    if root.is_relative_to(source) or any(source.is_relative_to(root / table) for table in SCHEMAS):
+        raise InputError(
+            f"{location} overlaps the warehouse's tables. Give the warehouse a folder of its own."
+        )
 
 
 def survey(

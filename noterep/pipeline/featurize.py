@@ -5,41 +5,47 @@ from noterep.hashing import fingerprint
 from noterep.pipeline.annotate import catch_up
 from noterep.pipeline.cohort import update_cohort
 from noterep.pipeline.job import Job
-from noterep.warehouse.models import load_model
+from noterep.pipeline.latest import update_latest
 from noterep.warehouse.tables import SCHEMAS, version_table
 
 
 def featurize(job: Job) -> None:
-    stored = job.warehouse.state.feature_sets
-    if unfitted := [name for name in job.config.feature_sets if name not in stored]:
-        raise InputError(f"{', '.join(unfitted)}: not fitted yet. Run `noterep fit` or `noterep run`.")
+    require_fitted(job)
     update_cohort(job)
     for name in job.config.feature_sets:
-        for number in sorted({stored[name].promoted, stored[name].newest}):
-            featurize_version(job, name, number)
+        stored = job.warehouse.state.feature_sets[name]
+        for number in sorted({stored.promoted, stored.newest}):
+            _featurize_cohort(job, name, number)
+        if stored.versions[stored.promoted].refreshed is None:
+            bring_up_to_date(job, name, stored.promoted)
 
 
-def featurize_version(job: Job, name: str, number: int) -> None:
+def require_fitted(job: Job) -> None:
+    if unfitted := [name for name in job.config.feature_sets if name not in job.warehouse.state.feature_sets]:
+        raise InputError(f"{', '.join(unfitted)}: not fitted yet. Run `noterep run` first.")
+
+
+def bring_up_to_date(job: Job, name: str, number: int) -> None:
+    """A version that is put to use has every vector that its predecessor had."""
+    _featurize_cohort(job, name, number)
+    if last_refresh := job.warehouse.state.last_refresh:
+        update_latest(job, name, number, last_refresh)
+
+
+def _featurize_cohort(job: Job, name: str, number: int) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
-    version = state.feature_sets[name].versions[number]
+    version, table = state.feature_sets[name].versions[number], version_table(name, number, "features")
     inputs = fingerprint(state.last_written("notes"), state.last_written("cohort"))
     if version.featurized == inputs:
         return
-    from noterep.stages import windows
-    from noterep.stages.arrow import to_spark
-    from noterep.warehouse.frames import read_tokens, token_partitions
+    from noterep.pipeline.vectors import vectors_in_spark
 
     catch_up(job, version.annotator)
-    spark, table = job.spark, version_table(name, number, "features")
+    vectors = vectors_in_spark(
+        job, version, job.model(name, number), warehouse.read("cohort", SCHEMAS["cohort"].names)
+    )
     with job.progress.step(f"Featurizing {name}"):
-        rows = to_spark(spark, warehouse.read("cohort", SCHEMAS["cohort"].names))
-        notes = windows.of_patients_in(read_tokens(warehouse, spark, version.annotator), rows)
-        model = load_model(warehouse, name, number)
-        warehouse.write(
-            table,
-            windows.featurize(rows, notes, model, version.lookback, token_partitions(warehouse, spark)),
-            replace=True,
-        )
+        warehouse.write(table, vectors, replace=True)
     version.featurized = inputs
     n_notes = warehouse.read(table, ["n_notes"])["n_notes"].to_numpy()
     job.counts[f"features.{name}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}

@@ -7,6 +7,7 @@ from importlib.metadata import version as installed_version
 from typing import Any
 
 from noterep.errors import InputError
+from noterep.evaluation.tracking import check_tracking
 from noterep.hashing import fingerprint
 from noterep.pipeline.annotate import annotate
 from noterep.pipeline.cohort import update_cohort
@@ -19,6 +20,7 @@ from noterep.warehouse.tables import GIVEN, version_table
 
 def fit(job: Job) -> None:
     """Every feature set of the config. A version waits for `promote`, unless it is the first."""
+    check_tracking(job.config.tracking, job.config.warehouse)
     _prepare(job)
     _fit(job, list(job.config.feature_sets), promote=False)
 

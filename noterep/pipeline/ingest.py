@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from noterep.errors import InputError
 from noterep.pipeline.cohort import prepare_cohort_file, survey_cohort
-from noterep.pipeline.extracts import survey
+from noterep.pipeline.extracts import refuse_overlap, survey
 from noterep.pipeline.job import Job
 from noterep.sources.canonical import EVENTS, MENTIONS, NOTES
 
@@ -18,6 +18,8 @@ def ingest(job: Job, *, backfill: bool = False, as_of: datetime | None = None) -
     ]
     if not sources and not state.tables:
         raise InputError("The config names no sources. Add `sources: {notes: {path: notes.csv}}`.")
+    for path in filter(None, [config.cohort.path, *(source.path for _, source in sources)]):
+        refuse_overlap(path, config.warehouse)
     extracts = [
         survey(
             source.path,

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from noterep.config import Config
 from noterep.evaluation.tracking import check_tracking, log_run
 from noterep.progress import Reporter
 from noterep.sources.files import content_digest
+from noterep.warehouse.models import load_model
+from noterep.warehouse.purge import purge
 from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.upkeep import compact, sweep
 from noterep.warehouse.writer import Writer, open_writer
 
 if TYPE_CHECKING:
@@ -23,12 +26,17 @@ class Job:
         self.counts: dict[str, Any] = {}
         self.after_publishing: list[Callable[[], None]] = []
         self.digest_of = cache(content_digest)
+        self.model = lru_cache(maxsize=1)(lambda name, number: load_model(self.warehouse, name, number))
         self._cleanup = cleanup
 
     @cached_property
     def warehouse(self) -> Writer:
-        """Locks the warehouse until the job ends."""
-        return self._cleanup.enter_context(open_writer(self.config.warehouse))
+        """Locks the warehouse until the job ends, and first clears up after any job that was cut short."""
+        warehouse = self._cleanup.enter_context(open_writer(self.config.warehouse))
+        self._first_run = warehouse.run
+        sweep(warehouse)
+        self.finish_erasure(warehouse)
+        return warehouse
 
     @cached_property
     def spark(self) -> "SparkSession":
@@ -75,13 +83,28 @@ class Job:
 
         self.after_publishing.append(log)
 
+    def finish_erasure(self, warehouse: Writer) -> None:
+        if erasure := warehouse.state.erasure:
+            with self.progress.step("Erasing"):
+                purge(warehouse, warehouse.erased(), erasure.buckets)
+            warehouse.state.erasure = None
+            warehouse.publish(
+                "erase", {"erasure": erasure.model_dump(exclude={"buckets"})}, self.progress.seconds
+            )
+            print(erasure.receipt())
+
     def finish(self, command: str) -> None:
         if "warehouse" in vars(self):
-            if self.warehouse.publish(command, self.counts, self.progress.seconds):
-                self.warehouse.sweep()
-                self.progress.say(f"Published run {self.warehouse.run} in {self.config.warehouse}")
-            else:
-                self.progress.say("Everything is up to date.")
+            warehouse = self.warehouse
+            if warehouse.publish(command, self.counts, self.progress.seconds):
+                sweep(warehouse)
+                compact(warehouse)
+            changed = warehouse.run > self._first_run
+            self.progress.say(
+                f"Published run {warehouse.state.run} in {warehouse.location}"
+                if changed
+                else "Everything is up to date."
+            )
         for action in self.after_publishing:
             action()
 

@@ -116,7 +116,7 @@ def _scatter_pairs(
 @njit(cache=True, nogil=True)
 def _sum_runs(pairs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     keys, counts = np.empty(len(pairs), np.uint32), np.empty(len(pairs), np.int64)
-    last, previous, total = -1, -1, 0
+    last, previous, total = -1, np.int64(-1), 0
     for pair in pairs:
         key = np.int64(pair >> 4)
         last += key != previous
@@ -152,7 +152,7 @@ def _merge(
 def _pack(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """For each cell two LEB128 numbers: the step from the previous key, and the count."""
     packed = np.empty(14 * len(keys), np.uint8)
-    size, previous = 0, 0
+    size, previous = 0, np.int64(0)
     for cell in range(len(keys)):
         for number in (np.int64(keys[cell]) - previous, counts[cell]):
             while number >= 128:
@@ -167,7 +167,7 @@ def _pack(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
 @njit(cache=True, nogil=True)
 def _unpack(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     numbers = np.empty(len(packed), np.int64)
-    size, number, shift = 0, 0, 0
+    size = number = shift = np.int64(0)
     for byte in packed:
         number |= (byte & 127) << shift
         numbers[np.uint64(size)] = number

@@ -13,12 +13,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+_intrinsic: Any = intrinsic  # its type stub keeps the first argument, which numba supplies
+
 LANES = 64  # several registers, so that a sum is several independent chains
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ("contract",)
 
 
-@intrinsic
+@_intrinsic
 def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     """`left[i] @ right[j]`."""
 
@@ -32,7 +34,7 @@ def dot(_: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
     return types.float32(left, types.int64, right, types.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def swap_steps(_: Any, left: Any, i: Any, right: Any, j: Any, left_step: Any, right_step: Any) -> Any:
     """At once: `left[i] -= left_step * right[j]` and `right[j] -= right_step * left[i]`."""
 

@@ -43,6 +43,14 @@ def stack_vectors(vectors: Column) -> np.ndarray | csr_array:
     return csr_array(parts, shape=(len(vectors), size[0].as_py() if len(vectors) else 0))
 
 
+def mean_cosine_distance(before: Column, after: Column) -> float:
+    if len(before) == 0:
+        return 0.0
+    a, b = stack_vectors(before), stack_vectors(after)
+    lengths = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+    return float(np.mean(1 - (a * b).sum(axis=1) / np.maximum(lengths, np.finfo(np.float32).tiny)))
+
+
 def _to_structs(matrix: csr_array, missing: np.ndarray) -> pa.Array:
     offsets = matrix.indptr.astype(np.int32)
     parts = [

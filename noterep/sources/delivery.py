@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import NEVER, TIME, conform, mask, microseconds, run_offsets, with_columns
+from noterep.arrays import NEVER, TIME, conform, mask, microseconds, run_offsets, whole, with_columns
 from noterep.sources.canonical import NOTE_ROWS, add_up
 from noterep.sources.checking import as_json
 from noterep.sources.versions import Version, settle
@@ -35,8 +35,17 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
     contested, held = rows.filter(is_open & ~alone), rows.filter(is_held)
     if contested["tokens"].null_count < len(contested):
         contested = conform(add_up(contested), NOTE_ROWS)
-    if delivery.snapshot:
-        contested = pa.concat_tables([contested, _retractions(held, rows.filter(~is_held)["note_id"])])
+    # A note is gone if a snapshot lacks it, or if it has moved to a patient who was erased.
+    is_erased = mask(pc.equal(rows["outcome"], "erased"))
+    in_doubt = (
+        held
+        if delivery.snapshot
+        else held.filter(pc.is_in(held["note_id"], rows["note_id"].filter(is_erased)))
+    )
+    if len(in_doubt):
+        contested = pa.concat_tables(
+            [contested, _retractions(in_doubt, rows["note_id"].filter(~is_held & ~is_erased))]
+        )
     parts = [
         rows.filter(~is_open & ~is_held),
         with_columns(_identify(rows.filter(is_open & alone), delivery), outcome="stored"),
@@ -48,7 +57,9 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
 
 def _retractions(held: pa.Table, delivered_ids: pa.ChunkedArray) -> pa.Table:
     gone = held.filter(
-        pc.field("replaced_at").is_null() & ~pc.field("deleted") & ~pc.field("note_id").isin(delivered_ids)
+        pc.field("replaced_at").is_null()
+        & ~pc.field("deleted")
+        & ~pc.field("note_id").isin(whole(delivered_ids))
     )
     return conform(
         with_columns(gone.select(["note_id", "patient_id", "note_time"]), deleted=True, rows=0), NOTE_ROWS

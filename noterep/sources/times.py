@@ -14,8 +14,10 @@ from noterep.sources.values import as_text, tidy
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _CLOCK = (
-    r"(?:(?:t|,? +|:)(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d))?(?:[:.]?(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?"
-    r" *(?P<half>[ap])?(?(half)\.?m\.?) *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+    r"(?:(?:t|,? +|:|(?<=^\d{8}))"
+    r"(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d))?(?:[:.]?(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?"
+    r" *(?P<half>[ap])?(?(half)\.?m\.?)"
+    r" *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
 _SPELLINGS = [

@@ -5,9 +5,11 @@ from typing import TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.conversion import PandasConversionMixin
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from noterep.arrays import conform, in_utc
+from noterep.errors import without_data
 
 Item = TypeVar("Item")
 Batches = Iterator[pa.RecordBatch]
@@ -20,9 +22,10 @@ def map_tables(
 ) -> DataFrame:
     """Runs a kernel over each partition. It gets times in UTC, and its tables are conformed to the schema."""
 
-    def run(batches: Batches) -> Batches:
-        for table in kernel(map(in_utc, batches)):
-            yield from filter(len, conform(table, schema).to_batches())
+    def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        with without_data():
+            for table in kernel(map(in_utc, batches)):
+                yield from filter(len, conform(table, schema).to_batches())
 
     return frame.mapInArrow(run, from_arrow_schema(schema))
 
@@ -57,7 +60,8 @@ def to_spark(spark: SparkSession, table: pa.Table) -> DataFrame:
 
 def to_arrow(frame: DataFrame) -> pa.Table:
     schema = arrow_schema(frame)
-    batches = [pa.table(batch).cast(schema) for batch in frame._collect_as_arrow()]  # `toArrow` from Spark 4
+    collected = PandasConversionMixin._collect_as_arrow(frame)  # type: ignore[arg-type]  # Spark 3.5 has no `toArrow`
+    batches = [pa.table(batch).cast(schema) for batch in collected]
     return pa.concat_tables([schema.empty_table(), *batches])
 
 

@@ -1,50 +1,63 @@
 """From an extract's files to rows that each have an outcome."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from noterep.arrays import whole_groups
+from noterep.arrays import whole_groups, with_columns
 from noterep.config.sources import Dialect
 from noterep.errors import InputError
 from noterep.sources.canonical import NOTE_ROWS, Input
 from noterep.sources.delivery import Delivery, resolve
-from noterep.sources.tables import Piece, drop_empty_rows, read_piece
+from noterep.sources.tables import Block, Piece, drop_empty_rows, read_piece
 from noterep.sources.times import TimeReader
 from noterep.stages.arrow import Batches, map_items, map_tables
+from noterep.warehouse.erased import Erased
 
 
-def read_files(
-    spark: SparkSession,
-    pieces: Sequence[tuple[str, Piece]],
-    kind: Input,
-    dialect: Dialect,
-    timezone: str,
-    tasks: int,
-) -> DataFrame:
-    def read(named: tuple[str, Piece]) -> Iterator[pa.Table]:
-        name, piece = named
-        blocks = read_piece(piece, kind.columns_in(dialect), dialect)
-        return _errors_as_rows(kind.checked(blocks, name, TimeReader(timezone, dialect.date_order)))
+@dataclass(frozen=True)
+class Reader:
+    kind: Input
+    dialect: Dialect
+    timezone: str
+    erased: Erased
 
-    return map_items(spark, pieces, read, kind.schema, tasks)
+    def files(self, spark: SparkSession, pieces: Sequence[tuple[str, Piece]], tasks: int) -> DataFrame:
+        def read(named: tuple[str, Piece]) -> Iterator[pa.Table]:
+            return self._check(
+                named[0], read_piece(named[1], self.kind.columns_in(self.dialect), self.dialect)
+            )
 
+        return map_items(spark, pieces, read, self.kind.schema, tasks)
 
-def read_frame(frame: DataFrame, name: str, kind: Input, dialect: Dialect, timezone: str) -> DataFrame:
-    def read(batches: Batches) -> Iterator[pa.Table]:
-        blocks = ((drop_empty_rows(pa.table(batch)), list[str]()) for batch in batches)
-        return _errors_as_rows(kind.checked(blocks, name, TimeReader(timezone, dialect.date_order)))
+    def frame(self, frame: DataFrame) -> DataFrame:
+        def read(batches: Batches) -> Iterator[pa.Table]:
+            return self._check(self.kind.name, ((drop_empty_rows(pa.table(batch)), []) for batch in batches))
 
-    return map_tables(frame, read, kind.schema)
+        return map_tables(frame, read, self.kind.schema)
+
+    def _check(self, file: str, blocks: Iterable[Block]) -> Iterator[pa.Table]:
+        try:
+            for rows in self.kind.checked(blocks, file, TimeReader(self.timezone, self.dialect.date_order)):
+                if self.erased:
+                    covered = self.erased.covers(rows)
+                    kept = [name for name in ("note_id", "rows") if name in rows.column_names]
+                    yield with_columns(rows.select(kept).filter(covered), outcome="erased")
+                    rows = self.erased.blank_unattributed(rows.filter(~covered))
+                yield rows
+        except InputError as error:
+            # Spark would retry a task that raises, and bury the message in stack traces.
+            yield pa.table({"outcome": ["error"], "reason": [str(error)], "rows": [0]})
 
 
 def resolve_notes(
     delivered: DataFrame, stored: DataFrame | None, delivery: Delivery, partitions: int
 ) -> DataFrame:
     # A rejected row keeps a snapshot from retracting its note; one without an id may go to any task.
-    rows = delivered.withColumn("note_id", F.coalesce("note_id", F.sha1("row"), "reason"))
+    rows = delivered.withColumn("note_id", F.coalesce("note_id", F.sha1("row"), "outcome"))
     if stored is not None:
         columns = [
             "note_id",
@@ -85,11 +98,3 @@ def resolve_events(delivered: DataFrame, stored: DataFrame | None) -> DataFrame:
         F.lit("stored"),
     )
     return delivered.withColumn("outcome", outcome).where(F.col("outcome") != "held")
-
-
-def _errors_as_rows(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Spark would retry a task that raises, and bury the message in stack traces."""
-    try:
-        yield from tables
-    except InputError as error:
-        yield pa.table({"outcome": ["error"], "reason": [str(error)], "rows": [0]})

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from noterep.errors import InputError
 from noterep.store.feature_set import FeatureSet
 from noterep.store.tables import read_public_table
-from noterep.warehouse.reader import Warehouse, read_consistently
+from noterep.warehouse.reader import Warehouse, open_published, read_consistently
 from noterep.warehouse.tables import PUBLIC_COLUMNS
 
 
@@ -22,9 +21,7 @@ def open(warehouse: str | os.PathLike[str]) -> "Store":
 
 class Store:
     def __init__(self, location: str) -> None:
-        self.location = location
-        if not Warehouse(location).state.run:
-            raise InputError(f"{location} is not a noterep warehouse, or no job has finished there yet.")
+        self.location = open_published(location).location
 
     def __repr__(self) -> str:
         return f"Store({self.location!r}, feature_sets={self.feature_sets})"
@@ -35,14 +32,9 @@ class Store:
 
     def feature_set(self, name: str, version: int | None = None) -> FeatureSet:
         """The promoted version, or the one that is named."""
-        stored = Warehouse(self.location).state.feature_sets
-        if name not in stored:
-            raise InputError(
-                f"There is no feature set {name}. The warehouse has: {', '.join(stored) or 'none'}."
-            )
-        if version is not None and version not in stored[name].versions:
-            raise InputError(f"{name} has versions 1 to {stored[name].newest}, and no version {version}.")
-        return FeatureSet(self.location, name, version or stored[name].promoted)
+        state = Warehouse(self.location).state
+        state.version_of(name, version)
+        return FeatureSet(self.location, name, version or state.feature_sets[name].promoted)
 
     def table(
         self, name: str, *, columns: Sequence[str] | None = None, filters: Any = None, history: bool = False

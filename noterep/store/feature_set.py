@@ -1,5 +1,6 @@
 """One version of a feature set, from a notebook."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from noterep.arrays import to_lists, with_columns
+from noterep.arrays import TIME, to_lists, with_columns
 from noterep.cohort.requests import KEYS, read_keys
 from noterep.errors import InputError
 from noterep.representations.base import Representation
@@ -17,8 +18,9 @@ from noterep.representations.cooccurrence import Cells, count_unit
 from noterep.representations.vectors import featurize, vector_fields
 from noterep.store.pandas import from_pandas, to_pandas, vector_cells
 from noterep.threads import map_in_threads
+from noterep.warehouse.latest import current_rows
 from noterep.warehouse.models import load_model, read_stripes, read_vocabulary
-from noterep.warehouse.patients import read_windows
+from noterep.warehouse.patients import of_patients, read_windows
 from noterep.warehouse.reader import Warehouse, read_consistently
 from noterep.warehouse.state import Version
 from noterep.warehouse.tables import GIVEN, version_table
@@ -40,9 +42,61 @@ class FeatureSet:
         """The data, config and code that made it."""
         return self._info(Warehouse(self._location))
 
+    @property
+    def tokens(self) -> list[str]:
+        """The tokens that it knows. For `bow` they name the vector's columns."""
+        return self._model.tokens.to_pylist()
+
     def features(self) -> pd.DataFrame:
         """One row for each cohort row, by patient and time."""
         return self._read("features", "featurize")
+
+    def latest(self, patient_ids: Iterable[str] | None = None) -> pd.DataFrame:
+        """One row for each patient with a note, as of the last refresh."""
+        where = (
+            None
+            if patient_ids is None
+            else of_patients(
+                pa.array(
+                    [*map(str, [patient_ids] if isinstance(patient_ids, str) else patient_ids)], pa.string()
+                )
+            )
+        )
+
+        def read(warehouse: Warehouse) -> pd.DataFrame:
+            if (refreshed := self._info(warehouse).refreshed) is None:
+                raise InputError(
+                    f"{self.name} v{self.version} has no current vectors yet. Run `noterep refresh`."
+                )
+            rows = pa.concat_tables(
+                current_rows(warehouse, version_table(self.name, self.version, "latest"), where)
+            )
+            rows = rows.add_column(1, "index_time", pa.repeat(pa.scalar(refreshed.as_of, TIME), len(rows)))
+            return to_pandas(rows.sort_by("patient_id"), warehouse.state.timezone)
+
+        return read_consistently(self._location, read)
+
+    def explain(self, patient_id: str, index_time: Any, *, weights: Any = None) -> pd.DataFrame:
+        """Each token's `contribution` to `weights @ vector`, largest first, with the notes that have it.
+
+        Without weights it is the token's share of the vector's squared length.
+        """
+        from noterep.store.explain import explain_row
+
+        warehouse = Warehouse(self._location)
+        info, run = self._info(warehouse), self._last_usable_run(warehouse, None)
+        row = read_keys(
+            [from_pandas(pd.Series([key])) for key in (patient_id, index_time)], warehouse.state.timezone
+        )
+        return explain_row(
+            self._model, next(read_windows(warehouse, row, info.annotator, info.lookback, run)), weights
+        )
+
+    def nearest(self, token: str, k: int = 10) -> pd.DataFrame:
+        """The tokens with the most similar concept vectors, by cosine."""
+        from noterep.store.explain import nearest_tokens
+
+        return nearest_tokens(self._model, token, k)
 
     def training_rows(self) -> pd.DataFrame:
         """The rows that it was fitted on."""
@@ -78,7 +132,7 @@ class FeatureSet:
             from noterep.store.spark import vectors_at
 
             return vectors_at(cohort, warehouse, info, self._model, run)
-        rows = read_keys(*(from_pandas(cohort[name]) for name in KEYS), warehouse.state.timezone)
+        rows = read_keys([from_pandas(cohort[name]) for name in KEYS], warehouse.state.timezone)
         rows, model = with_columns(rows, position=np.arange(len(rows))), self._model
         batches = read_windows(warehouse, rows, info.annotator, info.lookback, run)
         parts = [
@@ -97,7 +151,7 @@ class FeatureSet:
         return load_model(Warehouse(self._location), self.name, self.version)
 
     def _info(self, warehouse: Warehouse) -> Version:
-        return warehouse.state.feature_sets[self.name].versions[self.version]
+        return warehouse.state.version_of(self.name, self.version)
 
     def _last_usable_run(self, warehouse: Warehouse, run: int | None) -> int | None:
         """Notes that are stored but not yet annotated are not here yet, and neither is what they replace."""

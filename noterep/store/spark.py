@@ -29,7 +29,7 @@ def vectors_at(
 
     def read(batches: Batches) -> Iterator[pa.Table]:
         for batch in batches:
-            keys = read_keys(*batch.columns, timezone)
+            keys = read_keys(batch.columns, timezone)
             yield with_columns(pa.table(batch), **{name: keys[name] for name in KEYS})
 
     rows = map_tables(

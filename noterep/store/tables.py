@@ -11,7 +11,7 @@ from noterep.arrays import conform, whole, with_columns
 from noterep.errors import InputError
 from noterep.store.pandas import as_expression, filtered_columns, to_pandas
 from noterep.tokens import split_tokens
-from noterep.warehouse.patients import with_ends
+from noterep.warehouse.patients import by_annotator, read_ends
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, GIVEN, PUBLIC_COLUMNS, SCHEMAS
 
@@ -35,15 +35,14 @@ def read_public_table(
         return to_pandas(warehouse.read(name, wanted, where), state.timezone)
 
     if not history:
-        current = pc.field("annotator").isin([state.annotator or GIVEN, GIVEN])
-        where &= ~pc.field("deleted") if name == "notes" else current
+        where &= ~pc.field("deleted") if name == "notes" else by_annotator(state.annotator or GIVEN)
     read = [column for column in stored if column in wanted or column == "version"]
     rows = warehouse.read(name, read, where)
     if name == "mentions" and warehouse.has("note_tokens"):
         rows = pa.concat_tables(
             [rows, *(part.filter(where).select(read) for part in _given_mentions(warehouse, filters))]
         )
-    rows = with_ends(warehouse, rows)
+    rows = read_ends(warehouse).add_to(rows)
     return to_pandas(
         (rows if history else rows.filter(pc.field("replaced_at").is_null())).select(wanted), state.timezone
     )

@@ -24,7 +24,7 @@ _WRITE_SETTINGS = {
 
 
 def bucket() -> Column:
-    return (F.crc32(F.col("patient_id").cast("binary")) % BUCKETS).cast("int")
+    return (F.crc32(F.coalesce("patient_id", F.lit("")).cast("binary")) % BUCKETS).cast("int")
 
 
 def read_frame(warehouse: Warehouse, spark: SparkSession, table: str, after_run: int = 0) -> DataFrame:

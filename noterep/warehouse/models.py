@@ -20,7 +20,7 @@ _PART_BYTES = 4 << 20
 
 
 def write_in_order(writer: Writer, table: str, rows: pa.Table) -> None:
-    writer.write(table, with_columns(rows, **{_POSITION: np.arange(len(rows))}))
+    writer.write(table, with_columns(rows, **{_POSITION: np.arange(len(rows))}), about_no_patient=True)
 
 
 def read_in_order(warehouse: Warehouse, table: str) -> pa.Table:

@@ -1,6 +1,7 @@
 """Some patients' rows, read without a JVM and without scanning the others' files."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 
@@ -20,19 +21,31 @@ _NARROW = 32  # up to this many buckets are worth naming one by one
 def of_patients(patient_ids: pa.Array) -> pc.Expression:
     buckets = np.unique(buckets_of(patient_ids)).tolist()
     where = pc.field("patient_id").isin(patient_ids)
+    if not buckets:
+        return where
     if len(buckets) <= _NARROW:
-        return where & pc.field(BUCKET).isin(pa.array(buckets, pa.int32()))
+        where &= pc.field(BUCKET).isin(pa.array(buckets, pa.int32()))
     return where & (pc.field(BUCKET) >= buckets[0]) & (pc.field(BUCKET) <= buckets[-1])
 
 
-def with_ends(warehouse: Warehouse, versions: pa.Table, where: pc.Expression | None = None) -> pa.Table:
-    """Adds `replaced_at` to rows of note versions. `where` narrows the replacements that count."""
+def by_annotator(annotator: str) -> pc.Expression:
+    return pc.field("annotator").isin([annotator, GIVEN])
+
+
+@dataclass(frozen=True)
+class Ends:
+    """When note versions were replaced."""
+
+    versions: pa.Array
+    times: pa.Array
+
+    def add_to(self, rows: pa.Table) -> pa.Table:
+        return with_columns(rows, replaced_at=self.times.take(pc.index_in(rows["version"], self.versions)))
+
+
+def read_ends(warehouse: Warehouse, where: pc.Expression | None = None) -> Ends:
     ends = warehouse.read("replacements", ["version", "replaced_at"], where)
-    ends = ends.group_by("version").aggregate([("replaced_at", "min")])
-    return with_columns(
-        versions,
-        replaced_at=ends["replaced_at_min"].take(pc.index_in(versions["version"], whole(ends["version"]))),
-    )
+    return Ends(*map(whole, ends.group_by("version").aggregate([("replaced_at", "min")]).columns))
 
 
 def read_windows(
@@ -49,9 +62,9 @@ def read_windows(
         batch = rows[start:end]
         where = of_patients(pc.unique(batch["patient_id"]))
         columns = ["version" if name == "replaced_at" else name for name in NOTE_COLUMNS]
-        tokens, ends = where & pc.field("annotator").isin([annotator, GIVEN]), where
+        tokens, ends = where & by_annotator(annotator), where
         if run is not None:
             tokens, ends = tokens & (pc.field("ingested") <= run), ends & (pc.field(RUN) <= run)
         yield Windows(
-            batch, with_ends(warehouse, warehouse.read("note_tokens", columns, tokens), ends), lookback
+            batch, read_ends(warehouse, ends).add_to(warehouse.read("note_tokens", columns, tokens)), lookback
         )

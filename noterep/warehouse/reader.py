@@ -12,6 +12,7 @@ from pyarrow import fs
 
 from noterep.errors import InputError
 from noterep.locations import filesystem, without_hadoop_scheme
+from noterep.warehouse.erased import Erased
 from noterep.warehouse.state import FORMAT_VERSION, State
 from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS
 
@@ -39,7 +40,7 @@ class Warehouse:
                 .append(pa.field(BUCKET, pa.int32()))
                 .empty_table()
             )
-        return self._every_row(table).filter(self._is_published(table))
+        return self.every_row(table).filter(self._is_published(table))
 
     def read(
         self, table: str, columns: Sequence[str] | None = None, where: pc.Expression | None = None
@@ -48,20 +49,25 @@ class Warehouse:
         columns = columns or [name for name in dataset.schema.names if name not in (RUN, BUCKET)]
         return dataset.to_table(list(columns), where)
 
-    def stream(self, table: str, columns: Sequence[str], where: pc.Expression) -> Iterator[pa.Table]:
-        """A row group at a time. Arrow's own scanner reads ahead without limit when its consumer is slow."""
-        dataset = self._every_row(table)
-        for file in dataset.get_fragments(where := where & self._is_published(table)):
-            for group in file.split_by_row_group():
-                yield group.to_table(dataset.schema, list(columns), where)
+    def stream(
+        self, table: str, columns: Sequence[str], where: pc.Expression | None = None
+    ) -> Iterator[pa.Table]:
+        if not self.has(table):
+            return iter(())
+        published = self._is_published(table)
+        return row_groups(self.every_row(table), columns, published if where is None else where & published)
+
+    def erased(self) -> Erased:
+        hashes = self.read("erased")["hash"].to_pylist() if self.has("erased") else []
+        return Erased(self.state.salt, frozenset(hashes))
 
     def runs(self) -> pa.Table:
         columns = [name for name in SCHEMAS["runs"].names if name != "state"]
-        return self._every_row("runs").to_table(columns, pc.field(RUN) <= self.state.run).sort_by("run")
+        return self.every_row("runs").to_table(columns, pc.field(RUN) <= self.state.run).sort_by("run")
 
     def files(self, table: str) -> pa.Table:
         """Each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
-        return pa.table(self._delta(table).get_add_actions(flatten=True))
+        return pa.table(self.delta(table).get_add_actions(flatten=True))
 
     def data_files(self, table: str, after_run: int = 0) -> dict[str, int]:
         """The location and size of each file that has published rows from later than `after_run`."""
@@ -78,30 +84,38 @@ class Warehouse:
         return self.dataset(table).count_rows()
 
     def delta_versions(self) -> dict[str, int]:
-        return {table: self._delta(table).version() for table in self.state.tables if "/" not in table}
+        return {table: self.delta(table).version() for table in self.state.tables if "/" not in table}
 
-    def _is_published(self, table: str) -> pc.Expression:
-        runs = self.state.tables[table]
-        return (pc.field(RUN) >= runs.since) & (pc.field(RUN) <= runs.until)
-
-    def _delta(self, table: str) -> DeltaTable:
+    def delta(self, table: str) -> DeltaTable:
         return DeltaTable(without_hadoop_scheme(self.path(table)))
+
+    def every_row(self, table: str) -> ds.Dataset:
+        """Published or not."""
+        # With deltalake's own file system, Python often aborts at exit.
+        folder = fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem)
+        return self.delta(table).to_pyarrow_dataset(filesystem=folder)
 
     def _exists(self, table: str) -> bool:
         log = fs.FileSelector(f"{self._root}/{table}/_delta_log", allow_not_found=True)
         return any(file.extension == "json" for file in self._filesystem.get_file_info(log))
 
-    def _every_row(self, table: str) -> ds.Dataset:
-        # With deltalake's own file system, Python often aborts at exit.
-        folder = fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem)
-        return self._delta(table).to_pyarrow_dataset(filesystem=folder)
+    def _is_published(self, table: str) -> pc.Expression:
+        runs = self.state.tables[table]
+        published = (pc.field(RUN) >= runs.since) & (pc.field(RUN) <= runs.until)
+        if self.state.erasure is None or table == "erased":
+            return published
+        rows, erased = self.every_row(table), self.erased()
+        for column in {"patient_id", "note_id"} & set(rows.schema.names):
+            ids = rows.to_table([column], pc.field(BUCKET).isin(self.state.erasure.buckets))[column]
+            published &= ~pc.field(column).isin(erased.among(column, ids))
+        return published
 
     def _published_state(self) -> State:
         if not self._exists("runs"):
             return State()
         last = pc.max(self.files("runs")[f"max.{RUN}"])
         state = json.loads(
-            self._every_row("runs").to_table(["state"], pc.field(RUN) == last)["state"][0].as_py()
+            self.every_row("runs").to_table(["state"], pc.field(RUN) == last)["state"][0].as_py()
         )
         if state["format_version"] > FORMAT_VERSION:
             raise InputError(
@@ -109,6 +123,22 @@ class Warehouse:
                 f"{FORMAT_VERSION}. Upgrade noterep."
             )
         return State.model_validate(state)
+
+
+def open_published(location: str) -> Warehouse:
+    warehouse = Warehouse(location)
+    if not warehouse.state.run:
+        raise InputError(f"{location} is not a noterep warehouse, or no job has finished there yet.")
+    return warehouse
+
+
+def row_groups(
+    dataset: ds.Dataset, columns: Sequence[str], where: pc.Expression | None
+) -> Iterator[pa.Table]:
+    """One at a time. Arrow's own scanner reads ahead without limit when its consumer is slow."""
+    for file in dataset.get_fragments(where):
+        for group in file.split_by_row_group(where, dataset.schema):
+            yield group.to_table(dataset.schema, list(columns), where)
 
 
 def read_consistently(location: str, read: Callable[[Warehouse], Result]) -> Result:

@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from noterep.errors import InputError
+
 FORMAT_VERSION = 1
 
 
@@ -66,6 +68,29 @@ class FeatureSetState(BaseModel):
         return max(self.versions)
 
 
+class Erasure(BaseModel):
+    """One that has begun: its patients are hidden, and their data may still be on disk."""
+
+    buckets: list[int]
+    patients: int
+    without_data: int
+    rows: dict[str, int]
+    fitted_on: dict[str, int]
+
+    def receipt(self) -> str:
+        lines = [f"Erased {self.patients:,} patients, who will be kept out of later extracts."]
+        if self.without_data:
+            lines.append(
+                f"{self.without_data:,} of them had no notes, events or cohort rows: check their ids."
+            )
+        lines += [f"  {table}: {count:,} rows" for table, count in self.rows.items()]
+        lines.append(
+            f"Fitted models that had seen them, and keep their weights:{'' if self.fitted_on else ' none'}"
+        )
+        lines += [f"  {version}: {count:,} patients" for version, count in self.fitted_on.items()]
+        return "\n".join(lines)
+
+
 class State(BaseModel):
     format_version: int = FORMAT_VERSION
     run: int = 0
@@ -80,6 +105,22 @@ class State(BaseModel):
     )  # for each annotator, the last run whose notes it has read
     feature_sets: dict[str, FeatureSetState] = Field(default_factory=dict)
     as_of: datetime | None = None  # the latest of any refresh
+    last_refresh: datetime | None = (
+        None  # the `as_of` of the last one, which may have been for an earlier date
+    )
+    salt: str = ""
+    erasure: Erasure | None = None
+
+    def version_of(self, name: str, number: int | None = None) -> Version:
+        """The promoted one, unless a number is given."""
+        if name not in self.feature_sets:
+            raise InputError(
+                f"There is no feature set {name}. The warehouse has: {', '.join(self.feature_sets) or 'none'}."
+            )
+        stored = self.feature_sets[name]
+        if number is not None and number not in stored.versions:
+            raise InputError(f"{name} has versions 1 to {stored.newest}, and no version {number}.")
+        return stored.versions[number or stored.promoted]
 
     def last_written(self, table: str) -> int:
         return self.tables[table].until if table in self.tables else 0

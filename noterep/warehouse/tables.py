@@ -101,9 +101,14 @@ def annotator_table(fingerprint: str) -> str:
 
 def table_properties(columns: Sequence[str]) -> dict[str, str]:
     """By default Delta's log would keep the least and greatest value of every column, note text included."""
-    return {"delta.dataSkippingStatsColumns": ",".join(name for name in (RUN, BUCKET) if name in columns)}
+    return {
+        "delta.dataSkippingStatsColumns": ",".join(name for name in (RUN, BUCKET) if name in columns),
+        "delta.checkpointInterval": "100",  # Spark takes seconds over one; compaction makes them sooner
+    }
 
 
 def buckets_of(patient_ids: Column) -> np.ndarray:
     """CRC-32, because Spark has it too."""
-    return np.array([zlib.crc32(name.encode()) % BUCKETS for name in patient_ids.to_pylist()], np.int32)
+    return np.array(
+        [zlib.crc32((name or "").encode()) % BUCKETS for name in patient_ids.to_pylist()], np.int32
+    )

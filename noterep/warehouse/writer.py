@@ -1,20 +1,19 @@
 """A run in progress. What it writes stays invisible to others until `publish`, which is one commit."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from deltalake import WriterProperties, write_deltalake
 
-from noterep.arrays import with_columns
+from noterep.arrays import conform, with_columns
 from noterep.errors import InputError
 from noterep.locations import local_path, without_hadoop_scheme
-from noterep.warehouse.lock import folder_lock
+from noterep.warehouse.lock import lock
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import TableState
 from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS, buckets_of, table_properties
@@ -22,34 +21,56 @@ from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS, buckets_of, table_pro
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+WRITE_OPTIONS: dict[str, Any] = {
+    # Small row groups, so that reading one patient reads little else.
+    "writer_properties": WriterProperties(compression="ZSTD", max_row_group_bytes=16 << 20),
+    # Otherwise a rewritten file declares its strings as views, on which Arrow cannot filter.
+    "session_config": {"datafusion.execution.parquet.schema_force_view_types": "false"},
+}
+
 
 class Writer(Warehouse):
     """Its `state` is the draft of the next one, so a job reads its own writes."""
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, holds_lock: Callable[[], bool]) -> None:
         super().__init__(location)
-        self.published = self.state.model_copy(deep=True)
-        self.run = self.state.run + 1
-        self._started = datetime.now(UTC)
+        self._holds_lock = holds_lock
+        self._begin()
 
-    def write(self, table: str, rows: "DataFrame | pa.Table", *, replace: bool = False) -> None:
-        """Spark writes a DataFrame. The driver writes an Arrow table, which saves seconds on a small one."""
+    def write(
+        self,
+        table: str,
+        rows: "DataFrame | pa.Table | Iterator[pa.Table]",
+        *,
+        replace: bool = False,
+        about_no_patient: bool = False,
+    ) -> None:
+        """Spark writes a DataFrame. The driver writes Arrow tables, which saves seconds on small ones.
+
+        Erasure finds a patient's rows by `patient_id`, so a table without it must declare that it needs none.
+        """
         create = not self.has(table)  # whatever is there already is left from a run that failed
-        if isinstance(rows, pa.Table):
-            self._write_arrow(table, rows, create)
+        if isinstance(rows, pa.Table | Iterator):
+            parts = map(self._stamped, [rows] if isinstance(rows, pa.Table) else rows)
+            first = next(parts)
+            _check_erasable(table, first.column_names, about_no_patient)
+            self._write_arrow(table, first.schema, chain([first], parts), create)
         else:
             from noterep.warehouse.frames import write_frame
 
+            _check_erasable(table, rows.columns, about_no_patient)
             write_frame(rows, self.path(table), self.run, create=create)
         since = self.run if create or replace else self.state.tables[table].since
         self.state.tables[table] = TableState(since=since, until=self.run)
 
     def publish(self, command: str, counts: dict[str, Any], seconds: dict[str, float]) -> bool:
-        """False, and nothing written, if the run changed nothing."""
+        """False, and nothing written, if the run changed nothing. What is written afterwards is the next run."""
         if self.state == self.published:
             return False
-        if self._published_state().run != self.published.run:
-            raise InputError(f"Another job wrote to {self.location} meanwhile. Run this one again.")
+        if not self._holds_lock() or self._published_state().run != self.published.run:
+            raise InputError(
+                f"Another job may have written to {self.location} meanwhile. Run this one again."
+            )
         self.state.run = self.run
         record = [
             self.run,
@@ -59,38 +80,49 @@ class Writer(Warehouse):
             json.dumps(counts),
             json.dumps(seconds),
         ]
-        row = pa.table([[value] for value in (*record, self.state.model_dump_json())], schema=SCHEMAS["runs"])
-        self._write_arrow("runs", row, create=self.run == 1)
+        row = self._stamped(
+            pa.table([[value] for value in (*record, self.state.model_dump_json())], schema=SCHEMAS["runs"])
+        )
+        self._write_arrow("runs", row.schema, [row], create=self.run == 1)
+        self._begin()
         return True
 
-    def sweep(self) -> None:
-        """Deletes the rows that no reader sees: those that were replaced, and those of a run that failed."""
-        for table, runs in self.state.tables.items():
-            files = self.files(table)
-            if len(files) and (
-                pc.min(files[f"min.{RUN}"]).as_py() < runs.since
-                or pc.max(files[f"max.{RUN}"]).as_py() > runs.until
-            ):
-                self._delta(table).delete(f"{RUN} < {runs.since} OR {RUN} > {runs.until}")
+    def _begin(self) -> None:
+        self.published = self.state.model_copy(deep=True)
+        self.run = self.state.run + 1
+        self._started = datetime.now(UTC)
 
-    def _write_arrow(self, table: str, rows: pa.Table, create: bool) -> None:
+    def _stamped(self, rows: pa.Table) -> pa.Table:
         rows = with_columns(rows, **{RUN: self.run})
-        if "patient_id" in rows.column_names:
-            rows = with_columns(rows, **{BUCKET: buckets_of(rows["patient_id"])}).sort_by(BUCKET)
-        write_deltalake(  # type: ignore[call-overload]
-            without_hadoop_scheme(self.path(table)),
-            rows,
+        if "patient_id" not in rows.column_names:
+            return rows
+        return with_columns(rows, **{BUCKET: buckets_of(rows["patient_id"])}).sort_by(BUCKET)
+
+    def _write_arrow(self, table: str, schema: pa.Schema, parts: Iterable[pa.Table], create: bool) -> None:
+        write_arrow(
+            self.path(table),
+            schema,
+            parts,
             mode="overwrite" if create else "append",
-            schema_mode="overwrite" if create else "merge",
-            configuration=table_properties(rows.column_names) if create else None,
-            writer_properties=WriterProperties(compression="ZSTD"),
+            schema_mode="overwrite" if create else None,
+            configuration=table_properties(schema.names) if create else None,
+        )
+
+
+def write_arrow(path: str, schema: pa.Schema, parts: Iterable[pa.Table], **options: Any) -> None:
+    batches = (batch for part in parts for batch in conform(part, schema).to_batches())
+    rows = pa.RecordBatchReader.from_batches(schema, batches)
+    write_deltalake(without_hadoop_scheme(path), rows, **WRITE_OPTIONS, **options)
+
+
+def _check_erasable(table: str, columns: list[str], about_no_patient: bool) -> None:
+    if "patient_id" not in columns and not about_no_patient:
+        raise RuntimeError(
+            f"{table} would escape erasure: give it a patient_id, or declare it about_no_patient."
         )
 
 
 @contextmanager
 def open_writer(location: str) -> Iterator[Writer]:
-    folder = local_path(location)
-    with folder_lock(Path(folder)) if folder else nullcontext():
-        writer = Writer(folder or location)
-        writer.sweep()
-        yield writer
+    with lock(location) as holds_lock:
+        yield Writer(local_path(location) or location, holds_lock)

@@ -1,0 +1,84 @@
+"""One night's `refresh` beside ingesting, annotating and featurizing every note afresh.
+
+Both are net of start-up: the time for a new process to start Spark and read one Delta table.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+import noterep as api
+from benchmarks.commands import fresh_hospital, noterep, time_command
+from benchmarks.harness import Comparison, Measurement, Options, measure
+
+NOTES = {"small": 100_000, "large": 1_000_000}
+# Fitting is not timed, so it is made as short as it can be. The vectors keep their size.
+SETTINGS = ("cohort={}", "feature_sets.glove={kind: glove, window: 1, iterations: 1}")
+_FITTING = ("Choosing the vocabulary", "Counting co-occurrences", "Training GloVe")
+_START_UP = """
+import sys
+from noterep.session import spark_session
+spark_session({"spark.databricks.delta.snapshotPartitions": 1}).read.format("delta").load(sys.argv[1]).first()
+"""
+
+
+def run(options: Options) -> Iterator[Comparison]:
+    for size in options.sizes:
+        config = fresh_hospital(options, NOTES[size], annotated=False)
+        for name in ("notes", "events"):
+            shutil.rmtree(config.parent / name / "night", ignore_errors=True)
+        built = time_command(options, noterep("run", config, [*SETTINGS, "tracking.enabled=false"]))
+        start_up = time_command(
+            options, [sys.executable, "-c", _START_UP, str(config.with_name("warehouse") / "cohort")]
+        ).whole
+        afresh = built.whole.seconds - sum(built.steps[name].seconds for name in _FITTING) - start_up.seconds
+
+        def refresh(as_of: pd.Timestamp, config: Path = config) -> Measurement:
+            return time_command(
+                options, noterep("refresh", config, SETTINGS, "--as-of", as_of.isoformat())
+            ).whole
+
+        described = f"{NOTES[size]:,} prose notes"
+        today = (
+            pd.read_parquet(config.with_name("notes"), columns=["note_time"])["note_time"].max().floor("D")
+        )
+        yield Comparison("first refresh", described, refresh(today))
+        new_notes = _deliver_a_day(config.parent, today)
+        night = refresh(today + pd.Timedelta(days=1))
+        net = replace(night, seconds=night.seconds - start_up.seconds)
+        remark = f"both net of start-up; the refresh took {night.seconds:.1f} s in all"
+        yield Comparison(
+            "refresh",
+            f"{described}, {new_notes:,} new",
+            net,
+            "afresh",
+            replace(built.whole, seconds=afresh),
+            remark,
+        )
+        yield Comparison(
+            "refresh", f"{described}, none new", refresh(today + pd.Timedelta(days=2)), "start-up", start_up
+        )
+        glove = api.open(config.with_name("warehouse")).feature_set("glove")
+        patient = glove.training_rows()["patient_id"][0]
+        timed = measure(lambda glove=glove, patient=patient: glove.latest(patient), repeats=2)
+        yield Comparison("latest, one patient", described, replace(timed, peak_bytes=None))
+
+
+def _deliver_a_day(folder: Path, today: pd.Timestamp) -> int:
+    """The notes and events of the same weekday a week ago, as today's."""
+    week = pd.Timedelta(days=7)
+    for name, column in (("events", "event_time"), ("notes", "note_time")):
+        rows = pd.read_parquet(
+            folder / name,
+            filters=[(column, ">=", today - week), (column, "<", today - week + pd.Timedelta(days=1))],
+        )
+        rows = rows.assign(**{column: rows[column] + week}).drop(columns="available_time", errors="ignore")
+        if name == "notes":
+            rows["note_id"] = "night-" + rows["note_id"].astype(str)
+        (folder / name / "night").mkdir()
+        rows.to_parquet(folder / name / "night" / "part.parquet", index=False)
+    return len(rows)

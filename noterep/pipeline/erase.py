@@ -1,0 +1,77 @@
+"""`erase`: forgets patients.
+
+It first publishes their hashes, which hides them from readers and keeps them out of later extracts. Then it purges the
+files, and publishes that it has. Whichever job comes next finishes a purge that was cut short.
+"""
+
+import secrets
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import whole
+from noterep.pipeline.job import Job
+from noterep.sources.patient_list import read_patient_list
+from noterep.warehouse.erased import Erased
+from noterep.warehouse.patients import of_patients, read_ends
+from noterep.warehouse.purge import count_erased, patient_tables
+from noterep.warehouse.reader import open_published
+from noterep.warehouse.state import Erasure
+from noterep.warehouse.tables import buckets_of, version_table
+from noterep.warehouse.writer import Writer
+
+
+def erase(job: Job, patients: Path) -> None:
+    ids = read_patient_list(str(patients))
+    open_published(job.config.warehouse)
+    warehouse, state = job.warehouse, job.warehouse.state
+    state.salt = state.salt or secrets.token_hex(16)
+    before = warehouse.erased()
+    new = ids.filter(pc.invert(pc.is_in(ids, before.among("patient_id", ids))))
+    if len(new):
+        _begin(job, new, before)
+        job.finish_erasure(warehouse)
+    if len(new) < len(ids):
+        print(f"{len(ids) - len(new):,} of these {len(ids):,} patients were already on the erased list.")
+
+
+def _begin(job: Job, ids: pa.Array, before: Erased) -> None:
+    warehouse, state = job.warehouse, job.warehouse.state
+    misfiled = _misfiled_versions(warehouse, ids)
+    hashes = [before.hash("patient_id", patient) for patient in ids.to_pylist()]
+    hashes += [before.hash("note_id", note) for note in pc.unique(misfiled["note_id"]).to_pylist()]
+    buckets = pc.unique(buckets_of(pa.concat_arrays([ids, whole(misfiled["patient_id"])]))).to_pylist()
+    erased = replace(before, hashes=frozenset(hashes))
+    rows = {table: count_erased(warehouse, table, erased, buckets) for table in patient_tables(warehouse)}
+    known = [
+        warehouse.read(table, ["patient_id"], of_patients(ids)) for table in ("notes", "events", "cohort")
+    ]
+    fitted_on, trained = {}, of_patients(pa.concat_arrays([ids, whole(misfiled["patient_id"])]))
+    for name, feature_set in state.feature_sets.items():
+        for number, version in feature_set.versions.items():
+            seen = warehouse.read(version_table(name, number, "training_rows"), ["patient_id"], trained)
+            if len(seen):
+                fitted_on[f"{name} v{number}"] = len(pc.unique(seen["patient_id"]))
+            if len(misfiled):  # other patients' vectors may have a share of those notes
+                version.featurized = None
+                if version.refreshed:
+                    version.refreshed.run = 0
+    warehouse.write("erased", pa.table({"hash": sorted(hashes)}), about_no_patient=True)
+    state.erasure = Erasure(
+        buckets=sorted(buckets),
+        patients=len(ids),
+        without_data=len(ids) - len(pc.unique(pa.concat_tables(known)["patient_id"])),
+        rows={table: count for table, count in rows.items() if count},
+        fitted_on=fitted_on,
+    )
+    warehouse.publish("erase (hidden)", {}, {})
+
+
+def _misfiled_versions(warehouse: Writer, ids: pa.Array) -> pa.Table:
+    """Earlier versions of these patients' notes that were filed under someone else."""
+    theirs = read_ends(warehouse).add_to(warehouse.read("notes", ["note_id", "version"], of_patients(ids)))
+    note_ids = whole(theirs.filter(pc.field("replaced_at").is_null())["note_id"])
+    elsewhere = pc.field("note_id").isin(note_ids) & ~pc.field("patient_id").isin(ids)
+    return warehouse.read("replacements", ["note_id", "patient_id"], elsewhere)

@@ -1,0 +1,97 @@
+"""Brings a version's current vectors to a time, by computing only those whose window changed."""
+
+from datetime import datetime
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import TIME, conform, with_columns
+from noterep.cohort import changes
+from noterep.pipeline.annotate import catch_up
+from noterep.pipeline.job import Job
+from noterep.representations.base import Representation
+from noterep.representations.vectors import featurize, vector_fields
+from noterep.threads import map_in_threads
+from noterep.warehouse import latest
+from noterep.warehouse.patients import by_annotator, read_ends, read_windows
+from noterep.warehouse.state import Refreshed, Version
+from noterep.warehouse.tables import RUN, version_table
+
+# Up to so many patients, the driver alone is done before Spark has shuffled their notes.
+MOST_ON_DRIVER = 50_000
+
+
+def update_latest(job: Job, name: str, number: int, as_of: datetime) -> pa.Array:
+    """Gives the patients whose vectors were computed."""
+    warehouse, state = job.warehouse, job.warehouse.state
+    version, table = state.feature_sets[name].versions[number], version_table(name, number, "latest")
+    now = Refreshed(as_of=as_of, run=state.last_written("notes"))
+    if version.refreshed == now:
+        return pa.array([], pa.string())
+    catch_up(job, version.annotator)
+    with job.progress.step(f"Refreshing {name}"):
+        changed, present = _changed_and_present(job, version, as_of)
+        is_present = pc.is_in(changed, present)
+        patients, gone = changed.filter(is_present), changed.filter(pc.invert(is_present))
+        if len(changed) or not warehouse.has(table):
+            _write(job, table, version, job.model(name, number), patients, gone, as_of)
+        if warehouse.count_rows(table) > 2 * len(present):
+            _drop_superseded(job, table)
+    version.refreshed = now
+    job.counts[f"latest.{name}"] = {"patients": len(present), "recomputed": len(patients)}
+    job.progress.say(f"{name} v{number}: {len(patients):,} of {len(present):,} patients recomputed")
+    return patients
+
+
+def _changed_and_present(job: Job, version: Version, as_of: datetime) -> tuple[pa.Array, pa.Array]:
+    warehouse, before = job.warehouse, version.refreshed
+    ends = read_ends(warehouse)
+    notes = map(
+        ends.add_to, warehouse.stream("note_tokens", changes.COLUMNS, by_annotator(version.annotator))
+    )
+    if before is None:
+        (present,) = changes.patients_where(notes, changes.has_note(as_of))
+        return present, present
+    moved = changes.window_changed(before.as_of, as_of, version.lookback, before.run)
+    changed, present = changes.patients_where(notes, moved, changes.has_note(as_of))
+    amended = warehouse.read("replacements", ["patient_id"], pc.field(RUN) > before.run)["patient_id"]
+    return pc.unique(pa.chunked_array([changed, *amended.chunks])), present
+
+
+def _write(
+    job: Job,
+    table: str,
+    version: Version,
+    model: Representation,
+    patients: pa.Array,
+    gone: pa.Array,
+    as_of: datetime,
+) -> None:
+    warehouse = job.warehouse
+    rows = with_columns(pa.table({"patient_id": patients}), index_time=pa.scalar(as_of, TIME))
+    schema = pa.schema([("patient_id", pa.string()), *vector_fields(model)])
+    parts = [pa.table({"patient_id": gone})]
+    if len(rows) <= MOST_ON_DRIVER:
+        batches = read_windows(warehouse, rows, version.annotator, version.lookback)
+        computed = map_in_threads(lambda windows: list(featurize(windows, model)), batches)
+        parts += chain.from_iterable(computed)
+    else:
+        from noterep.pipeline.vectors import vectors_in_spark
+
+        warehouse.write(table, vectors_in_spark(job, version, model, rows).select(*schema.names))
+    if any(map(len, parts)) or not warehouse.has(table):
+        warehouse.write(table, pa.concat_tables(conform(part, schema) for part in parts))
+
+
+def _drop_superseded(job: Job, table: str) -> None:
+    """Copies the older runs' current rows forward into this run, which then replaces them."""
+    warehouse = job.warehouse
+    wrote_now = warehouse.state.tables[table].until == warehouse.run
+    fresh = (
+        warehouse.read(table, ["patient_id"], pc.field(RUN) == warehouse.run)["patient_id"]
+        if wrote_now
+        else []
+    )
+    untouched = ~pc.field("patient_id").isin(pa.array(fresh, pa.string()))
+    warehouse.write(table, latest.current_rows(warehouse, table, untouched), replace=True)
