@@ -13,7 +13,7 @@ from noterep.sources.checking import Checker
 from noterep.sources.columns import Columns
 from noterep.sources.tables import Block
 from noterep.sources.times import TimeReader, is_date
-from noterep.sources.values import as_text, is_blank, read_choice, squash, unless
+from noterep.sources.values import as_text, is_blank, read_choice, unless
 from noterep.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
 
 MALFORMED = "not the header's columns"
@@ -53,6 +53,7 @@ EVENT_ROWS = pa.schema(
         *FATE,
     ]
 )
+_CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
 _EVENT_KINDS = {"death": "death", "admission": "admission", "ervisit": "er_visit", "diagnosis": "diagnosis"}
 
 
@@ -126,7 +127,10 @@ def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
 def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
     patients, times = checker.read("patient_id", required=True), checker.time("event_time", required=True)
     kinds = checker.read("kind", lambda words: read_choice(words, _EVENT_KINDS), required=True)
-    systems, codes = checker.read("code_system", squash), checker.read("code")
+    systems = checker.read(
+        "code_system", lambda names: pc.coalesce(read_choice(names, _CODE_SYSTEMS), as_text(names))
+    )
+    codes = checker.read("code")
     checker.reject(mask(pc.and_(pc.equal(kinds, "diagnosis"), codes.is_null())), "missing code")
     good, rejected = checker.split(
         patient_id=patients,

@@ -41,11 +41,15 @@ def read_delimited(
     """Blocks of rows, each with the lines that have too few or too many fields."""
     header, separator, line = find_header(text, columns)
     positions = columns.locate(header, path)
-    for block in _whole_rows(text, path, separator, quoted, line + 1):
+    padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+    for block in _whole_rows(text, path, separator, quoted, padded, line + 1):
         table, malformed = _parse(block, len(header), separator, quoted)
         table = table.select(list(positions.values())).rename_columns(list(positions))
         # Files that were joined end to end repeat their header.
-        repeats = [pc.equal(table[name], header[positions[name]]) for name in columns.required[:2]]
+        repeats = [
+            pc.equal(table[name], header[positions[name]].lstrip(" " * padded))
+            for name in columns.required[:2]
+        ]
         is_header = pc.and_(repeats[0], repeats[-1])
         yield table.filter(pc.invert(is_header)) if pc.any(is_header).as_py() else table, malformed
 
@@ -73,7 +77,9 @@ def _parse(block: bytes, width: int, separator: str, quoted: bool) -> tuple[pa.T
     return table, malformed
 
 
-def _whole_rows(text: IO[str], path: str, separator: str, quoted: bool, line: int) -> Iterator[bytes]:
+def _whole_rows(
+    text: IO[str], path: str, separator: str, quoted: bool, padded: bool, line: int
+) -> Iterator[bytes]:
     """Cuts the text between rows, and refuses broken quoting: Arrow would join two patients' notes."""
     pending = b""
     more = True
@@ -81,7 +87,9 @@ def _whole_rows(text: IO[str], path: str, separator: str, quoted: bool, line: in
         fresh = text.read(BLOCK_CHARACTERS).encode()
         more = bool(fresh)
         pending += fresh or b"\n"
-        end, broken = _end_of_last_row(np.frombuffer(pending, np.uint8), ord(separator), quoted)
+        data = np.frombuffer(pending, np.uint8)
+        padding = np.zeros(len(data) * padded, bool)
+        end, broken = _end_of_last_row(data, ord(separator), quoted, padding)
         line += pending.count(b"\n", 0, end)
         if broken or (end < len(pending) and not more):
             raise InputError(
@@ -91,13 +99,16 @@ def _whole_rows(text: IO[str], path: str, separator: str, quoted: bool, line: in
         if len(pending) - end > MAX_ROW_BYTES:
             raise InputError(f"{path}: the row at line {line} is longer than {MAX_ROW_BYTES >> 20} MB.")
         if end:
-            yield pending[:end]
+            yield data[:end][~padding[:end]].tobytes() if padded else pending[:end]
             pending = pending[end:]
 
 
 @njit(cache=True, nogil=True)
-def _end_of_last_row(data: np.ndarray, separator: int, quoted: bool) -> tuple[int, bool]:
-    """Where the last whole row ends, and whether the next one has text after a closing quote."""
+def _end_of_last_row(data: np.ndarray, separator: int, quoted: bool, padding: np.ndarray) -> tuple[int, bool]:
+    """Where the last whole row ends, and whether the next one has text after a closing quote.
+
+    Marks the spaces that start fields in `padding`, unless that is empty.
+    """
     end = 0
     at_field_start, in_quotes, closed = True, False, False
     for position, byte in enumerate(data):
@@ -109,6 +120,8 @@ def _end_of_last_row(data: np.ndarray, separator: int, quoted: bool) -> tuple[in
             end, at_field_start, closed = position + 1, True, False
         elif byte == separator:
             at_field_start, closed = True, False
+        elif at_field_start and byte == _SPACE and len(padding):
+            padding[position] = True
         elif closed and byte != _SPACE:
             return end, True
         else:

@@ -8,8 +8,8 @@ from noterep.arrays import Column, whole
 _NULL_WORDS = pa.array(
     ["", "null", "NULL", "Null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", r"\N"]
 )
-_YES = ("1", "1.0", "true", "t", "yes", "y")
-_NO = ("0", "0.0", "false", "f", "no", "n")
+_YES = ("1", "true", "t", "yes", "y")
+_NO = ("0", "false", "f", "no", "n")
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -37,16 +37,15 @@ def tidy(column: Column) -> pa.Array:
 
 
 def read_flags(text: pa.Array) -> pa.Array:
-    return pc.less(pc.index_in(pc.utf8_lower(as_text(text)), pa.array(_YES + _NO)), len(_YES))
+    words = pc.utf8_lower(pc.utf8_normalize(as_text(text), "NFKC"))
+    words = pc.replace_substring_regex(words, r"^([01])([.,]0*)?(e[+-]?0+)?$", r"\1")
+    return pc.less(pc.index_in(words, pa.array(_YES + _NO)), len(_YES))
 
 
 def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
     """Looks words up without regard to case, spaces or punctuation."""
-    return pc.take(list(choices.values()), pc.index_in(squash(text), pa.array(list(choices))))
-
-
-def squash(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pc.utf8_lower(as_text(text)), "[^a-z0-9]", "")
+    squashed = pc.replace_substring_regex(pc.utf8_lower(as_text(text)), r"[\s\pP]", "")
+    return pc.take(list(choices.values()), pc.index_in(squashed, pa.array(list(choices))))
 
 
 def unless(text: pa.Array, pattern: str) -> pa.Array:

@@ -23,6 +23,7 @@ SPELLINGS = {
     "bom.csv": "\ufeff" + CLEAN,
     "semicolons.csv": 'note_id;text\n007;"one, ""two""\nthree \\"\n8;café',
     "tabs.txt": '"Note ID"\t TEXT \r\n007\t"one, ""two""\nthree \\"\r\n8\tcafé\r\n',
+    "typed.csv": CLEAN.replace("id,", "id, ").replace("7,", "7, ").replace("8,", "8, "),
     "title.csv": "Notes, by note_id\n\nsep=,\n" + CLEAN,
     "empty rows.CSV": CLEAN.replace("\n8", "\n\n,\n  \n,,,\nnote_id,text\n8") + ",\n",
     "lines.jsonl": f'{json.dumps(ROWS[0])}\n\n{{"note_id": 8, "text": "café", "more": [1]}}\n',
@@ -155,9 +156,7 @@ def test_parquet_s_own_types(tmp_path):
 
 
 def test_the_cohort_s_labels_splits_and_rejects(tmp_path):
-    text = (
-        "Patient_ID,index_time,split,Long Stay,age\na,2024-01-02,Training,yes,70\na,2024-01-02,train,1,70\n"
-    )
+    text = "Patient_ID,index_time,split,Long Stay,age\na,2024-01-02,Training,yes,70\na,2024-01-02,train,1.00E+00,70\n"
     text += "b,2024-01-02,,,1\nc,2024-01-02,test,0,0\nc,2024-01-02,test,1,0\nd,never,test,1,3\n"
     blocks = list(read_piece(Piece(write(tmp_path, "cohort.csv", text)), COHORT_COLUMNS, Dialect()))
     cohort = read_cohort([("cohort.csv", blocks)], "UTC", None)
