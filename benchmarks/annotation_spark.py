@@ -25,6 +25,7 @@ from noterep.stages.annotate import annotate
 from noterep.text.annotator import Annotator
 
 _COPIES = 20
+_ROUNDS = 3
 _HUGE = 3_000_000
 _ENGINES = ("tensorflow-cpu", "jsl-llamacpp-cpu", "jsl-openvino-cpu")  # large, and of no use to a matcher
 _IVY_SETTINGS = """<ivysettings><settings defaultResolver="central"/>
@@ -52,8 +53,10 @@ def run(options: Options) -> Iterator[Comparison]:
         pq.write_table(pa.table({"text": texts}), folder / f"{copy}.parquet")
     notes, count = spark.read.parquet(str(folder)), _COPIES * len(texts)
 
-    ours = _count(annotate(notes, Annotator.from_file(lexicon)), "mentions")
-    theirs = _count(_spark_nlp(spark, notes, lexicon, options.scratch), "found") if has_peer else None
+    frames = [annotate(notes, Annotator.from_file(lexicon))]
+    frames += [_spark_nlp(spark, notes, lexicon, options.scratch)] if has_peer else []
+    ours, *peers = _best_times(frames)
+    theirs = peers[0] if peers else None
     remark = f"warm; {count / ours.seconds:,.0f} notes/s, {ours.result:,} mentions"
     remark += f"; the peer finds {theirs.result:,}" if theirs else ""
     yield Comparison(
@@ -63,9 +66,15 @@ def run(options: Options) -> Iterator[Comparison]:
         yield _huge_lexicon(notes, texts, options.scratch)
 
 
-def _count(annotated: DataFrame, column: str) -> Measurement:
-    best = measure(lambda: annotated.select(F.sum(F.size(column))).collect()[0][0], repeats=3)
-    return Measurement(best.seconds, result=best.result)
+def _best_times(frames: list[DataFrame]) -> list[Measurement]:
+    """In turns, so that a change in the machine's load falls on all alike."""
+    rounds = [[_count_mentions(frame) for frame in frames] for _ in range(_ROUNDS)]
+    return [min(runs, key=lambda run: run.seconds) for runs in zip(*rounds, strict=True)]
+
+
+def _count_mentions(annotated: DataFrame) -> Measurement:
+    counted = measure(lambda: annotated.select(F.sum(F.size("mentions"))).collect()[0][0])
+    return Measurement(counted.seconds, result=counted.result)
 
 
 def _spark_nlp(spark: SparkSession, notes: DataFrame, lexicon: Path, scratch: Path) -> DataFrame:
@@ -79,7 +88,7 @@ def _spark_nlp(spark: SparkSession, notes: DataFrame, lexicon: Path, scratch: Pa
     stages = [
         DocumentAssembler().setInputCol("text").setOutputCol("document"),
         RegexTokenizer().setInputCols("document").setOutputCol("tokens").setPattern(r"\W+"),
-        matcher.setInputCols("document", "tokens").setOutputCol("found"),
+        matcher.setInputCols("document", "tokens").setOutputCol("mentions"),
     ]
     return Pipeline(stages=stages).fit(notes.limit(1)).transform(notes)
 
@@ -99,7 +108,7 @@ def _huge_lexicon(notes: DataFrame, texts: pa.Array, scratch: Path) -> Compariso
     ready = time.perf_counter() - start
     sizes = [0]
     with sample_memory(on_sample=lambda: sizes.extend(_worker_sizes())):
-        ours = _count(annotate(notes, annotator), "mentions")
+        (ours,) = _best_times([annotate(notes, annotator)])
     remark = f"largest worker; ready in {ready:.0f} s, {len(annotator.dumps()) / 1e6:.0f} MB saved"
     return Comparison(
         "annotate",
