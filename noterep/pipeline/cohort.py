@@ -68,7 +68,7 @@ def prepare_cohort_file(job: Job, extract: Extract) -> Callable[[], None]:
         if len(rejected):
             job.warehouse.write(
                 "quarantine",
-                with_columns(erased.blank_unattributed(rejected), source="cohort").select(
+                with_columns(erased.blank_doubtful(rejected), source="cohort").select(
                     SCHEMAS["quarantine"].names
                 ),
             )

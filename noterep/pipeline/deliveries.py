@@ -14,7 +14,7 @@ from noterep.pipeline.extracts import Extract
 from noterep.pipeline.job import Job
 from noterep.pipeline.tally import Tally
 from noterep.session import partitions_for
-from noterep.sources.canonical import EVENTS, MENTIONS, NOTES, Input
+from noterep.sources.canonical import EVENTS, MALFORMED, MENTIONS, NOTES, Input
 from noterep.sources.delivery import Delivery
 from noterep.stages import ingest as stages
 from noterep.tokens import SEPARATOR
@@ -23,7 +23,7 @@ from noterep.warehouse.tables import GIVEN
 
 _SMALL_DELIVERY_BYTES = 256 << 20
 _ONE_FILE_BYTES = 4 << 20
-_FEW_RETRACTIONS = 10  # so many are plausible, however small the source
+_FEW_RETRACTIONS = 10  # so many are plausible in a small source, up to half of it
 
 
 def prepare_delivery(
@@ -39,9 +39,12 @@ def prepare_delivery(
         else:
             stored = frames.read_frame(warehouse, spark, "events") if warehouse.has("events") else None
             rows = job.keep(stages.resolve_events(rows, stored))
-        # A snapshot's retractions stand for no row of a file.
-        is_retraction = (F.col("rows") == 0) & F.col("outcome").isin("stored", "correction")
-        outcome = F.when(is_retraction, "retraction").otherwise(F.col("outcome"))
+        outcome = F.col("outcome")
+        if isinstance(source, NoteSource):  # a snapshot's retractions and returns stand for no row of a file
+            is_implied = (F.col("rows") == 0) & outcome.isin("stored", "correction")
+            outcome = F.when(
+                is_implied, F.when(F.col("deleted"), "retraction").otherwise("return")
+            ).otherwise(outcome)
         tally = Tally.of(
             kind.name, rows.groupBy(outcome, "reason").agg(F.sum(F.greatest("rows", F.lit(1)))).collect()
         )
@@ -91,11 +94,16 @@ def _resolve_notes(
 
 
 def _refuse_if_shrunk(job: Job, tally: Tally, source: NoteSource) -> None:
-    if (gone := tally.outcomes["retraction"]) <= _FEW_RETRACTIONS and tally.counts["read"]:
+    if not source.snapshot or not (gone := tally.outcomes["retraction"]):
         return
+    if garbled := tally.reasons[MALFORMED]:
+        raise InputError(
+            f"{tally.source}: the snapshot lacks {gone:,} stored notes, which may be among its {garbled:,} rows "
+            "that do not have the header's columns, so nothing was stored. Fix those rows."
+        )
     notes = frames.read_versions(job.warehouse, job.spark, "notes")
     before = notes.where(F.col("replaced_at").isNull() & ~F.col("deleted")).count()
-    if gone > source.max_retracted_share * before:
+    if gone > max(source.max_retracted_share * before, min(_FEW_RETRACTIONS, before / 2)):
         raise InputError(
             f"{tally.source}: the snapshot lacks {gone:,} of the {before:,} stored notes, so nothing was stored. "
             "If it is complete, raise `max_retracted_share`."
@@ -116,7 +124,7 @@ def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int
             "replacements",
             frames.shaped(rows.where(outcome == "replaced").coalesce(partitions), "replacements"),
         )
-    if not (tally.counts["stored"] or tally.outcomes["retraction"]):
+    if not (tally.counts["stored"] or tally.counts["retractions"] or tally.counts["returns"]):
         return
     new = rows.where(outcome.isin("stored", "correction"))
     table = "events" if kind is EVENTS else "notes"

@@ -27,17 +27,15 @@ def erase(job: Job, patients: Path) -> None:
     ids = read_patient_list(str(patients))
     open_published(job.config.warehouse)
     warehouse, state = job.warehouse, job.warehouse.state
-    state.salt = state.salt or secrets.token_hex(16)
-    before = warehouse.erased()
-    new = ids.filter(pc.invert(pc.is_in(ids, before.among("patient_id", ids))))
-    if len(new):
-        _begin(job, new, before)
-        job.finish_erasure(warehouse)
-    if len(new) < len(ids):
-        print(f"{len(ids) - len(new):,} of these {len(ids):,} patients were already on the erased list.")
+    before = replace(warehouse.erased(), salt=state.salt or secrets.token_hex(16))
+    earlier = before.among("patient_id", ids)
+    if len(earlier):
+        print(f"{len(earlier):,} of these {len(ids):,} patients were already on the erased list.")
+    _begin(job, ids, before, len(earlier))
+    job.finish_erasure(warehouse)
 
 
-def _begin(job: Job, ids: pa.Array, before: Erased) -> None:
+def _begin(job: Job, ids: pa.Array, before: Erased, erased_earlier: int) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
     misfiled = _misfiled_versions(warehouse, ids)
     hashes = [before.hash("patient_id", patient) for patient in ids.to_pylist()]
@@ -45,6 +43,8 @@ def _begin(job: Job, ids: pa.Array, before: Erased) -> None:
     buckets = pc.unique(buckets_of(pa.concat_arrays([ids, whole(misfiled["patient_id"])]))).to_pylist()
     erased = replace(before, hashes=frozenset(hashes))
     rows = {table: count_erased(warehouse, table, erased, buckets) for table in patient_tables(warehouse)}
+    if erased_earlier == len(ids) and not any(rows.values()):
+        return
     known = [
         warehouse.read(table, ["patient_id"], of_patients(ids)) for table in ("notes", "events", "cohort")
     ]
@@ -58,11 +58,13 @@ def _begin(job: Job, ids: pa.Array, before: Erased) -> None:
                 version.featurized = None
                 if version.refreshed:
                     version.refreshed.run = 0
-    warehouse.write("erased", pa.table({"hash": sorted(hashes)}), about_no_patient=True)
+    new_hashes = pa.array(sorted(erased.hashes - before.hashes), pa.string())
+    warehouse.write("erased", pa.table({"hash": new_hashes}), about_no_patient=True)
+    state.salt = before.salt
     state.erasure = Erasure(
         buckets=sorted(buckets),
         patients=len(ids),
-        without_data=len(ids) - len(pc.unique(pa.concat_tables(known)["patient_id"])),
+        without_data=len(ids) - erased_earlier - len(pc.unique(pa.concat_tables(known)["patient_id"])),
         rows={table: count for table, count in rows.items() if count},
         fitted_on=fitted_on,
     )

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version as installed_version
+from pathlib import Path
 from typing import Any
 
 from noterep.errors import InputError
@@ -65,6 +66,12 @@ def _definition(job: Job, name: str) -> str:
     )
 
 
+def _code() -> str:
+    """The release, and a fingerprint of the source, which tells a changed checkout from it."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return f"{installed_version('noterep')}+{fingerprint([path.read_text('utf-8') for path in sources])[:8]}"
+
+
 def _fit(job: Job, names: Sequence[str], *, promote: bool) -> None:
     if not names:
         return
@@ -82,7 +89,7 @@ def _fit(job: Job, names: Sequence[str], *, promote: bool) -> None:
         stored.versions[number] = Version(
             run=warehouse.run,
             created=datetime.now(UTC),
-            code=installed_version("noterep"),
+            code=_code(),
             spec=spec.model_dump(mode="json"),
             definition=_definition(job, name),
             settings=_settings(job),

@@ -40,6 +40,7 @@ class Tally:
             **fates,
             "corrections": outcomes["correction"],
             "retractions": outcomes["retraction"],
+            "returns": outcomes["return"],
         }
 
     def refuse_if_mostly_rejects(self, max_share: float) -> None:

@@ -110,7 +110,7 @@ def _note_keys(checker: Checker) -> dict[str, pa.Array]:
 
 
 def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
-    keys, text, deleted = _note_keys(checker), as_text(checker.table["text"]), checker.flag("deleted")
+    keys, text, deleted = _note_keys(checker), checker.as_given("text"), checker.flag("deleted")
     checker.reject(mask(pc.and_not(is_blank(text), deleted)), "missing text")
     good, rejected = checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
     return with_columns(good, rows=1), rejected
@@ -145,7 +145,11 @@ def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
 
 NOTES = Input(
     "notes",
-    Columns(("note_id", "patient_id", "note_time", "text"), ("available_time", "note_type", "deleted")),
+    Columns(
+        ("note_id", "patient_id", "note_time", "text"),
+        ("available_time", "note_type", "deleted"),
+        excused={"text": "deleted"},
+    ),
     _check_notes,
     NOTE_ROWS,
 )

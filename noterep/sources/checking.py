@@ -37,6 +37,9 @@ class Checker:
             self.reject(mask(pc.and_(written.is_valid(), parsed.is_null()))[rows], f"unreadable {name}")
         return parsed.take(encoded.indices)
 
+    def as_given(self, name: str) -> pa.Array:
+        return as_text(self.table[name] if name in self.table.column_names else pa.nulls(len(self.table)))
+
     def flag(self, name: str) -> pa.Array:
         return self.read(name, read_flags).fill_null(False)
 

@@ -47,36 +47,33 @@ def read_cohort(
             if name not in (*_KEYS, "split"):
                 is_label[name] = is_label.get(name, True) and _holds_flags(table[name])
     labels = [name for name in is_label if is_label[name]]
+    ignored = [name for name in is_label if not is_label[name]]
     good, bad = [], [REJECTS.empty_table()]
     for file, blocks in files:
         times = TimeReader(timezone, date_order)
         for table, malformed in blocks:
+            used = table.select([name for name in table.column_names if name not in ignored])
             try:
-                rows, rejected = _check(Checker(table, times), labels)
+                rows, rejected = _check(Checker(used, times), labels)
             except InputError as error:
                 raise InputError(f"{file}: {error}") from None
-            good.append(with_columns(rows, file=file))
+            good.append(with_columns(rows, _file=file))  # no label starts with an underscore
             unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
             bad += [with_columns(part, file=file) for part in (rejected, unsplit)]
     if not good:
         raise InputError("The cohort has no rows.")
     rows = pa.concat_tables(good)
-    distinct = (
-        rows.group_by([*_KEYS, "split", *labels])
-        .aggregate([("file", "max")])
-        .rename_columns({"file_max": "file"})
-    )
+    distinct = rows.group_by([*_KEYS, "split", *labels]).aggregate([])
     claims = distinct.group_by(_KEYS).aggregate([([], "count_all")])
     torn = claims.filter(pc.field("count_all") > 1)
     contradicted = rows.join(torn, _KEYS, join_type="left semi")
-    agreed = distinct.join(torn, _KEYS, join_type="left anti").drop_columns("file")
-    bad.append(
-        with_columns(contradicted, reason=CONTRADICTED, row=as_json(contradicted.drop_columns("file")))
-    )
+    agreed = distinct.join(torn, _KEYS, join_type="left anti")
+    as_given = as_json(contradicted.drop_columns("_file"))
+    bad.append(with_columns(contradicted, file=contradicted["_file"], reason=CONTRADICTED, row=as_given))
     return CohortFile(
         rows=agreed,
         labels=labels,
-        ignored=[name for name in is_label if not is_label[name]],
+        ignored=ignored,
         rejected=pa.concat_tables(
             conform(with_columns(part, rows=np.int64(1), outcome="rejected"), REJECTS) for part in bad
         ),
@@ -85,9 +82,10 @@ def read_cohort(
 
 
 def _holds_flags(column: pa.ChunkedArray) -> bool:
-    if pa.types.is_nested(column.type):
+    try:
+        written = tidy(column)
+    except pa.ArrowException:  # lists, bytes and the like
         return False
-    written = tidy(column)
     return read_flags(written).null_count == written.null_count
 
 

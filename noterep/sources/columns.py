@@ -17,6 +17,9 @@ class Columns:
     optional: Sequence[str] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)  # ours: theirs
     keep_others: bool = False
+    excused: Mapping[str, str] = field(
+        default_factory=dict
+    )  # a required column, and one that can stand in for it
 
     def __post_init__(self) -> None:
         known = [*self.required, *self.optional]
@@ -25,7 +28,11 @@ class Columns:
 
     def missing(self, header: Sequence[str]) -> list[str]:
         present = {_plain(name) for name in header}
-        needed = [self.renamed.get(name, name) for name in dict.fromkeys([*self.required, *self.renamed])]
+        excused = {
+            name for name, other in self.excused.items() if _plain(self.renamed.get(other, other)) in present
+        }
+        required = [name for name in self.required if name not in excused]
+        needed = [self.renamed.get(name, name) for name in dict.fromkeys([*required, *self.renamed])]
         return [name for name in needed if _plain(name) not in present]
 
     def locate(self, header: Sequence[str], path: str) -> dict[str, int]:

@@ -51,7 +51,10 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
         with_columns(_identify(rows.filter(is_open & alone), delivery), outcome="stored"),
     ]
     if len(contested):
-        parts += _settle_each(_identify(contested, delivery), held, delivery)
+        contested = _identify(contested, delivery)
+        if delivery.snapshot:
+            contested = pa.concat_tables([contested, _returns(contested, held, delivery)])
+        parts += _settle_each(contested, held, delivery)
     return pa.concat_tables(conform(part, NOTE_ROWS) for part in parts)
 
 
@@ -64,6 +67,21 @@ def _retractions(held: pa.Table, delivered_ids: pa.ChunkedArray) -> pa.Table:
     return conform(
         with_columns(gone.select(["note_id", "patient_id", "note_time"]), deleted=True, rows=0), NOTE_ROWS
     )
+
+
+def _returns(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> pa.Table:
+    """Dated notes that an earlier snapshot lacked. Their rows are stored, so the newest gets an undated copy."""
+    retracted = held.filter(
+        pc.field("replaced_at").is_null() & pc.field("deleted") & pc.field("stated_time").is_null()
+    )
+    back = delivered.filter(pc.field("note_id").isin(whole(retracted["note_id"])))
+    back = back.sort_by([("note_id", "ascending"), ("stated_time", "ascending")])  # an undated row comes last
+    back = back.take(run_offsets(back["note_id"])[1:] - 1).filter(
+        pc.field("stated_time").is_valid() & ~pc.field("deleted")
+    )
+    copies = _identify(with_columns(back, stated_time=pa.nulls(len(back), TIME), rows=0), delivery)
+    available = np.maximum(microseconds(copies["available_time"]), microseconds(back["available_time"]))
+    return with_columns(copies, available_time=pa.array(available, TIME))
 
 
 def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from noterep.arrays import TIME
 from noterep.config.sources import Dialect
 from noterep.errors import InputError
 from noterep.locations import filesystem
@@ -109,8 +110,18 @@ def _read_parquet(piece: Piece, columns: Columns) -> Iterator[Block]:
     header = file.schema_arrow.names
     theirs = {ours: header[position] for ours, position in columns.locate(header, piece.path).items()}
     rows = min(_BLOCK_ROWS, 1 + _BLOCK_BYTES * file.metadata.num_rows // _unpacked_bytes(file))
+    # Spark's INT96 times are instants, though they name no zone.
+    instants = {column.path for column in file.schema if column.physical_type == "INT96"}
     for batch in file.iter_batches(rows, piece.row_groups, list(theirs.values()), use_threads=False):
-        yield pa.table({ours: batch[name] for ours, name in theirs.items()}), []
+        yield (
+            pa.table(
+                {
+                    ours: batch[name].cast(TIME) if name in instants else batch[name]
+                    for ours, name in theirs.items()
+                }
+            ),
+            [],
+        )
 
 
 def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Block]:

@@ -57,15 +57,12 @@ class TimeReader:
         wall = _plausible(wall)
         if late:
             # Midnight stands for a date, whether as written or by the hospital's clock.
-            in_zone = self._to_zone(wall - offset)
+            in_zone = _in_zone(wall - offset, self.timezone)
             wall = np.where(_is_midnight(in_zone), in_zone, wall)
             offset = np.where(_is_midnight(in_zone), _NO_OFFSET, offset)
             wall = np.where(_is_midnight(wall), wall + _REST_OF_DAY, wall)
         instants = np.where(np.isnat(offset), self._from_zone(wall, late), wall - offset)
         return pa.array(instants, TIME, from_pandas=True)
-
-    def _to_zone(self, instants: np.ndarray) -> np.ndarray:
-        return pd.DatetimeIndex(instants, tz="UTC").tz_convert(self.timezone).tz_localize(None).to_numpy()
 
     def _from_zone(self, wall: np.ndarray, late: bool) -> np.ndarray:
         zoned = pd.DatetimeIndex(wall).tz_localize(
@@ -78,7 +75,7 @@ class TimeReader:
         offset = np.full(len(column), _NO_OFFSET)
         if pa.types.is_timestamp(column.type) and column.type.tz:
             instants = _plausible(column.cast(TIME, safe=False).to_numpy(zero_copy_only=False))
-            wall = self._to_zone(instants)
+            wall = _in_zone(instants, column.type.tz)
             return wall, wall - instants
         if not pa.types.is_temporal(column.type):
             column = as_text(column)
@@ -126,6 +123,10 @@ def read_moment(text: str, timezone: str, setting: str) -> datetime:
     if moment is None:
         raise InputError(f"{setting}: write a time such as 2024-01-31 or 2024-01-31T08:00.")
     return moment
+
+
+def _in_zone(instants: np.ndarray, zone: str) -> np.ndarray:
+    return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
 
 
 def _plausible(times: np.ndarray) -> np.ndarray:

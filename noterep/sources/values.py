@@ -19,6 +19,9 @@ def as_text(column: Column) -> pa.Array:
         # pandas makes floats of whole numbers beside a gap, and Arrow would print the long ones as 1e+10.
         spelled = [None if x is None or x != x else repr(x).removesuffix(".0") for x in column.to_pylist()]
         return pa.array(spelled, pa.string())
+    if pa.types.is_decimal(column.type):  # as databases export their numeric ids
+        digits = pa.array([None if x is None else f"{x:f}" for x in column.to_pylist()], pa.string())
+        return pc.replace_substring_regex(digits, r"\.0+$", "")
     return column.cast(pa.string())
 
 

@@ -67,7 +67,11 @@ def _agree(rows: list[Version], last_file_wins: bool) -> Version | None:
 
 
 def _settle_dated(row: Version, stored: list[Version]) -> None:
-    same_time = [version.digest for version in stored if version.stated_time == row.stated_time]
+    same_time = [
+        version.digest
+        for version in stored
+        if row.stated_time == (version.stated_time if version.dated else version.available_time)
+    ]
     if not same_time:
         row.outcome = "stored"
     elif row.digest in same_time:

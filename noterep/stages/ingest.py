@@ -46,7 +46,7 @@ class Reader:
                     covered = self.erased.covers(rows)
                     kept = [name for name in ("note_id", "rows") if name in rows.column_names]
                     yield with_columns(rows.select(kept).filter(covered), outcome="erased")
-                    rows = self.erased.blank_unattributed(rows.filter(~covered))
+                    rows = self.erased.blank_doubtful(rows.filter(~covered))
                 yield rows
         except InputError as error:
             # Spark would retry a task that raises, and bury the message in stack traces.

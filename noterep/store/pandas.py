@@ -56,7 +56,9 @@ def as_expression(filters: Any, timezone: str, columns: Collection[str]) -> pc.E
         part = pc.scalar(True)
         for name, test, value in conditions:
             value = _comparable(name, value, timezone)
-            if name in columns:
+            if isinstance(value, list) and not value:  # Arrow cannot tell the type of an empty list
+                part &= pc.scalar(test == "not in")
+            elif name in columns:
                 part &= filters_to_expression([(name, test, value)])
             if name == "patient_id" and test in ("=", "==", "in"):
                 part &= of_patients(pa.array(value if test == "in" else [value], pa.string()))
@@ -79,7 +81,7 @@ def _comparable(column: str, value: Any, timezone: str) -> Any:
         value, list | tuple | set | np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
     ):
         return [_comparable(column, item, timezone) for item in value]
-    if column.endswith("_id"):
+    if column.endswith("_id") or column == "code":
         return str(value)
     if column not in _TIME_COLUMNS:
         return value

@@ -34,26 +34,23 @@ class Erased:
         )
 
     def covers(self, rows: pa.Table) -> np.ndarray:
-        """Which rows are about an erased patient. In a rejected `row`, columns may have slipped, so any cell counts."""
         covered = np.zeros(len(rows), bool)
         for column in {"patient_id", "note_id"} & set(rows.column_names):
             covered |= mask(pc.is_in(rows[column], self.among(column, rows[column])))
-        if _is_quarantine(rows):
-            for position in np.flatnonzero(
-                mask(pc.and_(rows["row"].is_valid(), rows["patient_id"].is_valid()))
-            ):
-                cells = filter(None, json.loads(rows["row"][position].as_py()).values())
-                covered[position] |= any(
-                    self.hash("patient_id", cell.strip()) in self.hashes for cell in cells
-                )
         return covered
 
-    def blank_unattributed(self, rows: pa.Table) -> pa.Table:
-        """A rejected row whose patient cannot be told may be an erased one's, so only its reason is kept."""
-        if not self or not _is_quarantine(rows):
-            return rows
-        return with_columns(rows, row=pc.if_else(rows["patient_id"].is_null(), _NOTHING, rows["row"]))
+    def blank_doubtful(self, rejected: pa.Table) -> pa.Table:
+        """Keeps only the reason of a rejected `row` that may be an erased patient's.
 
-
-def _is_quarantine(rows: pa.Table) -> bool:
-    return {"row", "reason"} <= set(rows.column_names)
+        That is one without a patient, or, since its columns may have slipped, with an erased id in any cell.
+        """
+        if not self:
+            return rejected
+        doubtful = mask(rejected["patient_id"].is_null()).copy()
+        for position in np.flatnonzero(mask(rejected["row"].is_valid()) & ~doubtful):
+            cells = filter(None, json.loads(rejected["row"][position].as_py()).values())
+            doubtful[position] = any(self.hash("patient_id", cell.strip()) in self.hashes for cell in cells)
+        return with_columns(
+            rejected,
+            **{name: pc.if_else(doubtful, _NOTHING, rejected[name]) for name in ("patient_id", "row")},
+        )

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import fs
 
+from noterep.errors import InputError
 from noterep.locations import filesystem
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse, row_groups
@@ -20,17 +21,29 @@ _LOG = "/_delta_log/"
 
 
 def patient_tables(warehouse: Warehouse) -> list[str]:
-    tables = {name.split(_LOG)[0] for name in _files(warehouse) if _LOG in name and name.endswith(".json")}
-    return [
-        table
-        for table in sorted(tables)
-        if {"patient_id", "note_id"} & set(warehouse.every_row(table).schema.names)
-    ]
+    """Fails if one of them, which is then a user's own, cannot be purged."""
+    found = []
+    for table in sorted(_tables(_files(warehouse))):
+        delta = warehouse.delta(table)
+        columns = {field.name for field in delta.schema().fields}
+        if not columns & {"patient_id", "note_id"}:
+            continue
+        is_plain = (
+            delta.protocol().min_reader_version == 1
+            and delta.metadata().configuration.get("delta.appendOnly") != "true"
+        )
+        if "patient_id" not in columns or not is_plain:
+            raise InputError(
+                f"Patients cannot be erased from {warehouse.path(table)}: it has no patient_id, is append-only, "
+                "or needs a newer Delta reader. Move it out of the warehouse."
+            )
+        found.append(table)
+    return found
 
 
 def count_erased(warehouse: Warehouse, table: str, erased: Erased, buckets: list[int]) -> int:
     rows = warehouse.every_row(table)
-    columns = [name for name in ("patient_id", "note_id", "row", "reason") if name in rows.schema.names]
+    columns = [name for name in ("patient_id", "note_id") if name in rows.schema.names]
     return sum(
         int(erased.covers(part).sum())
         for part in row_groups(rows, columns, _scope(table, rows.schema, buckets))
@@ -58,7 +71,8 @@ def _rewrite(warehouse: Warehouse, table: str, erased: Erased, buckets: list[int
 
     def kept() -> Iterator[pa.Table]:
         for part in row_groups(rows, rows.schema.names, scope):
-            yield erased.blank_unattributed(part.filter(~erased.covers(part)))
+            part = part.filter(~erased.covers(part))
+            yield erased.blank_doubtful(part) if table == "quarantine" else part
 
     predicate = None if scope is None else f"{BUCKET} IN ({', '.join(map(str, buckets))})"
     write_arrow(warehouse.path(table), rows.schema, kept(), mode="overwrite", predicate=predicate)
@@ -66,19 +80,37 @@ def _rewrite(warehouse: Warehouse, table: str, erased: Erased, buckets: list[int
 
 def _delete_unlisted_files(warehouse: Warehouse, tables: list[str]) -> None:
     """Old versions' files, and what killed jobs left. VACUUM would spare those with a temporary name."""
+    names = _files(warehouse)
     listed = {
         f"{table}/{unquote(path)}" for table in tables for path in warehouse.files(table)["path"].to_pylist()
     }
-    names = _files(warehouse)
-    without_patients = {
-        name.split(_LOG)[0] for name in names if _LOG in name and name.endswith(".json")
-    } - set(tables)
-    ours = tuple(f"{folder}/" for folder in (*tables, *SCHEMAS, "feature_sets"))
-    spared = tuple(f"{folder}/" for folder in without_patients)
+    spared = tuple(f"{table}/" for table in _tables(names) - set(tables))
+    ours = tuple(f"{folder}/" for folder in (*SCHEMAS, "feature_sets"))
+    unlisted = [
+        name for name in names if _LOG not in name and name not in listed and not name.startswith(spared)
+    ]
+    doomed = [name for name in unlisted if name.startswith(ours)]
+    for table in tables:
+        if not f"{table}/".startswith(ours):
+            doomed += [
+                name for name in unlisted if name.startswith(f"{table}/") and name.endswith(".parquet")
+            ]
+            doomed += _older_log(warehouse, table, names)
     system, root = filesystem(warehouse.location)
-    for name in names:
-        if name.startswith(ours) and not name.startswith(spared) and _LOG not in name and name not in listed:
-            system.delete_file(f"{root}/{name}")
+    for name in doomed:
+        system.delete_file(f"{root}/{name}")
+
+
+def _older_log(warehouse: Warehouse, table: str, names: list[str]) -> list[str]:
+    """By default a table's log keeps ids in its statistics. With a checkpoint, its earlier entries can go."""
+    delta = warehouse.delta(table)
+    delta.create_checkpoint()
+    entries = [name for name in names if name.startswith(f"{table}{_LOG}0")]
+    return sorted(name for name in entries if name < f"{table}{_LOG}{delta.version():020}")
+
+
+def _tables(names: list[str]) -> set[str]:
+    return {name.split(_LOG)[0] for name in names if _LOG in name and name.endswith(".json")}
 
 
 def _files(warehouse: Warehouse) -> list[str]:

@@ -1,4 +1,4 @@
-"""The tables' names and columns. docs/tables.md describes them."""
+"""The tables' names and columns. docs/python.md describes them."""
 
 import zlib
 from collections.abc import Sequence

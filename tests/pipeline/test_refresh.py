@@ -95,6 +95,13 @@ def test_a_snapshot_retracts_what_it_lost_unless_it_shrank_implausibly(site, cap
     assert "lacks 60 of the 120 stored notes" in capsys.readouterr().err
     assert site.files() == before
 
+    site.write("notes/first.csv", first_notes())
+    with (site.folder / "notes/first.csv").open("a") as file:
+        file.truncate(file.tell() - 1)  # its line end, so that the last row gains columns
+        file.write("," * 3)
+    site.do("refresh", "--as-of", "2024-02-06", expect=2, sources__notes__snapshot=True)
+    assert "Fix those rows" in capsys.readouterr().err
+
     site.write("notes/first.csv", [note for note in first_notes() if note.patient_id != PATIENTS[0]])
     site.do("refresh", "--as-of", "2024-02-06", sources__notes__snapshot=True)
     assert last_counts(site)["notes"]["retractions"] == 10

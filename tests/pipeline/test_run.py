@@ -235,6 +235,8 @@ def test_tables_take_columns_and_filters(fitted):
         if note.patient_id in PATIENTS[:2] and note.note_time >= day(19)
     ]
     assert sorted(found["note_id"]) == sorted(expected)
+    assert len(fitted.store.table("notes", filters=[("patient_id", "in", [])])) == 0
+    assert len(fitted.store.table("events", filters=[("code", "=", 42)])) == 0
     assert fitted.store.table("cohort")["sick"].sum() == 12
     with pytest.raises(noterep.InputError, match="no column txt"):
         fitted.store.table("notes", columns=["txt"])

@@ -147,6 +147,24 @@ def test_a_snapshot_retracts_what_it_lacks_but_not_what_it_garbles():
     assert notes.seen("p", day(2)) == ["a", "k"]
 
 
+def test_a_dated_note_that_missed_a_snapshot_returns_once():
+    notes, rows = (
+        Notes(),
+        [replace(A, available_time=day(1)), replace(B, available_time=day(2)), Row("m", "q", day(0), "m")],
+    )
+    for number, snapshot in enumerate([rows, rows[2:], rows, rows], 3):
+        notes.deliver(snapshot, as_of=day(number), snapshot=True)
+    assert [notes.seen("p", day(number)) for number in range(1, 7)] == [["a"], ["b"], ["b"], [], ["b"], ["b"]]
+    assert len(notes.stored) == 5
+
+
+def test_a_dated_row_does_not_overwrite_history_of_the_same_time():
+    notes = Notes()
+    notes.deliver([A])
+    assert notes.deliver([replace(B, available_time=A.note_time)], as_of=day(5)) == {"set aside": 1}
+    assert notes.deliver([replace(A, available_time=A.note_time)], as_of=day(5)) == {"unchanged": 1}
+
+
 def test_an_annotated_note_s_rows_add_up_across_files():
     notes, note = Notes(), {"note_id": "n", "patient_id": "p", "note_time": day(0)}
     first = [note | {"concept_id": "C2", "negated": "yes"}, note | {"concept_id": "C1", "negated": ""}]

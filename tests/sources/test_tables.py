@@ -1,9 +1,12 @@
 import gzip
 import json
 import random
+from datetime import datetime
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from noterep.config.sources import Dialect
@@ -36,11 +39,11 @@ def write(folder, name, text, encoding="utf-8"):
     return str(folder / name)
 
 
-def checked(path, kind, **settings):
+def checked(path, kind, zone="UTC", **settings):
     dialect = Dialect(**settings)
     pieces = plan_pieces(path, kind.columns_in(dialect), dialect)
     blocks = [block for piece in pieces for block in read_piece(piece, kind.columns_in(dialect), dialect)]
-    return pa.concat_tables(kind.checked(blocks, "file", TimeReader("UTC"))).to_pylist()
+    return pa.concat_tables(kind.checked(blocks, "file", TimeReader(zone))).to_pylist()
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])
@@ -153,6 +156,33 @@ def test_parquet_s_own_types(tmp_path):
         9,
     )
     assert bad["reason"] == "missing patient_id"
+
+
+@pytest.mark.parametrize("int96", [True, False])
+def test_parquet_as_spark_and_databases_write_it(tmp_path, int96):
+    times = pa.array([datetime(2024, 1, 2, 8), datetime(2024, 1, 2)], pa.timestamp("us", "UTC"))
+    ids = pa.array([Decimal(70), Decimal(0)], pa.decimal128(38, 10))
+    table = pa.table({"note_id": ids, "patient_id": ids, "note_time": times, "text": ["a", "b"]})
+    pq.write_table(table, tmp_path / "n.parquet", use_deprecated_int96_timestamps=int96, store_schema=False)
+    rows = checked(str(tmp_path / "n.parquet"), NOTES, "Asia/Tokyo")
+    assert [(row["patient_id"], f"{row['note_time']:%d %H:%M}") for row in rows] == [
+        ("70", "02 08:00"),
+        ("0", "02 23:59"),
+    ]
+
+
+def test_retractions_need_no_text(tmp_path):
+    line = '{"note_id": 1, "patient_id": "p", "note_time": "2024-01-02", "deleted": true}'
+    (row,) = checked(write(tmp_path, "notes.jsonl", line), NOTES)
+    assert (row["deleted"], row["reason"]) == (True, None)
+
+
+def test_a_cohort_s_other_columns_may_have_any_name_and_type():
+    table = pa.table(
+        {"patient_id": ["a"], "index_time": ["2024-01-02"], "file": [1], "photo": [b"\xff"], "codes": [[1]]}
+    )
+    cohort = read_cohort([("cohort.parquet", [(table, [])])], "UTC", None)
+    assert (cohort.rows["file"].to_pylist(), cohort.ignored) == ([True], ["photo", "codes"])
 
 
 def test_the_cohort_s_labels_splits_and_rejects(tmp_path):
