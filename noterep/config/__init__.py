@@ -23,7 +23,7 @@ class Config(Section):
     annotator: AnnotatorSetting = None
     cohort: Cohort = Cohort()
     vocabulary: Vocabulary = Vocabulary()
-    feature_sets: FeatureSets = Field(default_factory=lambda: {"glove": GloveSpec(kind="glove")})
+    feature_sets: FeatureSets = Field({"glove": GloveSpec(kind="glove")})
     evaluation: Evaluation = Evaluation()
     tracking: Tracking = Tracking()
 

@@ -228,7 +228,9 @@ def _visit(
 
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
-def _descend(scalars: np.ndarray, token: int, gradient: float, step: float, mean_square: float) -> float:
+def _descend(
+    scalars: np.ndarray, token: np.uint64, gradient: float, step: float, mean_square: float
+) -> float:
     """Moves a token's bias, and gives the size of its vector's step."""
     scalars[token, _BIAS] -= gradient / np.sqrt(scalars[token, _BIAS_SQUARES])
     scalars[token, _BIAS_SQUARES] += gradient * gradient
