@@ -45,16 +45,14 @@ class Windows:
         for rows, row_offsets, row_notes in self._sightings():
             seen = np.zeros(len(self.notes), bool)
             seen[row_notes] = True
-            notes = self.notes.select(["note_id", "note_time", "tokens"]).filter(seen)
+            notes = self.notes.select(["note_id", "tokens"]).filter(seen)
             lists = notes["tokens"] if pa.types.is_list(notes["tokens"].type) else unjoin(notes["tokens"])
             token_offsets, token_ids = look_up(lists, tokens)
             histories = Histories(
                 token_offsets=token_offsets,
                 token_ids=token_ids,
-                note_times=microseconds(notes["note_time"]),
                 row_offsets=row_offsets,
                 row_notes=(np.cumsum(seen, dtype=np.int32) - 1)[row_notes],
-                index_times=microseconds(rows["index_time"]),
             )
             yield (
                 rows,

@@ -17,14 +17,15 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Histories:
-    """A batch of rows, each with the notes that it sees. Rows of one patient share notes."""
+    """A batch of rows, each with the notes that it sees. Rows of one patient share notes.
+
+    It holds no times: a refresh leaves a vector alone while the notes that its row sees stay the same.
+    """
 
     token_offsets: np.ndarray  # note `n` has token_ids[token_offsets[n] : token_offsets[n + 1]], never none
     token_ids: np.ndarray  # positions in the representation's `tokens`
-    note_times: np.ndarray  # microseconds
     row_offsets: np.ndarray  # row `r` sees row_notes[row_offsets[r] : row_offsets[r + 1]], oldest first
     row_notes: np.ndarray
-    index_times: np.ndarray
 
     @property
     def n_notes(self) -> np.ndarray:
@@ -44,10 +45,8 @@ class Histories:
         return Histories(
             token_offsets=self.token_offsets[np.append(speaks, True)],
             token_ids=self.token_ids,
-            note_times=self.note_times[speaks],
             row_offsets=offsets_of(kept)[self.row_offsets],
             row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
-            index_times=self.index_times,
         )
 
 

@@ -1,7 +1,5 @@
 """Which tokens are behind one row's score, `weights @ vector`."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -60,16 +58,13 @@ def _by_leaving_out(model: Representation, history: Histories, weights: np.ndarr
 
 def _without_each(history: Histories, tokens: np.ndarray) -> Histories:
     """A copy of the row for each token, with that token taken out of its notes."""
-    n_notes = len(history.note_times)
+    n_notes = len(history.token_offsets) - 1
     kept = history.token_ids != tokens[:, None]
     starts = np.arange(len(tokens))[:, None]
     ends = (starts * len(history.token_ids) + history.token_offsets[1:]).ravel()
-    return replace(
-        history,
+    return Histories(
         token_offsets=offsets_of(kept.ravel())[np.append(0, ends)],
         token_ids=np.broadcast_to(history.token_ids, kept.shape)[kept],
-        note_times=np.tile(history.note_times, len(tokens)),
         row_offsets=np.arange(len(tokens) + 1) * n_notes,
         row_notes=(starts * n_notes + history.row_notes).ravel().astype(np.int32),
-        index_times=np.repeat(history.index_times, len(tokens)),
     ).without_empty_notes()

@@ -44,10 +44,8 @@ def histories_of(patients, tokens):
     return Histories(
         offsets_of([len(note) for note in notes]),
         np.array([token for note in notes for token in note], np.int32),
-        np.zeros(len(notes), np.int64),
         offsets_of([len(notes) for notes in known]),
         np.arange(len(notes), dtype=np.int32),
-        np.zeros(len(patients), np.int64),
     )
 
 
@@ -61,7 +59,9 @@ class Corpus:
 
     def vocabulary(self):
         return Vocabulary(
-            pa.array(TOKENS), np.bincount(self.all.token_ids, minlength=len(TOKENS)), len(self.all.note_times)
+            pa.array(TOKENS),
+            np.bincount(self.all.token_ids, minlength=len(TOKENS)),
+            len(self.all.token_offsets) - 1,
         )
 
     def notes(self):
