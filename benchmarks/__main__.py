@@ -1,12 +1,13 @@
 """Runs `run(options)` of each named module of this folder, and prints what it compared."""
 
 import argparse
+import multiprocessing
 import os
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import Comparison, Measurement, Options
+from benchmarks.harness import Options
+from benchmarks.report import HEADER, report
 
 
 def main() -> None:
@@ -32,23 +33,14 @@ def main() -> None:
         data=Path(data) if (data := os.environ.get("NOTEREP_DATA")) else None,
         peers={name: Path(path).absolute() for name, path in (peer.split("=", 1) for peer in arguments.peer)},
     )
-    print("| stage | input | noterep | peer | its time | ratio | remark |\n|---|---|---|---|---|---|---|")
+    print(HEADER, flush=True)
     for name in arguments.names or [name for name in modules if name != "paper"]:
-        for comparison in import_module(f"benchmarks.{name}").run(options):
-            print(_as_row(comparison), flush=True)
-
-
-def _as_row(row: Comparison) -> str:
-    ratio = f"{row.theirs.seconds / row.ours.seconds:.1f}x" if row.theirs else ""
-    cells = [row.stage, row.input, _as_text(row.ours), row.peer, _as_text(row.theirs), ratio, row.remark]
-    return f"| {' | '.join(cells)} |"
-
-
-def _as_text(measurement: Measurement | None) -> str:
-    if measurement is None:
-        return ""
-    seconds = f"{measurement.seconds:,.0f}" if measurement.seconds >= 100 else f"{measurement.seconds:.3g}"
-    return f"{seconds} s" + (f", {measurement.peak_bytes / 1e9:.1f} GB" if measurement.peak_bytes else "")
+        # A process each, so that one's JVM does not count in the next one's memory.
+        process = multiprocessing.get_context("spawn").Process(target=report, args=(name, options))
+        process.start()
+        process.join()
+        if process.exitcode:
+            raise SystemExit(f"The benchmark {name} failed.")
 
 
 main()
