@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.text.trie import distinct
-from noterep.tokens import make_tokens
+from noterep.arrays import offsets_of
+from noterep.tokens import distinct_sorted, make_tokens
 
 MENTION = pa.struct(
     {
@@ -57,9 +57,5 @@ def distinct_tokens(mentions: pa.ListArray) -> pa.ListArray:
     """Each note's distinct tokens, sorted by bytes."""
     flat = mentions.flatten()
     tokens = make_tokens(*(flat.field(name) for name in ("concept_id", "family", "negated", "uncertain")))
-    encoded = tokens.cast(pa.string()).dictionary_encode()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
-    notes = np.repeat(np.arange(len(mentions)), mentions.value_lengths().to_numpy())
-    pairs = distinct(notes << 32 | np.argsort(order)[encoded.indices.to_numpy()])
-    bounds = np.searchsorted(pairs, np.arange(len(mentions) + 1) << 32).astype(np.int32)
-    return pa.ListArray.from_arrays(bounds, encoded.dictionary.take(order[pairs & 0xFFFFFFFF]))
+    bounds = offsets_of(mentions.value_lengths().to_numpy()).astype(np.int32)
+    return distinct_sorted(pa.ListArray.from_arrays(bounds, tokens))
