@@ -10,6 +10,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from noterep.config import Config
+from noterep.errors import without_data
 from noterep.stages.spark_nlp import PREFIX, run_pipeline
 from noterep.text import saved
 from noterep.text.annotator import Annotator
@@ -46,14 +47,17 @@ def annotate(notes: DataFrame, annotator: AnyAnnotator) -> DataFrame:
 
     def annotate_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         dictionary = _received(fingerprint, shipped)
-        for batch in batches:
-            if labels is None:
-                mentions = dictionary.annotate_batch(batch["text"])
-            else:
-                found = {n.removeprefix(PREFIX): batch[n] for n in batch.schema.names if n.startswith(PREFIX)}
-                mentions = to_mentions(batch["text"].fill_null(""), found, dictionary, labels)
-            columns = [*(batch[name] for name in names), mentions, distinct_tokens(mentions)]
-            yield pa.record_batch(columns, names=names + _ADDED.names)
+        with without_data():
+            for batch in batches:
+                if labels is None:
+                    mentions = dictionary.annotate_batch(batch["text"])
+                else:
+                    found = {
+                        n.removeprefix(PREFIX): batch[n] for n in batch.schema.names if n.startswith(PREFIX)
+                    }
+                    mentions = to_mentions(batch["text"].fill_null(""), found, dictionary, labels)
+                columns = [*(batch[name] for name in names), mentions, distinct_tokens(mentions)]
+                yield pa.record_batch(columns, names=names + _ADDED.names)
 
     return notes.mapInArrow(annotate_batches, StructType(kept + from_arrow_schema(_ADDED).fields))
 
