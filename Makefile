@@ -36,7 +36,7 @@ $(UV):
 $(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(VENV)
 	$(UV) pip install --quiet --compile-bytecode --python $(VENV) --constraint constraints.txt \
-	  --editable . --group dev --group spark-$(SPARK)
+	  --editable '.[networks]' --group dev --group spark-$(SPARK)
 	touch $@
 
 # Pins what is installed, less what the Spark line decides.

@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     try:
         with without_data():
-            _run(options.pop("command"), options)
+            _run(" ".join(filter(None, [options.pop("command"), options.pop("step", None)])), options)
     except InputError as error:
         print(f"noterep: {error}", file=sys.stderr)
         return 2
@@ -38,7 +38,7 @@ def _run(name: str, options: dict[str, Any]) -> None:
 
 
 def _command(name: str) -> Callable[..., None]:
-    return getattr(import_module(f"noterep.pipeline.{name}"), name)
+    return getattr(import_module(f"noterep.pipeline.{name.replace(' ', '.')}"), name.split()[-1])
 
 
 def submit(command: str) -> None:
@@ -51,8 +51,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="noterep", description="Clinical notes in, patient vectors out.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add(name: str, summary: str, *, config: bool = True) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary)
+    def add(name: str, summary: str, *, config: bool = True, to: Any = commands) -> argparse.ArgumentParser:
+        command = to.add_parser(name, help=summary, description=summary)
         if config:
             command.add_argument("config", metavar="CONFIG", help="a YAML file")
             command.add_argument(
@@ -75,6 +75,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     command = add("refresh", "take in what changed, and update each patient's current vector")
     command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
+    adr = add("adr", "adverse drug reactions, on the Naranjo scale", config=False)
+    steps = adr.add_subparsers(dest="step", required=True, metavar="STEP")
+    add("train", "learn from the answers", to=steps)
+    add("score", "bring the worklist up to date", to=steps)
+    for command in (
+        add("evaluate", "measure the models on the test patients", to=steps),
+        add("export", "write the worklist as a page to read and a sheet to correct", to=steps),
+    ):
+        command.add_argument("--out", type=Path, required=True, metavar="DIR")
     add("status", "show the tables, versions and last runs")
     command = add("promote", "put a version of a feature set to use")
     command.add_argument("name", metavar="NAME")

@@ -4,12 +4,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
+from noterep.config.adr import Adr
 from noterep.config.annotation import AnnotatorSetting, ContextSetting, LexiconSetting
 from noterep.config.base import Location, Section
 from noterep.config.evaluation import Evaluation
 from noterep.config.feature_sets import FeatureSets, GloveSpec, Vocabulary
 from noterep.config.sources import Cohort, Sources
 from noterep.config.tracking import Tracking
+from noterep.config.training import Training
 
 
 class Config(Section):
@@ -24,6 +26,8 @@ class Config(Section):
     cohort: Cohort = Cohort()
     vocabulary: Vocabulary = Vocabulary()
     feature_sets: FeatureSets = Field({"glove": GloveSpec(kind="glove")})
+    training: Training = Training()
+    adr: Adr | None = None
     evaluation: Evaluation = Evaluation()
     tracking: Tracking = Tracking()
 

@@ -41,6 +41,7 @@ class Sources(Section):
     notes: NoteSource | None = None
     mentions: NoteSource | None = None
     events: Source | None = None
+    answers: Source | None = None
 
     @model_validator(mode="after")
     def _one_kind_of_note(self) -> Self:
