@@ -1,9 +1,11 @@
 """Arrow tables into, through and out of Spark, in the same way on Spark 3.5 and 4."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.conversion import PandasConversionMixin
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
@@ -23,11 +25,20 @@ def map_tables(
     """Runs a kernel over each partition. It gets times in UTC, and its tables are conformed to the schema."""
 
     def run(batches: Iterable[pa.RecordBatch]) -> Batches:
+        if gpus := assigned_gpus():
+            os.environ["CUDA_VISIBLE_DEVICES"] = gpus
         with without_data():
             for table in kernel(map(in_utc, batches)):
                 yield from filter(len, conform(table, schema).to_batches())
 
     return frame.mapInArrow(run, from_arrow_schema(schema))
+
+
+def assigned_gpus() -> str:
+    """Those that Spark gave the running task, as CUDA lists them."""
+    task = TaskContext.get()
+    gpus = task.resources().get("gpu") if task else None
+    return ",".join(gpus.addresses) if gpus else ""
 
 
 def map_items(

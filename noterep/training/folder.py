@@ -1,0 +1,57 @@
+"""The files through which the ranks and the driver talk, on any file system that they share."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import fs
+
+from noterep.locations import filesystem
+from noterep.training.learner import Weights
+
+
+@dataclass(frozen=True)
+class Folder:
+    location: str
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(f"{self.location}/{name}")
+
+    def write(self, name: str, content: bytes | pa.Buffer) -> None:
+        """A reader sees the whole file or none."""
+        system, root = filesystem(self.location)
+        system.create_dir(root)
+        with system.open_output_stream(f"{root}/{name}.partial") as stream:
+            stream.write(content)
+        system.move(f"{root}/{name}.partial", f"{root}/{name}")
+
+    def read(self, name: str) -> bytes | None:
+        system, root = filesystem(self.location)
+        try:
+            with system.open_input_file(f"{root}/{name}") as stream:
+                return stream.read()
+        except FileNotFoundError:
+            return None
+
+    def write_json(self, name: str, value: Any) -> None:
+        self.write(name, json.dumps(value).encode())
+
+    def read_json(self, name: str) -> Any:
+        return json.loads(self.read(name) or "null")
+
+    def write_arrays(self, name: str, arrays: Weights) -> None:
+        from safetensors.numpy import save
+
+        self.write(name, save({key: np.asarray(array, order="C") for key, array in arrays.items()}))
+
+    def read_arrays(self, name: str) -> Weights:
+        from safetensors.numpy import load
+
+        return load(content) if (content := self.read(name)) else {}
+
+    def remove(self) -> None:
+        system, root = filesystem(self.location)
+        if system.get_file_info(root).type == fs.FileType.Directory:
+            system.delete_dir(root)

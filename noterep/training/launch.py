@@ -1,0 +1,85 @@
+"""Starts one task's rank, in a process of its own: TensorFlow cannot change its GPU or threads once it has begun."""
+
+import ipaddress
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+import psutil
+
+from noterep.training.failures import record_failure
+from noterep.training.plan import Plan
+from noterep.training.rank import PEER_FAILED
+
+_SECONDS_TO_MEET = 600  # a rank may be slow to load TensorFlow, or to save a large checkpoint
+
+
+def run_rank(
+    plan: Plan, task: int, host: str, gather: Callable[[str], Sequence[str]], environment: dict[str, str]
+) -> None:
+    """Every task calls this. `gather` gives each of them what all of them passed, in the tasks' order."""
+    from horovod.runner.common.util.hosts import HostInfo, get_host_assignments
+    from horovod.runner.gloo_run import create_run_env_vars, create_slot_env_vars
+
+    address, interface = _address_and_interface(host)
+    hosts = list(gather(address))
+    slots = get_host_assignments([HostInfo(*each) for each in Counter(hosts).items()], len(hosts))
+    slot = [each for each in slots if each.hostname == address][hosts[:task].count(address)]
+    with _rendezvous(address, slots) if task == 0 else nullcontext("") as own_port:
+        port = gather(own_port)[0]
+        horovod = create_slot_env_vars(slot) | create_run_env_vars(hosts[0], [interface], port)
+        status = _run(
+            plan,
+            {"HOROVOD_GLOO_TIMEOUT_SECONDS": str(_SECONDS_TO_MEET), **os.environ} | horovod | environment,
+        )
+        if status < 0:
+            record_failure(
+                plan, slot.rank, f"It was ended by signal {-status}. Signal 9 often means too little memory."
+            )
+        if status == PEER_FAILED:
+            time.sleep(2)  # Spark stops every task when one fails, and the culprit has yet to say why
+        if status:
+            raise RuntimeError(f"Rank {slot.rank} ended with status {status}.")
+        gather("")  # the others need the server until they have shut down
+
+
+def _run(plan: Plan, environment: dict[str, str]) -> int:
+    command = [sys.executable, "-m", "noterep.training.rank"]
+    environment = environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment) as process:
+        pipe: Any = process.stdin
+        with suppress(BrokenPipeError):
+            pickle.dump(plan, pipe)
+            pipe.flush()
+        return process.wait()
+
+
+@contextmanager
+def _rendezvous(address: str, slots: Any) -> Iterator[str]:
+    """Horovod's own launchers would have it listen on every interface."""
+    from horovod.runner.http.http_server import RendezvousHandler, RendezvousHTTPServer
+
+    with RendezvousHTTPServer((address, 0), RendezvousHandler, False) as server:
+        server.init(slots)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield str(server.server_port)
+        finally:
+            server.shutdown()
+
+
+def _address_and_interface(host: str) -> tuple[str, str]:
+    address = socket.gethostbyname(host)
+    address = "127.0.0.1" if ipaddress.ip_address(address).is_loopback else address
+    for interface, addresses in psutil.net_if_addrs().items():
+        if any(each.address == address for each in addresses):
+            return address, interface
+    raise RuntimeError(f"Spark knows this executor as {host}, which is none of its own IPv4 addresses.")
