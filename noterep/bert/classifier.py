@@ -34,7 +34,6 @@ class PairClassifier:
     architecture: Architecture
     tokenizer_json: str = field(repr=False)
     weights: Weights = field(repr=False)
-    seed: int
 
     @classmethod
     def from_checkpoint(cls, name_or_folder: str | Path, classes: int, seed: int) -> "PairClassifier":
@@ -44,7 +43,7 @@ class PairClassifier:
         folder = locate(name_or_folder)
         architecture = read_architecture(folder)
         tokenizer = read_tokenizer(folder, architecture.vocab_size)
-        return cls(architecture, tokenizer.to_str(), read_weights(folder, architecture, classes, seed), seed)
+        return cls(architecture, tokenizer.to_str(), read_weights(folder, architecture, classes, seed))
 
     @property
     def max_tokens(self) -> int:
@@ -75,7 +74,7 @@ class PairClassifier:
 
     def learner(self, learning_rate: float, precision: Precision = "auto") -> "PairLearner":
         """Its examples have the encoded columns, a `label` and a `weight`."""
-        return PairLearner(self.architecture, self.weights, learning_rate, precision, self.seed)
+        return PairLearner(self.architecture, self.weights, learning_rate, precision)
 
     def with_weights(self, weights: Weights) -> "PairClassifier":
         return replace(self, weights={name: weights[name] for name in self.weights})
@@ -88,12 +87,10 @@ class PairClassifier:
 
     def tables(self) -> dict[str, pa.Table]:
         """All that `load` needs, in rows small enough for any reader."""
-        settings = {
-            "config": self.architecture.model_dump_json(),
-            "tokenizer": self.tokenizer_json,
-            "seed": self.seed,
+        contents = {
+            "config": self.architecture.model_dump_json().encode(),
+            "tokenizer": self.tokenizer_json.encode(),
         }
-        contents = {name: str(text).encode() for name, text in settings.items()}
         contents |= {
             name: values.astype("<f4", copy=False).tobytes() for name, values in self.weights.items()
         }
@@ -116,11 +113,11 @@ class PairClassifier:
         weights = {
             name: np.frombuffer(contents[name], "<f4").reshape(shape) for name, shape in shapes.items()
         }
-        return cls(architecture, contents["tokenizer"].decode(), weights, int(contents["seed"]))
+        return cls(architecture, contents["tokenizer"].decode(), weights)
 
     @cached_property
     def _fingerprint(self) -> bytes:
-        digest = hashlib.sha256(f"{self.architecture} {self.tokenizer_json} {self.seed}".encode())
+        digest = hashlib.sha256(f"{self.architecture} {self.tokenizer_json}".encode())
         for values in self.weights.values():
             digest.update(np.ascontiguousarray(values).data)
         return digest.digest()
@@ -139,14 +136,13 @@ class PairLearner:
     weights: Weights = field(repr=False)
     learning_rate: float
     precision: Precision
-    seed: int
 
     def build(self, steps: int) -> tuple["keras.Layer", "keras.Optimizer"]:
-        from noterep.bert.fine_tuning import PairLoss, optimizer
+        from noterep.bert.fine_tuning import FusedAdam, PairLoss
         from noterep.bert.scoring import resolved
 
-        model = PairLoss(self.architecture, self.weights, resolved(self.precision), self.seed)
-        return model, optimizer(self.learning_rate, steps)
+        model = PairLoss(self.architecture, self.weights, resolved(self.precision))
+        return model, FusedAdam(self.learning_rate, steps)
 
     def collate(self, examples: pa.Table) -> Batch:
         return pack(examples) | {
