@@ -1,9 +1,15 @@
-"""Delta's jars: fetched once, or taken from the folder that NOTEREP_JARS names."""
+"""The jars that Spark lacks: fetched once, or taken from the folder that NOTEREP_JARS names.
 
+`python -m noterep.jars [--s3] [FOLDER]` fetches them ahead of time.
+"""
+
+import argparse
 import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,7 +24,7 @@ _IVY_SETTINGS = """<ivysettings>
 </ivysettings>"""
 _IVY_MODULE = """<ivy-module version="2.0">
   <info organisation="noterep" module="jars"/>
-  <dependencies><dependency org="io.delta" name="{}" rev="{}" conf="default->master"/></dependencies>
+  <dependencies><dependency org="{}" name="{}" rev="{}" conf="default->{}"/></dependencies>
 </ivy-module>"""
 
 
@@ -31,54 +37,75 @@ def find_java() -> str:
     )
 
 
-def delta_artifacts() -> list[str]:
+def delta_jars() -> list[Path]:
     import pyspark
 
     major, minor = pyspark.__version__.split(".")[:2]
-    return ["delta-spark_2.12" if major == "3" else f"delta-spark_{major}.{minor}_2.13", "delta-storage"]
-
-
-def delta_jars() -> list[Path]:
-    own_folder = os.environ.get("NOTEREP_JARS")
-    folder = Path(own_folder or user_cache_path("noterep") / "jars").absolute()
-    jars = [folder / f"{artifact}-{version('delta-spark')}.jar" for artifact in delta_artifacts()]
-    for artifact, jar in zip(delta_artifacts(), jars, strict=True):
-        if not jar.exists() and (own_folder or not _fetch(artifact, jar)):
-            raise InputError(
-                f"Spark needs {' and '.join(jar.name for jar in jars)} (Maven group io.delta), "
-                + (f"which are not in {folder}." if own_folder else "which could not be downloaded.")
-                + " Put them in a folder, and name it in NOTEREP_JARS."
-            )
+    artifacts = ["delta-spark_2.12" if major == "3" else f"delta-spark_{major}.{minor}_2.13", "delta-storage"]
+    jars = [_folder() / f"{artifact}-{version('delta-spark')}.jar" for artifact in artifacts]
+    for artifact, jar in zip(artifacts, jars, strict=True):
+        if not jar.exists():
+            wanted = f"{' and '.join(jar.name for jar in jars)} (Maven group io.delta)"
+            with _fetched(wanted, "io.delta", artifact, version("delta-spark"), "master") as found:
+                (found / jar.name).replace(jar)
     return jars
 
 
-def _fetch(artifact: str, jar: Path) -> bool:
+def s3_jars() -> list[Path]:
+    """Hadoop's connector and all that it needs, which differs by release, in a folder of their own."""
+    release = _of_spark("hadoop-client-api").stem.removeprefix("hadoop-client-api-")
+    folder = _folder() / f"hadoop-aws-{release}"
+    if not folder.exists():
+        wanted = f"hadoop-aws {release} and its dependencies"
+        with _fetched(wanted, "org.apache.hadoop", "hadoop-aws", release, "default") as found:
+            if not folder.exists():  # another job may have been quicker
+                found.rename(folder)
+    return sorted(folder.glob("*.jar"))
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("NOTEREP_JARS") or user_cache_path("noterep") / "jars").absolute()
+
+
+def _of_spark(artifact: str) -> Path:
     from pyspark.find_spark_home import _find_spark_home
 
-    ivy = next(Path(_find_spark_home()).glob("jars/ivy-*.jar"))
-    jar.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
+    return next(Path(_find_spark_home()).glob(f"jars/{artifact}-*.jar"))
+
+
+@contextmanager
+def _fetched(wanted: str, *dependency: str) -> Iterator[Path]:
+    """A scratch folder of the jars, beside their place, so that they can be moved there whole."""
+    advice = "Make a folder of them with `python -m noterep.jars --s3 FOLDER`, and name it in NOTEREP_JARS."
+    if os.environ.get("NOTEREP_JARS"):
+        raise InputError(f"Spark needs {wanted}, which are not in {_folder()}. {advice}")
+    _folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_folder()) as scratch:
         Path(scratch, "settings.xml").write_text(_IVY_SETTINGS)
-        Path(scratch, "ivy.xml").write_text(_IVY_MODULE.format(artifact, version("delta-spark")))
-        command = [
-            find_java(),
-            "-jar",
-            str(ivy),
-            "-settings",
-            "settings.xml",
-            "-ivy",
-            "ivy.xml",
-            "-cache",
-            scratch,
-        ]
-        subprocess.run(command, cwd=scratch, capture_output=True)
-        for fetched in Path(scratch).rglob(jar.name):
-            fetched.replace(jar)
-    return jar.exists()
+        Path(scratch, "ivy.xml").write_text(_IVY_MODULE.format(*dependency))
+        command = [find_java(), "-jar", str(_of_spark("ivy")), "-settings", "settings.xml", "-ivy", "ivy.xml"]
+        command += ["-cache", scratch, "-retrieve", "found/[artifact]-[revision].[ext]"]
+        if subprocess.run(command, cwd=scratch, capture_output=True).returncode:
+            raise InputError(f"Spark needs {wanted}, which could not be downloaded. {advice}")
+        yield Path(scratch, "found")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m noterep.jars", description="Fetch the jars that Spark lacks."
+    )
+    parser.add_argument("--s3", action="store_true", help="Hadoop's connector too, which takes 650 MB")
+    parser.add_argument("folder", nargs="?", type=Path, help="also copy them here, for NOTEREP_JARS")
+    options = parser.parse_args()
+    for jar in [*delta_jars(), *(s3_jars() if options.s3 else [])]:
+        if options.folder:
+            copy = options.folder / jar.relative_to(_folder())
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(jar, copy)
 
 
 if __name__ == "__main__":
     try:
-        delta_jars()
+        main()
     except InputError as error:
         raise SystemExit(str(error)) from None

@@ -13,7 +13,9 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from noterep.errors import InputError
+from noterep.hadoop import add_jars
 from noterep.jars import delta_jars, find_java
+from noterep.locations import s3_environment
 from noterep.threads import available_cores
 
 _PARTITION_BYTES = 128 << 20
@@ -26,6 +28,13 @@ _DELTA = {
 
 def spark_session(settings: Mapping[str, Any] | None = None) -> SparkSession:
     """`settings` apply only to a session that is made here."""
+    spark = _session(settings)
+    # Executors' Python reads extracts and checkpoints itself. Unlike spark.executorEnv, this goes only with tasks.
+    spark.sparkContext.environment = s3_environment() | spark.sparkContext.environment
+    return spark
+
+
+def _session(settings: Mapping[str, Any] | None) -> SparkSession:
     if running := SparkSession.getActiveSession() or SparkSession._instantiatedSession:
         if not str(running.conf.get("spark.sql.catalog.spark_catalog", None)).endswith("Catalog"):
             wanted = " and ".join(f"{key}={value}" for key, value in _DELTA.items())
@@ -100,12 +109,7 @@ def _submitted_session(given: dict[str, str]) -> SparkSession:
     conf = _DELTA | given | submitted
     if _EXTENSION not in conf["spark.sql.extensions"]:
         conf["spark.sql.extensions"] += f",{_EXTENSION}"
-    java: Any = SparkContext._jvm
-    loader = java.Thread.currentThread().getContextClassLoader()
-    if loader.getResource(_EXTENSION.replace(".", "/") + ".class") is None:
-        jars = [jar.as_uri() for jar in delta_jars()]
-        for jar in jars:
-            loader.addURL(java.java.net.URL(jar))
+    if jars := add_jars(_EXTENSION, delta_jars):
         conf["spark.jars"] = ",".join(filter(None, [conf.get("spark.jars"), *jars]))
     if conf.get("spark.master", "local").startswith("local"):
         os.environ["PYSPARK_PYTHON"] = sys.executable

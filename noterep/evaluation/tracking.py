@@ -13,13 +13,12 @@ from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from platformdirs import user_cache_path
 
 from noterep.config.tracking import Tracking
 from noterep.errors import InputError
+from noterep.locations import local_path
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -33,7 +32,7 @@ def check_tracking(tracking: Tracking, warehouse: str) -> None:
         return
     uri = _given_uri(tracking)
     if uri is None:
-        _local_folder(warehouse)
+        _own_folder(warehouse)
     elif uri.startswith("file:") or not ("://" in uri or uri == "databricks"):
         raise InputError(
             "tracking.uri (or MLFLOW_TRACKING_URI) must name a server or a database, "
@@ -60,7 +59,7 @@ def log_run(
         return
     uri, artifact_root = _given_uri(tracking), None
     if uri is None:
-        uri, artifact_root = _open_local_store(_local_folder(warehouse), tracking.experiment)
+        uri, artifact_root = _open_local_store(_own_folder(warehouse), tracking.experiment)
     config = redact(config)
     points = [(key, value, 0) for key, value in metrics.items()]
     points += [
@@ -110,15 +109,13 @@ def _given_uri(tracking: Tracking) -> str | None:
     return tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
-def _local_folder(warehouse: str) -> Path:
-    if warehouse.startswith("file:"):
-        return Path(url2pathname(urlsplit(warehouse).path)) / "mlflow"
-    if re.match(r"\w[\w+.-]+:/", warehouse):
+def _own_folder(warehouse: str) -> Path:
+    if (folder := local_path(warehouse)) is None:
         raise InputError(
             "A remote warehouse cannot hold MLflow's SQLite store: "
             "set tracking.uri to an MLflow server, or tracking.enabled to false."
         )
-    return Path(warehouse).absolute() / "mlflow"
+    return Path(folder).absolute() / "mlflow"
 
 
 @contextmanager

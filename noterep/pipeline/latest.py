@@ -1,7 +1,6 @@
 """Brings a version's current vectors to a time, by computing only those whose window changed."""
 
 from datetime import datetime
-from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,10 +10,9 @@ from noterep.cohort import changes
 from noterep.pipeline.annotate import catch_up
 from noterep.pipeline.job import Job
 from noterep.representations.base import Representation
-from noterep.representations.vectors import featurize, vector_fields
-from noterep.threads import map_in_threads
+from noterep.representations.vectors import vector_fields
 from noterep.warehouse import latest
-from noterep.warehouse.patients import by_annotator, read_ends, read_windows
+from noterep.warehouse.patients import by_annotator, read_ends, vectors_on_driver
 from noterep.warehouse.state import Refreshed, Version
 from noterep.warehouse.tables import RUN, version_table
 
@@ -37,7 +35,7 @@ def update_latest(job: Job, name: str, number: int, as_of: datetime) -> pa.Array
         if len(changed) or not warehouse.has(table):
             _write(job, table, version, job.model(name, number), patients, gone, as_of)
         if warehouse.count_rows(table) > 2 * len(present):
-            _drop_superseded(job, table)
+            latest.drop_superseded(warehouse, table)
     version.refreshed = now
     job.counts[f"latest.{name}"] = {"patients": len(present), "recomputed": len(patients)}
     job.progress.say(f"{name} v{number}: {len(patients):,} of {len(present):,} patients recomputed")
@@ -73,25 +71,10 @@ def _write(
     schema = pa.schema([("patient_id", pa.string()), *vector_fields(model)])
     parts = [pa.table({"patient_id": gone})]
     if len(rows) <= MOST_ON_DRIVER:
-        batches = read_windows(warehouse, rows, version.annotator, version.lookback)
-        computed = map_in_threads(lambda windows: list(featurize(windows, model)), batches)
-        parts += chain.from_iterable(computed)
+        parts.append(vectors_on_driver(warehouse, rows, version, model))
     else:
         from noterep.pipeline.vectors import vectors_in_spark
 
         warehouse.write(table, vectors_in_spark(job, version, model, rows).select(*schema.names))
     if any(map(len, parts)) or not warehouse.has(table):
         warehouse.write(table, pa.concat_tables(conform(part, schema) for part in parts))
-
-
-def _drop_superseded(job: Job, table: str) -> None:
-    """Copies the older runs' current rows forward into this run, which then replaces them."""
-    warehouse = job.warehouse
-    wrote_now = warehouse.state.tables[table].until == warehouse.run
-    fresh = (
-        warehouse.read(table, ["patient_id"], pc.field(RUN) == warehouse.run)["patient_id"]
-        if wrote_now
-        else []
-    )
-    untouched = ~pc.field("patient_id").isin(pa.array(fresh, pa.string()))
-    warehouse.write(table, latest.current_rows(warehouse, table, untouched), replace=True)

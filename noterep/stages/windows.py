@@ -14,7 +14,7 @@ from noterep.representations import vectors
 from noterep.representations.base import Representation
 from noterep.stages.arrow import Batches, arrow_schema, map_tables
 from noterep.tokens import SEPARATOR
-from noterep.warehouse.frames import bucket
+from noterep.warehouse.frames import by_patient
 
 SEEN_NOTES = pa.schema([("note_id", pa.string()), ("tokens", pa.string())])
 
@@ -25,13 +25,13 @@ def featurize(
     """Adds `n_notes` and `vector` to each row."""
     shipped = rows.sparkSession.sparkContext.broadcast(model)
     schema = pa.schema([*arrow_schema(rows), *vectors.vector_fields(model)])
-    return _map_windows(
+    return map_windows(
         rows, notes, lookback, partitions, lambda windows: vectors.featurize(windows, shipped.value), schema
     )
 
 
 def seen_notes(rows: DataFrame, notes: DataFrame, lookback: timedelta, partitions: int) -> DataFrame:
-    return _map_windows(rows, notes, lookback, partitions, lambda windows: [windows.seen_notes()], SEEN_NOTES)
+    return map_windows(rows, notes, lookback, partitions, lambda windows: [windows.seen_notes()], SEEN_NOTES)
 
 
 def of_patients_in(notes: DataFrame, rows: DataFrame) -> DataFrame:
@@ -39,7 +39,7 @@ def of_patients_in(notes: DataFrame, rows: DataFrame) -> DataFrame:
     return notes.join(F.broadcast(rows.select("patient_id")), "patient_id", "left_semi")
 
 
-def _map_windows(
+def map_windows(
     rows: DataFrame,
     notes: DataFrame,
     lookback: timedelta,
@@ -61,5 +61,5 @@ def _map_windows(
             )
 
     notes = notes.select(*NOTE_COLUMNS).withColumn("tokens", F.array_join("tokens", SEPARATOR))
-    mixed = notes.unionByName(rows, allowMissingColumns=True).repartition(partitions, "patient_id")
-    return map_tables(mixed.sortWithinPartitions(bucket(), "patient_id", "index_time"), run, schema)
+    mixed = notes.unionByName(rows, allowMissingColumns=True)
+    return map_tables(by_patient(mixed, partitions, "index_time"), run, schema)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,6 +12,9 @@ from noterep.store.feature_set import FeatureSet
 from noterep.store.tables import read_public_table
 from noterep.warehouse.reader import Warehouse, open_published, read_consistently
 from noterep.warehouse.tables import PUBLIC_COLUMNS
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 def open(warehouse: str | os.PathLike[str]) -> "Store":
@@ -48,3 +51,19 @@ class Store:
         return read_consistently(
             self.location, lambda warehouse: read_public_table(warehouse, name, columns, filters, history)
         )
+
+    def register_views(self, spark: "SparkSession | None" = None, *, prefix: str = "") -> "SparkSession":
+        """Temporary views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.
+
+        They hold the run that is published now, until this is called again. It gives the session, which it
+        starts if there is none.
+        """
+        from noterep.session import spark_session
+        from noterep.store.views import current_frames
+        from noterep.warehouse.frames import quoted
+
+        spark = spark or spark_session()
+        frames = read_consistently(self.location, lambda warehouse: dict(current_frames(warehouse, spark)))
+        for name, frame in frames.items():
+            frame.createOrReplaceTempView(quoted(prefix + name))
+        return spark

@@ -15,18 +15,19 @@ from noterep.cohort.requests import KEYS, read_keys
 from noterep.errors import InputError
 from noterep.representations.base import Representation
 from noterep.representations.cooccurrence import Cells, count_unit
-from noterep.representations.vectors import featurize, vector_fields
+from noterep.sources.values import tidy
 from noterep.store.pandas import from_pandas, to_pandas, vector_cells
-from noterep.threads import map_in_threads
 from noterep.warehouse.latest import current_rows
 from noterep.warehouse.models import load_model, read_stripes, read_vocabulary
-from noterep.warehouse.patients import of_patients, read_windows
+from noterep.warehouse.patients import of_patients, read_windows, vectors_on_driver
 from noterep.warehouse.reader import Warehouse, read_consistently
 from noterep.warehouse.state import Version
 from noterep.warehouse.tables import GIVEN, version_table
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
+
+Patients = Iterable[Any] | str | int | None  # None is everyone
 
 
 class FeatureSet:
@@ -47,32 +48,22 @@ class FeatureSet:
         """The tokens that it knows. For `bow` they name the vector's columns."""
         return self._model.tokens.to_pylist()
 
-    def features(self) -> pd.DataFrame:
-        """One row for each cohort row, by patient and time."""
-        return self._read("features", "featurize")
+    def features(self, patient_ids: Patients = None) -> pd.DataFrame:
+        """One row for each cohort row, by patient and time. Naming patients reads little more than their rows."""
+        return self._read("features", "featurize", _only(patient_ids))
 
-    def latest(self, patient_ids: Iterable[str] | None = None) -> pd.DataFrame:
+    def latest(self, patient_ids: Patients = None) -> pd.DataFrame:
         """One row for each patient with a note, as of the last refresh."""
-        where = (
-            None
-            if patient_ids is None
-            else of_patients(
-                pa.array(
-                    [*map(str, [patient_ids] if isinstance(patient_ids, str) else patient_ids)], pa.string()
-                )
-            )
-        )
+        where = _only(patient_ids)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
             if (refreshed := self._info(warehouse).refreshed) is None:
                 raise InputError(
                     f"{self.name} v{self.version} has no current vectors yet. Run `noterep refresh`."
                 )
-            rows = pa.concat_tables(
-                current_rows(warehouse, version_table(self.name, self.version, "latest"), where)
-            )
+            rows = current_rows(warehouse, version_table(self.name, self.version, "latest"), where)
             rows = rows.add_column(1, "index_time", pa.repeat(pa.scalar(refreshed.as_of, TIME), len(rows)))
-            return to_pandas(rows.sort_by("patient_id"), warehouse.state.timezone)
+            return _in_order(rows, warehouse.state.timezone)
 
         return read_consistently(self._location, read)
 
@@ -133,14 +124,8 @@ class FeatureSet:
 
             return vectors_at(cohort, warehouse, info, self._model, run)
         rows = read_keys([from_pandas(cohort[name]) for name in KEYS], warehouse.state.timezone)
-        rows, model = with_columns(rows, position=np.arange(len(rows))), self._model
-        batches = read_windows(warehouse, rows, info.annotator, info.lookback, run)
-        parts = [
-            part
-            for parts in map_in_threads(lambda batch: list(featurize(batch, model)), batches)
-            for part in parts
-        ]
-        found = pa.concat_tables([pa.schema([*rows.schema, *vector_fields(model)]).empty_table(), *parts])
+        rows = with_columns(rows, position=np.arange(len(rows)))
+        found = vectors_on_driver(warehouse, rows, info, self._model, run)
         order = np.argsort(found["position"].to_numpy())
         return cohort.assign(
             n_notes=found["n_notes"].to_numpy()[order], vector=vector_cells(found["vector"])[order]
@@ -165,14 +150,27 @@ class FeatureSet:
             f"Some notes are newer than the annotations of {self.name} v{self.version}. Run `noterep annotate`."
         )
 
-    def _read(self, table: str, command: str) -> pd.DataFrame:
+    def _read(self, table: str, command: str, where: pc.Expression | None = None) -> pd.DataFrame:
         name = version_table(self.name, self.version, table)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
             if not warehouse.has(name):
                 raise InputError(f"{self.name} v{self.version} has no {table} yet. Run `noterep {command}`.")
-            rows = warehouse.read(name)
-            order = pc.sort_indices(rows, [(key, "ascending") for key in KEYS])
-            return to_pandas(rows, warehouse.state.timezone).iloc[order.to_numpy()].reset_index(drop=True)
+            return _in_order(warehouse.read(name, where=where), warehouse.state.timezone)
 
         return read_consistently(self._location, read)
+
+
+def _in_order(rows: pa.Table, timezone: str) -> pd.DataFrame:
+    """Sorted in pandas, where that copies no vector."""
+    order = pc.sort_indices(rows, [(key, "ascending") for key in KEYS])
+    return to_pandas(rows, timezone).iloc[order.to_numpy()].reset_index(drop=True)
+
+
+def _only(patient_ids: Patients) -> pc.Expression | None:
+    if patient_ids is None:
+        return None
+    if isinstance(patient_ids, pd.DataFrame):
+        raise InputError('Give the ids themselves, such as cohort["patient_id"].')
+    many = isinstance(patient_ids, Iterable) and not isinstance(patient_ids, str)
+    return of_patients(tidy(from_pandas(pd.Series([*patient_ids] if many else [patient_ids]))).drop_null())

@@ -8,7 +8,6 @@ from pyspark.sql import functions as F
 
 from noterep.arrays import TIME, with_columns
 from noterep.cohort.requests import KEYS, read_keys
-from noterep.errors import InputError
 from noterep.representations.base import Representation
 from noterep.stages import windows
 from noterep.stages.arrow import Batches, arrow_schema, map_tables
@@ -22,10 +21,6 @@ _AS_GIVEN = [f"_given_{name}" for name in KEYS]
 def vectors_at(
     cohort: DataFrame, warehouse: Warehouse, version: Version, model: Representation, run: int | None
 ) -> DataFrame:
-    if warehouse.state.erasure:
-        raise InputError(
-            "An erasure is under way or was cut short. Wait for it, or run `noterep erase` again."
-        )
     spark, timezone = cohort.sparkSession, warehouse.state.timezone
     cohort = cohort.drop("n_notes", "vector").withColumns(
         {given: F.col(name) for given, name in zip(_AS_GIVEN, KEYS, strict=True)}

@@ -1,22 +1,28 @@
 """The warehouse's tables as Spark DataFrames."""
 
 import re
+from functools import cache
+from itertools import count
+from typing import Any
 
+from pyspark import SparkContext
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from noterep.errors import InputError
+from noterep.hadoop import reach, require_shared
 from noterep.session import partitions_for, with_settings
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, BUCKETS, GIVEN, RUN, SCHEMAS, table_properties
+from noterep.warehouse.writer import row_group_bytes
 
 _TOKEN_COMPRESSION = 5
+_SPARKS_SEED = 42
 _WRITE_SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.parquet.compression.codec": "zstd",
     "spark.databricks.delta.writeChecksumFile.enabled": "false",  # it costs each commit a read of the log
-    # Small row groups, so that reading one patient reads little else.
-    "parquet.block.size": 16 << 20,
     "parquet.dictionary.page.size": 8 << 20,
     "parquet.page.size.row.check.min": 2,
     "parquet.compression.codec.zstd.level": 1,
@@ -32,15 +38,19 @@ def read_frame(warehouse: Warehouse, spark: SparkSession, table: str, after_run:
 
     The driver has read that log already, and Spark would spend several jobs on reading it again.
     """
-    schema = from_arrow_schema(warehouse.dataset(table).schema)
+    if warehouse.state.erasure:
+        raise InputError(
+            "An erasure is under way or was cut short. Wait for it, or run `noterep erase` again."
+        )
+    schema = from_arrow_schema(warehouse.schema(table))
     if not (files := warehouse.data_files(table, after_run)):
         return spark.range(0).select(
             *(F.lit(None).cast(field.dataType).alias(field.name) for field in schema)
         )
-    runs = warehouse.state.tables[table]
+    root, runs = reach(spark, warehouse.location), warehouse.state.tables[table]
     return (
         spark.read.schema(schema)
-        .parquet(*map(_escape_glob, files))
+        .parquet(*(_escape_glob(root + file.removeprefix(warehouse.location)) for file in files))
         .where(F.col(RUN).between(max(runs.since, after_run + 1), runs.until))
     )
 
@@ -77,24 +87,49 @@ def token_partitions(warehouse: Warehouse, spark: SparkSession) -> int:
 
 def read_foreign(spark: SparkSession, location: str, columns: dict[str, str]) -> DataFrame:
     """A Delta table that is a source, under our column names."""
-    quoted = {ours: theirs.replace("`", "``") for ours, theirs in columns.items()}
     return (
         spark.read.format("delta")
-        .load(location)
-        .select(*(F.col(f"`{quoted[ours]}`").alias(ours) for ours in quoted))
+        .load(reach(spark, location))
+        .select(*(F.col(quoted(theirs)).alias(ours) for ours, theirs in columns.items()))
     )
+
+
+def quoted(name: str) -> str:
+    return f"`{name.replace('`', '``')}`"
 
 
 def shaped(frame: DataFrame, table: str) -> DataFrame:
     return frame.select(*SCHEMAS[table].names)
 
 
-def by_patient(frame: DataFrame, files: int) -> DataFrame:
-    """Gives each file a range of buckets. It reads the frame twice."""
-    return frame.repartitionByRange(files, bucket()).sortWithinPartitions(bucket(), "patient_id")
+def by_patient(frame: DataFrame, partitions: int, *then_by: str) -> DataFrame:
+    """Gives each partition, and so each file, a range of buckets in order: a patient is then in one row group.
+
+    `repartitionByRange` would compute the frame twice, to sample it.
+    """
+    partitions = min(partitions, BUCKETS)
+    keys = F.expr(f"array({','.join(map(str, _partition_keys(partitions)))})")
+    return frame.repartition(
+        partitions, keys[(bucket() * partitions / BUCKETS).cast("int")]
+    ).sortWithinPartitions(bucket(), "patient_id", *then_by)
 
 
-def write_frame(frame: DataFrame, path: str, run: int, *, create: bool) -> None:
+@cache
+def _partition_keys(partitions: int) -> list[int]:
+    """For each partition, a number that Spark's hash partitioning sends there."""
+    java: Any = SparkContext._jvm
+    hash_int = java.org.apache.spark.unsafe.hash.Murmur3_x86_32.hashInt
+    keys: dict[int, int] = {}
+    for key in count():
+        keys.setdefault(hash_int(key, _SPARKS_SEED) % partitions, key)
+        if len(keys) == partitions:
+            break
+    return [keys[partition] for partition in range(partitions)]
+
+
+def write_frame(frame: DataFrame, location: str, table: str, run: int, *, create: bool) -> None:
+    spark = frame.sparkSession
+    require_shared(spark, location)
     frame = frame.withColumn(RUN, F.lit(run).cast("long"))
     if "patient_id" in frame.columns:
         frame = frame.withColumn(BUCKET, bucket())
@@ -105,5 +140,5 @@ def write_frame(frame: DataFrame, path: str, run: int, *, create: bool) -> None:
         writer = writer.mode("overwrite").option("overwriteSchema", "true")
     else:
         writer = writer.mode("append").option("mergeSchema", "true")
-    with with_settings(frame.sparkSession, _WRITE_SETTINGS):
-        writer.save(path)
+    with with_settings(spark, _WRITE_SETTINGS | {"parquet.block.size": row_group_bytes(frame.columns)}):
+        writer.save(f"{reach(spark, location)}/{table}")

@@ -12,7 +12,7 @@ from pathlib import Path
 from pyarrow import fs
 
 from noterep.errors import InputError
-from noterep.locations import filesystem, local_path
+from noterep.locations import filesystem, local_path, reaching
 
 LEASE_SECONDS = 120.0
 
@@ -61,8 +61,9 @@ def lease(location: str, seconds: float = LEASE_SECONDS) -> Iterator[Callable[[]
                 system.open_output_stream(own).close()
                 renewed = time.time() if is_held() else renewed
 
-    system.create_dir(f"{root}/_leases")
-    system.open_output_stream(own).close()
+    with reaching(location):
+        system.create_dir(f"{root}/_leases")
+        system.open_output_stream(own).close()
     renewer = threading.Thread(target=keep_fresh, daemon=True)
     renewer.start()
     try:
@@ -76,7 +77,8 @@ def lease(location: str, seconds: float = LEASE_SECONDS) -> Iterator[Callable[[]
                     f"Another job is writing to {location}. Run this one when it has finished, "
                     f"or {seconds:.0f} seconds after it was killed."
                 )
-            system.delete_file(other)
+            with suppress(FileNotFoundError):  # a job that started with this one was quicker
+                system.delete_file(other)
         yield is_held
     finally:
         finished.set()

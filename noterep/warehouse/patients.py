@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,11 @@ import pyarrow.compute as pc
 
 from noterep.arrays import run_offsets, whole, with_columns
 from noterep.cohort.windows import NOTE_COLUMNS, Windows
+from noterep.representations.base import Representation
+from noterep.representations.vectors import featurize, vector_fields
+from noterep.threads import map_in_threads
 from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.state import Version
 from noterep.warehouse.tables import BUCKET, GIVEN, RUN, buckets_of
 
 _PATIENTS_AT_ONCE = 4096
@@ -68,3 +72,13 @@ def read_windows(
         yield Windows(
             batch, read_ends(warehouse, ends).add_to(warehouse.read("note_tokens", columns, tokens)), lookback
         )
+
+
+def vectors_on_driver(
+    warehouse: Warehouse, rows: pa.Table, version: Version, model: Representation, run: int | None = None
+) -> pa.Table:
+    """The rows, in another order, with `n_notes` and `vector`."""
+    batches = read_windows(warehouse, rows, version.annotator, version.lookback, run)
+    parts = map_in_threads(lambda windows: list(featurize(windows, model)), batches)
+    nothing = pa.schema([*rows.schema, *vector_fields(model)]).empty_table()
+    return pa.concat_tables([nothing, *chain.from_iterable(parts)])

@@ -11,8 +11,9 @@ from deltalake import DeltaTable
 from pyarrow import fs
 
 from noterep.errors import InputError
-from noterep.locations import filesystem, without_hadoop_scheme
+from noterep.locations import filesystem, for_deltalake, reaching
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.scan import row_groups, rows_where
 from noterep.warehouse.state import FORMAT_VERSION, State
 from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS
 
@@ -31,31 +32,31 @@ class Warehouse:
     def has(self, table: str) -> bool:
         return table in self.state.tables
 
-    def dataset(self, table: str) -> ds.Dataset:
+    def schema(self, table: str) -> pa.Schema:
+        if not self.has(table):
+            return pa.schema([*SCHEMAS[table], (RUN, pa.int64()), (BUCKET, pa.int32())])
+        return pa.schema(self.delta(table).schema().to_arrow())
+
+    def dataset(self, table: str, where: pc.Expression | None = None) -> ds.Dataset:
         """The table's published rows."""
         if not self.has(table):
-            return ds.dataset(
-                SCHEMAS[table]
-                .append(pa.field(RUN, pa.int64()))
-                .append(pa.field(BUCKET, pa.int32()))
-                .empty_table()
-            )
-        return self.every_row(table).filter(self._is_published(table))
+            return ds.dataset(self.schema(table).empty_table())
+        return rows_where(self.every_row(table), self._is_published(table, where))
 
     def read(
         self, table: str, columns: Sequence[str] | None = None, where: pc.Expression | None = None
     ) -> pa.Table:
-        dataset = self.dataset(table)
-        columns = columns or [name for name in dataset.schema.names if name not in (RUN, BUCKET)]
-        return dataset.to_table(list(columns), where)
+        dataset = self.dataset(table, where)
+        return dataset.to_table(
+            list(columns or (name for name in dataset.schema.names if name not in (RUN, BUCKET)))
+        )
 
     def stream(
         self, table: str, columns: Sequence[str], where: pc.Expression | None = None
     ) -> Iterator[pa.Table]:
         if not self.has(table):
             return iter(())
-        published = self._is_published(table)
-        return row_groups(self.every_row(table), columns, published if where is None else where & published)
+        return row_groups(self.every_row(table), columns, self._is_published(table, where))
 
     def erased(self) -> Erased:
         hashes = self.read("erased")["hash"].to_pylist() if self.has("erased") else []
@@ -87,7 +88,7 @@ class Warehouse:
         return {table: self.delta(table).version() for table in self.state.tables if "/" not in table}
 
     def delta(self, table: str) -> DeltaTable:
-        return DeltaTable(without_hadoop_scheme(self.path(table)))
+        return open_delta(self.path(table))
 
     def every_row(self, table: str) -> ds.Dataset:
         """Published or not."""
@@ -97,11 +98,14 @@ class Warehouse:
 
     def _exists(self, table: str) -> bool:
         log = fs.FileSelector(f"{self._root}/{table}/_delta_log", allow_not_found=True)
-        return any(file.extension == "json" for file in self._filesystem.get_file_info(log))
+        with reaching(self.location):
+            return any(file.extension == "json" for file in self._filesystem.get_file_info(log))
 
-    def _is_published(self, table: str) -> pc.Expression:
+    def _is_published(self, table: str, where: pc.Expression | None) -> pc.Expression:
         runs = self.state.tables[table]
         published = (pc.field(RUN) >= runs.since) & (pc.field(RUN) <= runs.until)
+        if where is not None:
+            published = where & published
         if self.state.erasure is None or table == "erased":
             return published
         rows, erased = self.every_row(table), self.erased()
@@ -125,20 +129,16 @@ class Warehouse:
         return State.model_validate(state)
 
 
+def open_delta(location: str) -> DeltaTable:
+    uri, storage = for_deltalake(location)
+    return DeltaTable(uri, storage_options=storage)
+
+
 def open_published(location: str) -> Warehouse:
     warehouse = Warehouse(location)
     if not warehouse.state.run:
         raise InputError(f"{location} is not a noterep warehouse, or no job has finished there yet.")
     return warehouse
-
-
-def row_groups(
-    dataset: ds.Dataset, columns: Sequence[str], where: pc.Expression | None
-) -> Iterator[pa.Table]:
-    """One at a time. Arrow's own scanner reads ahead without limit when its consumer is slow."""
-    for file in dataset.get_fragments(where):
-        for group in file.split_by_row_group(where, dataset.schema):
-            yield group.to_table(dataset.schema, list(columns), where)
 
 
 def read_consistently(location: str, read: Callable[[Warehouse], Result]) -> Result:

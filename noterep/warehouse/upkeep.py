@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 
 from noterep.warehouse.tables import RUN
-from noterep.warehouse.writer import WRITE_OPTIONS, Writer
+from noterep.warehouse.writer import Writer, write_options
 
 MOST_SMALL_FILES = 16
 _SMALL_FILE_BYTES = 8 << 20
@@ -18,7 +18,8 @@ def sweep(warehouse: Writer) -> None:
             pc.min(files[f"min.{RUN}"]).as_py() < runs.since
             or pc.max(files[f"max.{RUN}"]).as_py() > runs.until
         ):
-            warehouse.delta(table).delete(f"{RUN} < {runs.since} OR {RUN} > {runs.until}", **WRITE_OPTIONS)
+            unseen = f"{RUN} < {runs.since} OR {RUN} > {runs.until}"
+            warehouse.delta(table).delete(unseen, **write_options(warehouse.schema(table).names))
             warehouse.delta(table).vacuum(dry_run=False, full=True)
 
 
@@ -29,7 +30,8 @@ def compact(warehouse: Writer) -> None:
         files = warehouse.files(table)
         if len(files) and len(files.filter(pc.field("size_bytes") < _SMALL_FILE_BYTES)) > MOST_SMALL_FILES:
             delta = warehouse.delta(table)
-            delta.optimize.compact(target_size=4 * _SMALL_FILE_BYTES, **WRITE_OPTIONS)
+            options = write_options([field.name for field in delta.schema().fields])
+            delta.optimize.compact(target_size=4 * _SMALL_FILE_BYTES, **options)
             delta.create_checkpoint()
             # Files go once they have been out of use for Delta's 7 days, so a reader never loses one.
             delta.vacuum(dry_run=False, full=True)

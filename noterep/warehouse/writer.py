@@ -1,7 +1,7 @@
 """A run in progress. What it writes stays invisible to others until `publish`, which is one commit."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain
@@ -12,7 +12,7 @@ from deltalake import WriterProperties, write_deltalake
 
 from noterep.arrays import conform, with_columns
 from noterep.errors import InputError
-from noterep.locations import local_path, without_hadoop_scheme
+from noterep.locations import for_deltalake, local_path
 from noterep.warehouse.lock import lock
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import TableState
@@ -20,13 +20,6 @@ from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS, buckets_of, table_pro
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-WRITE_OPTIONS: dict[str, Any] = {
-    # Small row groups, so that reading one patient reads little else.
-    "writer_properties": WriterProperties(compression="ZSTD", max_row_group_bytes=16 << 20),
-    # Otherwise a rewritten file declares its strings as views, on which Arrow cannot filter.
-    "session_config": {"datafusion.execution.parquet.schema_force_view_types": "false"},
-}
 
 
 class Writer(Warehouse):
@@ -49,6 +42,7 @@ class Writer(Warehouse):
 
         Erasure finds a patient's rows by `patient_id`, so a table without it must declare that it needs none.
         """
+        self._require_lock()  # the next job would take these rows for its own, since they have its number
         create = not self.has(table)  # whatever is there already is left from a run that failed
         if isinstance(rows, pa.Table | Iterator):
             parts = map(self._stamped, [rows] if isinstance(rows, pa.Table) else rows)
@@ -59,7 +53,7 @@ class Writer(Warehouse):
             from noterep.warehouse.frames import write_frame
 
             _check_erasable(table, rows.columns, about_no_patient)
-            write_frame(rows, self.path(table), self.run, create=create)
+            write_frame(rows, self.location, table, self.run, create=create)
         since = self.run if create or replace else self.state.tables[table].since
         self.state.tables[table] = TableState(since=since, until=self.run)
 
@@ -67,10 +61,7 @@ class Writer(Warehouse):
         """False, and nothing written, if the run changed nothing. What is written afterwards is the next run."""
         if self.state == self.published:
             return False
-        if not self._holds_lock() or self._published_state().run != self.published.run:
-            raise InputError(
-                f"Another job may have written to {self.location} meanwhile. Run this one again."
-            )
+        self._require_lock(overtaken=self._published_state().run != self.published.run)
         self.state.run = self.run
         record = [
             self.run,
@@ -86,6 +77,12 @@ class Writer(Warehouse):
         self._write_arrow("runs", row.schema, [row], create=self.run == 1)
         self._begin()
         return True
+
+    def _require_lock(self, *, overtaken: bool = False) -> None:
+        if overtaken or not self._holds_lock():
+            raise InputError(
+                f"Another job may have written to {self.location} meanwhile. Run this one again."
+            )
 
     def _begin(self) -> None:
         self.published = self.state.model_copy(deep=True)
@@ -109,10 +106,26 @@ class Writer(Warehouse):
         )
 
 
+def row_group_bytes(columns: Collection[str]) -> int:
+    """Small, so that reading one patient reads little else. Vectors lose no compression in smaller ones yet."""
+    return (1 if "vector" in columns else 16) << 20
+
+
+def write_options(columns: Collection[str]) -> dict[str, Any]:
+    return {
+        "writer_properties": WriterProperties(
+            compression="ZSTD", max_row_group_bytes=row_group_bytes(columns)
+        ),
+        # Otherwise a rewritten file declares its strings as views, which other readers may not know.
+        "session_config": {"datafusion.execution.parquet.schema_force_view_types": "false"},
+    }
+
+
 def write_arrow(path: str, schema: pa.Schema, parts: Iterable[pa.Table], **options: Any) -> None:
     batches = (batch for part in parts for batch in conform(part, schema).to_batches())
     rows = pa.RecordBatchReader.from_batches(schema, batches)
-    write_deltalake(without_hadoop_scheme(path), rows, **WRITE_OPTIONS, **options)
+    uri, storage = for_deltalake(path)
+    write_deltalake(uri, rows, storage_options=storage, **write_options(schema.names), **options)
 
 
 def _check_erasable(table: str, columns: list[str], about_no_patient: bool) -> None:
