@@ -4,13 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from noterep.adr.scale import naranjo_score as naranjo_score
     from noterep.errors import InputError as InputError
     from noterep.store import open as open
     from noterep.text.annotator import Annotator as Annotator
     from noterep.text.mentions import Mention as Mention
 
-_HOMES = {"open": "store", "Annotator": "text.annotator", "Mention": "text.mentions", "InputError": "errors"}
-__all__ = ["Annotator", "InputError", "Mention"]  # not `open`, which would hide the built-in one
+_HOMES = {
+    "open": "store",
+    "Annotator": "text.annotator",
+    "Mention": "text.mentions",
+    "InputError": "errors",
+    "naranjo_score": "adr.scale",
+}
+__all__ = [
+    "Annotator",
+    "InputError",
+    "Mention",
+    "naranjo_score",
+]  # not `open`, which would hide the built-in one
 
 
 def __getattr__(name: str) -> Any:

@@ -2,8 +2,9 @@
 
 import math
 from itertools import cycle
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from noterep.cohort import ccs
 from noterep.cohort.labels import ccs_number
@@ -19,15 +20,20 @@ _STYLES = [(colour, dashes) for dashes in ("none", "7 3", "10 3 2 3") for colour
 _BASELINE_STYLES = dict(zip(BASELINES, [("#8c8c8c", "2 3"), ("#333333", "2 3")], strict=True))
 
 
-def render_report(findings: Findings) -> str:
+def render(package: str, template: str, **values: Any) -> str:
+    """One of a package's templates, which may extend `page.html`. Every value is escaped."""
     environment = Environment(
-        loader=PackageLoader(__package__, "templates"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"title_of": _title, "score": _score, "count": "{:,}".format}
+    return environment.get_template(template).render(**values)
+
+
+def render_report(findings: Findings) -> str:
     results, tasks = findings.results, []
     for task in findings.plan.tasks.values():
         rows, sizes = results[results.task == task.name], list(task.subsamples)
@@ -42,7 +48,9 @@ def render_report(findings: Findings) -> str:
             }
         )
     attrition = findings.plan.attrition
-    return environment.get_template("report.html").render(
+    return render(
+        __package__,
+        "report.html",
         findings=findings,
         tasks=tasks,
         overall=findings.verdicts.get(ALL_TASKS, []),

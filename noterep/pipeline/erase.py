@@ -19,7 +19,7 @@ from noterep.warehouse.patients import of_patients, read_ends
 from noterep.warehouse.purge import count_erased, patient_tables
 from noterep.warehouse.reader import open_published
 from noterep.warehouse.state import Erasure
-from noterep.warehouse.tables import buckets_of, version_table
+from noterep.warehouse.tables import ADR_CAUSALITY, ADR_PATIENTS, buckets_of, version_table
 from noterep.warehouse.writer import Writer
 
 
@@ -58,6 +58,13 @@ def _begin(job: Job, ids: pa.Array, before: Erased, erased_earlier: int) -> None
                 version.featurized = None
                 if version.refreshed:
                     version.refreshed.run = 0
+    splits = warehouse.read(ADR_PATIENTS, ["split"], trained)["split"].to_pylist()
+    if splits:
+        fitted_on["the ADR encoder"] = len(splits)
+    removed_causality = "train" in splits and bool(state.adr and state.adr.causality)
+    if state.adr and removed_causality:
+        state.adr.causality = None
+        del state.tables[ADR_CAUSALITY]  # the purge deletes what the state does not list
     new_hashes = pa.array(sorted(erased.hashes - before.hashes), pa.string())
     warehouse.write("erased", pa.table({"hash": new_hashes}), about_no_patient=True)
     state.salt = before.salt
@@ -67,6 +74,7 @@ def _begin(job: Job, ids: pa.Array, before: Erased, erased_earlier: int) -> None
         without_data=len(ids) - erased_earlier - len(pc.unique(pa.concat_tables(known)["patient_id"])),
         rows={table: count for table, count in rows.items() if count},
         fitted_on=fitted_on,
+        removed_causality=removed_causality,
     )
     warehouse.publish("erase (hidden)", {}, {})
 

@@ -1,4 +1,4 @@
-"""`refresh`: the nightly job. It takes in what changed and updates one current vector for each patient."""
+"""`refresh`: the nightly job. It takes in what changed and updates each patient's vector and the ADR worklist."""
 
 from datetime import UTC, datetime
 
@@ -28,19 +28,26 @@ def refresh(job: Job, as_of: str | None = None) -> None:
     config = job.config
     moment = read_moment(as_of, config.timezone, "--as-of") if as_of else datetime.now(UTC)
     check_tracking(config.tracking, config.warehouse)
-    require_fitted(job)
     state = job.warehouse.state
+    # A config for ADR alone names no feature set, and so has the default one, which it has never fitted.
+    is_adr_alone = config.adr and "feature_sets" not in config.model_fields_set and not state.feature_sets
+    if not is_adr_alone:
+        require_fitted(job)
     ingest(job, as_of=moment)
     state.as_of, state.last_refresh = max(moment, state.as_of or moment), moment
     catch_up_all(job)
     metrics: dict[str, float] = {}
-    for name in config.feature_sets:
+    for name in () if is_adr_alone else config.feature_sets:
         number = state.feature_sets[name].promoted
         recomputed = update_latest(job, name, number, moment)
         measured = _token_rates(job, name, number) | _drift(
             job, version_table(name, number, "latest"), recomputed
         )
         metrics |= {f"{name}.{key}": value for key, value in measured.items()}
+    if config.adr:
+        from noterep.pipeline.adr.score import update_worklist
+
+        update_worklist(job)
     volumes = {"notes": {"read": 0, "stored": 0, "quarantined": 0}} | job.counts
     metrics |= {
         f"{source}.{key}": count
@@ -78,7 +85,7 @@ def _drift(job: Job, table: str, recomputed: pa.Array) -> dict[str, float]:
         return {"vector_drift": 0.0}
     sample = of_patients(recomputed.take(np.argsort(buckets_of(recomputed), kind="stable")[:_DRIFT_SAMPLE]))
     old, new = (
-        pa.concat_tables(current_rows(view, table, sample)).filter(pc.field("n_notes") > 0)
+        current_rows(view, table, sample).filter(pc.field("n_notes") > 0)
         for view in (Warehouse(warehouse.location), warehouse)
     )
     before = old["vector"].take(pc.index_in(new["patient_id"], whole(old["patient_id"])))

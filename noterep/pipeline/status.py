@@ -50,6 +50,14 @@ def status(job: Job) -> None:
             ["feature set", "version", "fitted", "settings", "annotator", "code", "refreshed as of"], versions
         )
     )
+    if model := state.adr:
+        fitted = (
+            model.encoder,
+            f"{spell(model.created)}, run {model.run}",
+            ", ".join(map(str, model.questions)),
+            model.causality["best"] if model.causality else "none",
+        )
+        console.print(_table(["ADR encoder", "fitted", "questions", "causality model"], [fitted]))
     runs = [
         (
             str(run["run"]),

@@ -11,6 +11,7 @@ from noterep.arrays import conform, whole, with_columns
 from noterep.errors import InputError
 from noterep.store.pandas import as_expression, filtered_columns, to_pandas
 from noterep.tokens import split_tokens
+from noterep.warehouse.answers import current_answers
 from noterep.warehouse.patients import by_annotator, read_ends
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, GIVEN, PUBLIC_COLUMNS, SCHEMAS
@@ -31,10 +32,12 @@ def read_public_table(
         raise InputError(f"{name} has no column {unknown[0]} to use. It has: {', '.join(stored)}.")
     wanted = list(columns or shown + of_history * history)
     where = as_expression(filters, state.timezone, stored)
+    if name == "answers" and not history:
+        return to_pandas(current_answers(warehouse).filter(where).select(wanted), state.timezone)
     if not of_history:
         return to_pandas(warehouse.read(name, wanted, where), state.timezone)
 
-    if not history:
+    if not history and name != "adr_worklist":
         where &= ~pc.field("deleted") if name == "notes" else by_annotator(state.annotator or GIVEN)
     read = [column for column in stored if column in wanted or column == "version"]
     rows = warehouse.read(name, read, where)

@@ -15,12 +15,23 @@ from noterep.errors import InputError
 from noterep.synthetic.concepts import Concepts, make_concepts, vocabulary_size
 from noterep.synthetic.folder import ExtractFolder
 from noterep.synthetic.patients import HORIZON_DAYS, LOOKBACK_DAYS
+from noterep.synthetic.summaries import write_summaries
 from noterep.synthetic.tables import Block
 
 PATIENTS_PER_PART = 2_048  # about 50,000 notes
 MOST_THREADS = 8  # each holds a part in memory
 PAPER_MIN_NOTES = 50
 CONFIG, COHORT, LEXICON, MAY_TREAT = "config.yaml", "cohort.csv", "lexicon.tsv", "may_treat.txt"
+SUMMARIES, ANSWERS = "notes/summaries.parquet", "answers.csv"
+USUAL_SUMMARIES = 400
+# The smallest BERT, read a sentence at a time, learns the summaries on two cores.
+ADR = {
+    "encoder": "google/bert_uncased_L-2_H-128_A-2",
+    "paragraph_sentences": 1,
+    "irrelevant_per_answer": 3,
+    "learning_rate": 0.001,
+    "epochs": 4,
+}
 
 
 @dataclass(frozen=True)
@@ -46,26 +57,36 @@ def write_extract(
     patients: int,
     *,
     annotated: bool = False,
+    summaries: int = 0,
     seed: int = 0,
     on_progress: Callable[[int], None] | None = None,
 ) -> Extract:
-    """Writes a hospital into `out`, over any earlier one. `on_progress` gets the patients just done."""
+    """Writes a hospital into `out`, over any earlier one. `on_progress` gets the patients just done.
+
+    In prose, up to `summaries` of the first part's patients also get a discharge summary with Naranjo answers.
+    """
     if patients < 1:
         raise InputError(f"patients must be at least 1, not {patients}.")
     if seed < 0:
         raise InputError(f"seed must be at least 0, not {seed}.")
     try:
-        return _write(out, patients, annotated, seed, on_progress)
+        return _write(out, patients, annotated, 0 if annotated else summaries, seed, on_progress)
     except OSError as error:
         raise InputError(f"Cannot write the extract to {out}: {error.strerror or error}.") from error
 
 
 def _write(
-    out: Path, patients: int, annotated: bool, seed: int, on_progress: Callable[[int], None] | None
+    out: Path,
+    patients: int,
+    annotated: bool,
+    summaries: int,
+    seed: int,
+    on_progress: Callable[[int], None] | None,
 ) -> Extract:
     folder = ExtractFolder(out)
     prose_only, annotated_only = ["notes", LEXICON], ["mentions"]
     needed, unneeded = (annotated_only, prose_only) if annotated else (prose_only, annotated_only)
+    (needed if summaries else unneeded).append(ANSWERS)
     folder.clear([CONFIG, COHORT, MAY_TREAT, "events", *needed], unneeded)
 
     concepts = make_concepts(vocabulary_size(patients))
@@ -84,13 +105,15 @@ def _write(
     finally:
         pool.shutdown(cancel_futures=True)
 
+    if summaries:
+        notes += _write_summaries(folder, Block(blocks[0], concepts, seed).discharges(summaries), seed)
     if not annotated:
         with folder.writing(LEXICON) as path:
             csv.write_csv(concepts.lexicon(), path, _plain_text("\t"))
     with folder.writing(MAY_TREAT) as path:
         path.write_text("".join(f"{drug}:{disease},\n" for drug, disease in concepts.may_treat()))
     with folder.writing(CONFIG) as path:  # last, so that half an extract cannot be run
-        path.write_text(_config(patients, annotated, seed))
+        path.write_text(_config(patients, annotated, seed, with_adr=summaries > 0))
     return Extract(out / CONFIG, patients, notes, events, cohort_rows, len(concepts.ids))
 
 
@@ -108,6 +131,15 @@ def _write_part(
     return _Part(len(patients), block.note_count, len(events), block.cohort())
 
 
+def _write_summaries(folder: ExtractFolder, headers: pa.Table, seed: int) -> int:
+    notes, answers = write_summaries(headers, seed)
+    with folder.writing(SUMMARIES) as path:
+        pq.write_table(notes, path, compression="zstd")
+    with folder.writing(ANSWERS) as path:
+        csv.write_csv(answers, path, _plain_text(","))
+    return len(notes)
+
+
 def _write_row_groups(row_groups: Iterator[pa.Table], path: Path) -> None:
     first = next(row_groups)
     with pq.ParquetWriter(path, first.schema, compression="zstd") as writer:
@@ -120,15 +152,17 @@ def _plain_text(delimiter: str, header: bool = True) -> csv.WriteOptions:
     return csv.WriteOptions(include_header=header, delimiter=delimiter, quoting_style="none")
 
 
-def _config(patients: int, annotated: bool, seed: int) -> str:
+def _config(patients: int, annotated: bool, seed: int, *, with_adr: bool) -> str:
     source = "mentions" if annotated else "notes"
     config = {
         "warehouse": "warehouse",
-        "sources": {source: {"path": source}, "events": {"path": "events"}},
+        "sources": {source: {"path": source}, "events": {"path": "events"}}
+        | ({"answers": {"path": ANSWERS}} if with_adr else {}),
         **({} if annotated else {"lexicon": {"path": LEXICON}}),
         "cohort": {"path": COHORT, "lookback": f"{LOOKBACK_DAYS}d", "horizon": f"{HORIZON_DAYS}d"},
         "vocabulary": {"min_notes": min(max(patients // 200, 2), PAPER_MIN_NOTES)},
         "feature_sets": {"glove": {"kind": "glove"}},
+        **({"adr": ADR} if with_adr else {}),
     }
     heading = f"# A synthetic hospital of {patients:,} patients, from seed {seed}.\n"
     return heading + yaml.safe_dump(config, sort_keys=False, default_flow_style=None)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from noterep.arrays import with_columns
 from noterep.synthetic.concepts import Concepts
 from noterep.synthetic.diseases import DISEASES
 from noterep.synthetic.mentions import Context, Mentions, draw_mentions
@@ -71,6 +72,12 @@ class Block:
         index_day = self._histories.index_day
         table = pa.table({"patient_id": self._patient_ids, "index_time": FIRST_DAY + index_day})
         return table.filter(self._histories.death_day > index_day)
+
+    def discharges(self, count: int) -> pa.Table:
+        """The ids and times of one more note for each of the first patients, at their last visit."""
+        last_visits = np.flatnonzero(np.diff(self._histories.visits.patient, append=-1))[:count]
+        headers = self._note_headers().take(last_visits)
+        return with_columns(headers, note_id=pc.binary_join_element_wise(headers["note_id"], "DS", "-"))
 
     def _diagnoses(self) -> pa.Table:
         visits, rng = self._histories.visits, np.random.default_rng(self._coding_seed)

@@ -13,8 +13,9 @@ from pyarrow import fs
 from noterep.errors import InputError
 from noterep.locations import filesystem
 from noterep.warehouse.erased import Erased
-from noterep.warehouse.reader import Warehouse, row_groups
-from noterep.warehouse.tables import BUCKET, SCHEMAS
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.scan import row_groups
+from noterep.warehouse.tables import ADR_CAUSALITY, BUCKET, SCHEMAS
 from noterep.warehouse.writer import write_arrow
 
 _LOG = "/_delta_log/"
@@ -23,7 +24,7 @@ _LOG = "/_delta_log/"
 def patient_tables(warehouse: Warehouse) -> list[str]:
     """Fails if one of them, which is then a user's own, cannot be purged."""
     found = []
-    for table in sorted(_tables(_files(warehouse))):
+    for table in sorted(_tables(_files(warehouse)) - {ADR_CAUSALITY}):
         delta = warehouse.delta(table)
         columns = {field.name for field in delta.schema().fields}
         if not columns & {"patient_id", "note_id"}:
@@ -55,6 +56,8 @@ def purge(warehouse: Warehouse, erased: Erased, buckets: list[int]) -> None:
     for table in tables:
         if table == "quarantine" or count_erased(warehouse, table, erased, buckets):
             _rewrite(warehouse, table, erased, buckets)
+    if warehouse.has(ADR_CAUSALITY):  # it never saw these patients, but an earlier fit's files may have
+        tables.append(ADR_CAUSALITY)
     _delete_unlisted_files(warehouse, tables)
 
 
@@ -84,12 +87,14 @@ def _delete_unlisted_files(warehouse: Warehouse, tables: list[str]) -> None:
     listed = {
         f"{table}/{unquote(path)}" for table in tables for path in warehouse.files(table)["path"].to_pylist()
     }
-    spared = tuple(f"{table}/" for table in _tables(names) - set(tables))
-    ours = tuple(f"{folder}/" for folder in (*SCHEMAS, "feature_sets"))
+    spared = tuple(f"{table}/" for table in _tables(names) - {*tables, ADR_CAUSALITY})
+    ours = tuple(f"{folder}/" for folder in (*SCHEMAS, "feature_sets", "adr", "training"))
     unlisted = [
         name for name in names if _LOG not in name and name not in listed and not name.startswith(spared)
     ]
     doomed = [name for name in unlisted if name.startswith(ours)]
+    if ADR_CAUSALITY not in tables:
+        doomed += [name for name in names if name.startswith(f"{ADR_CAUSALITY}{_LOG}")]
     for table in tables:
         if not f"{table}/".startswith(ours):
             doomed += [

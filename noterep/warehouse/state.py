@@ -21,6 +21,7 @@ class FileState(BaseModel):
     size: int
     modified: int
     digest: str
+    delivered: int = 0  # the run that read it, where a format joins it to files of other deliveries
 
 
 class SourceState(BaseModel):
@@ -68,6 +69,24 @@ class FeatureSetState(BaseModel):
         return max(self.versions)
 
 
+class AdrModel(BaseModel):
+    """What the last `adr train` fitted."""
+
+    run: int
+    created: datetime
+    encoder: str
+    encoder_tables: list[str]
+    questions: list[int]
+    paragraph_sentences: int
+    causality: dict[str, Any] | None = None  # those models, less their n-grams, which are note text
+
+
+class Worklist(BaseModel):
+    read_by: str  # a fingerprint of the lists and the model
+    run: int  # the last run whose notes it has
+    made_from: str = ""  # a fingerprint of all that the table `adr_worklist` joins
+
+
 class Erasure(BaseModel):
     """One that has begun: its patients are hidden, and their data may still be on disk."""
 
@@ -76,6 +95,7 @@ class Erasure(BaseModel):
     without_data: int
     rows: dict[str, int]
     fitted_on: dict[str, int]
+    removed_causality: bool = False
 
     def receipt(self) -> str:
         lines = [f"Erased {self.patients:,} patients, who will be kept out of later extracts."]
@@ -88,6 +108,11 @@ class Erasure(BaseModel):
             f"Fitted models that had seen them, and keep their weights:{'' if self.fitted_on else ' none'}"
         )
         lines += [f"  {version}: {count:,} patients" for version, count in self.fitted_on.items()]
+        if self.removed_causality:
+            lines.append(
+                "Removed the ADR causality models, whose n-grams held their note text. "
+                "`adr score` goes on without them, and `adr train` fits new ones."
+            )
         return "\n".join(lines)
 
 
@@ -104,6 +129,8 @@ class State(BaseModel):
         default_factory=dict
     )  # for each annotator, the last run whose notes it has read
     feature_sets: dict[str, FeatureSetState] = Field(default_factory=dict)
+    adr: AdrModel | None = None
+    worklist: Worklist | None = None
     as_of: datetime | None = None  # the latest of any refresh
     last_refresh: datetime | None = (
         None  # the `as_of` of the last one, which may have been for an earlier date

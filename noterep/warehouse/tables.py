@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from noterep.adr.schemas import ANSWER_ROWS, READINGS, WORKLIST
 from noterep.arrays import TIME, Column
 
 RUN = "_run"
@@ -13,6 +14,8 @@ RUN = "_run"
 BUCKET = "_bucket"
 BUCKETS = 4096
 GIVEN = "given"  # the annotator of notes that came annotated
+ADR_READINGS, ADR_PATIENTS = "adr/readings", "adr/training_patients"
+ADR_CAUSALITY = "adr/causality"  # holds note text that cannot be traced to a patient
 
 _TEXT, _FLAG = pa.string(), pa.bool_()
 _NOTE = [("note_id", _TEXT), ("patient_id", _TEXT), ("note_time", TIME), ("available_time", TIME)]
@@ -69,6 +72,10 @@ SCHEMAS = {
             ("rows", pa.int64()),
         ]
     ),
+    "answers": ANSWER_ROWS,
+    "adr_worklist": WORKLIST,
+    ADR_READINGS: READINGS,
+    ADR_PATIENTS: pa.schema([("patient_id", _TEXT), ("split", _TEXT)]),
     "vocabulary": pa.schema([("token", _TEXT), ("n_notes", pa.int64())]),
     "cooccurrence": pa.schema([("window", pa.int32()), ("stripe", pa.int32()), ("cells", pa.binary())]),
     "runs": pa.schema(
@@ -84,15 +91,28 @@ SCHEMAS = {
     ),
 }
 
-_BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest")
+_BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest", "note_version", "sheet")
 PUBLIC_COLUMNS = {
     table: [name for name in SCHEMAS[table].names if name not in _BOOKKEEPING]
-    for table in ("notes", "mentions", "note_tokens", "events", "cohort", "quarantine")
+    for table in (
+        "notes",
+        "mentions",
+        "note_tokens",
+        "events",
+        "cohort",
+        "quarantine",
+        "answers",
+        "adr_worklist",
+    )
 }
 
 
 def version_table(feature_set: str, version: int, table: str) -> str:
     return f"feature_sets/{feature_set}/v{version}/{table}"
+
+
+def encoder_table(table: str) -> str:
+    return f"adr/encoder/{table}"
 
 
 def annotator_table(fingerprint: str) -> str:

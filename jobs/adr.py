@@ -1,0 +1,6 @@
+"""spark-submit jobs/adr.py train|score|evaluate|export CONFIG"""
+
+from noterep.cli import submit
+
+if __name__ == "__main__":
+    submit("adr")

@@ -1,0 +1,158 @@
+"""Tests the models and their baselines, and writes up what came of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noterep.adr import measures
+from noterep.adr.baselines import Judged, by_tfidf
+from noterep.adr.causality import Causality, Labelled
+from noterep.adr.relevance import Reader, Reading
+from noterep.adr.reviews import Review, score_of
+from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
+from noterep.adr.splits import has_categories
+from noterep.errors import InputError
+from noterep.evaluation.report import render
+
+SUM, MAJORITY, WITHOUT_RETRIEVAL = "sum", "majority", "_without_retrieval"
+
+
+@dataclass(frozen=True)
+class Trial:
+    training: list[Review]
+    validation: list[Review]
+    test: list[Review]
+    readings: list[Reading]  # of the test cases
+
+
+@dataclass(frozen=True)
+class Findings:
+    tables: dict[str, pd.DataFrame]  # by the name of the file
+    counts: dict[str, tuple[int, int]]  # each split's patients and cases
+    chosen: list[str]  # the models that the worklist shows
+    told_apart: list[bool]
+
+    def write(self, out: Path, encoder: str) -> list[Path]:
+        for name, table in self.tables.items():
+            table.to_csv(out / f"{name}.csv", index=False, float_format="%.6g")
+        page = render(
+            "noterep.adr",
+            "report.html",
+            findings=self,
+            encoder=encoder,
+            headlines=self.headlines(),
+            wordings=QUESTIONS,
+            categories_in_order=CATEGORIES,
+            **self.tables,
+        )
+        (out / "report.html").write_text(page, "utf-8")
+        return [*(out / f"{name}.csv" for name in self.tables), out / "report.html"]
+
+    def metrics(self) -> dict[str, float]:
+        keys = {"relevance": ["label"], "relevance_baselines": ["model", "label"], "causality": ["model"]}
+        metrics = {
+            ".".join(map(str, (name, *(row[key] for key in labels), column))): value
+            for name, labels in (keys | {"questions": ["question"]}).items()
+            for row in self.tables[name].to_dict("records")
+            for column, value in row.items()
+            if column not in labels
+        }
+        return metrics | ({"drugs_told_apart": float(np.mean(self.told_apart))} if self.told_apart else {})
+
+    def headlines(self) -> list[str]:
+        relevance = self.tables["relevance"].set_index("label")["f1"]
+        baselines = self.tables["relevance_baselines"].set_index(["model", "label"])["f1"]
+        scores = self.tables["causality"].set_index("model")["macro_f1"]
+        sentences = [
+            f"Relevant paragraphs: macro-F1 {relevance['macro']:.3f}, beside {baselines['tfidf', 'macro']:.3f} "
+            f"for tf-idf and {baselines[MAJORITY, 'macro']:.3f} for the majority."
+        ]
+        if len(scores):
+            shown = " and ".join(f"{scores[name]:.3f} for {name}" for name in self.chosen)
+            whole_notes = scores[scores.index.str.endswith(WITHOUT_RETRIEVAL)]
+            sentences.append(
+                f"Causality category: macro-F1 {shown}, beside "
+                + (f"at best {whole_notes.max():.3f} without retrieval and " if len(whole_notes) else "")
+                + f"{scores[MAJORITY]:.3f} for the majority."
+            )
+        if self.told_apart:
+            sentences.append(
+                f"Where two drugs in one note have different answers to a question, both are answered right in "
+                f"{sum(self.told_apart):,} of {len(self.told_apart):,} ({np.mean(self.told_apart):.0%})."
+            )
+        return sentences
+
+
+def find(trial: Trial, reader: Reader, causality: Causality | None, seed: int) -> Findings:
+    judged = Judged.of(trial.test, [reading.paragraphs for reading in trial.readings])
+    if not len(judged.texts):
+        raise InputError(
+            "The test patients' answers are all a yes without evidence, so relevance cannot be tested."
+        )
+    training, validation = (
+        Judged.of(reviews, [reader.paragraphs(review.case) for review in reviews])
+        for reviews in (trial.training, trial.validation)
+    )
+    baselines = {
+        "tfidf": by_tfidf(training, validation, judged),
+        MAJORITY: np.full(len(judged.texts), measures.most_common(training.relevant.tolist(), False)),
+    }
+    tables = {
+        "relevance": measures.relevance_table(
+            judged.relevant, measures.predicted_relevance(trial.test, trial.readings)
+        ),
+        "relevance_baselines": _stacked(
+            {name: measures.relevance_table(judged.relevant, flags) for name, flags in baselines.items()}
+        ),
+        "questions": measures.question_table(trial.training, trial.test, trial.readings, judged),
+        **_causality_tables(trial, causality, seed),
+    }
+    splits = {"training": trial.training, "validation": trial.validation, "test": trial.test}
+    return Findings(
+        tables,
+        {name: (len({review.patient_id for review in own}), len(own)) for name, own in splits.items()},
+        [SUM, *([causality.best] if causality else [])],
+        measures.drugs_told_apart(trial.test, trial.readings),
+    )
+
+
+def _causality_tables(trial: Trial, causality: Causality | None, seed: int) -> dict[str, pd.DataFrame]:
+    test = [pair for pair in zip(trial.test, trial.readings, strict=True) if pair[0].is_whole]
+    if not test:
+        return dict.fromkeys(
+            ("causality", "categories", "confusion"), pd.DataFrame(columns=["model", "macro_f1"])
+        )
+    whole_notes, training = _whole_notes(trial.test), _whole_notes(trial.training)
+    predictions = (
+        causality.predict([reading.retrieved(review.case) for review, reading in test]) if causality else {}
+    )
+    predictions[SUM] = [score_of(reading.answers | review.known).category for review, reading in test]
+    if has_categories(trial.training):
+        validation = _whole_notes(trial.validation)
+        unaided = Causality.fit(training, validation if validation.texts else training, seed)
+        predictions |= {
+            name + WITHOUT_RETRIEVAL: own for name, own in unaided.predict(whole_notes.texts).items()
+        }
+    predictions[MAJORITY] = [measures.most_common(training.categories, category_of(0))] * len(test)
+    truth = whole_notes.categories
+    return {
+        "causality": measures.causality_table(truth, predictions),
+        "categories": _stacked(
+            {name: measures.class_table(truth, own, CATEGORIES) for name, own in predictions.items()}
+        ),
+        "confusion": measures.confusion_table(truth, predictions),
+    }
+
+
+def _whole_notes(reviews: Sequence[Review]) -> Labelled:
+    whole = [review for review in reviews if review.is_whole]
+    return Labelled(
+        [each.case.marked((0, len(each.case.text))) for each in whole], [each.total for each in whole]
+    )
+
+
+def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["model"]).reset_index("model")

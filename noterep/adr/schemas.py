@@ -1,0 +1,48 @@
+"""The columns of the ADR tables. docs/adr.md describes them."""
+
+import pyarrow as pa
+
+from noterep.adr.scale import QUESTIONS
+from noterep.arrays import TIME
+
+_TEXT, _NUMBER = pa.string(), pa.int32()
+_IDS = [("note_id", _TEXT), ("patient_id", _TEXT)]
+_PAIR = [("drug", _TEXT), ("event", _TEXT)]
+_ANSWER = [("question", _NUMBER), ("answer", _TEXT), ("start", _NUMBER), ("end", _NUMBER)]
+_CASE = [*_IDS, ("note_time", TIME), *_PAIR]
+_VERSION = ("version", pa.int64())  # of the note
+
+ANSWER_ROWS = pa.schema(
+    [
+        *_IDS,
+        *_PAIR,
+        *_ANSWER,
+        ("evidence", _TEXT),
+        ("partial", pa.bool_()),
+        ("note_version", pa.int64()),
+        ("sheet", _TEXT),  # a hash of the file's name
+    ]
+)
+# What the models made of a pair. It is kept apart from the worklist, so that a correction needs no encoder.
+READINGS = pa.schema(
+    [
+        *_CASE,
+        ("answers", pa.list_(pa.struct([*_ANSWER, ("confidence", pa.float32())]))),
+        ("causality_category", _TEXT),
+        _VERSION,
+    ]
+)
+ANSWER_PARTS = {"": _TEXT, "_start": _NUMBER, "_end": _NUMBER, "_confidence": pa.float32(), "_source": _TEXT}
+WORKLIST = pa.schema(
+    [
+        *_CASE,
+        ("total", _NUMBER),
+        ("category", _TEXT),
+        ("lowest", _NUMBER),
+        ("highest", _NUMBER),
+        ("causality_category", _TEXT),
+        ("causality_model", _TEXT),
+        *((f"q{number}{part}", kind) for number in QUESTIONS for part, kind in ANSWER_PARTS.items()),
+        _VERSION,
+    ]
+)

@@ -1,0 +1,53 @@
+"""Which answered cases a model is fitted on, tuned on and cross-fitted by. A patient's cases stay together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from noterep.adr.reviews import Review
+from noterep.adr.scale import category_of
+from noterep.hashing import hash_strings
+
+_TRAINING_PER_VALIDATION = 6  # as in 60/10/30
+
+
+def divide(reviews: Sequence[Review]) -> tuple[list[Review], list[Review]]:
+    """The training and validation cases. If the splits give no validation patient, training spares some."""
+    training, validation = (
+        [each for each in reviews if each.split == split] for split in ("train", "validation")
+    )
+    if validation:
+        return training, validation
+    spared = set(_shuffled_patients(training)[_TRAINING_PER_VALIDATION :: _TRAINING_PER_VALIDATION + 1])
+    return (
+        [review for review in training if review.patient_id not in spared],
+        [replace(review, split="validation") for review in training if review.patient_id in spared],
+    )
+
+
+def has_categories(training: Sequence[Review]) -> bool:
+    """Answers to one question alone are no assessment of causality."""
+    whole = [review for review in training if review.is_whole]
+    return (
+        len({number for review in whole for number in review.answers}) > 1
+        and len({category_of(review.total) for review in whole}) > 1
+        and len({review.patient_id for review in training if _has_evidence(review)}) > 1
+    )
+
+
+def in_two_folds(training: Sequence[Review]) -> list[list[Review]]:
+    """The patients with evidence are dealt out first, so that each fold has some to learn from."""
+    cited = {review.patient_id for review in training if _has_evidence(review)}
+    first = set(sorted(_shuffled_patients(training), key=lambda patient: patient not in cited)[::2])
+    return [[review for review in training if (review.patient_id in first) == side] for side in (True, False)]
+
+
+def _has_evidence(review: Review) -> bool:
+    return any(answer.spans for answer in review.answers.values())
+
+
+def _shuffled_patients(reviews: Sequence[Review]) -> list[str]:
+    patients = pa.array(sorted({review.patient_id for review in reviews}), pa.string())
+    return patients.take(np.argsort(hash_strings(patients, seed=1), kind="stable")).to_pylist()

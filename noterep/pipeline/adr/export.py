@@ -1,0 +1,70 @@
+"""`adr export`: the worklist as pages to read and sheets to fill in. It takes no lock and starts no JVM."""
+
+import re
+from pathlib import Path
+
+import pyarrow as pa
+
+from noterep.adr.cases import PairFinder
+from noterep.adr.entries import Entry
+from noterep.adr.page import Page, render_page
+from noterep.adr.sheet import write_sheet
+from noterep.config.adr import Adr
+from noterep.errors import InputError
+from noterep.pipeline.job import Job
+from noterep.pipeline.output import make_writable, writing
+from noterep.sources.tables import read_table
+from noterep.warehouse.answers import read_texts, still_current
+from noterep.warehouse.reader import open_published, read_consistently
+
+PAIRS_PER_PAGE = 500
+_OWN_NAME = re.compile(r"worklist(-\d+)?\.(html|csv)")
+_ORDER = [
+    ("total", "descending"),
+    ("note_time", "descending"),
+    *((key, "ascending") for key in ("note_id", "drug", "event")),
+]
+
+
+def export(job: Job, out: Path) -> None:
+    config = job.config
+    warehouse = open_published(config.warehouse)
+    if not warehouse.has("adr_worklist"):
+        raise InputError("There is no worklist yet. Run `noterep adr score` first.")
+    make_writable(out)
+    earlier = [path for path in out.iterdir() if _OWN_NAME.fullmatch(path.name)]
+    for path in earlier:
+        if path.suffix == ".csv" and not _is_blank_sheet(path):
+            raise InputError(
+                f"{path} has been filled in, and would be overwritten. Move it, or choose another --out."
+            )
+    rows: pa.Table = read_consistently(
+        config.warehouse, lambda now: still_current(now, now.read("adr_worklist"))
+    )
+    ranked = rows.sort_by(_ORDER).to_pylist()
+    texts, finder = read_texts(warehouse, ranked), PairFinder(config.adr or Adr(), config.context)
+    starts = range(0, max(len(ranked), 1), PAIRS_PER_PAGE)
+    names = ["worklist", *(f"worklist-{number}" for number in range(2, len(starts) + 1))]
+    with writing(out):
+        for path in earlier:  # one that is left over might still show an erased patient
+            path.unlink()
+        for name, start in zip(names, starts, strict=True):
+            entries = [Entry(row, texts[row["version"]]) for row in ranked[start : start + PAIRS_PER_PAGE]]
+            page = Page(name, names, start, rows["category"].to_pylist(), warehouse.state.timezone)
+            (out / f"{name}.html").write_text(render_page(page, entries, finder), "utf-8")
+            with (out / f"{name}.csv").open(
+                "w", encoding="utf-8-sig", newline=""
+            ) as sheet:  # Excel needs the BOM
+                write_sheet(sheet, entries)
+    job.progress.say(
+        f"Wrote {len(ranked):,} pairs to {out / 'worklist.html'} and {out / 'worklist.csv'}"
+        + (f", and {len(names) - 1:,} more of each" if len(names) > 1 else "")
+        + ". They hold patient data."
+    )
+
+
+def _is_blank_sheet(path: Path) -> bool:
+    try:
+        return not any(read_table(str(path), ("note_id", "answer"))["answer"].to_pylist())
+    except InputError:  # a spreadsheet has saved it in its own way
+        return False

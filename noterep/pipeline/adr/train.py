@@ -1,0 +1,102 @@
+"""`adr train`: fine-tunes the encoder on the answers, and fits the causality models on what it retrieves."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.adr.causality import Causality, Labelled
+from noterep.adr.examples import make_examples, questions_with_evidence
+from noterep.adr.relevance import CLASSES, Reader, Reading
+from noterep.adr.reviews import Review
+from noterep.adr.splits import divide, has_categories, in_two_folds
+from noterep.bert.classifier import PairClassifier
+from noterep.config.adr import Adr
+from noterep.errors import InputError
+from noterep.evaluation.tracking import check_tracking, redact
+from noterep.pipeline.adr.reviews import load_reviews, read_reviews
+from noterep.pipeline.ingest import ingest
+from noterep.pipeline.job import Job
+from noterep.pipeline.networks import train_network
+from noterep.training.learner import Schedule
+from noterep.warehouse.adr_models import save_adr_models
+from noterep.warehouse.tables import ADR_PATIENTS, SCHEMAS
+
+_PATIENCE = 2
+
+
+def train(job: Job) -> None:
+    config, settings = job.config, job.config.adr or Adr()
+    check_tracking(config.tracking, config.warehouse)
+    with job.progress.step("Loading the encoder"):
+        classifier = PairClassifier.from_checkpoint(settings.encoder, len(CLASSES), config.seed)
+    ingest(job)
+    job.warehouse.publish(
+        "ingest", job.counts, job.progress.seconds
+    )  # it need not be repeated if training fails
+    job.counts = {}
+    training, validation = divide(load_reviews(job.warehouse, config))
+    if not (questions := questions_with_evidence(training)):
+        raise InputError(
+            f"None of the {len(training):,} answered cases of training patients marks its evidence. "
+            "Give answers a `start` and an `end`, or quote the note under `evidence`."
+        )
+    untrained = Reader(classifier, questions, settings.paragraph_sentences, settings.precision)
+    with job.progress.step("Making examples"):
+        examples = make_examples(
+            untrained, training + validation, settings.irrelevant_per_answer, config.seed
+        )
+    reader, curves = _fine_tune(job, "the encoder", untrained, examples)
+
+    causality = None
+    if has_categories(training):
+        held_out = [review for review in validation if review.is_whole]
+        checked = _labelled(held_out, read_reviews(job, reader, held_out, "validation"))
+        learned = _cross_fitted(job, untrained, examples, training)
+        with job.progress.step("Fitting the causality models"):
+            causality = Causality.fit(learned, checked if held_out else learned, config.seed)
+
+    splits = {review.patient_id: review.split for review in training + validation}
+    patients = pa.table([list(splits), list(splits.values())], schema=SCHEMAS[ADR_PATIENTS])
+    save_adr_models(job.warehouse, redact(settings.encoder), reader, causality, patients)
+    job.counts["adr"] = counts = {
+        "patients": len(splits),
+        "cases": len(training + validation),
+        "examples": len(examples),
+    }
+    job.progress.say(
+        f"The encoder answers questions {', '.join(map(str, questions))}. "
+        + (
+            f"Of the causality models, {causality.best} did best in validation."
+            if causality
+            else "The answers give no categories to learn, so there are no causality models."
+        )
+    )
+    job.track("adr train", metrics=counts, curves=curves)
+
+
+def _fine_tune(
+    job: Job, name: str, reader: Reader, examples: pa.Table
+) -> tuple[Reader, dict[str, list[float]]]:
+    settings = job.config.adr or Adr()
+    learner = reader.classifier.learner(settings.learning_rate, settings.precision)
+    schedule = Schedule(settings.batch_size, settings.epochs, _PATIENCE, job.config.seed)
+    trained = train_network(job, name, learner, examples.drop_columns("patient_id"), schedule)
+    return replace(reader, classifier=reader.classifier.with_weights(trained.weights)), trained.curves
+
+
+def _cross_fitted(job: Job, untrained: Reader, examples: pa.Table, training: list[Review]) -> Labelled:
+    """Each training case as an encoder that never saw its patient reads it, since new notes will be read so."""
+    reviews, readings = [], []
+    for number, fold in enumerate(in_two_folds(training), 1):
+        others = ~pc.field("patient_id").isin([review.patient_id for review in fold])
+        reader, _ = _fine_tune(job, f"fold {number}", untrained, examples.filter(others))
+        whole = [review for review in fold if review.is_whole]
+        reviews += whole
+        readings += read_reviews(job, reader, whole, f"fold {number}'s held-out")
+    return _labelled(reviews, readings)
+
+
+def _labelled(reviews: list[Review], readings: list[Reading]) -> Labelled:
+    texts = [reading.retrieved(review.case) for review, reading in zip(reviews, readings, strict=True)]
+    return Labelled(texts, [review.total for review in reviews])

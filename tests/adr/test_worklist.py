@@ -1,0 +1,109 @@
+"""The worklist before there is any model."""
+
+import pytest
+
+from noterep.pipeline.adr import export
+from tests.adr.ward import Ward
+
+HOSTILE = "=cmd|calc <script>alert(1)</script> & melena 🙂 after Coumadin. Zebulon's INR was 9."
+
+
+def note(name, text, patient=None, **columns):
+    return {
+        "note_id": name,
+        "patient_id": patient or f"of {name}",
+        "note_time": "2024-01-05 10:00",
+        "text": text,
+    } | columns
+
+
+@pytest.mark.spark35
+def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("noterep.training.extra.has_networks", lambda: False)
+    ward = Ward(tmp_path).create(adr={"known_reactions": {"warfarin": ["bleeding"]}})
+    notes = [
+        note("007", HOSTILE),
+        note("two", "Eliquis and Plavix. Hematuria."),
+        note("none", "Heparin. Rash."),
+    ]
+    ward.write("notes/first.csv", [*notes, note("gone", "Xarelto, epistaxis.")])
+    ward.adr("score")
+    rows = ward.worklist()
+    assert rows[["event", "total", "category", "q1", "q2", "highest"]].to_records().tolist() == [
+        ("007", "warfarin", "gastrointestinal bleeding", 1, "possible", "yes", "unknown", 13),
+        ("gone", "rivaroxaban", "epistaxis", 0, "doubtful", "unknown", "unknown", 13),
+        ("two", "apixaban", "hematuria", 0, "doubtful", "unknown", "unknown", 13),
+        ("two", "clopidogrel", "hematuria", 0, "doubtful", "unknown", "unknown", 13),
+    ]
+    assert rows.causality_category.isna().all()
+
+    # A correction needs no Spark, and neither does a night with nothing new.
+    _, sheet = ward.export()
+    sheet.loc[(sheet.note_id == "'007") & (sheet.question == "7"), ["answer", "evidence"]] = (
+        "Yes",
+        "inr was 9",
+    )
+    sheet.loc[(sheet.drug == "apixaban") & (sheet.question == "2"), "answer"] = "no"
+    sheet.to_csv(tmp_path / "answers/monday.csv", index=False)
+    (tmp_path / "answers/more.csv").write_text(
+        "note_id,question,answer,drug,event\ntwo,2,yes,,\nnone,5,no,Heparin,rash\nmistyped,2,yes,,\n007,4,perhaps,,\n"
+    )
+    capsys.readouterr()
+    ward.adr("score")
+    rows, files = ward.worklist(), ward.files()
+    ward.adr("score")
+    assert ward.files() == files
+    said = capsys.readouterr().err
+    assert "6 read, 4 stored, 2 quarantined" in said
+    assert "Starting Spark" not in said
+    assert rows.total.tolist() == [2, 0, 2, -1, 2]
+    assert rows.loc[("007", "warfarin"), ["q7_start", "q7_source", "q1_source"]].tolist() == [
+        HOSTILE.index("INR"),
+        "reviewer",
+        "config",
+    ]
+    page, _ = ward.export()
+    assert "<mark>INR was 9</mark>" in page
+    assert "<script>" not in page
+    assert "&lt;script&gt;" in page
+
+    # The nightly job reads only what changed, and evidence follows its words.
+    changes = [
+        note("007", f"Addendum. {HOSTILE}"),
+        note("gone", "", deleted=1),
+        note("new", "Lovenox; hematoma."),
+    ]
+    ward.write("notes/second.csv", changes)
+    ward.write("answers/tuesday.csv", [{"note_id": "two", "question": 2, "answer": "unknown"}])
+    ward.do("refresh")
+    assert "5 pairs, 2 of them newly read" in capsys.readouterr().err
+    rows = ward.worklist()
+    assert rows.total.to_dict() == {
+        ("007", "warfarin"): 2,
+        ("new", "enoxaparin"): 0,
+        ("none", "heparin"): 2,
+        ("two", "apixaban"): -1,
+        ("two", "clopidogrel"): 0,
+    }
+    assert rows.q7_start["007", "warfarin"] == HOSTILE.index("INR") + len("Addendum. ")
+    assert [len(ward.store.table("answers", history=history)) for history in (False, True)] == [4, 5]
+
+    # An export replaces an earlier one, but never a sheet that someone has filled in.
+    monkeypatch.setattr(export, "PAIRS_PER_PAGE", 2)
+    ward.export()
+    assert len(list((tmp_path / "out").iterdir())) == 6
+    (tmp_path / "erase.txt").write_text("of 007")
+    ward.do("erase", "--patients", tmp_path / "erase.txt")
+    assert ward.files_with("Zebulon", "INR", "of 007", "perhaps") == []
+    ward.export()
+    assert len(list((tmp_path / "out").iterdir())) == 4
+    sheet.to_csv(tmp_path / "out/worklist.csv", index=False)
+    ward.adr("export", "--out", tmp_path / "out", expect=2)
+    assert "has been filled in" in capsys.readouterr().err
+
+
+def test_a_step_that_comes_too_early_says_what_to_do(tmp_path, capsys):
+    ward = Ward(tmp_path).create(sources={})
+    for step, message in [("evaluate", "adr train"), ("export", "no job has finished")]:
+        ward.adr(step, "--out", tmp_path / "out", expect=2)
+        assert message in capsys.readouterr().err
