@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -16,11 +17,12 @@ from pydantic import ValidationError
 
 from noterep.bert import convert
 from noterep.bert.architecture import Architecture
+from noterep.bert.hub import converted_revision, download
 from noterep.errors import InputError
 from noterep.training.learner import Weights
 
 _SETTINGS = ["config.json", "tokenizer.json", "tokenizer_config.json", "added_tokens.json", "vocab.txt"]
-_FORMATS = ("model.safetensors", "pytorch_model.bin")  # the better first
+_SAFE, _PICKLED = "model.safetensors", "pytorch_model.bin"
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 
 
@@ -44,31 +46,17 @@ def locate(checkpoint: str | Path) -> Path:
     """The folder itself, or the hub's cached copy of the files that are needed."""
     if (folder := Path(checkpoint).expanduser()).is_dir():
         return folder
-    folder = _download(str(checkpoint), _SETTINGS)
-    read_architecture(folder)  # before fetching gigabytes of another kind of model
-    for name in _FORMATS:
-        folder = _download(str(checkpoint), [name, f"{name}.index.json", name.replace(".", "-*-of-*.")])
-        if _weight_files(folder, name):
-            break
-    return folder
+    name = str(checkpoint)
+    read_architecture(download(name, _SETTINGS))  # before fetching gigabytes of another kind of model
+    folder = download(name, _patterns(_SAFE))
+    if _weight_files(folder, _SAFE):
+        return folder
+    revision = converted_revision(name, commit=folder.name)
+    return download(name, [*_SETTINGS, *_patterns(_SAFE if revision else _PICKLED)], revision)
 
 
-def _download(name: str, patterns: list[str]) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HFValidationError
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=patterns))
-    except HFValidationError:
-        raise InputError(
-            f"The checkpoint {name} is neither a folder nor the name of a hub's model."
-        ) from None
-    except Exception as error:  # which ones depends on the version's HTTP library
-        raise InputError(
-            f"The checkpoint {name} is not a folder, and the model hub did not give it "
-            f"({type(error.__cause__ or error).__name__}). Check the name. Without access to the hub, "
-            f"run `hf download {name} --local-dir FOLDER` elsewhere, and name a copy of that folder."
-        ) from None
+def _patterns(name: str) -> list[str]:
+    return [name, f"{name}.index.json", name.replace(".", "-*-of-*.")]
 
 
 def read_architecture(folder: Path) -> Architecture:
@@ -105,9 +93,9 @@ def _stored_weights(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     import ml_dtypes  # noqa: F401  teaches NumPy bfloat16
     from safetensors.numpy import load_file
 
-    files = _weight_files(folder, _FORMATS[0]) or list(map(_converted, _weight_files(folder, _FORMATS[1])))
+    files = _weight_files(folder, _SAFE) or list(map(_converted, _weight_files(folder, _PICKLED)))
     if not files:
-        raise InputError(f"The checkpoint {folder} has neither {' nor '.join(_FORMATS)}.")
+        raise InputError(f"The checkpoint {folder} has neither {_SAFE} nor {_PICKLED}.")
     for file in files:
         with reading(file):
             tensors = load_file(file)
@@ -139,6 +127,10 @@ def _converted(file: Path) -> Path:
                 "In a checkout of noterep, run `uv pip install '.[convert]'`."
             )
         if done.returncode:
-            raise InputError(f"PyTorch cannot convert {file}: it is damaged, or holds more than weights.")
+            cause = "holds more than weights" if is_zipfile(file) else "was saved before PyTorch 1.6"
+            raise InputError(
+                f"PyTorch cannot safely read {file}: it is damaged, or {cause}. Put a {_SAFE} beside it. "
+                "On the hub, a model that lacks one often has it in a pull request by SFconvertbot."
+            )
         partial.replace(target)
     return target

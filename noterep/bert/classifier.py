@@ -50,6 +50,11 @@ class PairClassifier:
         """Of a pair, with its three special tokens. Tokenizers often claim to have no limit."""
         return self.architecture.max_position_embeddings
 
+    @property
+    def usual_learning_rate(self) -> float:
+        """5e-5 for BERT-base, and more for a narrower model, whose outputs move less with each step."""
+        return 5e-5 * 768 / self.architecture.hidden_size
+
     def token_offsets(self, texts: Texts) -> list[np.ndarray]:
         """For each text, where each of its word pieces starts and ends, in code points."""
         encode = _tokenizer(self.tokenizer_json).encode

@@ -1,11 +1,10 @@
-"""Scores pairs in batches, in bfloat16 where that is faster and cannot change the answer."""
+"""Scores pairs in batches, in bfloat16 where that is faster and does not change the answer."""
 
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 from llvmlite.binding import get_host_cpu_features
-from scipy.special import softmax
 
 from noterep.bert.architecture import Architecture
 from noterep.bert.batches import lengths_of, of_like_length, pack
@@ -13,10 +12,11 @@ from noterep.bert.network import Network, in_precision
 from noterep.training.backend import ops
 from noterep.training.learner import Batch, Weights
 
-import tensorflow as tf  # isort: skip  (after the back end has set it up)
+import tensorflow as tf  # isort: skip
 
-# A class with over half of the probability settles every answer. The rest is room for bfloat16's error.
+# A class with over half of the probability settles the answer. The rest is room for bfloat16's error.
 SURE = 0.55
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16384  # a CPU's should stay in its cache
 
 
 def resolved(precision: str) -> str:
@@ -32,31 +32,29 @@ def resolved(precision: str) -> str:
 
 class Scorer:
     def __init__(self, architecture: Architecture, weights: Weights) -> None:
-        self._architecture = architecture
-        self._weights = {name: ops.convert_to_tensor(values) for name, values in weights.items()}
-        self._compiled: dict[str, Callable[[Batch], tf.Tensor]] = {}
+        self._architecture, self._weights = architecture, weights
+        self._batch_tokens = _GPU_BATCH_TOKENS if tf.config.get_visible_devices("GPU") else _CPU_BATCH_TOKENS
+        self._graphs: dict[str, Callable[[Batch], tf.Tensor]] = {}
 
     def probabilities(self, encoded: pa.Table, precision: str) -> np.ndarray:
-        probabilities = softmax(self.logits(encoded, precision), axis=1)
+        probabilities = self.computed_in(precision, encoded)
         if precision != "float32":
             unsure = probabilities.max(axis=1) < SURE
-            probabilities[unsure] = softmax(self.logits(encoded.filter(unsure), "float32"), axis=1)
+            probabilities[unsure] = self.computed_in("float32", encoded.filter(unsure))
         return probabilities
 
-    def logits(self, encoded: pa.Table, precision: str) -> np.ndarray:
-        logits = np.empty((len(encoded), *self._weights["classifier.bias"].shape), np.float32)
-        for rows in of_like_length(lengths_of(encoded), 1024):
+    def computed_in(self, precision: str, encoded: pa.Table) -> np.ndarray:
+        probabilities = np.empty((len(encoded), len(self._weights["classifier.bias"])), np.float32)
+        encoded = encoded.combine_chunks()  # or each `take` would
+        for rows in of_like_length(lengths_of(encoded), self._batch_tokens):
             batch = pack(encoded.take(rows))
-            logits[rows] = self._function(precision, batch)(batch)
-        return logits
+            if precision not in self._graphs:
+                self._graphs[precision] = self._trace(precision, batch)
+            probabilities[rows] = self._graphs[precision](batch)
+        return probabilities
 
-    def _function(self, precision: str, like: Batch) -> Callable[[Batch], tf.Tensor]:
-        if precision not in self._compiled:
-            network = Network(self._architecture, in_precision(self._weights, precision))
-            signature = {
-                name: tf.TensorSpec([None] * values.ndim, values.dtype) for name, values in like.items()
-            }
-            self._compiled[precision] = tf.function(network.logits, autograph=False).get_concrete_function(
-                signature
-            )
-        return self._compiled[precision]
+    def _trace(self, precision: str, example: Batch) -> Callable[[Batch], tf.Tensor]:
+        network = Network(self._architecture, in_precision(self._weights, precision))
+        shapes = {name: tf.TensorSpec([None] * array.ndim, array.dtype) for name, array in example.items()}
+        graph = tf.function(lambda batch: ops.softmax(network.logits(batch)), autograph=False)
+        return graph.get_concrete_function(shapes)

@@ -51,12 +51,15 @@ def _follow_settings(tokenizer: Tokenizer, settings: dict[str, Any], file: Path)
         strip_accents=settings.get("strip_accents"),
         lowercase=settings.get("do_lower_case", True),
     )
-    tokens = [_special(settings, role) for role in ("sep", "cls", "unk")]
-    if missing := [token for token in tokens if tokenizer.token_to_id(token) is None]:
-        raise InputError(f"{file} lacks the token {missing[0]}.")
-    tokenizer.post_processor = processors.BertProcessing(
-        *((token, tokenizer.token_to_id(token)) for token in tokens[:2])
-    )
+
+    def with_id(role: str) -> tuple[str, int]:
+        token = _special(settings, role)
+        if (number := tokenizer.token_to_id(token)) is None:
+            raise InputError(f"{file} lacks the token {token}.")
+        return token, number
+
+    separator, start, _ = map(with_id, ("sep", "cls", "unk"))
+    tokenizer.post_processor = processors.BertProcessing(separator, start)
 
 
 def _special(settings: dict[str, Any], role: str) -> str:

@@ -9,6 +9,16 @@ from safetensors.numpy import save_file
 
 from noterep.bert.architecture import Architecture
 
+WORDS = ["bleeding", "stopped", "once", "warfarin", "was", "held", "no", "fever", "today", "did", "it"]
+
+
+def random_pairs(count, longest, seed=0):
+    """The first texts and the second, of any length from none."""
+    random = np.random.default_rng(seed)
+    return [
+        [" ".join(random.choice(WORDS, random.integers(most))) for _ in range(count)] for most in (8, longest)
+    ]
+
 
 def write_tiny_checkpoint(folder, texts, **config):
     """Each word of the texts is one token, and other words are spelled out. `config` overrides config.json."""

@@ -1,0 +1,147 @@
+"""BERT beside transformers, on real text. `small` times scoring; `large` fine-tunes on the ADE corpus.
+
+For the peer, install torch and transformers in an environment of their own, and pass --peer transformers=ITS_PYTHON.
+"""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from safetensors.numpy import save_file
+from sklearn.metrics import f1_score
+
+from benchmarks.annotation import prose
+from benchmarks.harness import Comparison, Measurement, Options, measure
+from noterep.arrays import mask, with_columns
+from noterep.bert.classifier import PairClassifier
+from noterep.bert.scoring import SURE, Scorer
+from noterep.cohort.splits import hashed_split
+from noterep.training.learner import Schedule
+from noterep.training.local import train_in_process
+
+MINI_LM, BASE = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-cased"
+PARAGRAPHS = {MINI_LM: 128, BASE: 32}
+QUESTION = "Did the reaction appear after the drug was given?"
+SCHEDULE = Schedule(batch_size=16, epochs=3, patience=2, seed=0)
+# Our precision, and the peer's with whether it sorts by length.
+_MATCHES = [
+    ("bfloat16", ("float32", False)),
+    ("bfloat16", ("float32", True)),
+    ("float32", ("float32", True)),
+    ("bfloat16", ("bfloat16", True)),
+]
+
+
+def run(options: Options) -> Iterator[Comparison]:
+    if options.data and "small" in options.sizes:
+        for checkpoint in PARAGRAPHS:
+            yield from _scoring(options, options.data, checkpoint)
+    if options.data and "large" in options.sizes:
+        yield from _fine_tuning(options.data)
+
+
+def run_transformers(python: Path | str, tasks: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    command = [python, "-P", Path(__file__).with_name("bert_transformers.py")]
+    done = subprocess.run(command, input=json.dumps(tasks), text=True, stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def _scoring(options: Options, data: Path, checkpoint: str) -> Iterator[Comparison]:
+    model = PairClassifier.from_checkpoint(checkpoint, classes=4, seed=0)
+    # A few steps, because a classifier that has learned nothing is unsure of every pair.
+    few = with_columns(_ade(model, data)[::64], validation=False)
+    trained = train_in_process(model.learner(model.usual_learning_rate), few, replace(SCHEDULE, epochs=1))
+    model = model.with_weights(trained.weights)
+    texts = _paragraphs(model, data, PARAGRAPHS[checkpoint])
+    questions = [QUESTION] * len(texts)
+    encoded = model.encode(questions, texts)
+    ours = {}
+    for precision in ("float32", "bfloat16"):
+        model.probabilities(encoded[:2], precision)
+        timed = measure(lambda way=precision: model.probabilities(model.encode(questions, texts), way))
+        ours[precision] = replace(timed, peak_bytes=None)
+    tokens = sum(map(len, encoded["token_ids"]))
+    described = f"{checkpoint}: {len(texts)} real paragraphs, {tokens:,} tokens"
+    if "transformers" not in options.peers:
+        for precision, timed in ours.items():
+            yield Comparison(f"BERT, {precision}", described, timed, remark="no --peer transformers=PYTHON")
+        return
+
+    save_file(model.weights, weights := options.scratch / "bert.safetensors")
+    ways = list(dict.fromkeys(way for _, way in _MATCHES))
+    task = {"checkpoint": checkpoint, "weights": str(weights), "pairs": [[QUESTION, text] for text in texts]}
+    [results] = run_transformers(options.peers["transformers"], [task | {"ways": ways}])
+    exact = np.array(results[0]["probabilities"])
+    for precision, way in _MATCHES:
+        timed, theirs = ours[precision], results[ways.index(way)]
+        peer = f"transformers, {way[0]}, {'sorted by length' if way[1] else 'in order'}"
+        remark = (
+            f"ours {_agreement(timed.result, exact)}; theirs {_agreement(theirs['probabilities'], exact)}"
+        )
+        remark += f"; {np.sum(timed.result.max(axis=1) < SURE)} unsure"
+        yield Comparison(f"BERT, {precision}", described, timed, peer, Measurement(theirs["seconds"]), remark)
+
+
+def _fine_tuning(data: Path) -> Iterator[Comparison]:
+    model = PairClassifier.from_checkpoint(MINI_LM, classes=4, seed=0)
+    examples = _ade(model, data)
+    training = measure(lambda: train_in_process(model.learner(model.usual_learning_rate), examples, SCHEDULE))
+    model = model.with_weights(training.result.weights)
+    held_out = examples.filter(mask(examples["validation"]))
+    relevant = model.probabilities(held_out)[:, 0] < 0.5
+    remark = f"validation macro-F1 {f1_score(held_out['label'].to_numpy(), relevant, average='macro'):.3f}"
+    described = f"{MINI_LM}: {len(examples) - len(held_out):,} ADE sentences"
+    yield Comparison("BERT fine-tuning", described, training, remark=remark)
+    yield from _precisions(model, held_out, data)
+
+
+def _precisions(model: PairClassifier, sentences: pa.Table, data: Path) -> Iterator[Comparison]:
+    texts = _paragraphs(model, data, 256)
+    scorer = Scorer(model.architecture, model.weights)
+    for name, pairs in (
+        ("sentences", sentences),
+        ("paragraphs", model.encode([QUESTION] * len(texts), texts)),
+    ):
+        exact, rough = scorer.computed_in("float32", pairs), scorer.computed_in("bfloat16", pairs)
+        timed = measure(lambda pairs=pairs: scorer.probabilities(pairs, "bfloat16"))
+        remark = (
+            f"{_agreement(timed.result, exact)}; without float32 for the unsure {_agreement(rough, exact)}"
+        )
+        remark += f"; {np.sum(rough.max(axis=1) < SURE)} unsure"
+        yield Comparison("BERT, bfloat16", f"{len(pairs):,} held-out {name}", timed, remark=remark)
+
+
+def _agreement(probabilities: Any, exact: np.ndarray) -> str:
+    changed = np.sum(np.argmax(probabilities, axis=1) != exact.argmax(axis=1))
+    return f"is within {np.abs(probabilities - exact).max():.1e} of float32, {changed} answers differ"
+
+
+def _ade(model: PairClassifier, data: Path) -> pa.Table:
+    """The sentences of the training and validation patients."""
+    rows = pd.read_csv(data / "ade/notes.csv.gz", dtype=str).merge(pd.read_csv(data / "ade/answers.csv.gz"))
+    rows["split"] = hashed_split(pa.array(rows["patient_id"].tolist())).to_pylist()
+    rows = rows[rows["split"] != "test"]
+    return with_columns(
+        model.encode([QUESTION] * len(rows), rows["text"]),
+        example=np.arange(len(rows)),
+        validation=(rows["split"] == "validation").to_numpy(),
+        label=(rows["answer"] == "yes").to_numpy(int),
+        weight=1.0,
+    )
+
+
+def _paragraphs(model: PairClassifier, data: Path, count: int) -> list[str]:
+    """The starts of random notes, of any length from 100 tokens to the limit."""
+    random, notes = np.random.default_rng(0), prose(data)
+    texts = notes.take(random.choice(len(notes), count, replace=False)).to_pylist()
+    room = model.max_tokens - len(model.encode([QUESTION], [""])["token_ids"][0])
+    return [
+        text[: offsets[: random.integers(100, room, endpoint=True)][-1, 1]]
+        for text, offsets in zip(texts, model.token_offsets(texts), strict=True)
+    ]
