@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
+WEED := .tools/seaweedfs/bin/weed
 
-.PHONY: setup demo test test-slow test-spark35 java constraints
+.PHONY: setup demo test test-slow test-spark35 test-cluster java constraints
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
@@ -25,6 +26,13 @@ test-slow: setup
 
 test-spark35: setup
 	$(BIN)/pytest -m spark35
+
+test-cluster: setup $(WEED)
+	$(BIN)/python -m noterep.jars --s3
+	PATH="$(CURDIR)/$(dir $(WEED)):$(CURDIR)/$(dir $(UV)):$$PATH" $(BIN)/pytest -m cluster
+
+$(WEED):
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/seaweedfs --channel conda-forge seaweedfs
 
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \

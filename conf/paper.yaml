@@ -13,7 +13,7 @@ lexicon: {path: ../data/MRCONSO.RRF, format: umls}
 cohort: {index_time: record_end, lookback: 365d, horizon: 182d}
 vocabulary: {min_notes: 50, max_notes: 10000000}
 
-# The paper's representations other than its four GRUs. What they have in common is fitted once.
+# The paper's representations. What they have in common is fitted once.
 feature_sets:
   bow: {kind: bow}
   # MCEMJ, from https://github.com/clinicalml/embeddings
@@ -22,6 +22,10 @@ feature_sets:
   glove_500: {kind: glove, dim: 500}
   glove_300_mcemj: {kind: concat, parts: [glove_300, mcemj]}
   glove_500_mcemj: {kind: concat, parts: [glove_500, mcemj]}
+  gru_300: {kind: gru, units: 300}
+  gru_600: {kind: gru, units: 600}
+  gru_mcemj_200: {kind: gru, units: 200, dim: 200, initial: mcemj}
+  gru_mcemj_500: {kind: gru, units: 500, dim: 200, initial: mcemj}
   lda_max: {kind: lda, topics: 300, pooling: [max]}
   lda_mean: {kind: lda, topics: 300, pooling: [mean]}
   lda_max_mean: {kind: lda, topics: 300, pooling: [max, mean]}

@@ -33,6 +33,12 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return offsets
 
 
+def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions from each start to its end, one span after another, after the spans' offsets among them."""
+    offsets = offsets_of(ends - starts)
+    return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
+
+
 def run_offsets(column: Column) -> np.ndarray:
     """Where each run of equal values starts, and the end."""
     if len(column) == 0:

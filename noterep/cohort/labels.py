@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from noterep.arrays import TIME, mask, microseconds, offsets_of
+from noterep.arrays import NEVER, TIME, mask, microseconds, spans
 from noterep.cohort import ccs
 
 EVENT_TASKS = {"mortality": "death", "admission": "admission", "er_visit": "er_visit"}
@@ -74,6 +74,9 @@ class Timeline:
                 "Already dead at the index time": self._any(
                     death, self._time, _DAWN_OF_TIME, self._index_time
                 ),
+                "Dead, with no date": np.isin(
+                    self._row_patient, self._patient[death & (self._time == NEVER)]
+                ),
                 "An event on the index day has no time": self._any(
                     undated, self._day, self._index_day - 1, self._index_day
                 ),
@@ -86,8 +89,8 @@ class Timeline:
         order, first, last = self._spans(
             coded, self._time, self._index_time - lookback // _MICROSECOND, self._index_time
         )
-        offsets = offsets_of(last - first)
-        seen = order[np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], last - first)]
+        offsets, positions = spans(first, last)
+        seen = order[positions]
         numbers = np.array(list(ccs.names()))
         columns = np.searchsorted(numbers, self._category[seen])
         matrix = sparse.csr_array(

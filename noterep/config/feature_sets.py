@@ -18,6 +18,10 @@ class Spec(Section):
         """Files whose contents are part of the definition."""
         return ()
 
+    @property
+    def is_network(self) -> bool:
+        return False
+
 
 class GloveSpec(Spec):
     kind: Literal["glove"]
@@ -56,7 +60,30 @@ class LsaSpec(Spec):
     max_training_rows: int = Field(100_000, ge=1)
 
 
-_DenseSpec = GloveSpec | ImportedSpec | LdaSpec | LsaSpec
+class GruSpec(Spec):
+    kind: Literal["gru"]
+    units: int = Field(600, ge=1, le=2048)
+    dim: int = Field(300, ge=1, le=2048)
+    cell: Literal["gru", "lstm"] = "gru"
+    pooling: Literal["max", "sum"] = "max"
+    initial: Annotated[GloveSpec | ImportedSpec, Field(discriminator="kind")] | None = None
+    max_notes: int = Field(50, ge=1, le=1000)
+    dropout: float = Field(0.2, ge=0, lt=1)
+    learning_rate: float = Field(0.001, gt=0, le=1)
+    batch_size: int = Field(32, ge=1, le=4096)
+    epochs: int = Field(100, ge=1, le=10_000)
+    patience: int = Field(5, ge=1)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.initial.files if self.initial else ()
+
+    @property
+    def is_network(self) -> bool:
+        return True
+
+
+_DenseSpec = GloveSpec | ImportedSpec | LdaSpec | LsaSpec | GruSpec
 
 
 class ConcatSpec(Spec):
@@ -67,18 +94,27 @@ class ConcatSpec(Spec):
     def files(self) -> tuple[str, ...]:
         return tuple(file for part in self.parts for file in part.files)
 
+    @property
+    def is_network(self) -> bool:
+        return any(part.is_network for part in self.parts)
 
-def _spell_out_parts(specs: Any) -> Any:
-    """A part may be another feature set's name. It becomes that set's settings, so a version stands alone."""
 
-    def settings_of(part: Any) -> Any:
-        if isinstance(part, str) and part not in specs:
-            raise ValueError(f"the part {part} is not one of the feature sets")
-        return specs[part] if isinstance(part, str) else part
+def _spell_out_names(specs: Any) -> Any:
+    """A part or `initial` may be a feature set's name. It becomes that set's settings, so a version stands alone."""
+
+    def settings_of(named: Any, role: str) -> Any:
+        if isinstance(named, str) and named not in specs:
+            raise ValueError(f"the {role} {named} is not one of the feature sets")
+        return specs[named] if isinstance(named, str) else named
+
+    def with_initial(spec: Any) -> Any:
+        has_initial = isinstance(spec, dict) and "initial" in spec
+        return spec | {"initial": settings_of(spec["initial"], "initial")} if has_initial else spec
 
     def spelled_out(spec: Any) -> Any:
-        has_parts = isinstance(spec, dict) and isinstance(spec.get("parts"), list)
-        return spec | {"parts": [settings_of(part) for part in spec["parts"]]} if has_parts else spec
+        if isinstance(spec, dict) and isinstance(spec.get("parts"), list):
+            return spec | {"parts": [with_initial(settings_of(part, "part")) for part in spec["parts"]]}
+        return with_initial(spec)
 
     return {name: spelled_out(spec) for name, spec in specs.items()} if isinstance(specs, dict) else specs
 
@@ -86,4 +122,4 @@ def _spell_out_parts(specs: Any) -> Any:
 FeatureSetSpec = Annotated[_DenseSpec | BowSpec | ConcatSpec, Field(discriminator="kind")]
 # A name is also a folder, on file systems that may ignore case.
 FeatureSetName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
-FeatureSets = Annotated[dict[FeatureSetName, FeatureSetSpec], BeforeValidator(_spell_out_parts)]
+FeatureSets = Annotated[dict[FeatureSetName, FeatureSetSpec], BeforeValidator(_spell_out_names)]

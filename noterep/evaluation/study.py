@@ -37,7 +37,7 @@ def make_study(config: Config, cohort: pa.Table, label_columns: Sequence[str], e
     timeline = Timeline(cohort, events, config.timezone)
     labels = {task: Labels.from_column(cohort[task]) for task in tasks if task in label_columns}
     skipped, remarks = [], [_about_codes(timeline.code_counts())]
-    if len(events) == 0:
+    if events["event_time"].null_count == len(events):
         skipped = [Skipped(task, None, "the warehouse has no events") for task in from_events]
     elif from_events:
         data_end = _data_end(config, events)

@@ -7,6 +7,8 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from noterep.errors import InputError
 from noterep.evaluation.tracking import check_tracking
 from noterep.hashing import fingerprint
@@ -14,6 +16,9 @@ from noterep.pipeline.annotate import annotate
 from noterep.pipeline.cohort import update_cohort
 from noterep.pipeline.job import Job
 from noterep.representations import representation_of
+from noterep.training.extra import require_networks
+from noterep.training.folder import Folder
+from noterep.training.learner import Weights
 from noterep.warehouse.models import save_model
 from noterep.warehouse.state import FeatureSetState, Version
 from noterep.warehouse.tables import GIVEN, version_table
@@ -21,7 +26,7 @@ from noterep.warehouse.tables import GIVEN, version_table
 
 def fit(job: Job) -> None:
     """Every feature set of the config. A version waits for `promote`, unless it is the first."""
-    check_tracking(job.config.tracking, job.config.warehouse)
+    check_can_fit(job)
     _prepare(job)
     _fit(job, list(job.config.feature_sets), promote=False)
 
@@ -40,6 +45,19 @@ def fit_changed(job: Job) -> None:
         if _definition(job, name) not in known:
             changed.append(name)
     _fit(job, changed, promote=True)
+
+
+def check_can_fit(job: Job) -> None:
+    """What is missing is said before any work is done."""
+    config = job.config
+    check_tracking(config.tracking, config.warehouse)
+    for name, spec in config.feature_sets.items():
+        for path in spec.files:
+            job.digest_of(path)
+        if spec.is_network:
+            require_networks()
+            if not (config.sources.events or job.warehouse.has("events")):
+                raise InputError(f"{name} learns from diagnoses. Name them under `sources.events`.")
 
 
 def _prepare(job: Job) -> None:
@@ -75,16 +93,16 @@ def _code() -> str:
 def _fit(job: Job, names: Sequence[str], *, promote: bool) -> None:
     if not names:
         return
-    from noterep.pipeline.corpus import TrainingCorpus
+    from noterep.pipeline.corpus import Fitting, TrainingCorpus
 
     warehouse, state = job.warehouse, job.warehouse.state
     annotator = state.annotator or GIVEN
     corpus = TrainingCorpus(job, annotator)
     for name in names:
-        spec, corpus.curves = job.config.feature_sets[name], {}
+        spec, corpus.fitting = job.config.feature_sets[name], Fitting(name)
         model = representation_of(spec.kind).fit(spec, corpus)
         number = state.feature_sets[name].newest + 1 if name in state.feature_sets else 1
-        warehouse.write(version_table(name, number, "training_rows"), corpus.rows)
+        warehouse.write(version_table(name, number, "training_rows"), corpus.rows_seen())
         stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
         stored.versions[number] = Version(
             run=warehouse.run,
@@ -104,4 +122,20 @@ def _fit(job: Job, names: Sequence[str], *, promote: bool) -> None:
         )
         job.progress.say(f"{name}: fitted version {number}{waiting}")
         metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
-        job.track(f"fit {name}", metrics=metrics, curves=corpus.curves)
+        files = (
+            _network_files(job, corpus.vocabulary().tokens, corpus.fitting.networks)
+            if job.config.tracking.enabled
+            else []
+        )
+        job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
+
+
+def _network_files(job: Job, tokens: pa.Array, networks: list[Weights]) -> list[Path]:
+    """For MLflow. Row `n` of a network's embeddings is that of line `n` of tokens.txt."""
+    if not networks:
+        return []
+    folder = Folder(job.scratch())
+    folder.write("tokens.txt", "".join(f"{token}\n" for token in tokens.to_pylist()).encode())
+    for number, weights in enumerate(networks, 1):
+        folder.write_arrays("model.safetensors" if number == 1 else f"model-{number}.safetensors", weights)
+    return sorted(Path(folder.location).iterdir())

@@ -1,5 +1,6 @@
 """What every command works with: its config, its warehouse, its progress, and Spark if it turns out to need it."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property, lru_cache
@@ -64,6 +65,10 @@ class Job:
         """Computes a frame only once during this job."""
         self._cleanup.callback(frame.unpersist)
         return frame.persist()
+
+    def scratch(self) -> str:
+        """A new folder on the driver, which goes when the job ends."""
+        return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="noterep-"))
 
     def track(self, name: str, **results: Any) -> None:
         """Records a run in MLflow once this job is published."""

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from noterep.arrays import offsets_of
+from noterep.arrays import offsets_of, spans
+from noterep.training.learner import Learner, Schedule, Trained, Weights
 
 Result = TypeVar("Result")
 
@@ -38,6 +39,14 @@ class Histories:
         return replace(
             self, token_offsets=token_offsets, token_ids=token_ids[token_ids >= 0]
         ).without_empty_notes()
+
+    def take(self, rows: np.ndarray, max_notes: int) -> "Histories":
+        """These rows, each with only its newest notes."""
+        ends = self.row_offsets[rows + 1]
+        row_offsets, sightings = spans(np.maximum(self.row_offsets[rows], ends - max_notes), ends)
+        notes, row_notes = np.unique(self.row_notes[sightings], return_inverse=True)
+        token_offsets, mentions = spans(self.token_offsets[notes], self.token_offsets[notes + 1])
+        return Histories(token_offsets, self.token_ids[mentions], row_offsets, row_notes.astype(np.int32))
 
     def without_empty_notes(self) -> "Histories":
         speaks = np.diff(self.token_offsets) > 0
@@ -74,10 +83,20 @@ class Corpus(Protocol):
 
     def histories(self, tokens: pa.Array) -> Iterator[Histories]: ...
 
+    def learn_codes(
+        self, learner: Callable[[np.ndarray], Learner], max_notes: int, schedule: Schedule
+    ) -> Trained:
+        """Trains a network to tell the CCS categories of each row's window from its newest notes.
+
+        `learner` is given the share of training rows with each category. The validation rows say when to stop.
+        """
+
     def step(self, name: str, total: int | None = None) -> AbstractContextManager[Callable[..., None]]:
         """A progress bar, and the function that advances it."""
 
     def log_curve(self, name: str, values: list[float]) -> None: ...
+
+    def log_network(self, weights: Weights) -> None: ...
 
     def say(self, message: str) -> None:
         """Tells the user."""

@@ -1,6 +1,7 @@
 """The files through which the ranks and the driver talk, on any file system that they share."""
 
 import json
+import uuid
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,10 +23,14 @@ class Folder:
     def write(self, name: str, content: bytes | pa.Buffer) -> None:
         """A reader sees the whole file or none."""
         system, root = filesystem(self.location)
-        system.create_dir(root)
-        with system.open_output_stream(f"{root}/{name}.partial") as stream:
+        draft = target = f"{root}/{name}"
+        if system.type_name != "s3":  # which has no folders, and shows a file only once it is whole
+            system.create_dir(root)
+            draft = f"{target}.{uuid.uuid4().hex}"
+        with system.open_output_stream(draft) as stream:
             stream.write(content)
-        system.move(f"{root}/{name}.partial", f"{root}/{name}")
+        if draft != target:
+            system.move(draft, target)
 
     def read(self, name: str) -> bytes | None:
         system, root = filesystem(self.location)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from noterep.errors import InputError
 from noterep.training.backend import keras
+from noterep.training.graph import traced
 from noterep.training.learner import Batch
 
 import tensorflow as tf  # isort: skip
@@ -16,15 +16,11 @@ import tensorflow as tf  # isort: skip
 
 class Steps:
     def __init__(self, model: keras.Layer, optimizer: keras.Optimizer, example: Batch, ranks: int) -> None:
-        if keras.backend.backend() != "tensorflow":
-            raise InputError("Networks are trained on TensorFlow. Unset KERAS_BACKEND.")
         self._model, self._optimizer, self._is_alone = model, optimizer, ranks == 1
         if not optimizer.built:
             optimizer.build(model.trainable_variables)
-        shapes = {name: tf.TensorSpec([None] * array.ndim, array.dtype) for name, array in example.items()}
-        number = tf.TensorSpec([], tf.float32)
-        self._train = tf.function(self._update, input_signature=[shapes, number], autograph=False)
-        self._validate = tf.function(self._loss, input_signature=[shapes], autograph=False)
+        self._train = traced(self._update, example, np.float32(0))
+        self._validate = traced(self._loss, example)
 
     def train(self, batch: Batch, weight: float) -> float:
         """Descends on the sum over all ranks of `weight` times their examples' losses, and gives that sum."""
