@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
-WEED := .tools/seaweedfs/bin/weed
+WEED := .tools/servers/bin/weed
 
 .PHONY: setup demo test test-slow test-spark35 test-cluster java constraints
 
@@ -20,8 +20,8 @@ test: setup
 	$(BIN)/lint-imports
 	$(BIN)/pytest --durations=10
 
-test-slow: setup
-	$(BIN)/pytest -m 'slow and not spark35'
+test-slow: setup .venv-peers/.installed
+	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not spark35'
 	$(MAKE) SPARK=3.5 test-spark35
 
 test-spark35: setup
@@ -32,7 +32,8 @@ test-cluster: setup $(WEED)
 	PATH="$(CURDIR)/$(dir $(WEED)):$(CURDIR)/$(dir $(UV)):$$PATH" $(BIN)/pytest -m cluster
 
 $(WEED):
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/seaweedfs --channel conda-forge seaweedfs
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/servers --channel conda-forge \
+	  seaweedfs shellcheck etcd kubernetes-server kubernetes-client
 
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \
@@ -45,6 +46,12 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(VENV)
 	$(UV) pip install --quiet --compile-bytecode --python $(VENV) --constraint constraints.txt \
 	  --editable '.[networks]' --group dev --group spark-$(SPARK)
+	touch $@
+
+# PyTorch and transformers, which BERT is checked against. They take gigabytes, so only the slow tests get them.
+.venv-peers/.installed: | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv-peers
+	$(UV) pip install --quiet --python .venv-peers torch==2.16.0 transformers==5.27.1
 	touch $@
 
 # Pins what is installed, less what the Spark line decides.

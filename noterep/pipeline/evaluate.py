@@ -1,8 +1,6 @@
 """`evaluate`: learning curves for the promoted feature sets, as tables, a report and an MLflow run."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import astuple, fields
 from pathlib import Path
 
@@ -21,6 +19,7 @@ from noterep.evaluation.study import make_study
 from noterep.evaluation.tracking import check_tracking, log_run
 from noterep.pipeline.featurize import featurize
 from noterep.pipeline.job import Job, start_job
+from noterep.pipeline.output import make_writable, writing
 from noterep.pipeline.promoted import Promoted
 from noterep.warehouse.reader import Warehouse
 
@@ -30,9 +29,7 @@ _WITHOUT_CONCEPT_VECTORS = ("bow", "concat")
 def evaluate(job: Job, out: Path) -> None:
     config = _with_chosen_sets(job.config)
     check_tracking(config.tracking, config.warehouse)
-    with _writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
+    make_writable(out)
     # The cohort's file may have changed. This is a job of its own, so that the long part holds no lock.
     with start_job(config, "featurize") as catching_up:
         featurize(catching_up)
@@ -40,7 +37,7 @@ def evaluate(job: Job, out: Path) -> None:
     promoted = Promoted(Warehouse(config.warehouse), list(config.feature_sets))
     tables = promoted.table_versions()
     findings = _find(job, promoted)
-    with _writing(out):
+    with writing(out):
         files = [*findings.write_tables(out), report := out / "report.html"]
         report.write_text(render_report(findings), "utf-8")
     for task, sentences in findings.verdicts.items():
@@ -128,11 +125,3 @@ def _spell(spec: dict) -> str:
         if key not in ("kind", "path") and value is not None
     ]
     return spec["kind"] + (f" ({', '.join(settings)})" if settings else "")
-
-
-@contextmanager
-def _writing(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from None

@@ -106,7 +106,7 @@ def _showing_progress(job: Job, name: str, plan: Plan) -> Iterator[None]:
     def follow() -> None:
         shown, said = 0, time.monotonic()
         while not finished.wait(1):
-            with suppress(OSError):  # an object store may be replacing the file
+            with suppress(OSError, ValueError):  # an object store may be replacing the file
                 progress = plan.progress()
                 advance(progress.steps - shown)
                 shown = progress.steps
