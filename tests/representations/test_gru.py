@@ -9,7 +9,7 @@ import pytest
 from noterep.config.feature_sets import GruSpec
 from noterep.representations import gru
 from noterep.representations.gru import Gru
-from noterep.representations.recurrent.batches import from_lists, to_batch
+from noterep.representations.recurrent.batches import from_nested, to_batch
 from noterep.representations.recurrent.network import Network
 from noterep.representations.recurrent.shape import Shape
 from noterep.training.backend import keras, ops
@@ -71,7 +71,7 @@ def model():
 
 
 def vectors_of(model, patients):
-    return model.transform(from_lists(pa.array(patients, pa.list_(pa.list_(pa.int32())))))
+    return model.transform(from_nested(pa.array(patients, pa.list_(pa.list_(pa.int32())))))
 
 
 def test_a_vector_is_that_of_the_newest_notes_whatever_else_is_in_its_batch(model, monkeypatch):
@@ -91,5 +91,5 @@ def test_a_model_that_has_been_used_can_still_be_sent_to_executors(model):
 
 
 def test_histories_share_lanes_rather_than_being_padded():
-    batch = to_batch(from_lists(pa.array([[[0]] * count for count in (50, 30, 20, 25, 25)])))
+    batch = to_batch(from_nested(pa.array([[[0]] * count for count in (50, 30, 20, 25, 25)])))
     assert batch["notes"].shape == (50, 3)

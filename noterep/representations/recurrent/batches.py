@@ -33,13 +33,13 @@ def to_batch(histories: Histories) -> Batch:
     }
 
 
-def to_lists(histories: Histories) -> pa.Array:
+def to_nested(histories: Histories) -> pa.Array:
     """For each row, a list of its notes, each a list of token ids."""
     notes = pa.ListArray.from_arrays(histories.token_offsets.astype(np.int32), histories.token_ids)
     return pa.ListArray.from_arrays(histories.row_offsets.astype(np.int32), notes.take(histories.row_notes))
 
 
-def from_lists(rows: pa.Array | pa.ChunkedArray) -> Histories:
+def from_nested(rows: pa.Array | pa.ChunkedArray) -> Histories:
     notes = whole(rows).flatten()
     return Histories(
         token_offsets=offsets_of(notes.value_lengths().to_numpy()),

@@ -10,7 +10,7 @@ from noterep.arrays import microseconds, whole, with_columns
 from noterep.cohort.labels import Timeline
 from noterep.cohort.windows import Windows
 from noterep.hashing import hash_strings
-from noterep.representations.recurrent.batches import to_lists
+from noterep.representations.recurrent.batches import to_nested
 
 EXAMPLES = pa.schema(
     [
@@ -35,7 +35,7 @@ def coded_examples(windows: Windows, tokens: pa.Array, max_notes: int) -> Iterat
             {
                 "example": hash_strings(keys).view(np.int64),
                 "validation": rows["validation"],
-                "notes": to_lists(histories.take(kept, max_notes)),
+                "notes": to_nested(histories.take(kept, max_notes)),
                 "categories": pa.ListArray.from_arrays(codes.indptr.astype(np.int32), codes.indices),
             }
         )

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.arrays import whole
-from noterep.representations.recurrent.batches import from_lists, to_batch
+from noterep.representations.recurrent.batches import from_nested, to_batch
 from noterep.representations.recurrent.shape import Shape
 from noterep.training.learner import Batch, Weights
 
@@ -35,4 +35,4 @@ class CodeLearner:
         categories = whole(examples["categories"])
         labels = np.zeros((len(examples), self.shape.categories), np.float32)
         labels[pc.list_parent_indices(categories), categories.flatten()] = 1
-        return to_batch(from_lists(examples["notes"])) | {"labels": labels}
+        return to_batch(from_nested(examples["notes"])) | {"labels": labels}
