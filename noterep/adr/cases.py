@@ -100,7 +100,7 @@ class PairFinder:
 
 def _spans(text: str, mentions: list[dict[str, Any]], name: str | None, listed: dict[str, Any]) -> list[Span]:
     if name is not None and name not in listed:  # the answers may be about any drug or event
-        words = r"\s+".join(map(re.escape, name.split()))
+        words = r"[\s-]+".join(map(re.escape, name.split()))
         return [found.span() for found in re.finditer(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE)]
     return [
         (mention["start"], mention["end"])

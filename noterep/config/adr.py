@@ -1,6 +1,8 @@
 """The config's `adr`."""
 
 import os
+import re
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -51,7 +53,9 @@ _BUILT_IN = {
 
 
 def plain_name(name: str) -> str:
-    return " ".join(name.casefold().split())
+    """In small letters, and without the punctuation that a sentence would put around it."""
+    words = re.sub(r"[\s\x00-\x1f-]+", " ", unicodedata.normalize("NFKC", name).casefold())
+    return words.strip(" .,;:")
 
 
 def _checked(term: str) -> str:
@@ -84,8 +88,8 @@ class Adr(Section):
     known_reactions: dict[_Name, tuple[_Name, ...]] = Field(default_factory=dict)  # answers question 1
     paragraph_sentences: int = Field(20, ge=1, le=1000)
     irrelevant_per_answer: int = Field(8, ge=1)
-    learning_rate: float = Field(5e-5, gt=0, lt=1)
-    batch_size: int = Field(32, ge=1)
+    learning_rate: float | None = Field(None, gt=0, lt=1)  # by default, what suits the encoder's size
+    batch_size: int = Field(16, ge=1)
     epochs: int = Field(3, ge=1)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 

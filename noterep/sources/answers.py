@@ -10,12 +10,10 @@ import pyarrow.compute as pc
 from noterep.adr.scale import NO, QUESTIONS, UNKNOWN, YES
 from noterep.adr.sheet import unguarded
 from noterep.adr.spans import Span, locate, trimmed
-from noterep.arrays import mask
+from noterep.arrays import mask, with_columns
 from noterep.config.adr import LONGEST_NAME, plain_name
-from noterep.errors import InputError
 from noterep.hashing import fingerprint
-from noterep.sources.canonical import MALFORMED
-from noterep.sources.checking import Checker, as_json
+from noterep.sources.checking import Checker, as_json, checking, rejects
 from noterep.sources.columns import Columns
 from noterep.sources.tables import Block
 from noterep.sources.times import TimeReader
@@ -34,6 +32,7 @@ _WORDS = (
     | dict.fromkeys(("unknown", "donotknow", "dontknow", "notknown", "unsure", "unk"), UNKNOWN)
 )
 _GROUPED = r"^[1-9]\d{0,2}(?:[,.'’\pZ]\d{3})+(?:[.,]00?)?$"  # noqa: RUF001 (the Swiss separator)
+_NUMBER = r"^\+?\d+([.,]\d*)?([eE][+-]?\d+)?$"
 
 Row = dict[str, Any]
 
@@ -43,12 +42,10 @@ def read_answers(files: Iterable[tuple[str, Iterable[Block]]], names: Mapping[st
     rows = []
     for file, blocks in files:
         for table, malformed in blocks:
-            try:
-                checked = list(_check(table, names))
-            except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
-                raise InputError(f"{file}: a column's type is not text or a number.") from None
-            checked += [{"outcome": "rejected", "reason": MALFORMED, "row": line} for line in malformed]
-            rows += [{"note_id": None, "reason": None, "file": file} | row for row in checked]
+            with checking(file):
+                good, rejected = _check(table, names)
+            rows += with_columns(good, file=file, reason=None).to_pylist()
+            rows += rejects(rejected, malformed, file).to_pylist()
     of_case = defaultdict(list)
     for row in rows:
         if row["outcome"] != "rejected":
@@ -67,7 +64,7 @@ def _skips_a_suggestion(rows: list[Row]) -> bool:
     )
 
 
-def _check(table: pa.Table, names: Mapping[str, str]) -> Iterator[Row]:
+def _check(table: pa.Table, names: Mapping[str, str]) -> tuple[pa.Table, pa.Table]:
     def read_name(terms: pa.Array) -> pa.Array:
         plain = [term and plain_name(term) for term in unguarded(as_text(terms)).to_pylist()]
         return pa.array(
@@ -88,17 +85,18 @@ def _check(table: pa.Table, names: Mapping[str, str]) -> Iterator[Row]:
     checker.reject(
         mask(pc.xor(columns["start"].is_null(), columns["end"].is_null())), "a span needs a start and an end"
     )
-    good, rejected = checker.split(**columns, row=as_json(table))
-    yield from (row | {"outcome": None if row["answer"] else BLANK} for row in good.to_pylist())
-    yield from (row | {"outcome": "rejected"} for row in rejected.to_pylist())
+    outcomes = pc.if_else(columns["answer"].is_null(), BLANK, None)
+    return checker.split(**columns, outcome=outcomes, row=as_json(table))
 
 
 def _read_whole_number(cells: pa.Array) -> pa.Array:
     text = pc.utf8_normalize(as_text(cells), "NFKC")
     is_grouped = pc.match_substring_regex(text, _GROUPED)
     text = pc.if_else(is_grouped, pc.replace_substring_regex(text, r"\D(\d{3})", r"\1"), text)
-    digits = pc.extract_regex(text, r"^\+?(?P<digits>\d{1,9})(?:[.,]0*)?$")
-    return pc.struct_field(digits, "digits").cast(pa.int32())
+    text = pc.if_else(pc.match_substring_regex(text, _NUMBER), pc.replace_substring(text, ",", "."), None)
+    numbers = text.cast(pa.float64())
+    is_whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(numbers, 2**31))
+    return pc.if_else(is_whole, numbers, None).cast(pa.int32())
 
 
 def _read_question(cells: pa.Array) -> pa.Array:

@@ -29,7 +29,8 @@ ADR = {
     "encoder": "google/bert_uncased_L-2_H-128_A-2",
     "paragraph_sentences": 1,
     "irrelevant_per_answer": 3,
-    "learning_rate": 0.001,
+    "learning_rate": 0.0004,
+    "batch_size": 32,
     "epochs": 4,
 }
 

@@ -67,9 +67,9 @@ class _Summary:
         rng.shuffle(course)
         taken = [other_drug, *(rng.choice(self._names[drug]) for drug in drugs)]
         rng.shuffle(taken)
-        text = f"{self._say(self._wording['openings'])}\n{self._say(self._wording['medications'], list=', '.join(taken))}"
-        text += "\n\nHOSPITAL COURSE:\n"
-        spans = {}
+        medications = self._say(self._wording["medications"], list=", ".join(taken))
+        text = f"{self._say(self._wording['openings'])}\n{medications}\n\nHOSPITAL COURSE:\n"
+        spans: dict[tuple[str, int], tuple[int, int]] = {}
         for sentence in course:
             spans |= dict.fromkeys(sentence.answers, (len(text), len(text) + len(sentence.text)))
             text += sentence.text + ("\n\n" if rng.random() < 0.15 else " ")
@@ -82,7 +82,8 @@ class _Summary:
     def _course(self, drugs: list[str]) -> tuple[dict[tuple[str, int], str], list[_Sentence]]:
         culprit = drugs[0] if self._rng.random() < 0.8 else None
         subjects = [([drug], _CULPRIT if drug == culprit else _BYSTANDER) for drug in drugs]
-        answers, sentences = {}, []
+        answers: dict[tuple[str, int], str] = {}
+        sentences = []
         for about, chances in (*subjects, (drugs, _OF_EVENT)):
             for question, (yes, no) in chances.items():
                 (answer,) = self._rng.choices((YES, NO, UNKNOWN), (yes, no, 1 - yes - no))

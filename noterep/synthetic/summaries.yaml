@@ -121,7 +121,7 @@ evidence:
         - "Hemoglobin [fell|dropped] by {n} points, [confirming|documenting] the loss."
       held_out:
         - "Findings on {test} verified the {event}."
-        - "We confirmed the {event} with {test}, and hemoglobin dropped."
+        - "Confirmation of the {event} came from {test}, and hemoglobin dropped."
 
 openings:
   - "{He} is {age} years old and presented with {event}."

@@ -12,7 +12,7 @@ from noterep.adr.spans import Span, locate
 from noterep.sources.answers import KEY
 from noterep.warehouse.patients import of_patients, read_ends
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import RUN, SCHEMAS
+from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS
 
 Row = dict[str, Any]
 
@@ -41,7 +41,7 @@ def read_texts(warehouse: Warehouse, notes: Sequence[Row]) -> dict[int, str]:
 
 def every_answer(warehouse: Warehouse) -> pa.Table:
     """With the `run` that stored it."""
-    return warehouse.read("answers", [*SCHEMAS["answers"].names, RUN]).rename_columns({RUN: "run"})
+    return warehouse.read("answers", [*SCHEMAS["answers"].names, RUN, BUCKET]).rename_columns({RUN: "run"})
 
 
 def current_answers(warehouse: Warehouse) -> pa.Table:

@@ -51,7 +51,7 @@ def desk(tmp_path):
 def test_a_sheet_as_people_save_it(desk):
     desk.deliver(
         sheet="\ufeffReviews, May\r\n\r\nNote ID;Drug;EVENT;Question;Answer;Start;End;Reviewer\r\n"
-        " n ;COUMADIN;Melena;Q2; Yes ;2,0;22;AB\r\n;;;;;;;\r\n"
+        " n ;COUMADIN;Coffee-ground emesis.;Q2; Yes ;2,0;2.2E+01;AB\r\n;;;;;;;\r\n"
         "n;Lasix;;3.0;Don't know;;;AB\r\n"
         "n;;;10;N;1.002;1 008;AB\r\n"
     )

@@ -79,7 +79,8 @@ def _fine_tune(
     job: Job, name: str, reader: Reader, examples: pa.Table
 ) -> tuple[Reader, dict[str, list[float]]]:
     settings = job.config.adr or Adr()
-    learner = reader.classifier.learner(settings.learning_rate, settings.precision)
+    rate = settings.learning_rate or reader.classifier.usual_learning_rate
+    learner = reader.classifier.learner(rate, settings.precision)
     schedule = Schedule(settings.batch_size, settings.epochs, _PATIENCE, job.config.seed)
     trained = train_network(job, name, learner, examples.drop_columns("patient_id"), schedule)
     return replace(reader, classifier=reader.classifier.with_weights(trained.weights)), trained.curves
