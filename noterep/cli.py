@@ -3,11 +3,14 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from noterep.errors import InputError, without_data
+
+_EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,10 +34,14 @@ def _run(name: str, options: dict[str, Any]) -> None:
     from noterep.config.loading import load_config
 
     config = load_config(options.pop("config"), options.pop("set"))
+    from noterep.locations import output_folder
     from noterep.pipeline.job import start_job
 
-    with start_job(config, name) as job:
-        _command(name)(job, **options)
+    with ExitStack() as stack:
+        if "out" in options:  # which may be a URI
+            options["out"] = stack.enter_context(output_folder(options["out"]))
+        with start_job(config, name) as job:
+            _command(name)(job, **options)
 
 
 def _command(name: str) -> Callable[..., None]:
@@ -71,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     add("fit", "make a new version of each feature set")
     add("featurize", "compute a vector for each cohort row")
     add("evaluate", "measure how well the feature sets predict").add_argument(
-        "--out", type=Path, required=True, metavar="DIR"
+        "--out", required=True, metavar="DIR"
     )
     command = add("refresh", "take in what changed, and update each patient's current vector")
     command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
@@ -83,13 +90,32 @@ def _parser() -> argparse.ArgumentParser:
         add("evaluate", "measure the models on the test patients", to=steps),
         add("export", "write the worklist as a page to read and a sheet to correct", to=steps),
     ):
-        command.add_argument("--out", type=Path, required=True, metavar="DIR")
+        command.add_argument("--out", required=True, metavar="DIR")
+    add("check", "show what a sample of each source would give, and write nothing")
+    command = add("export", "write the features, labels and concept vectors for other tools")
+    command.add_argument("--out", required=True, metavar="DIR")
+    command.add_argument(
+        "--format",
+        dest="formats",
+        nargs="+",
+        choices=_EXPORT_FORMATS,
+        default=_EXPORT_FORMATS,
+        help="all by default",
+    )
+    command.add_argument(
+        "--feature-set",
+        dest="feature_sets",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help="the config's by default",
+    )
     add("status", "show the tables, versions and last runs")
     command = add("promote", "put a version of a feature set to use")
     command.add_argument("name", metavar="NAME")
     command.add_argument("version", type=int, metavar="VERSION")
     command = add("erase", "remove patients from the warehouse for good")
-    command.add_argument("--patients", type=Path, required=True, metavar="FILE", help="one id a line")
+    command.add_argument("--patients", required=True, metavar="FILE", help="one id a line")
     command = add("synth", "write a synthetic hospital and its config", config=False)
     command.add_argument("out", type=Path, metavar="OUT")
     command.add_argument("--patients", type=int, required=True, metavar="N")

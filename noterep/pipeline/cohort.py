@@ -9,12 +9,15 @@ import pyarrow as pa
 
 from noterep.arrays import with_columns
 from noterep.cohort.splits import with_splits
+from noterep.config import Config
+from noterep.config.sources import Dialect
 from noterep.errors import InputError
 from noterep.hashing import fingerprint
 from noterep.pipeline.extracts import Extract, survey
 from noterep.pipeline.job import Job
 from noterep.pipeline.tally import Tally
-from noterep.sources.cohort import COHORT_COLUMNS, read_cohort
+from noterep.sources.cohort import COHORT_COLUMNS, CohortFile, read_cohort
+from noterep.sources.columns import Columns
 from noterep.sources.tables import Block, read_piece
 from noterep.sources.times import read_moment
 from noterep.warehouse.state import CohortState
@@ -28,11 +31,15 @@ def update_cohort(job: Job) -> None:
         _derive_cohort(job)
 
 
+def check_index_time(config: Config) -> None:
+    if config.cohort.index_time not in (None, "record_end"):
+        read_moment(config.cohort.index_time, config.timezone, "cohort.index_time")
+
+
 def survey_cohort(job: Job) -> Extract | None:
     """The cohort's file, if there is one and it is not the stored cohort."""
     cohort = job.config.cohort
-    if cohort.index_time not in (None, "record_end"):
-        read_moment(cohort.index_time, job.config.timezone, "cohort.index_time")
+    check_index_time(job.config)
     if not cohort.path:
         return None
     columns = replace(COHORT_COLUMNS, renamed=cohort.columns)
@@ -50,15 +57,16 @@ def survey_cohort(job: Job) -> Extract | None:
 def prepare_cohort_file(job: Job, extract: Extract) -> Callable[[], None]:
     """Reads and judges the file, and gives the function that stores it."""
     config = job.config
-    cohort = read_cohort(_blocks(job, extract), config.timezone, config.cohort.date_order)
+    columns = replace(COHORT_COLUMNS, renamed=config.cohort.columns)
+    cohort = read_cohort(
+        blocks_of(job, extract, columns, config.cohort), config.timezone, config.cohort.date_order
+    )
     erased = job.warehouse.erased()
     rows, rejected = (
         part.filter(~erased.covers(part)) if erased else part for part in (cohort.rows, cohort.rejected)
     )
-    groups = [("rejected", reason, 1) for reason in rejected["reason"].to_pylist()]
-    groups += [("stored", None, len(rows)), ("duplicate", None, cohort.duplicates)]
-    groups += [("erased", None, len(cohort.rows) + len(cohort.rejected) - len(rows) - len(rejected))]
-    tally = Tally.of("cohort", groups)
+    tally = tally_cohort(replace(cohort, rows=rows, rejected=rejected))
+    tally.outcomes["erased"] = len(cohort.rows) + len(cohort.rejected) - len(rows) - len(rejected)
     tally.refuse_if_mostly_rejects(config.cohort.max_rejected_share)
     rows = with_splits(rows)
     if len(rows) == 0:
@@ -84,18 +92,25 @@ def prepare_cohort_file(job: Job, extract: Extract) -> Callable[[], None]:
     return store
 
 
-def _blocks(job: Job, extract: Extract) -> list[tuple[str, list[Block]]]:
+def tally_cohort(cohort: CohortFile) -> Tally:
+    groups = [("rejected", reason, 1) for reason in cohort.rejected["reason"].to_pylist()]
+    return Tally.of(
+        "cohort", [*groups, ("stored", None, len(cohort.rows)), ("duplicate", None, cohort.duplicates)]
+    )
+
+
+def blocks_of(
+    job: Job, extract: Extract, columns: Columns, dialect: Dialect
+) -> list[tuple[str, list[Block]]]:
+    """A source that is small enough for the driver: each file's name and blocks."""
     if extract.delta_columns:
         from noterep.stages.arrow import to_arrow
         from noterep.warehouse.frames import read_foreign
 
-        return [
-            ("cohort", [(to_arrow(read_foreign(job.spark, extract.location, extract.delta_columns)), [])])
-        ]
-    cohort = job.config.cohort
-    columns = replace(COHORT_COLUMNS, renamed=cohort.columns)
+        rows = to_arrow(read_foreign(job.spark, extract.location, extract.delta_columns))
+        return [(extract.location.rpartition("/")[2], [(rows, [])])]
     return [
-        (name, [block for _, piece in pieces for block in read_piece(piece, columns, cohort)])
+        (name, [block for _, piece in pieces for block in read_piece(piece, columns, dialect)])
         for name, pieces in groupby(extract.pieces, lambda named: named[0])
     ]
 

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import reduce
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from noterep.arrays import TIME
-from noterep.config.sources import NoteSource, Source
+from noterep.config.sources import NoteSource, RecordSource
 from noterep.errors import InputError
-from noterep.pipeline.extracts import Extract
 from noterep.pipeline.job import Job
-from noterep.pipeline.tally import Tally
+from noterep.pipeline.records import Survey, table_frame
+from noterep.pipeline.tally import QUARANTINED, Group, Tally
 from noterep.session import partitions_for
-from noterep.sources.canonical import EVENTS, MALFORMED, MENTIONS, NOTES, Input
+from noterep.sources.canonical import EVENTS, MENTIONS, NOTES, Input
+from noterep.sources.checking import MALFORMED
 from noterep.sources.delivery import Delivery
+from noterep.sources.formats.reader import Part, Reader
 from noterep.stages import ingest as stages
+from noterep.stages.arrow import to_arrow
 from noterep.tokens import SEPARATOR
 from noterep.warehouse import frames
 from noterep.warehouse.tables import GIVEN
@@ -26,63 +28,74 @@ _ONE_FILE_BYTES = 4 << 20
 _FEW_RETRACTIONS = 10  # so many are plausible in a small source, up to half of it
 
 
-def prepare_delivery(
-    job: Job, kind: Input, source: Source, extract: Extract, arrival: datetime | None
-) -> Callable[[], None]:
+def prepare_delivery(job: Job, survey: Survey, arrival: datetime | None) -> Callable[[], None]:
     """Reads and judges the delivery, and gives the function that stores it."""
-    spark, warehouse = job.spark, job.warehouse
-    partitions = partitions_for(spark, extract.unpacked_bytes)
+    spark, warehouse, kind, source = job.spark, job.warehouse, survey.reader.kind, survey.reader.source
     with job.progress.step(f"Reading {kind.name}"):
-        rows = _read(job, kind, source, extract, partitions)
+        groups = _learn_lookups(job, survey)
+        rows = _read(job, survey)
         if isinstance(source, NoteSource):
-            rows = job.keep(_resolve_notes(job, rows, source, extract, arrival))
+            rows = job.keep(_resolve_notes(job, rows, source, survey.unpacked_bytes, arrival))
         else:
             stored = frames.read_frame(warehouse, spark, "events") if warehouse.has("events") else None
-            rows = job.keep(stages.resolve_events(rows, stored))
-        outcome = F.col("outcome")
-        if isinstance(source, NoteSource):  # a snapshot's retractions and returns stand for no row of a file
-            is_implied = (F.col("rows") == 0) & outcome.isin("stored", "correction")
-            outcome = F.when(
-                is_implied, F.when(F.col("deleted"), "retraction").otherwise("return")
-            ).otherwise(outcome)
-        tally = Tally.of(
-            kind.name, rows.groupBy(outcome, "reason").agg(F.sum(F.greatest("rows", F.lit(1)))).collect()
-        )
+            rows = job.keep(stages.resolve_events(rows, stored, source.snapshot))
+        columns = [name for name in Tally.COLUMNS if name in rows.columns]
+        grouped = rows.groupBy(*columns, (F.col("rows") == 0).alias("implied"))
+        counts = grouped.agg(F.sum("rows").alias("rows"), F.count("*").alias("times"))
+        tally = Tally.of(kind.name, [*groups, *Tally.groups(row.asDict() for row in counts.collect())])
     tally.refuse_if_mostly_rejects(source.max_rejected_share)
-    if isinstance(source, NoteSource):
-        _refuse_if_shrunk(job, tally, source)
+    _refuse_if_shrunk(job, tally, source)
 
     def store() -> None:
+        files = partitions_for(spark, survey.unpacked_bytes) if survey.unpacked_bytes > _ONE_FILE_BYTES else 1
         with job.progress.step(f"Storing {kind.name}"):
-            _store(
-                job,
-                kind,
-                rows,
-                tally,
-                partitions if extract.unpacked_bytes > _ONE_FILE_BYTES else 1,
-            )
+            _store(job, kind, rows, tally, files)
         rows.unpersist()
         job.counts[kind.name] = tally.counts
-        job.progress.say(str(tally))
+        for line in (str(tally), *(f"{kind.name}: {remark}" for remark in survey.remarks)):
+            job.progress.say(line)
 
     return store
 
 
-def _read(job: Job, kind: Input, source: Source, extract: Extract, partitions: int) -> DataFrame:
-    reader = stages.Reader(kind, source, job.config.timezone, job.warehouse.erased())
-    if extract.delta_columns:
-        return reader.frame(frames.read_foreign(job.spark, extract.location, extract.delta_columns))
-    return reader.files(job.spark, extract.pieces, 2 * partitions)
+def _learn_lookups(job: Job, survey: Survey) -> list[Group]:
+    """Executors read them, however large their files, and the driver gathers the little that is wanted."""
+    reader, groups = survey.reader, list[Group]()
+    for table, parts in survey.lookups.items():
+        rows = to_arrow(_read_parts(job, reader, parts)) if parts else reader.schema(table).empty_table()
+        groups += Tally.groups_in(reader.learn(table, rows))
+    Tally.of(reader.kind.name, groups)  # raises what stopped one
+    return groups
+
+
+def _read(job: Job, survey: Survey) -> DataFrame:
+    reader = survey.reader
+    rows = _read_parts(job, reader, survey.fresh)
+    if not reader.mapping.join:
+        return rows
+    if survey.earlier:
+        rows = stages.with_earlier_rows(job.keep(rows), _read_parts(job, reader, survey.earlier))
+    return stages.join(rows, reader, job.warehouse.erased(), partitions_for(job.spark, survey.unpacked_bytes))
+
+
+def _read_parts(job: Job, reader: Reader, parts: list[Part]) -> DataFrame:
+    spark, erased = job.spark, job.warehouse.erased()
+    read = [
+        stages.read_table(table_frame(job, reader, part), reader, part, erased)
+        for part in parts
+        if part.is_table
+    ]
+    if files := [part for part in parts if not part.is_table]:
+        tasks = 2 * partitions_for(spark, sum(part.unpacked_bytes for part in files))
+        read.append(stages.read_files(spark, reader, files, erased, tasks))
+    return reduce(lambda some, more: some.union(more), read)
 
 
 def _resolve_notes(
-    job: Job, rows: DataFrame, source: NoteSource, extract: Extract, arrival: datetime | None
+    job: Job, rows: DataFrame, source: NoteSource, size: int, arrival: datetime | None
 ) -> DataFrame:
     spark, warehouse = job.spark, job.warehouse
-    delivery = Delivery(
-        warehouse.run, pa.scalar(arrival, TIME).value, source.order == "name", source.snapshot
-    )
-    stored, size = None, extract.unpacked_bytes
+    stored = None
     if warehouse.has("notes"):
         stored = frames.read_versions(warehouse, spark, "notes")
         if size < _SMALL_DELIVERY_BYTES and not source.snapshot:
@@ -90,22 +103,27 @@ def _resolve_notes(
             stored = stored.join(F.broadcast(rows.select("note_id")), "note_id", "left_semi")
         else:
             size += 100 * warehouse.count_rows("notes")
+    delivery = Delivery.of(source, warehouse.run, arrival)
     return stages.resolve_notes(rows, stored, delivery, partitions_for(spark, size))
 
 
-def _refuse_if_shrunk(job: Job, tally: Tally, source: NoteSource) -> None:
+def _refuse_if_shrunk(job: Job, tally: Tally, source: RecordSource) -> None:
     if not source.snapshot or not (gone := tally.outcomes["retraction"]):
         return
+    what = "notes" if isinstance(source, NoteSource) else "events"
     if garbled := tally.reasons[MALFORMED]:
         raise InputError(
-            f"{tally.source}: the snapshot lacks {gone:,} stored notes, which may be among its {garbled:,} rows "
+            f"{tally.source}: the snapshot lacks {gone:,} stored {what}, which may be among its {garbled:,} rows "
             "that do not have the header's columns, so nothing was stored. Fix those rows."
         )
-    notes = frames.read_versions(job.warehouse, job.spark, "notes")
-    before = notes.where(F.col("replaced_at").isNull() & ~F.col("deleted")).count()
+    if what == "notes":
+        notes = frames.read_versions(job.warehouse, job.spark, "notes")
+        before = notes.where(F.col("replaced_at").isNull() & ~F.col("deleted")).count()
+    else:
+        before = job.warehouse.count_rows("events")
     if gone > max(source.max_retracted_share * before, min(_FEW_RETRACTIONS, before / 2)):
         raise InputError(
-            f"{tally.source}: the snapshot lacks {gone:,} of the {before:,} stored notes, so nothing was stored. "
+            f"{tally.source}: the snapshot lacks {gone:,} of the {before:,} stored {what}, so nothing was stored. "
             "If it is complete, raise `max_retracted_share`."
         )
 
@@ -113,12 +131,8 @@ def _refuse_if_shrunk(job: Job, tally: Tally, source: NoteSource) -> None:
 def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int) -> None:
     warehouse, outcome = job.warehouse, F.col("outcome")
     if tally.reasons:
-        warehouse.write(
-            "quarantine",
-            frames.shaped(
-                rows.where(F.col("reason").isNotNull()).withColumn("source", F.lit(kind.name)), "quarantine"
-            ),
-        )
+        quarantined = rows.where(outcome.isin(*QUARANTINED)).withColumn("source", F.lit(kind.name))
+        warehouse.write("quarantine", frames.shaped(quarantined, "quarantine"))
     if tally.outcomes["replaced"]:
         warehouse.write(
             "replacements",
@@ -128,7 +142,10 @@ def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int
         return
     new = rows.where(outcome.isin("stored", "correction"))
     table = "events" if kind is EVENTS else "notes"
-    warehouse.write(table, frames.by_patient(frames.shaped(new, table), partitions))
+    # Events have no versions, so one is retracted by writing all the others again.
+    if anew := kind is EVENTS and bool(tally.counts["retractions"]):
+        new = frames.shaped(rows.where(outcome.isin("stored", "unchanged")), table).distinct()
+    warehouse.write(table, frames.by_patient(frames.shaped(new, table), partitions), replace=anew)
     if kind is NOTES:
         warehouse.state.last_prose = warehouse.run
     if kind is MENTIONS:

@@ -1,21 +1,20 @@
 """Which of a source's files are new or changed. All of this happens before Spark starts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from noterep.config.sources import Dialect
+from noterep.config.sources import Dialect, RecordSource
 from noterep.errors import InputError
 from noterep.hashing import fingerprint
 from noterep.locations import local_path
 from noterep.sources.columns import Columns
-from noterep.sources.files import SourceFile, content_digest, is_delta, list_files
+from noterep.sources.files import WHOLE_TABLE, SourceFile, content_digest, is_delta, list_files, whole_table
 from noterep.sources.tables import Piece, plan_pieces
 from noterep.threads import map_in_threads
 from noterep.warehouse.foreign import describe_foreign
 from noterep.warehouse.state import FileState, SourceState
 from noterep.warehouse.tables import SCHEMAS
-
-_DELTA_BYTES = 1 << 30  # stands in for a size that only Spark knows; it just sets the number of tasks
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,6 @@ class Extract:
     state: SourceState
     pieces: list[tuple[str, Piece]]  # to be read, with their files' names
     delta_columns: dict[str, str] | None  # ours: theirs, if it is a Delta table that is to be read
-    unpacked_bytes: int  # roughly
 
     @property
     def is_news(self) -> bool:
@@ -53,47 +51,60 @@ def survey(
     whole: bool,
 ) -> Extract:
     """A source that is read `whole` is read entirely if any of its files came, changed or went."""
-    settings = fingerprint(dialect.model_dump(include=set(Dialect.model_fields)), timezone)
-    known = before.files if before and before.dialect == settings else {}
+    stock = Stock(dialect, timezone, before)
     if is_delta(location):
-        header, version = describe_foreign(location)
-        theirs = {ours: header[position] for ours, position in columns.locate(header, location).items()}
-        states = {"delta": FileState(size=0, modified=0, digest=version)}
-        return Extract(
-            location,
-            SourceState(dialect=settings, files=states),
-            [],
-            None if states == known else theirs,
-            _DELTA_BYTES,
-        )
-
-    def look_at(file: SourceFile) -> FileState:
-        old = known.get(fingerprint(file.name))
-        if old and (old.size, old.modified) == (file.size, file.modified):
-            return old
-        # A file that was only copied again must not undo the files that came after it.
-        digest = content_digest(file.path)
-        return (
-            old
-            if old and old.digest == digest
-            else FileState(size=file.size, modified=file.modified, digest=digest)
-        )
-
+        changed = stock.take([whole_table(location)], lambda table: describe_foreign(table)[1])
+        theirs = columns.names_in(describe_foreign(location)[0], location) if changed else None
+        return Extract(location, stock.state(whole=True), [], theirs)
     files = list_files(location)
-    states = dict(
-        zip([fingerprint(file.name) for file in files], map_in_threads(look_at, files), strict=True)
-    )
-    changed = [file for file, key in zip(files, states, strict=True) if states[key] != known.get(key)]
-    if whole and states != known:
+    changed = stock.take(files)
+    if whole and stock.has_moved:
         changed = files
     plans = map_in_threads(lambda file: plan_pieces(file.path, columns, dialect), changed)
-    return Extract(
-        location,
-        SourceState(dialect=settings, files=states if whole else known | states),
-        [(file.name, piece) for file, pieces in zip(changed, plans, strict=True) for piece in pieces],
-        None,
-        sum(
-            file.size * (5 if file.name.lower().endswith((".gz", ".parquet", ".pq")) else 1)
-            for file in changed
-        ),
-    )
+    pieces = [(file.name, piece) for file, plan in zip(changed, plans, strict=True) for piece in plan]
+    return Extract(location, stock.state(whole=whole), pieces, None)
+
+
+class Stock:
+    """A source's files now, beside those that were read before."""
+
+    def __init__(self, dialect: Dialect, timezone: str, before: SourceState | None, run: int = 0) -> None:
+        settings = [dialect.model_dump(include=set(Dialect.model_fields)), timezone]
+        options = dialect.reading_options() if isinstance(dialect, RecordSource) else {}
+        self._settings = fingerprint(*settings, options) if options else fingerprint(*settings)
+        self._known = before.files if before and before.dialect == self._settings else {}
+        self._seen: dict[str, FileState] = {}
+        self._run = run
+
+    def take(
+        self, files: list[SourceFile], version_of: Callable[[str], str] = content_digest
+    ) -> list[SourceFile]:
+        """Those that are new or changed. `version_of` names the contents of a table."""
+
+        def look_at(file: SourceFile) -> FileState:
+            old = self._known.get(_key(file))
+            if old and not file.is_table and (old.size, old.modified) == (file.size, file.modified):
+                return old
+            # A file that was only copied again must not undo the files that came after it.
+            digest = (version_of if file.is_table else content_digest)(file.path)
+            if old and old.digest == digest:
+                return old
+            return FileState(size=file.size, modified=file.modified, digest=digest, delivered=self._run)
+
+        self._seen |= zip(map(_key, files), map_in_threads(look_at, files), strict=True)
+        return [file for file in files if self._seen[_key(file)] != self._known.get(_key(file))]
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether any file came, changed or went."""
+        return self._seen != self._known
+
+    def delivery_of(self, file: SourceFile) -> int:
+        return self._seen[_key(file)].delivered
+
+    def state(self, *, whole: bool) -> SourceState:
+        return SourceState(dialect=self._settings, files=self._seen if whole else self._known | self._seen)
+
+
+def _key(file: SourceFile) -> str:
+    return WHOLE_TABLE if file.is_table and file.name == WHOLE_TABLE else fingerprint(file.name)

@@ -1,6 +1,6 @@
 """The canonical inputs: their columns, and what makes a row good."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -8,23 +8,13 @@ import pyarrow.compute as pc
 
 from noterep.arrays import TIME, conform, mask, with_columns
 from noterep.config.sources import Dialect
-from noterep.errors import InputError
-from noterep.sources.checking import Checker
+from noterep.sources.checking import FATE, Checker, checking, rejects, with_defaults
 from noterep.sources.columns import Columns
 from noterep.sources.tables import Block
 from noterep.sources.times import TimeReader, is_date
 from noterep.sources.values import as_text, is_blank, read_choice, unless
 from noterep.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
 
-MALFORMED = "not the header's columns"
-# Every row read ends with an `outcome`. `rows` is how many rows of the file it stands for.
-FATE = [
-    ("file", pa.string()),
-    ("rows", pa.int64()),
-    ("outcome", pa.string()),
-    ("reason", pa.string()),
-    ("row", pa.string()),
-]
 NOTE_ROWS = pa.schema(
     [
         ("note_id", pa.string()),
@@ -39,6 +29,8 @@ NOTE_ROWS = pa.schema(
         ("digest", pa.int64()),
         ("version", pa.int64()),
         ("replaced_at", TIME),
+        ("edited_time", TIME),  # when it was last changed, in a format that says so
+        ("delivered", pa.int64()),  # the run that first read its file, in a format that reads files again
         *FATE,
     ]
 )
@@ -53,6 +45,7 @@ EVENT_ROWS = pa.schema(
         *FATE,
     ]
 )
+UNMAPPED = "diagnoses are in a code system that cannot be mapped to CCS"
 _CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
 _EVENT_KINDS = {"death": "death", "admission": "admission", "ervisit": "er_visit", "diagnosis": "diagnosis"}
 
@@ -68,26 +61,23 @@ class Input:
         return replace(self.columns, renamed=dialect.columns)
 
     def checked(self, blocks: Iterable[Block], file: str, times: TimeReader) -> Iterator[pa.Table]:
-        """Good rows have no outcome yet; the others are `rejected`."""
         for table, malformed in blocks:
-            try:
-                good, rejected = self.check(Checker(table, times))
-            except InputError as error:
-                raise InputError(f"{file}: {error}") from None
-            except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
-                raise InputError(
-                    f"{file}: a column's type is not text, a number, a flag or a time."
-                ) from None
-            unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
-            yield conform(with_columns(good, file=file), self.schema)
-            for bad in filter(len, (rejected, unsplit)):
-                yield conform(with_columns(bad, file=file, rows=1, outcome="rejected"), self.schema)
+            with checking(file):
+                yield from self.judged(Checker(table, times), malformed, file)
+
+    def judged(self, checker: Checker, malformed: Sequence[str], file: str) -> Iterator[pa.Table]:
+        """Good rows have no outcome yet; the others are `rejected`. The checker's asides follow."""
+        good, rejected = self.check(checker)
+        yield conform(with_defaults(good, file=file, rows=1), self.schema)
+        for others in filter(len, [rejects(rejected, malformed, file), *checker.asides]):
+            yield conform(others, self.schema)
+        checker.asides.clear()
 
 
 def add_up(mentions: pa.Table) -> pa.Table:
     """One row for each annotated note, with its distinct tokens."""
     keys = ["note_id", "patient_id", "note_time", "stated_time"]
-    extra = [("file", "max")] if "file" in mentions.column_names else []
+    extra = [(name, "max") for name in ("file", "delivered") if name in mentions.column_names]
     notes = mentions.group_by(keys, use_threads=False).aggregate(
         [("tokens", "list"), ("rows", "sum"), *extra]
     )
@@ -112,8 +102,7 @@ def _note_keys(checker: Checker) -> dict[str, pa.Array]:
 def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
     keys, text, deleted = _note_keys(checker), checker.as_given("text"), checker.flag("deleted")
     checker.reject(mask(pc.and_not(is_blank(text), deleted)), "missing text")
-    good, rejected = checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
-    return with_columns(good, rows=1), rejected
+    return checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
 
 
 def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
@@ -121,18 +110,25 @@ def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
     concepts = checker.read("concept_id", lambda ids: unless(ids, RESERVED), required=True)
     tokens = make_tokens(concepts, checker.flag("family"), checker.flag("negated"), checker.flag("uncertain"))
     good, rejected = checker.split(**keys, tokens=tokens)
-    return add_up(with_columns(good, rows=1)), rejected
+    return add_up(with_defaults(good, rows=1)), rejected
 
 
 def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
-    patients, times = checker.read("patient_id", required=True), checker.time("event_time", required=True)
+    patients, times = checker.read("patient_id", required=True), checker.time("event_time")
+    # Only a hospital's format can say that a patient is dead and not when.
+    checker.reject(mask(pc.and_not(times.is_null(), checker.flag("undated"))), "missing event_time")
     kinds = checker.read("kind", lambda words: read_choice(words, _EVENT_KINDS), required=True)
     systems = checker.read(
         "code_system", lambda names: pc.coalesce(read_choice(names, _CODE_SYSTEMS), as_text(names))
     )
     codes = checker.read("code")
     checker.reject(mask(pc.and_(pc.equal(kinds, "diagnosis"), codes.is_null())), "missing code")
-    good, rejected = checker.split(
+    checker.remark(
+        mask(pc.and_(pc.equal(kinds, "diagnosis"), systems.is_valid()))
+        & ~mask(pc.is_in(systems, pa.array(list(_CODE_SYSTEMS)))),
+        UNMAPPED,
+    )
+    return checker.split(
         patient_id=patients,
         event_time=times,
         date_only=is_date(times),
@@ -140,7 +136,6 @@ def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
         code_system=systems,
         code=codes,
     )
-    return with_columns(good, rows=1), rejected
 
 
 NOTES = Input(

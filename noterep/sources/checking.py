@@ -1,15 +1,28 @@
 """Reads a block's columns one by one, and keeps the first thing that is wrong with each row."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import mask, whole, with_columns
+from noterep.arrays import conform, mask, whole, with_columns
+from noterep.errors import InputError
 from noterep.sources.times import TimeReader
 from noterep.sources.values import as_text, read_flags, tidy
+
+MALFORMED = "not the header's columns"
+# Every row read ends with an `outcome`. `rows` is how many rows of the file it stands for.
+FATE = [
+    ("file", pa.string()),
+    ("rows", pa.int64()),
+    ("outcome", pa.string()),
+    ("reason", pa.string()),
+    ("row", pa.string()),
+]
+_REJECTS = pa.schema([("note_id", pa.string()), ("patient_id", pa.string()), *FATE])
 
 Parser = Callable[[pa.Array], pa.Array]
 
@@ -17,7 +30,8 @@ Parser = Callable[[pa.Array], pa.Array]
 class Checker:
     def __init__(self, table: pa.Table, times: TimeReader) -> None:
         self.table = table
-        self._times = times
+        self.asides: list[pa.Table] = []  # counts that go with the block's rows
+        self.times = times
         self._reasons = [""]
         self._faults = np.zeros(len(table), np.int16)
 
@@ -44,11 +58,16 @@ class Checker:
         return self.read(name, read_flags).fill_null(False)
 
     def time(self, name: str, *, required: bool = False, late: bool = True) -> pa.Array:
-        return self.read(name, lambda written: self._times.read(written, name, late=late), required=required)
+        return self.read(name, lambda written: self.times.read(written, name, late=late), required=required)
 
     def reject(self, rows: np.ndarray, reason: str) -> None:
         self._faults[rows & (self._faults == 0)] = len(self._reasons)
         self._reasons.append(reason)
+
+    def remark(self, rows: np.ndarray, remark: str) -> None:
+        """Counts good rows that the user should hear of."""
+        if count := np.count_nonzero(rows & (self._faults == 0)):
+            self.asides.append(pa.table({"outcome": ["remark"], "reason": [remark], "rows": [count]}))
 
     def split(self, **columns: pa.Array) -> tuple[pa.Table, pa.Table]:
         """The good rows, and the others with their `reason` and the `row` as it came."""
@@ -60,6 +79,30 @@ class Checker:
             row=as_json(self.table.filter(bad)),
         )
         return parsed.filter(~bad) if bad.any() else parsed, rejected
+
+
+def rejects(rejected: pa.Table, malformed: Sequence[str], file: str) -> pa.Table:
+    """A block's rows for the quarantine: those that `split` gave, and the lines that have no columns."""
+    unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
+    return pa.concat_tables(
+        conform(with_columns(with_defaults(part, file=file, rows=1), outcome="rejected"), _REJECTS)
+        for part in (rejected, unsplit)
+    )
+
+
+def with_defaults(table: pa.Table, **columns: object) -> pa.Table:
+    return with_columns(table, **{name: columns[name] for name in columns if name not in table.column_names})
+
+
+@contextmanager
+def checking(file: str) -> Iterator[None]:
+    """Names the file in what a `Checker` raises."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
+        raise InputError(f"{file}: a column's type is not text, a number, a flag or a time.") from None
 
 
 def as_json(table: pa.Table) -> pa.Array:

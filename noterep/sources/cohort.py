@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.arrays import conform, with_columns
 from noterep.errors import InputError
-from noterep.sources.canonical import FATE, MALFORMED
-from noterep.sources.checking import Checker, as_json
+from noterep.sources.checking import FATE, Checker, as_json, checking, rejects
 from noterep.sources.columns import Columns
 from noterep.sources.tables import Block
 from noterep.sources.times import TimeReader
@@ -48,18 +46,15 @@ def read_cohort(
                 is_label[name] = is_label.get(name, True) and _holds_flags(table[name])
     labels = [name for name in is_label if is_label[name]]
     ignored = [name for name in is_label if not is_label[name]]
-    good, bad = [], [REJECTS.empty_table()]
+    good, bad = [], []
     for file, blocks in files:
         times = TimeReader(timezone, date_order)
         for table, malformed in blocks:
             used = table.select([name for name in table.column_names if name not in ignored])
-            try:
+            with checking(file):
                 rows, rejected = _check(Checker(used, times), labels)
-            except InputError as error:
-                raise InputError(f"{file}: {error}") from None
             good.append(with_columns(rows, _file=file))  # no label starts with an underscore
-            unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
-            bad += [with_columns(part, file=file) for part in (rejected, unsplit)]
+            bad.append(rejects(rejected, malformed, file))
     if not good:
         raise InputError("The cohort has no rows.")
     rows = pa.concat_tables(good)
@@ -69,14 +64,13 @@ def read_cohort(
     contradicted = rows.join(torn, _KEYS, join_type="left semi")
     agreed = distinct.join(torn, _KEYS, join_type="left anti")
     as_given = as_json(contradicted.drop_columns("_file"))
-    bad.append(with_columns(contradicted, file=contradicted["_file"], reason=CONTRADICTED, row=as_given))
+    torn_rows = contradicted.select(["patient_id", "_file"]).rename_columns(["patient_id", "file"])
+    bad.append(with_columns(torn_rows, rows=1, outcome="rejected", reason=CONTRADICTED, row=as_given))
     return CohortFile(
         rows=agreed,
         labels=labels,
         ignored=ignored,
-        rejected=pa.concat_tables(
-            conform(with_columns(part, rows=np.int64(1), outcome="rejected"), REJECTS) for part in bad
-        ),
+        rejected=pa.concat_tables(conform(part, REJECTS) for part in bad),
         duplicates=len(rows) - len(contradicted) - len(agreed),
     )
 

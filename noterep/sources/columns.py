@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from noterep.errors import InputError
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
 
 
@@ -27,13 +27,17 @@ class Columns:
             raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {', '.join(known)}.")
 
     def missing(self, header: Sequence[str]) -> list[str]:
-        present = {_plain(name) for name in header}
+        present = {plain(name) for name in header}
         excused = {
-            name for name, other in self.excused.items() if _plain(self.renamed.get(other, other)) in present
+            name for name, other in self.excused.items() if plain(self.renamed.get(other, other)) in present
         }
         required = [name for name in self.required if name not in excused]
         needed = [self.renamed.get(name, name) for name in dict.fromkeys([*required, *self.renamed])]
-        return [name for name in needed if _plain(name) not in present]
+        return [name for name in needed if plain(name) not in present]
+
+    def names_in(self, header: Sequence[str], path: str) -> dict[str, str]:
+        """Ours: theirs."""
+        return {ours: header[position] for ours, position in self.locate(header, path).items()}
 
     def locate(self, header: Sequence[str], path: str) -> dict[str, int]:
         """The position of each column. Errors never quote the header: it may be a row of data."""
@@ -43,8 +47,8 @@ class Columns:
             )
         positions: dict[str, int] = {}
         for ours in [*self.required, *self.optional]:
-            wanted = _plain(self.renamed.get(ours, ours))
-            found = [position for position, name in enumerate(header) if _plain(name) == wanted]
+            wanted = plain(self.renamed.get(ours, ours))
+            found = [position for position, name in enumerate(header) if plain(name) == wanted]
             if len(found) > 1:
                 raise InputError(f"{path}: {len(found)} columns are named {self.renamed.get(ours, ours)}.")
             if found:

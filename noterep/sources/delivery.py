@@ -1,16 +1,20 @@
 """Applies the rules of delivery to a batch of notes."""
 
-import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.arrays import NEVER, TIME, conform, mask, microseconds, run_offsets, whole, with_columns
+from noterep.config.sources import NoteSource
 from noterep.sources.canonical import NOTE_ROWS, add_up
 from noterep.sources.checking import as_json
+from noterep.sources.edits import find_edits, overrule
+from noterep.sources.groups import digest
 from noterep.sources.versions import Version, settle
 
 _CONTENT = ("patient_id", "note_time", "note_type", "deleted", "text", "tokens")
@@ -22,6 +26,20 @@ class Delivery:
     arrival: int | None  # when undated rows become available, in microseconds; None when loading history
     last_file_wins: bool = False
     snapshot: bool = False
+    lag: int = 0  # no note is available sooner after its `note_time`; in microseconds
+    edits_in_place: bool = False  # whether a note may change while its `available_time` does not
+
+    @classmethod
+    def of(cls, source: NoteSource, run: int, arrival: datetime | None) -> Self:
+        lag = (source.lag or timedelta()) // timedelta(microseconds=1)
+        return cls(
+            run,
+            pa.scalar(arrival, TIME).value,
+            source.order == "name",
+            source.snapshot,
+            lag,
+            bool(source.format),
+        )
 
 
 def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
@@ -29,29 +47,32 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
 
     Gives each delivered row with its outcome, and a row `replaced` for each version whose end is new.
     """
+    rows, retracts = overrule(rows)
     sizes = np.diff(run_offsets(rows["note_id"]))
     alone = np.repeat(sizes == 1, sizes)
     is_open, is_held = mask(rows["outcome"].is_null()), mask(pc.equal(rows["outcome"], "held"))
     contested, held = rows.filter(is_open & ~alone), rows.filter(is_held)
     if contested["tokens"].null_count < len(contested):
         contested = conform(add_up(contested), NOTE_ROWS)
-    # A note is gone if a snapshot lacks it, or if it has moved to a patient who was erased.
-    is_erased = mask(pc.equal(rows["outcome"], "erased"))
+    # A note is gone if a row says so, if a snapshot lacks it, or if it has moved to a patient who was erased.
+    is_gone = retracts | mask(pc.equal(rows["outcome"], "erased"))
     in_doubt = (
-        held
-        if delivery.snapshot
-        else held.filter(pc.is_in(held["note_id"], rows["note_id"].filter(is_erased)))
+        held if delivery.snapshot else held.filter(pc.is_in(held["note_id"], rows["note_id"].filter(is_gone)))
     )
     if len(in_doubt):
-        contested = pa.concat_tables(
-            [contested, _retractions(in_doubt, rows["note_id"].filter(~is_held & ~is_erased))]
-        )
+        present = rows["note_id"].filter(~is_held & ~is_gone)
+        present = present.filter(pc.invert(pc.is_in(present, rows["note_id"].filter(retracts))))
+        contested = pa.concat_tables([contested, _retractions(in_doubt, present)])
     parts = [
         rows.filter(~is_open & ~is_held),
         with_columns(_identify(rows.filter(is_open & alone), delivery), outcome="stored"),
     ]
     if len(contested):
         contested = _identify(contested, delivery)
+        if delivery.edits_in_place:
+            is_edit, earliest = find_edits(contested, held)
+            edits = _undated(contested.filter(is_edit), earliest[is_edit], delivery)
+            contested = pa.concat_tables([contested.filter(~is_edit), edits])
         if delivery.snapshot:
             contested = pa.concat_tables([contested, _returns(contested, held, delivery)])
         parts += _settle_each(contested, held, delivery)
@@ -79,29 +100,25 @@ def _returns(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> pa.Tabl
     back = back.take(run_offsets(back["note_id"])[1:] - 1).filter(
         pc.field("stated_time").is_valid() & ~pc.field("deleted")
     )
-    copies = _identify(with_columns(back, stated_time=pa.nulls(len(back), TIME), rows=0), delivery)
-    available = np.maximum(microseconds(copies["available_time"]), microseconds(back["available_time"]))
-    return with_columns(copies, available_time=pa.array(available, TIME))
+    return _undated(with_columns(back, rows=0), microseconds(back["available_time"]), delivery)
+
+
+def _undated(rows: pa.Table, earliest: np.ndarray, delivery: Delivery) -> pa.Table:
+    rows = _identify(with_columns(rows, stated_time=pa.nulls(len(rows), TIME)), delivery)
+    available = np.maximum(microseconds(rows["available_time"]), earliest)
+    return with_columns(rows, available_time=pa.array(available, TIME))
 
 
 def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:
     stated = microseconds(rows["stated_time"])
     arrival = -NEVER if delivery.arrival is None else delivery.arrival
-    available = np.maximum(microseconds(rows["note_time"]), np.where(stated == NEVER, arrival, stated))
-    rows = with_columns(rows, available_time=pa.array(available, TIME), digest=_digest(rows, _CONTENT))
+    available = np.maximum(
+        microseconds(rows["note_time"]) + delivery.lag, np.where(stated == NEVER, arrival, stated)
+    )
+    rows = with_columns(rows, available_time=pa.array(available, TIME), digest=digest(rows, _CONTENT))
     return with_columns(
         rows,
-        version=_digest(with_columns(rows, run=delivery.run), ("note_id", "stated_time", "digest", "run")),
-    )
-
-
-def _digest(rows: pa.Table, names: tuple[str, ...]) -> np.ndarray:
-    columns = [rows[name].cast(pa.int64()) if rows[name].type == TIME else rows[name] for name in names]
-    joined = pc.binary_join_element_wise(
-        *(column.cast(pa.string()) for column in columns), "\0", null_handling="replace"
-    )
-    return np.frombuffer(
-        b"".join(hashlib.sha256(row).digest()[:8] for row in joined.cast(pa.binary()).to_pylist()), "<i8"
+        version=digest(with_columns(rows, run=delivery.run), ("note_id", "stated_time", "digest", "run")),
     )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from noterep.errors import InputError
-from noterep.locations import filesystem
+from noterep.locations import filesystem, reaching
 
 _FORMATS = {
     ".csv": "delimited",
@@ -25,6 +25,8 @@ _FORMATS = {
     ".parquet": "parquet",
     ".pq": "parquet",
 }
+WHOLE_TABLE = "delta"  # the name of a table that is all of its source
+_TABLE_BYTES = 1 << 30  # stands in for a size that only Spark knows; it just sets the number of tasks
 _SKIPPED = ("_", ".", "~$")  # markers, checksums, unfinished writes and Excel's lock files
 
 
@@ -34,24 +36,45 @@ class SourceFile:
     name: str  # within the source, so that moving the whole extract changes nothing
     size: int
     modified: int
+    is_table: bool = False  # a Delta table, or one in Spark's catalog
+
+    @property
+    def unpacked_bytes(self) -> int:
+        """Roughly."""
+        if self.is_table:
+            return _TABLE_BYTES
+        return self.size * (5 if self.name.lower().endswith((".gz", ".parquet", ".pq")) else 1)
+
+
+def whole_table(location: str) -> SourceFile:
+    return SourceFile(location, WHOLE_TABLE, 0, 0, is_table=True)
 
 
 def format_of(path: str) -> str:
-    suffix = PurePosixPath(path.lower().removesuffix(".gz")).suffix
-    if suffix not in _FORMATS:
+    if suffix_of(path) not in _FORMATS:
         raise InputError(f"{path}: not a .csv, .tsv, .txt, .jsonl (each also .gz) or .parquet file.")
-    return _FORMATS[suffix]
+    return _FORMATS[suffix_of(path)]
+
+
+def suffix_of(path: str) -> str:
+    return PurePosixPath(path.lower().removesuffix(".gz")).suffix
+
+
+def is_readable(path: str) -> bool:
+    return suffix_of(path) in _FORMATS
 
 
 def is_delta(location: str) -> bool:
     system, path = filesystem(location)
-    return system.get_file_info(f"{path}/_delta_log").type == fs.FileType.Directory
+    with reaching(location):
+        return system.get_file_info(f"{path}/_delta_log").type == fs.FileType.Directory
 
 
 def list_files(location: str) -> list[SourceFile]:
     """The files that a path, folder or glob names, in order of name."""
     system, path = filesystem(location)
-    info = system.get_file_info(path)
+    with reaching(location):
+        info = system.get_file_info(path)
     if info.is_file:
         return [SourceFile(location, info.base_name, info.size, info.mtime_ns)]
     parts = path.split("/")
@@ -104,7 +127,8 @@ def content_digest(path: str) -> str:
 def reading(path: str) -> Iterator[None]:
     """Replaces the errors of libraries, which quote the data, with ones that name only the file."""
     try:
-        yield
+        with reaching(path):
+            yield
     except UnicodeError:
         raise InputError(
             f"{path}: the bytes are not text in the expected encoding. "

@@ -44,7 +44,7 @@ def plan_pieces(path: str, columns: Columns, dialect: Dialect) -> list[Piece]:
             groups = range(file.num_row_groups)
             step = max(1, _PIECE_BYTES * len(groups) // _unpacked_bytes(file))
             return [Piece(path, tuple(groups[start : start + step])) for start in groups[::step]]
-        with _open_text(path, dialect) as text:
+        with open_text(path, dialect) as text:
             if format_of(path) == "delimited":
                 columns.locate(find_header(text, columns)[0], path)
             else:
@@ -71,6 +71,13 @@ def read_table(
     return pa.concat_tables(tables, promote_options="default").combine_chunks()
 
 
+def is_tab_separated(path: str, columns: Columns, dialect: Dialect) -> bool:
+    if format_of(path) != "delimited":
+        return False
+    with reading(path), open_text(path, dialect) as text:
+        return find_header(text, columns)[1] == "\t"
+
+
 def drop_empty_rows(table: pa.Table) -> pa.Table:
     empty = pa.repeat(True, len(table))
     for column in table.columns:
@@ -84,14 +91,14 @@ def _read(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
     if format_of(piece.path) == "parquet":
         yield from _read_parquet(piece, columns)
         return
-    with _open_text(piece.path, dialect) as text:
+    with open_text(piece.path, dialect) as text:
         if format_of(piece.path) == "delimited":
             yield from read_delimited(text, piece.path, columns, dialect.quoted)
         else:
             yield from _read_json_lines(text, piece.path, columns)
 
 
-def _open_text(path: str, dialect: Dialect) -> IO[str]:
+def open_text(path: str, dialect: Dialect) -> IO[str]:
     encoding = "utf-8-sig" if codecs.lookup(dialect.encoding).name == "utf-8" else dialect.encoding
     return io.TextIOWrapper(open_input(path), encoding=encoding, newline="")
 
@@ -107,8 +114,7 @@ def _unpacked_bytes(file: pq.ParquetFile) -> int:
 
 def _read_parquet(piece: Piece, columns: Columns) -> Iterator[Block]:
     file = _open_parquet(piece.path)
-    header = file.schema_arrow.names
-    theirs = {ours: header[position] for ours, position in columns.locate(header, piece.path).items()}
+    theirs = columns.names_in(file.schema_arrow.names, piece.path)
     rows = min(_BLOCK_ROWS, 1 + _BLOCK_BYTES * file.metadata.num_rows // _unpacked_bytes(file))
     # Spark's INT96 times are instants, though they name no zone.
     instants = {column.path for column in file.schema if column.physical_type == "INT96"}
@@ -127,7 +133,7 @@ def _read_parquet(piece: Piece, columns: Columns) -> Iterator[Block]:
 def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Block]:
     first = True
     while lines := text.readlines(BLOCK_CHARACTERS):
-        parsed = [(line, _json_object(line)) for line in lines if line.strip()]
+        parsed = [(line, json_object(line)) for line in lines if line.strip()]
         rows = [row for _, row in parsed if row is not None]
         if first and parsed and not rows:
             raise InputError(f"{path}: not JSON Lines, which has one whole object on each line.")
@@ -142,7 +148,7 @@ def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Blo
         yield pa.table(table), [line.strip() for line, row in parsed if row is None]
 
 
-def _json_object(line: str) -> dict[str, Any] | None:
+def json_object(line: str) -> dict[str, Any] | None:
     try:
         value = json.loads(line, parse_int=str, parse_float=lambda number: number.removesuffix(".0"))
     except (ValueError, RecursionError):

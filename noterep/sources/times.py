@@ -1,12 +1,14 @@
 """Times in any unambiguous spelling, as instants."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noterep.arrays import TIME, Column, microseconds, whole
 from noterep.errors import InputError
@@ -44,6 +46,7 @@ class TimeReader:
 
     timezone: str
     date_order: str | None = None
+    zones: Mapping[str, str] = field(default_factory=dict)  # of the columns that are not in `timezone`
 
     def __post_init__(self) -> None:
         self._order_is_declared = self.date_order is not None
@@ -54,21 +57,17 @@ class TimeReader:
         Notes and events are read late and index times early, so that doubt never lets the future in.
         """
         wall, offset = self._wall_clock(whole(column), name)
-        wall = _plausible(wall)
+        wall, zone = _plausible(wall), self.zones.get(name, self.timezone)
         if late:
+            if zone != self.timezone:
+                offset = np.where(np.isnat(offset), wall - _from_zone(wall, zone, late), offset)
             # Midnight stands for a date, whether as written or by the hospital's clock.
             in_zone = _in_zone(wall - offset, self.timezone)
             wall = np.where(_is_midnight(in_zone), in_zone, wall)
             offset = np.where(_is_midnight(in_zone), _NO_OFFSET, offset)
             wall = np.where(_is_midnight(wall), wall + _REST_OF_DAY, wall)
-        instants = np.where(np.isnat(offset), self._from_zone(wall, late), wall - offset)
+        instants = np.where(np.isnat(offset), _from_zone(wall, zone, late), wall - offset)
         return pa.array(instants, TIME, from_pandas=True)
-
-    def _from_zone(self, wall: np.ndarray, late: bool) -> np.ndarray:
-        zoned = pd.DatetimeIndex(wall).tz_localize(
-            self.timezone, ambiguous=np.full(len(wall), not late), nonexistent="shift_forward"
-        )
-        return zoned.tz_convert(None).to_numpy()
 
     def _wall_clock(self, column: pa.Array, name: str) -> tuple[np.ndarray, np.ndarray]:
         """The time on the clock, and its offset from UTC where that is known."""
@@ -114,6 +113,16 @@ def is_date(instants: pa.Array) -> pa.Array:
     return pa.array(microseconds(instants) % _QUARTER_HOUR == _QUARTER_HOUR - 1)
 
 
+def latest(*times: Column) -> pa.Array:
+    """Row by row, of those that are not null."""
+    return whole(pc.max_element_wise(*(column.cast(pa.int64()) for column in times))).cast(TIME)
+
+
+def end_of_day(instants: pa.Array, zone: str) -> pa.Array:
+    days = _in_zone(instants.to_numpy(zero_copy_only=False), zone).astype("datetime64[D]")
+    return pa.array(_from_zone(days + _REST_OF_DAY, zone, late=True), TIME, from_pandas=True)
+
+
 def read_moment(text: str, timezone: str, setting: str) -> datetime:
     """One time from the config or the command line. A date means the day's start."""
     try:
@@ -123,6 +132,13 @@ def read_moment(text: str, timezone: str, setting: str) -> datetime:
     if moment is None:
         raise InputError(f"{setting}: write a time such as 2024-01-31 or 2024-01-31T08:00.")
     return moment
+
+
+def _from_zone(wall: np.ndarray, zone: str, late: bool) -> np.ndarray:
+    zoned = pd.DatetimeIndex(wall).tz_localize(
+        zone, ambiguous=np.full(len(wall), not late), nonexistent="shift_forward"
+    )
+    return zoned.tz_convert(None).to_numpy()
 
 
 def _in_zone(instants: np.ndarray, zone: str) -> np.ndarray:

@@ -84,7 +84,12 @@ def _settle_undated(row: Version, standing: list[Version], repeated: set[int], h
     # Beside dated rows of its note, an undated row is the original that they amend, not a return to it.
     rivals = [version for version in standing if version.stated_time not in repeated]
     newest = max(rivals, key=lambda version: version.available_time, default=None)
-    if newest and newest.digest == row.digest:
+    # History is also corrected by the news that a note could not be read as early as was thought.
+    if (
+        newest
+        and newest.digest == row.digest
+        and not (history and row.available_time > newest.available_time)
+    ):
         row.outcome = "unchanged"
         return
     row.outcome = "correction" if history and rivals else "stored"

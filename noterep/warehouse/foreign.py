@@ -1,11 +1,24 @@
 """Delta tables that are sources."""
 
-from deltalake import DeltaTable
+from collections.abc import Iterator
 
-from noterep.locations import without_hadoop_scheme
+import pyarrow as pa
+
+from noterep.warehouse.reader import open_delta
 
 
 def describe_foreign(location: str) -> tuple[list[str], str]:
     """The table's columns, and a name for its current contents."""
-    table = DeltaTable(without_hadoop_scheme(location))
+    table = open_delta(location)
     return [field.name for field in table.schema().fields], f"{table.metadata().id}@{table.version()}"
+
+
+def scan_foreign(location: str, columns: dict[str, str]) -> Iterator[pa.Table]:
+    """Without a JVM, and under our column names."""
+    for batch in open_delta(location).scan(columns=list(dict.fromkeys(columns.values()))):
+        rows = pa.record_batch(batch)
+        yield pa.table({ours: _plain(rows[theirs]) for ours, theirs in columns.items()})
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    return column.cast(pa.string()) if column.type == pa.string_view() else column

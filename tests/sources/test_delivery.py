@@ -173,3 +173,41 @@ def test_an_annotated_note_s_rows_add_up_across_files():
     assert notes.seen("p", day(0)) == ["C1\x1fC2:negated\x1fC3:family"]
     assert notes.deliver(second, first[::-1], kind=MENTIONS) == {"unchanged": 4}
     assert Notes().deliver(first, [second[0] | {"patient_id": "q"}], kind=MENTIONS) == {"rejected": 3}
+
+
+def test_a_note_edited_in_place_is_a_new_version_from_its_arrival():
+    notes, first = Notes(), Row("n", "p", day(1), "a", available_time=day(2))
+    texts = {3: "a", 5: "b", 7: "b", 9: "a"}
+    outcomes = [
+        notes.deliver([replace(first, text=text)], as_of=day(night), edits_in_place=True)
+        for night, text in texts.items()
+    ]
+    assert outcomes == [{"stored": 1}, {"stored": 1}, {"unchanged": 1}, {"stored": 1}]
+    assert [notes.seen("p", day(now)) for now in (1, 2, 4, 5, 8, 9)] == [
+        [],
+        ["a"],
+        ["a"],
+        ["b"],
+        ["b"],
+        ["a"],
+    ]
+
+
+def test_an_edit_neither_undoes_a_later_version_nor_revives_a_replaced_note():
+    notes, first = Notes(), Row("n", "p", day(1), "a", available_time=day(2))
+    notes.deliver([first, replace(first, text="b", available_time=day(3))])
+    assert notes.deliver([first], edits_in_place=True) == {"unchanged": 1}
+    notes.deliver([replace(first, deleted=True, available_time=day(4))])
+    assert notes.deliver([replace(first, text="c")], edits_in_place=True) == {"set aside": 1}
+    assert [notes.seen("p", day(now)) for now in (2, 3, 4)] == [["a"], ["b"], []]
+
+
+def test_history_is_corrected_when_a_note_turns_out_to_have_been_available_later():
+    dated, lagged, row = Notes(), Notes(), Row("n", "p", day(1), "a")
+    for available, outcome in [(2, "stored"), (4, "correction"), (4, "unchanged")]:
+        assert dated.deliver([replace(row, available_time=day(available))], edits_in_place=True) == {
+            outcome: 1
+        }
+        assert lagged.deliver([row], lag=(available - 1) * 86_400_000_000) == {outcome: 1}
+    for notes in (dated, lagged):
+        assert [notes.seen("p", day(now)) for now in (3, 4)] == [[], ["a"]]

@@ -1,0 +1,16 @@
+# MIMIC-III: the folder with NOTEEVENTS, ADMISSIONS, DIAGNOSES_ICD and PATIENTS.
+# Point the paths at your export (docs/formats.md), then:
+#   noterep check conf/mimic3.yaml
+#   noterep run conf/mimic3.yaml
+#   noterep evaluate conf/mimic3.yaml --out results
+warehouse: ../warehouse
+sources:
+  notes: {path: ../data/mimic3, format: mimic3}
+  events: {path: ../data/mimic3, format: mimic3, snapshot: true}
+# Dates are shifted patient by patient, so each needs their own index time: this is their last note.
+# For another, such as a day after admission, add path: a file of patient_id and index_time.
+cohort: {lookback: 365d, horizon: 182d}
+evaluation: {tasks: [mortality]}
+feature_sets:
+  glove: {kind: glove}
+  bow: {kind: bow}

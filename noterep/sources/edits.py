@@ -1,0 +1,55 @@
+"""What hospitals' formats add to the rules of delivery: files that are read again, and notes changed in place."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.arrays import NEVER, mask, microseconds, whole, with_columns
+from noterep.sources.groups import greatest_by, joined
+
+WITHDRAWN = "another row retracts it"
+
+
+def overrule(rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
+    """Settles the rows that a later delivery or a retraction makes moot, and tells which rows retract.
+
+    A row that is skipped, and yet `deleted`, retracts its note: it may have no more than the note's id.
+    """
+    is_open = mask(rows["outcome"].is_null())
+    retracts = mask(pc.and_(pc.equal(rows["outcome"], "skipped"), rows["deleted"]))
+    if rows["delivered"].null_count == len(rows):
+        return rows, retracts
+    delivered = np.where(is_open | retracts, rows["delivered"].fill_null(0).to_numpy(), 0)
+    is_stale = delivered < greatest_by(rows["note_id"], delivered)
+    retracts = retracts & ~is_stale
+    is_withdrawn = is_open & ~is_stale & (greatest_by(rows["note_id"], retracts.astype(np.int64)) > 0)
+    outcome = pc.if_else(
+        is_withdrawn, "skipped", pc.if_else(is_open & is_stale, "unchanged", rows["outcome"])
+    )
+    return with_columns(
+        rows, outcome=outcome, reason=pc.if_else(is_withdrawn, WITHDRAWN, rows["reason"])
+    ), retracts
+
+
+def find_edits(delivered: pa.Table, held: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """Which dated rows change their note in place, and the time before which each was surely not available.
+
+    Such a row is its note's only one, and has other content under a stored time, or the same under a later one.
+    """
+    current = held.filter(pc.field("replaced_at").is_null())
+    current = current.take(pc.index_in(delivered["note_id"], whole(current["note_id"])))
+    held = with_columns(held, stated_time=pc.coalesce(held["stated_time"], held["available_time"]))
+    has_stored_time, is_stored = (
+        mask(pc.is_in(joined(delivered, names), whole(joined(held, names))))
+        for names in (["note_id", "stated_time"], ["note_id", "stated_time", "digest"])
+    )
+    versions, available = delivered["version"].to_numpy(), microseconds(delivered["available_time"])
+    is_alone = greatest_by(delivered["note_id"], versions) == ~greatest_by(delivered["note_id"], ~versions)
+    is_same = mask(pc.equal(delivered["digest"], current["digest"]))
+    was_edited = mask(pc.and_(current["note_id"].is_valid(), current["stated_time"].is_null()))
+    is_edit = has_stored_time & (~is_stored | was_edited)
+    is_edit |= is_same & (available > microseconds(current["available_time"]))
+    is_edit &= is_alone & mask(pc.and_not(delivered["stated_time"].is_valid(), delivered["deleted"]))
+    is_edit &= ~mask(pc.and_(current["deleted"], current["stated_time"].is_valid()))  # it has a successor
+    edited = microseconds(delivered["edited_time"])
+    return is_edit, np.where(is_same | (edited == NEVER), available, np.maximum(available, edited))

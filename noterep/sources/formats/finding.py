@@ -1,0 +1,88 @@
+"""Which of an export's files hold which of its tables."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from noterep.config.sources import CATALOG, RecordSource
+from noterep.errors import InputError
+from noterep.sources.canonical import Input
+from noterep.sources.files import SourceFile, is_delta, is_readable, list_files, whole_table
+from noterep.sources.formats import mapping_of
+from noterep.sources.formats.mapping import Mapping, Table
+
+# Other tables whose names start with one that is read.
+_NEIGHBOURS = "nlp|detail|ancestor|synonym|class|relationship|recommended|cpt4"
+
+
+@dataclass(frozen=True)
+class Export:
+    mapping: Mapping
+    files: list[list[SourceFile]]  # for each of `mapping.every_table`
+    remarks: list[str]
+
+
+def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], bool]) -> Export:
+    location = source.location
+    is_table = bool(source.table) or (not source.database and is_delta(location))
+    listed = [whole_table(location)] if is_table else [] if source.database else list_files(location)
+
+    @cache
+    def named(name: str) -> list[SourceFile]:
+        if not source.database:
+            return _named(name, listed)
+        table = f"{source.database}.{name.lower()}"
+        return [SourceFile(CATALOG + table, name, 0, 0, is_table=True)] if in_catalog(table) else []
+
+    mapping = mapping_of(kind, source, lambda name: bool(named(name))).renaming(source.columns)
+    files = [table.finds(listed) if table.finds else named(table.name) for table in mapping.every_table]
+    if not any(files) and not mapping.tables[0].finds and _is_one_table(location, listed, mapping.tables[0]):
+        files[0] = listed
+    gaps = []
+    for table, found in zip(mapping.every_table, files, strict=True):
+        if not found and (table.without_it is None or not any(files[: len(mapping.tables)])):
+            raise InputError(
+                f"{location.removeprefix(CATALOG)}: no {table.name} in it, which format: {source.format} "
+                f"needs for {kind.name}."
+            )
+        if not found and table.without_it:
+            gaps.append(f"there is no {table.name}, and so there are no {table.without_it}")
+    _check_zones(source, mapping)
+    return Export(mapping, files, gaps)
+
+
+def _named(name: str, files: list[SourceFile]) -> list[SourceFile]:
+    """NOTE is in NOTE.csv, note_2024.tsv.gz, cdm/NOTE/part-0.parquet or the Delta table `note`."""
+    of_table = re.compile(rf"{name}([\W_\d].*)?", re.IGNORECASE)
+    of_neighbour = re.compile(rf"{name}_({_NEIGHBOURS})", re.IGNORECASE)
+    in_delta = cache(is_delta)
+    found = {}
+    for file in files:
+        steps = file.name.split("/")
+        depths = [depth for depth, step in enumerate(steps) if of_table.fullmatch(step)]
+        if file.is_table or not depths or any(map(of_neighbour.match, steps)) or not is_readable(file.name):
+            continue
+        folder = file.path.rsplit("/", len(steps) - 1 - depths[-1])[0]
+        if folder != file.path and in_delta(folder):
+            file = replace(whole_table(folder), name="/".join(steps[: depths[-1] + 1]))
+        found[file.name] = file
+    return list(found.values())
+
+
+def _is_one_table(location: str, files: list[SourceFile], table: Table) -> bool:
+    """A file, a glob or a table that the user names needs no particular name, unlike the files of a folder."""
+    last = location.rstrip("/").rpartition("/")[2]
+    return bool(files) and (
+        files[0].path == location or "*" in location or last.lower() == table.name.lower()
+    )
+
+
+def _check_zones(source: RecordSource, mapping: Mapping) -> None:
+    known = [
+        name for table in mapping.every_table for name in (*table.columns.required, *table.columns.optional)
+    ]
+    if unknown := [name for name in source.timezones if name.lower() not in known]:
+        raise InputError(
+            f"`timezones` names {unknown[0]}, which is not one of {', '.join(dict.fromkeys(known))}."
+        )

@@ -1,0 +1,82 @@
+"""What a format is made of: tables to read, small tables to look values up in, and perhaps a join."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from noterep.config.sources import Dialect
+from noterep.errors import InputError
+from noterep.sources.checking import FATE
+from noterep.sources.columns import Columns, plain
+from noterep.sources.files import SourceFile
+from noterep.sources.formats.rows import Rows
+from noterep.sources.tables import Block, Piece
+
+Has = Callable[[str], bool]  # whether the export has the table of this name
+Read = Callable[[Rows], Iterable[Rows]]  # a row may give several, as a stay gives an admission and a death
+Fields = Sequence[tuple[str, pa.DataType]]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: Columns
+    read: Read
+    without_it: str | None = None  # what an export that lacks it goes without; None if it must have it
+    finds: Callable[[list[SourceFile]], list[SourceFile]] | None = None  # by default, those named after it
+    blocks: Callable[[Piece, Columns, Dialect], Iterator[Block]] | None = None  # if it is no plain table
+    gives: Fields = ()  # for a lookup: the columns that `read` defines
+
+
+@dataclass(frozen=True)
+class Join:
+    """Brings together the rows of all tables that share a `key`, whichever deliveries they came in."""
+
+    fields: Fields  # the columns that the tables' `read` define
+    read: Read
+
+
+@dataclass(frozen=True)
+class Mapping:
+    tables: Sequence[Table]
+    lookups: Sequence[Table] = ()  # every task gets all that they give
+    join: Join | None = None
+    unmatched: Sequence[str] = ()  # its reasons for rejecting a row whose other part is missing
+
+    @property
+    def every_table(self) -> list[Table]:
+        return [*self.tables, *self.lookups]
+
+    def renaming(self, renamed: dict[str, str]) -> "Mapping":
+        """A name is a column of any table, or `TABLE.COLUMN`."""
+        used = set()
+
+        def rename(table: Table) -> Table:
+            known = [*table.columns.required, *table.columns.optional]
+            names = {
+                (plain(prefix), plain(column)): column for column in known for prefix in ("", table.name)
+            }
+            theirs = {}
+            for name in sorted(renamed, key=lambda name: "." in name):
+                prefix, _, column = name.rpartition(".")
+                if ours := names.get((plain(prefix), plain(column))):
+                    theirs[ours] = renamed[name]
+                    used.add(name)
+            return replace(table, columns=replace(table.columns, renamed=theirs))
+
+        mapping = replace(self, tables=[*map(rename, self.tables)], lookups=[*map(rename, self.lookups)])
+        if unknown := sorted(set(renamed) - used):
+            known = dict.fromkeys(
+                name
+                for table in self.every_table
+                for name in (*table.columns.required, *table.columns.optional)
+            )
+            raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {', '.join(known)}.")
+        return mapping
+
+
+def keyed_schema(fields: Fields) -> pa.Schema:
+    """Of the rows that go to a lookup or a join."""
+    ids = [(name, pa.string()) for name in ("key", "of_table", "note_id", "patient_id")]
+    return pa.schema([*ids, ("deleted", pa.bool_()), ("delivered", pa.int64()), *fields, *FATE])
