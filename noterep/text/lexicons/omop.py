@@ -10,8 +10,7 @@ from noterep.arrays import mask
 from noterep.config.annotation import LexiconSource
 from noterep.errors import InputError
 from noterep.sources.columns import Columns
-from noterep.sources.files import format_of
-from noterep.sources.tables import Piece, read_piece
+from noterep.sources.tables import Piece, is_athena, read_piece
 from noterep.sources.values import as_text
 from noterep.text.lexicon import LONGEST_TERM, term_table
 from noterep.text.lexicons.parsing import (
@@ -20,7 +19,6 @@ from noterep.text.lexicons.parsing import (
     is_chosen,
     is_specific,
     main_file,
-    read_lines,
 )
 
 _CLINICAL_DOMAINS = ("Condition", "Drug", "Procedure", "Measurement", "Observation", "Device")
@@ -69,10 +67,9 @@ def _usable(block: pa.Table, source: LexiconSource) -> pa.Table:
 
 
 def _blocks(path: str, names: Sequence[str], source: LexiconSource) -> Iterator[pa.Table]:
-    # Athena's files are tab-separated, whatever their name, and a quote in them is plain text.
-    is_athena = format_of(path) == "delimited" and "\t" in next(read_lines(path, source.encoding), "")
+    dialect = source.dialect(quoted=not is_athena(path, source.dialect()))
     yield pa.table({name: pa.array([], pa.string()) for name in names})
-    for block, malformed in read_piece(Piece(path), Columns(names), source.dialect(quoted=not is_athena)):
+    for block, malformed in read_piece(Piece(path), Columns(names), dialect):
         if malformed:
             raise InputError(f"{path}: {len(malformed):,} rows do not have the header's columns.")
         yield pa.table({name: as_text(block[name]).fill_null("") for name in names})
