@@ -7,22 +7,26 @@ from noterep.representations.recurrent.shape import Shape
 from noterep.training.backend import keras, ops
 from noterep.training.learner import Batch, Weights
 
+# The gate that keeps the state starts mostly open, so that early notes count from the first step of training.
+_FIRST_BIASES = {"gru": (2, 0, 0), "lstm": (0, 2, 0, 0)}
+
 
 class Network(keras.Layer):
     def __init__(self, shape: Shape, given: Weights, dropout: float = 0) -> None:
-        """Weights that are not given start as in Keras's own layers."""
         super().__init__(autocast=False)
         self.cell, self.pooling, self.dropout = shape.cell, shape.pooling, keras.layers.Dropout(dropout)
-        units, width = shape.units, shape.units * (3 if shape.cell == "gru" else 4)
-        open_to_remember = np.repeat([0, 1, 0, 0], units) if shape.cell == "lstm" else 0
+        units, first_bias = shape.units, np.repeat(_FIRST_BIASES[shape.cell], shape.units)
+        width = len(first_bias)
 
         def weight(name: str, size: tuple[int, ...], start: object) -> keras.Variable:
             initializer = (lambda *_, **__: given[name].reshape(size)) if name in given else start
             return self.add_weight(size, initializer, name=name)
 
-        self.embeddings = weight("embeddings", (shape.words, shape.dim), "random_uniform")
+        self.embeddings = weight(
+            "embeddings", (shape.words, shape.dim), keras.initializers.RandomNormal(0, 0.1)
+        )
         self.kernel = weight("kernel", (shape.dim, width), "glorot_uniform")
-        self.bias = weight("bias", (width,), lambda size, dtype: np.zeros(size, dtype) + open_to_remember)
+        self.bias = weight("bias", (width,), lambda _, dtype: first_bias.astype(dtype))
         self.recurrent_kernel = weight("recurrent_kernel", (units, width), "orthogonal")
         if shape.cell == "gru":
             self.recurrent_bias = weight("recurrent_bias", (units,), "zeros")
