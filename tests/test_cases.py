@@ -83,6 +83,7 @@ def test_an_undated_diagnosis_is_no_input_before_discharge(tmp_path):
     assert coded == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_later_death_changes_the_label_and_not_the_vector(site):
     twins = {"A": "2024-03-12", "B": None}
     notes = [

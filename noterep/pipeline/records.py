@@ -65,7 +65,7 @@ def survey_records(job: Job, kind: Input, source: RecordSource) -> Survey:
 
         return contents_of(catalog_table(spark, location))
 
-    changed = set(stock.take(list({file: 0 for files in export.files for file in files}), version_of))
+    changed = set(stock.take(export.distinct_files, version_of))
     # What is looked up may bear on any row, whichever delivery it came in.
     reads_all = (source.snapshot and stock.has_moved) or any(
         not changed.isdisjoint(files) for files in export.files[main:]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,8 @@ from noterep.warehouse.foreign import describe_foreign, scan_foreign
 _WHOLE_BYTES, _WHOLE_FILES = 64 << 20, 200  # a table within both is read whole
 _BLOCKS = 4  # of a larger one, from files that lie evenly apart
 _TABLE_ROWS = 20_000
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,16 @@ def read_sample(job: Job, kind: Input, source: RecordSource) -> Sample:
             f"{left_out:,} more rows are not judged, since what they join may lie outside the sample"
         )
         rows = rows.filter(pc.invert(is_unmatched))
-    for table in (
-        mapping.every_table[table] for table in cut if table >= main and mapping.every_table[table].without_it
-    ):
-        remarks.append(
-            f"only the start of {table.name} was read, so ingest will find more {table.without_it}"
-        )
+    for position, lookup in enumerate(mapping.lookups, main):
+        if position in cut and lookup.without_it:
+            remarks.append(
+                f"only the start of {lookup.name} was read, so ingest will find more {lookup.without_it}"
+            )
     rows = _settled(pa.concat_tables([rows, *asides]), source)
-    files = list({file: 0 for files in export.files for file in files})
     tally = Tally.of(kind.name, Tally.groups_in(rows))
-    return Sample(rows.filter(pc.field("outcome") == "stored"), tally, files, not cut, remarks)
+    return Sample(
+        rows.filter(pc.field("outcome") == "stored"), tally, export.distinct_files, not cut, remarks
+    )
 
 
 def _read_table(job: Job, reader: Reader, table: int, files: list[SourceFile]) -> tuple[pa.Table, bool]:
@@ -79,20 +82,14 @@ def _read_table(job: Job, reader: Reader, table: int, files: list[SourceFile]) -
     for part in (parts := parts if is_small else _spread(parts)):
         blocks = _table_blocks(job, reader, part) if part.is_table else reader.blocks(part)
         rows += reader.read(part, islice(blocks, None if is_small else _BLOCKS // len(parts)))
-        is_whole = is_whole and (_failed(rows[-1]) or next(blocks, None) is None)
+        is_whole = is_whole and next(blocks, None) is None
     return pa.concat_tables(rows), is_whole
 
 
-def _failed(rows: pa.Table) -> bool:
-    return "error" in rows["outcome"][:1].to_pylist()
-
-
-def _spread(items: list) -> list:
-    return (
-        [items[position] for position in np.unique(np.linspace(0, len(items) - 1, _BLOCKS, dtype=int))]
-        if items
-        else []
-    )
+def _spread(items: list[Item]) -> list[Item]:
+    return [
+        items[position] for position in np.linspace(0, len(items) - 1, min(_BLOCKS, len(items)), dtype=int)
+    ]
 
 
 def _table_blocks(job: Job, reader: Reader, part: Part) -> Iterator[Block]:

@@ -90,10 +90,18 @@ def add_up(mentions: pa.Table) -> pa.Table:
     )
 
 
+def _patients(checker: Checker) -> pa.Array:
+    patients = checker.read("patient_id", required=True)
+    checker.remark(
+        mask(pc.ends_with(patients, ".0")), "rows have a patient_id that ends in .0, and 7.0 is not 7"
+    )
+    return patients
+
+
 def _note_keys(checker: Checker) -> dict[str, pa.Array]:
     return {
         "note_id": checker.read("note_id", required=True),
-        "patient_id": checker.read("patient_id", required=True),
+        "patient_id": _patients(checker),
         "note_time": checker.time("note_time", required=True),
         "stated_time": checker.time("available_time"),
     }
@@ -114,7 +122,7 @@ def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
 
 
 def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
-    patients, times = checker.read("patient_id", required=True), checker.time("event_time")
+    patients, times = _patients(checker), checker.time("event_time")
     # Only a hospital's format can say that a patient is dead and not when.
     checker.reject(mask(pc.and_not(times.is_null(), checker.flag("undated"))), "missing event_time")
     kinds = checker.read("kind", lambda words: read_choice(words, _EVENT_KINDS), required=True)

@@ -17,7 +17,7 @@ def overrule(rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
     """
     is_open = mask(rows["outcome"].is_null())
     retracts = mask(pc.and_(pc.equal(rows["outcome"], "skipped"), rows["deleted"]))
-    if rows["delivered"].null_count == len(rows):
+    if not (is_open | retracts)[mask(rows["delivered"].is_valid())].any():
         return rows, retracts
     delivered = np.where(is_open | retracts, rows["delivered"].fill_null(0).to_numpy(), 0)
     is_stale = delivered < greatest_by(rows["note_id"], delivered)
@@ -47,7 +47,9 @@ def find_edits(delivered: pa.Table, held: pa.Table) -> tuple[np.ndarray, np.ndar
     is_alone = greatest_by(delivered["note_id"], versions) == ~greatest_by(delivered["note_id"], ~versions)
     is_same = mask(pc.equal(delivered["digest"], current["digest"]))
     was_edited = mask(pc.and_(current["note_id"].is_valid(), current["stated_time"].is_null()))
-    is_edit = has_stored_time & (~is_stored | was_edited)
+    # An old file that is read again must not undo a later one that has since been removed.
+    is_older = mask(pc.less(delivered["delivered"], current["delivered"]))
+    is_edit = has_stored_time & (~is_stored | was_edited) & ~is_older
     is_edit |= is_same & (available > microseconds(current["available_time"]))
     is_edit &= is_alone & mask(pc.and_not(delivered["stated_time"].is_valid(), delivered["deleted"]))
     is_edit &= ~mask(pc.and_(current["deleted"], current["stated_time"].is_valid()))  # it has a successor

@@ -71,11 +71,13 @@ def read_table(
     return pa.concat_tables(tables, promote_options="default").combine_chunks()
 
 
-def is_tab_separated(path: str, columns: Columns, dialect: Dialect) -> bool:
+def is_athena(path: str, dialect: Dialect) -> bool:
+    """OMOP's vocabularies as Athena ships them: tab-separated, whatever their name, with quotes as plain text."""
     if format_of(path) != "delimited":
         return False
     with reading(path), open_text(path, dialect) as text:
-        return find_header(text, columns)[1] == "\t"
+        header = text.readline(1 << 17)
+    return "\t" in header and '"' not in header
 
 
 def drop_empty_rows(table: pa.Table) -> pa.Table:

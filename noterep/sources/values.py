@@ -25,6 +25,11 @@ def as_text(column: Column) -> pa.Array:
     return column.cast(pa.string())
 
 
+def as_id(column: Column) -> pa.Array:
+    """Saved again by pandas, a column of whole numbers that has a gap ends each in `.0`."""
+    return pc.replace_substring_regex(as_text(column), r"^(-?\d+)\.0+$", r"\1")
+
+
 def is_blank(column: Column) -> pa.Array:
     if column.type not in (pa.string(), pa.large_string()):
         return whole(pc.is_null(column, nan_is_null=True))

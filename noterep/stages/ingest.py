@@ -13,6 +13,7 @@ from noterep.sources.formats.reader import ERROR, Part, Reader
 from noterep.sources.tables import drop_empty_rows
 from noterep.stages.arrow import Batches, map_items, map_tables
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.tables import RUN
 
 
 def read_files(
@@ -86,7 +87,7 @@ def resolve_notes(
 ) -> DataFrame:
     """A rejected row goes along, since it keeps a snapshot from retracting its note."""
     if stored is not None:
-        held = stored.drop("text", "note_type")
+        held = stored.drop("text", "note_type").withColumnRenamed(RUN, "delivered")
         held = held.select(
             *(name for name in held.columns if name in delivered.columns), F.lit("held").alias("outcome")
         )

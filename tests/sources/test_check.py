@@ -51,6 +51,11 @@ def test_check_fails_where_ingest_would(tmp_path, capsys, text, message):
     assert message in capsys.readouterr().err
 
 
+def test_ids_that_a_tool_took_for_numbers_are_pointed_out(tmp_path):
+    write(tmp_path, "events.csv", "patient_id,event_time,kind\n7.0,2024-01-02,death")
+    assert "1 rows have a patient_id that ends in .0" in str(sample(tmp_path, "events").tally)
+
+
 def test_only_the_start_of_a_large_export_is_read_and_what_it_joins_is_not_blamed(tmp_path, monkeypatch):
     monkeypatch.setattr(sampling, "_WHOLE_BYTES", 100)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 100)

@@ -43,9 +43,11 @@ def test_a_table_is_found_by_its_name(tmp_path, names):
         write(
             tmp_path, name, [{"note_id": number, "person_id": 1, "note_date": "2024-01-02", "note_text": "x"}]
         )
-    for other in ["NOTE_NLP.csv", "NOTE.sql", "notes_on_the_export.txt", "NOTE_NLP/note.csv"]:
+    for other in ["NOTE_NLP.csv", "NOTE.xlsx", "notes_on_the_export.txt", "NOTE_NLP/note.csv"]:
         write(tmp_path, other, "something else")
-    assert len(sample(tmp_path, "notes", "omop").rows) == len(names)
+    found = sample(tmp_path, "notes", "omop")
+    assert len(found.rows) == len(names)
+    assert found.remarks[0].startswith("1 files are named after a table")
 
 
 def test_a_delta_table_in_the_folder_is_read_as_it_now_stands(tmp_path):

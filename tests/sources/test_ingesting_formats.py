@@ -105,6 +105,9 @@ def test_later_fhir_exports_edit_move_retract_and_merge(spark, tmp_path):
         ],
         Bundle_ndjson=[deleting("DocumentReference/deleted")],
     )
+    (
+        site.data / "Bundle.ndjson"
+    ).unlink()  # the first export, which is read again, must not bring its note back
     link = [{"type": "replaced-by", "other": {"reference": "Patient/new"}}]
     site.deliver(Patient_ndjson=[{"resourceType": "Patient", "id": "old", "link": link}])
     assert site.rows("notes", "patient_id", "text", "available_time") == [

@@ -13,7 +13,7 @@ def test_when_a_note_of_mimic_iii_could_be_read(tmp_path):
         "1,7,1,2150-05-02,2150-05-02 08:00:00,2150-05-02 09:00:00,Physician ,,a",
         "2,7,1,2150-05-02,2150-05-02 08:00:00,2150-05-02 07:00:00,Nursing,,b",
         "3,7,,2150-05-02,,,ECG,,c",
-        "4,7,1,2150-05-07,,,Discharge summary,,d",
+        "4,7,1.0,2150-05-07,,,Discharge summary,,d",
         "5,7,,2150-05-07,,,Discharge summary,,e",
         "6,8,3,2150-06-02,,,Discharge summary,,f",
         "7,7,1,2150-05-02,,,Nursing,1,g",
@@ -55,7 +55,7 @@ def test_stays_deaths_and_diagnoses(tmp_path):
     write(
         tmp_path, "patients.csv", "subject_id,dod,expire_flag\n7,2150-05-09,1\n8,2150-09-01,1\n9,,1\n10,,0\n"
     )
-    codes = "subject_id,hadm_id,icd_code,icd_version\n7,1,0042 ,9\n7,2,I10,10\n7,1,,9\n8,3,I10,10\n"
+    codes = "subject_id,hadm_id,icd_code,icd_version\n7.0,1,0042 ,9.0\n7,2,I10,10\n7,1,,9\n8,3,I10,10\n"
     write(tmp_path, "diagnoses_icd.csv", codes)
     found = sample(tmp_path, "events", "mimic4")
     assert cells(found, "patient_id", "kind", "event_time", "code") == [

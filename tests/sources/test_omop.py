@@ -107,6 +107,16 @@ def test_a_diagnosis_has_its_source_s_code_or_is_counted_as_unmapped(tmp_path):
     assert "there is no DEATH, and so there are no deaths" in found.remarks
 
 
+def test_a_vocabulary_that_was_saved_again_with_quotes(tmp_path):
+    write(tmp_path, "CONCEPT.csv", '"concept_id"\t"vocabulary_id"\t"concept_code"\n"1"\t"ICD9CM"\t"042"')
+    write(
+        tmp_path,
+        "CONDITION_OCCURRENCE.csv",
+        "person_id,condition_start_date,condition_concept_id\n7,20240102,1.0",
+    )
+    assert cells(sample(tmp_path, "events", "omop"), "code_system", "code") == [("icd9cm", "042")]
+
+
 def test_visits_by_their_concept_and_its_descendants(tmp_path):
     visits = [f"{concept},2024-01-02,{concept}" for concept in (9201, 9203, 262, 9202, 555, 42898160)]
     write(

@@ -14,7 +14,7 @@ from noterep.sources.formats.mapping import Has, Join, Mapping, Table
 from noterep.sources.formats.rows import Rows, agreed, matching, newest, of_table
 from noterep.sources.groups import greatest_by, joined
 from noterep.sources.times import latest
-from noterep.sources.values import unless
+from noterep.sources.values import tidy, unless
 
 _OF_NOTE = (
     "ip_note_type_c",
@@ -93,14 +93,14 @@ def _about(rows: Rows) -> Iterator[Rows]:
 
 def _lines(rows: Rows) -> Iterator[Rows]:
     # A line without a number goes on, to bring its version down with it.
-    numbers = unless(pc.utf8_trim_whitespace(rows.as_given("line")), r"[^\d.]|^$|^\.|\.\d*[^0]|\d{10}")
-    text = unless(rows.as_given("note_text"), r"^(NULL|\\N)$").fill_null("")
+    numbers = pc.divide(_hundredths(tidy(rows.as_given("line"))), 100).fill_null(-1)
     (rows,) = _about(rows)
-    yield rows.define(line=numbers.cast(pa.float64()).cast(pa.int64()).fill_null(-1), text=text)
+    yield rows.define(line=numbers, text=unless(rows.as_given("note_text"), r"^(NULL|\\N)$").fill_null(""))
 
 
 def _hundredths(written: pa.Array) -> pa.Array:
-    numbers = unless(pc.replace_substring(written, ",", "."), r"[^\d.]|\..*\.|^\.|^\d{7}")
+    text = pc.replace_substring(pc.utf8_normalize(written, "NFKC"), ",", ".")
+    numbers = pc.if_else(pc.match_substring_regex(text, r"^\d{1,6}(\.\d*)?(E\+0[0-5])?$"), text, None)
     return pc.round(pc.multiply(numbers.cast(pa.float64()), 100)).cast(pa.int64())
 
 
@@ -144,7 +144,7 @@ def _glued(lines: pa.Table, joiner: str) -> pa.Table:
         lines.take(starts).select(["key", "note_id", "contact", "file", *_FACTS]),
         text=pc.binary_join(pa.ListArray.from_arrays(offsets.astype(np.int32), whole(lines["text"])), joiner),
         rows=rows,
-        has_two_texts=np.logical_or.reduceat(steps == 0, starts),
+        has_two_texts=np.logical_or.reduceat((steps == 0) & (numbers >= 0), starts),
         has_gap=np.logical_or.reduceat(steps != 1, starts),
     )
 

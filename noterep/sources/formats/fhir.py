@@ -14,13 +14,13 @@ from noterep.arrays import NEVER, TIME, mask, microseconds, whole, with_columns
 from noterep.config.sources import EventSource, NoteSource, RecordSource
 from noterep.sources.columns import Columns
 from noterep.sources.formats import fhir_resources as resources
-from noterep.sources.formats.fhir_files import Flat, Resource, Resources
+from noterep.sources.formats.fhir_files import Flat, Resource, Resources, keyword
 from noterep.sources.formats.mapping import Has, Join, Mapping, Read, Table
 from noterep.sources.formats.rows import Rows, matching, newest
 from noterep.sources.groups import digest, greatest_by, joined
 from noterep.sources.times import latest
 
-_ADMISSIONS, _OBSERVATIONS, _ER_VISITS = ("IMP", "ACUTE", "NONAC"), ("OBSENC", "SS"), ("EMER",)
+_ADMISSIONS, _ER_VISITS = ("IMP", "ACUTE", "NONAC"), ("EMER",)
 _DAY = 86_400_000_000
 _LONGEST_CHAIN = 20  # of merges
 
@@ -41,8 +41,11 @@ def notes(source: NoteSource, has: Has) -> Mapping:
 
 
 def events(source: EventSource, has: Has) -> Mapping:
-    admissions = (source.admissions or _ADMISSIONS) + (_OBSERVATIONS if source.observation_stays else ())
-    classes = {"admission": admissions, "er_visit": source.er_visits or _ER_VISITS}
+    observed = resources.OBSERVATION_STAYS if source.observation_stays else ()
+    classes = {
+        "admission": [*map(keyword, source.admissions or _ADMISSIONS), *observed],
+        "er_visit": [*map(keyword, source.er_visits or _ER_VISITS)],
+    }
     flatten: dict[str, Any] = {
         "Condition": resources.condition,
         "Encounter": partial(resources.encounter, classes=classes),

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -47,12 +48,12 @@ class Resources:
             while lines := text.readlines(BLOCK_CHARACTERS):
                 rows: list[Flat] = []
                 malformed = []
-                for line in filter(str.strip, lines):
+                for line in (lines := list(filter(str.strip, lines))):
                     try:
                         rows += self._rows(json_object(line))
                     except (AttributeError, LookupError, TypeError):  # not the shape that FHIR gives it
                         malformed.append(line.strip())
-                if is_first and len(malformed) > 1 and not rows:
+                if is_first and len(malformed) == len(lines) > 1:
                     raise InputError(f"{piece.path}: not NDJSON, which has one whole resource on each line.")
                 is_first = False
                 yield pa.Table.from_pylist(rows, self._schema), malformed
@@ -89,6 +90,11 @@ def at(resource: Any, *path: str | int) -> Any:
             return None
         resource = resource[step] if isinstance(step, int) else resource.get(step)
     return resource
+
+
+def keyword(code: str | None) -> str:
+    """A status or a class, however it was typed."""
+    return unicodedata.normalize("NFKC", code or "").strip(" .").lower()
 
 
 def referred_to(reference: str | None, assumed_type: str) -> tuple[str | None, str | None]:

@@ -10,6 +10,7 @@ from noterep.sources.formats.fhir_files import (
     at,
     deletions,
     is_partial,
+    keyword,
     latest_reading,
     referred_to,
     subject,
@@ -30,6 +31,8 @@ NOTE_FIELDS = (
     "replaces",
 )
 EVENT_FIELDS = ("patient_id", "kind", "start", "end", "part_of", "code_system", "code", "undated")
+
+OBSERVATION_STAYS = ("obsenc", "ss")
 
 _IN_ERROR = "entered-in-error"
 _RENDITIONS = ("text/plain", "text/html", "application/xhtml+xml")
@@ -86,11 +89,11 @@ def deleted_notes(bundle: Resource) -> Iterator[Flat]:
 
 
 def _note(resource: Resource, named_by: str, statuses: list[str | None], times: Flat, content: Flat) -> Flat:
-    kind = resource["resourceType"]
+    kind, statuses = resource["resourceType"], [*map(keyword, statuses)]
     replaced = [
         referred_to(at(link.get("target") or link.get("targetReference"), "reference"), kind)
         for link in resource.get("relatesTo") or ()
-        if link.get("code") == "replaces"
+        if keyword(link.get("code")) == "replaces"
     ]
     return {
         "id": note_id(kind, resource.get("id")),
@@ -147,7 +150,7 @@ def _sections(parent: Resource) -> Iterator[str]:
 
 
 def condition(resource: Resource) -> Iterator[Flat]:
-    statuses = {coding.get("code") for coding in at(resource, "verificationStatus", "coding") or ()}
+    statuses = {keyword(coding.get("code")) for coding in at(resource, "verificationStatus", "coding") or ()}
     codings = [coding for coding in at(resource, "code", "coding") or () if coding.get("code")]
     # ICD-10 before ICD-9 before any other, whatever their order. Several of one system are several diagnoses.
     systems = [_ICD.get(coding.get("system"), coding.get("system") or "unknown") for coding in codings]
@@ -165,15 +168,15 @@ def condition(resource: Resource) -> Iterator[Flat]:
 
 
 def encounter(resource: Resource, classes: Mapping[str, Sequence[str]]) -> Iterator[Flat]:
-    """`classes` gives the class codes of each kind of event."""
-    if (status := resource.get("status")) in ("planned", "cancelled", _IN_ERROR):
+    """`classes` gives the class codes of each kind of event, as `keyword` spells them."""
+    if (status := keyword(resource.get("status"))) in ("planned", "cancelled", _IN_ERROR):
         yield {"skip": status.replace("-", " ")} | subject(resource)
         return
     history = [
-        (at(item, "class", "code"), at(item, "period", "start"))
+        (keyword(at(item, "class", "code")), at(item, "period", "start"))
         for item in resource.get("classHistory") or ()
     ]
-    own = at(resource, "class", "code")
+    own = keyword(at(resource, "class", "code"))
     starts = {}
     for kind, codes in classes.items():
         if began := [start for code, start in history if code in codes and start]:
@@ -181,7 +184,7 @@ def encounter(resource: Resource, classes: Mapping[str, Sequence[str]]) -> Itera
         elif own in codes or any(code in codes for code, _ in history):
             starts[kind] = at(resource, "period", "start")
     if not starts:
-        yield {"skip": "an observation stay" if own in ("OBSENC", "SS") else "another class"} | subject(
+        yield {"skip": "an observation stay" if own in OBSERVATION_STAYS else "another class"} | subject(
             resource
         )
     for kind, start in starts.items():

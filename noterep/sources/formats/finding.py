@@ -1,7 +1,7 @@
 """Which of an export's files hold which of its tables."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -22,6 +22,10 @@ class Export:
     files: list[list[SourceFile]]  # for each of `mapping.every_table`
     remarks: list[str]
 
+    @property
+    def distinct_files(self) -> list[SourceFile]:
+        return list(dict.fromkeys(file for files in self.files for file in files))
+
 
 def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], bool]) -> Export:
     location = source.location
@@ -31,7 +35,9 @@ def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], b
     @cache
     def named(name: str) -> list[SourceFile]:
         if not source.database:
-            return _named(name, listed)
+            return _as_tables(
+                [(file, depth) for file, depth in _named(name, listed) if is_readable(file.name)]
+            )
         table = f"{source.database}.{name.lower()}"
         return [SourceFile(CATALOG + table, name, 0, 0, is_table=True)] if in_catalog(table) else []
 
@@ -39,7 +45,7 @@ def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], b
     files = [table.finds(listed) if table.finds else named(table.name) for table in mapping.every_table]
     if not any(files) and not mapping.tables[0].finds and _is_one_table(location, listed, mapping.tables[0]):
         files[0] = listed
-    gaps = []
+    remarks = []
     for table, found in zip(mapping.every_table, files, strict=True):
         if not found and (table.without_it is None or not any(files[: len(mapping.tables)])):
             raise InputError(
@@ -47,25 +53,37 @@ def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], b
                 f"needs for {kind.name}."
             )
         if not found and table.without_it:
-            gaps.append(f"there is no {table.name}, and so there are no {table.without_it}")
+            remarks.append(f"there is no {table.name}, and so there are no {table.without_it}")
+    unread = {
+        file for table in mapping.every_table if not table.finds for file, _ in _named(table.name, listed)
+    }
+    if count := sum(not is_readable(file.name) for file in unread):
+        remarks.append(
+            f"{count:,} files are named after a table, but are not CSV, JSON Lines or Parquet, and are not read"
+        )
     _check_zones(source, mapping)
-    return Export(mapping, files, gaps)
+    return Export(mapping, files, remarks)
 
 
-def _named(name: str, files: list[SourceFile]) -> list[SourceFile]:
-    """NOTE is in NOTE.csv, note_2024.tsv.gz, cdm/NOTE/part-0.parquet or the Delta table `note`."""
+def _named(name: str, files: list[SourceFile]) -> Iterator[tuple[SourceFile, int]]:
+    """Each with the step of its name that is the table's. NOTE is in note_2024.tsv.gz or cdm/NOTE/part-0.parquet."""
     of_table = re.compile(rf"{name}([\W_\d].*)?", re.IGNORECASE)
     of_neighbour = re.compile(rf"{name}_({_NEIGHBOURS})", re.IGNORECASE)
-    in_delta = cache(is_delta)
-    found = {}
     for file in files:
         steps = file.name.split("/")
         depths = [depth for depth, step in enumerate(steps) if of_table.fullmatch(step)]
-        if file.is_table or not depths or any(map(of_neighbour.match, steps)) or not is_readable(file.name):
-            continue
-        folder = file.path.rsplit("/", len(steps) - 1 - depths[-1])[0]
+        if depths and not any(map(of_neighbour.match, steps)):
+            yield file, depths[-1]
+
+
+def _as_tables(files: list[tuple[SourceFile, int]]) -> list[SourceFile]:
+    """A Delta table stands for its files, some of which it may have dropped."""
+    in_delta, found = cache(is_delta), {}
+    for file, depth in files:
+        steps = file.name.split("/")
+        folder = file.path.rsplit("/", len(steps) - 1 - depth)[0]
         if folder != file.path and in_delta(folder):
-            file = replace(whole_table(folder), name="/".join(steps[: depths[-1] + 1]))
+            file = replace(whole_table(folder), name="/".join(steps[: depth + 1]))
         found[file.name] = file
     return list(found.values())
 

@@ -13,7 +13,7 @@ from noterep.sources.columns import Columns
 from noterep.sources.formats.mapping import Has, Mapping, Table
 from noterep.sources.formats.rows import Rows, matching
 from noterep.sources.times import latest
-from noterep.sources.values import read_choice
+from noterep.sources.values import as_id, read_choice
 
 _NO_DISCHARGE = "its stay has no discharge time in ADMISSIONS"
 _ICD_VERSIONS = {"9": "icd9cm", "10": "icd10cm"}
@@ -122,7 +122,7 @@ def _diagnoses(rows: Rows) -> Iterator[Rows]:
     if rows.source.format == "mimic3":
         rows = rows.define(code=rows.read("icd9_code"), code_system="icd9cm")
     else:
-        systems = rows.read("icd_version", lambda versions: read_choice(versions, _ICD_VERSIONS))
+        systems = rows.read("icd_version", lambda versions: read_choice(as_id(versions), _ICD_VERSIONS))
         rows = rows.define(code=rows.read("icd_code"), code_system=systems)
     rows = rows.skip(mask(rows["code"].is_null()), "no code")
     patients = rows.read("subject_id", required=True)

@@ -11,7 +11,7 @@ from noterep.sources.columns import Columns
 from noterep.sources.formats.mapping import Has, Join, Mapping, Table
 from noterep.sources.formats.omop_modifiers import FLAGS, REMARKS, read_modifiers
 from noterep.sources.formats.rows import Rows, agreed, matching, newest, of_table
-from noterep.sources.tables import Block, Piece, is_tab_separated, read_piece
+from noterep.sources.tables import Block, Piece, is_athena, read_piece
 
 _ADMISSIONS, _ER_VISITS = ("9201", "262", "8717"), ("9203", "262", "8870")
 _SECTION = "4307844"  # the concept of rows that stand for a whole section
@@ -190,8 +190,7 @@ def _visit_concepts(source: EventSource) -> dict[str, tuple[str, ...]]:
 
 
 def _vocabulary(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
-    """Athena's files are tab-separated, whatever their name, and a quote in them is plain text."""
-    quoted = dialect.quoted and not is_tab_separated(piece.path, columns, dialect)
+    quoted = dialect.quoted and not is_athena(piece.path, dialect)
     return read_piece(piece, columns, dialect.model_copy(update={"quoted": quoted}))
 
 

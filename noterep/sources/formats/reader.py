@@ -50,18 +50,11 @@ class Reader:
 
     def read(self, part: Part, blocks: Iterable[Block]) -> Iterator[pa.Table]:
         """Canonical rows, or else those of a lookup or a join."""
-        table, schema, times = self.mapping.every_table[part.table], self.schema(part.table), self._times()
-        kind = (
-            self.kind if schema == self.kind.schema else Input(table.name, table.columns, _as_defined, schema)
-        )
+        table, schema = self.mapping.every_table[part.table], self.schema(part.table)
         stamps = {"of_table": table.name, "delivered": part.delivered} if self.source.format else {}
         try:
-            for block, malformed in blocks:
-                with checking(part.name):
-                    for rows in self._judged(
-                        kind, table, Rows(block, times, self.source, self.lookups), malformed, part.name
-                    ):
-                        yield conform(with_columns(rows, **stamps), schema)
+            for rows in self._judged(table, schema, blocks, part.name):
+                yield conform(with_columns(rows, **stamps), schema)
         except InputError as error:
             # Spark would retry a task that raises, and bury the message in stack traces.
             failure = {"key": [ERROR], "outcome": [ERROR], "reason": [str(error)], "rows": [0]}
@@ -73,9 +66,8 @@ class Reader:
         is_open = pc.field("outcome").is_null()
         yield conform(keyed.filter(~is_open), self.kind.schema)
         if len(table := keyed.filter(is_open).drop_columns(["outcome", "reason", "row"]).combine_chunks()):
-            for rows in self.mapping.join.read(
-                Rows(table, self._times(), self.source, self.lookups).over(table)
-            ):
+            joined = Rows(table, self._times(), self.source, self.lookups).over(table)
+            for rows in self.mapping.join.read(joined):
                 yield from self.kind.judged(rows, [], self.kind.name)
 
     def learn(self, table: int, rows: pa.Table) -> pa.Table:
@@ -96,11 +88,15 @@ class Reader:
         return pa.concat_tables(conform(part, self.kind.schema) for part in parts)
 
     def _judged(
-        self, kind: Input, table: Table, block: Rows, malformed: list[str], file: str
+        self, table: Table, schema: pa.Schema, blocks: Iterable[Block], file: str
     ) -> Iterator[pa.Table]:
-        for rows in table.read(block):
-            yield from kind.judged(rows, malformed, file)
-            malformed = []
+        times = self._times()
+        kind = self.kind if schema == self.kind.schema else Input(file, table.columns, _as_defined, schema)
+        for block, malformed in blocks:
+            with checking(file):
+                for rows in table.read(Rows(block, times, self.source, self.lookups)):
+                    yield from kind.judged(rows, malformed, file)
+                    malformed = []
 
     def _times(self) -> TimeReader:
         zones = {name.lower(): zone for name, zone in self.source.timezones.items()}

@@ -12,8 +12,9 @@ from noterep.hashing import fingerprint
 from noterep.sources.checking import Checker, Parser
 from noterep.sources.groups import greatest_by
 from noterep.sources.times import TimeReader, end_of_day
-from noterep.sources.values import as_text
+from noterep.sources.values import as_id, as_text
 
+_NUMBERED = ("_id", "_num", "_c")  # how the names of columns of ids end
 _CARRIED = ("rows", "file", "delivered", "edited_time")  # columns that no check reads
 
 
@@ -42,6 +43,8 @@ class Rows(Checker):
 
     def read(self, name: str, parse: Parser = as_text, *, required: bool = False) -> pa.Array:
         if name not in self.defined:
+            if self.source.format not in (None, "fhir") and name.endswith(_NUMBERED):
+                parse = as_id
             return super().read(name, parse, required=required)
         if required:
             self.reject(mask(self[name].is_null()), f"missing {name}")
