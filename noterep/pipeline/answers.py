@@ -9,7 +9,7 @@ from noterep.arrays import with_columns
 from noterep.config.adr import Adr
 from noterep.pipeline.extracts import refuse_overlap, survey
 from noterep.pipeline.job import Job
-from noterep.pipeline.tally import Tally
+from noterep.pipeline.tally import QUARANTINED, Tally
 from noterep.sources.answers import ANSWER_COLUMNS, BLANK, Row, attach_notes, read_answers, settle_answers
 from noterep.warehouse.answers import current_notes, every_answer, read_texts
 from noterep.warehouse.tables import SCHEMAS
@@ -36,10 +36,9 @@ def prepare_answers(job: Job) -> Callable[[], None] | None:
             new = _settle(job, rows, last_file_wins=source.order == "name")
             tally = tally_answers(rows)
             tally.refuse_if_mostly_rejects(source.max_rejected_share)
-            _write(job, new, [row for row in rows if row["reason"]])
+            _write(job, new, [row for row in rows if row["outcome"] in QUARANTINED])
         job.counts["answers"] = tally.counts
-        blank = tally.outcomes[BLANK]
-        job.progress.say(f"{tally}{f'; {blank:,} more rows have no answer' if blank else ''}")
+        job.progress.say(str(tally))
 
     return store
 

@@ -24,7 +24,7 @@ ANSWER_COLUMNS = Columns(
     ("note_id", "question", "answer"), ("start", "end", "drug", "event", "evidence", "suggested")
 )
 KEY = ("note_id", "drug", "event", "question")
-BLANK = "blank"  # the outcome of a row that nobody has answered
+BLANK = "skipped"  # the outcome of a row that nobody has answered
 # Not 1 and 0, which on a worksheet are points.
 _WORDS = (
     dict.fromkeys(("yes", "y", "true"), YES)
@@ -44,7 +44,7 @@ def read_answers(files: Iterable[tuple[str, Iterable[Block]]], names: Mapping[st
         for table, malformed in blocks:
             with checking(file):
                 good, rejected = _check(table, names)
-            rows += with_columns(good, file=file, reason=None).to_pylist()
+            rows += with_columns(good, file=file).to_pylist()
             rows += rejects(rejected, malformed, file).to_pylist()
     of_case = defaultdict(list)
     for row in rows:
@@ -85,8 +85,8 @@ def _check(table: pa.Table, names: Mapping[str, str]) -> tuple[pa.Table, pa.Tabl
     checker.reject(
         mask(pc.xor(columns["start"].is_null(), columns["end"].is_null())), "a span needs a start and an end"
     )
-    outcomes = pc.if_else(columns["answer"].is_null(), BLANK, None)
-    return checker.split(**columns, outcome=outcomes, row=as_json(table))
+    outcomes, reasons = (pc.if_else(columns["answer"].is_null(), word, None) for word in (BLANK, "no answer"))
+    return checker.split(**columns, outcome=outcomes, reason=reasons, row=as_json(table))
 
 
 def _read_whole_number(cells: pa.Array) -> pa.Array:

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 from pyarrow import csv
 
+from noterep.arrays import whole
 from noterep.errors import InputError
 from noterep.synthetic.concepts import Concepts, make_concepts, vocabulary_size
 from noterep.synthetic.folder import ExtractFolder
@@ -107,7 +109,7 @@ def _write(
         pool.shutdown(cancel_futures=True)
 
     if summaries:
-        notes += _write_summaries(folder, Block(blocks[0], concepts, seed).discharges(summaries), seed)
+        notes += _write_summaries(folder, Block(blocks[0], concepts, seed), summaries, seed)
     if not annotated:
         with folder.writing(LEXICON) as path:
             csv.write_csv(concepts.lexicon(), path, _plain_text("\t"))
@@ -132,8 +134,10 @@ def _write_part(
     return _Part(len(patients), block.note_count, len(events), block.cohort())
 
 
-def _write_summaries(folder: ExtractFolder, headers: pa.Table, seed: int) -> int:
-    notes, answers = write_summaries(headers, seed)
+def _write_summaries(folder: ExtractFolder, block: Block, answered: int, seed: int) -> int:
+    """A quarter as many again have no answers, so that the worklist has something to review."""
+    notes, answers = write_summaries(block.discharges(answered + answered // 4), seed)
+    answers = answers.filter(pc.is_in(answers["note_id"], whole(notes["note_id"][:answered])))
     with folder.writing(SUMMARIES) as path:
         pq.write_table(notes, path, compression="zstd")
     with folder.writing(ANSWERS) as path:

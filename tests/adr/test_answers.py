@@ -76,7 +76,7 @@ def test_a_sheet_as_people_save_it(desk):
         ("n,2,yes,3,9000", "the span is not in the note"),
         ("other,2,yes,,", "no stored note has this id and a text"),
         ("n,2,yes,1,2,3", "not the header's columns"),
-        ("n,2,,,", "blank"),
+        ("n,2,,,", "no answer"),
     ],
 )
 def test_a_bad_row_is_counted_by_its_reason(desk, row, reason):
@@ -140,7 +140,7 @@ def saved(rows, answers):
 
 
 def test_an_untouched_sheet_gives_no_answers(desk):
-    assert desk.deliver(sheet=saved(exported("n", TEXT, q3_source="reviewer"), {})) == {"blank": 10}
+    assert desk.deliver(sheet=saved(exported("n", TEXT, q3_source="reviewer"), {})) == {"no answer": 10}
 
 
 @pytest.mark.parametrize(

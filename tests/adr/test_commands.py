@@ -109,7 +109,7 @@ def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
     assert (sheet.suggested == "yes").any()
     (tmp_path / "out/worklist.csv").rename(tmp_path / "answers/untouched.csv")
     write_cohort(ward, 45)
-    ward.adr("evaluate", "--out", tmp_path / "results")
+    ward.adr("evaluate", "--out", tmp_path / "results", training__workers=2)
     pd.testing.assert_frame_equal(ward.store.table("answers"), answers)
     said = capsys.readouterr().err
     assert "Left out 15 test patients" in said

@@ -54,7 +54,7 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys
     ward.adr("score")
     assert ward.files() == files
     said = capsys.readouterr().err
-    assert "6 read, 4 stored, 2 quarantined" in said
+    assert "44 read, 4 stored, 38 skipped (no answer: 38), 2 quarantined" in said
     assert "Starting Spark" not in said
     assert rows.total.tolist() == [2, 0, 2, -1, 2]
     assert rows.loc[("007", "warfarin"), ["q7_start", "q7_source", "q1_source"]].tolist() == [
@@ -86,6 +86,8 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys
         ("two", "clopidogrel"): 0,
     }
     assert rows.q7_start["007", "warfarin"] == HOSTILE.index("INR") + len("Addendum. ")
+    own = ward.store.table("answers", columns=["answer"], filters=[("patient_id", "=", "of two")])
+    assert sorted(own.answer) == ["no", "unknown"]
     assert [len(ward.store.table("answers", history=history)) for history in (False, True)] == [4, 5]
 
     # An export replaces an earlier one, but never a sheet that someone has filled in.

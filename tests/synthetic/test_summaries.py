@@ -25,7 +25,8 @@ def hospital(tmp_path_factory):
 
 def test_the_answers_are_about_just_the_pairs_that_are_found(hospital):
     folder, notes, answers = hospital
-    found = PairFinder(load_config(folder / "config.yaml").adr).pairs(pa.array(notes.text.tolist()))
+    assert (len(notes), answers.note_id.nunique()) == (220, 200)
+    found = PairFinder(load_config(folder / "config.yaml").adr).pairs(pa.array(notes.text[:200].tolist()))
     cases = dict(list(answers.groupby(["note_id", "drug", "event"])))
     assert {(notes.note_id[position], drug, event) for position, drug, event in found} == set(cases)
     assert 270 < len(cases) < 330
