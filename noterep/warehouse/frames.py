@@ -118,10 +118,10 @@ def by_patient(frame: DataFrame, partitions: int, *then_by: str) -> DataFrame:
 def _partition_keys(partitions: int) -> list[int]:
     """For each partition, a number that Spark's hash partitioning sends there."""
     java: Any = SparkContext._jvm
-    hash_int = java.org.apache.spark.unsafe.hash.Murmur3_x86_32.hashInt
+    hash_int = java.org.apache.spark.unsafe.hash.Murmur3_x86_32(_SPARKS_SEED).hashInt
     keys: dict[int, int] = {}
     for key in count():
-        keys.setdefault(hash_int(key, _SPARKS_SEED) % partitions, key)
+        keys.setdefault(hash_int(key) % partitions, key)
         if len(keys) == partitions:
             break
     return [keys[partition] for partition in range(partitions)]
