@@ -40,7 +40,7 @@ class Fitting:
 
     name: str
     curves: dict[str, list[float]] = field(default_factory=dict)
-    networks: list[Weights] = field(default_factory=list)
+    networks: dict[str, Weights] = field(default_factory=dict)
 
 
 class TrainingCorpus:
@@ -57,8 +57,11 @@ class TrainingCorpus:
     def log_curve(self, name: str, values: list[float]) -> None:
         self.fitting.curves[name] = values
 
-    def log_network(self, weights: Weights) -> None:
-        self.fitting.networks.append(weights)
+    def log_network(self, trained: Trained) -> None:
+        networks = self.fitting.networks
+        name = f"gru{len(networks) + 1}" if networks else "gru"  # a concatenation may have several
+        networks[name] = trained.weights
+        self.fitting.curves |= {f"{name}_{key}": curve for key, curve in trained.curves.items()}
 
     def rows_seen(self) -> pa.Table:
         """By the feature set that is being fitted. A network's last epoch was chosen on the validation rows."""

@@ -130,12 +130,12 @@ def _fit(job: Job, names: Sequence[str], *, promote: bool) -> None:
         job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
 
 
-def _network_files(job: Job, tokens: pa.Array, networks: list[Weights]) -> list[Path]:
+def _network_files(job: Job, tokens: pa.Array, networks: dict[str, Weights]) -> list[Path]:
     """For MLflow. Row `n` of a network's embeddings is that of line `n` of tokens.txt."""
     if not networks:
         return []
     folder = Folder(job.scratch())
     folder.write("tokens.txt", "".join(f"{token}\n" for token in tokens.to_pylist()).encode())
-    for number, weights in enumerate(networks, 1):
-        folder.write_arrays("model.safetensors" if number == 1 else f"model-{number}.safetensors", weights)
+    for name, weights in networks.items():
+        folder.write_arrays(f"{name}.safetensors", weights)
     return sorted(Path(folder.location).iterdir())

@@ -11,7 +11,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from noterep.arrays import offsets_of, spans
-from noterep.training.learner import Learner, Schedule, Trained, Weights
+from noterep.training.learner import Learner, Schedule, Trained
 
 Result = TypeVar("Result")
 
@@ -96,7 +96,7 @@ class Corpus(Protocol):
 
     def log_curve(self, name: str, values: list[float]) -> None: ...
 
-    def log_network(self, weights: Weights) -> None: ...
+    def log_network(self, trained: Trained) -> None: ...
 
     def say(self, message: str) -> None:
         """Tells the user."""
@@ -123,6 +123,11 @@ class Representation(Protocol):
 
     def concept_vectors(self) -> np.ndarray:
         """A vector for each of `tokens`."""
+
+
+def most_notes(model: Representation) -> int:
+    """A representation that reads only a row's newest notes says how many in `max_notes`."""
+    return getattr(model, "max_notes", np.iinfo(np.int32).max)
 
 
 _FITTED: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()

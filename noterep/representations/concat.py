@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from noterep.config.feature_sets import ConcatSpec
 from noterep.errors import InputError
 from noterep.representations import representation_of
-from noterep.representations.base import Corpus, Histories, Representation
+from noterep.representations.base import Corpus, Histories, Representation, most_notes
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Concat:
         """Each part gives what it would alone, or zeros for a row in which it knows no token."""
         pairs = zip(self.parts, self.ids_in_parts, strict=True)
         return np.hstack([part.transform(histories.renumbered(ids)) for part, ids in pairs])
+
+    @property
+    def max_notes(self) -> int:
+        return max(map(most_notes, self.parts))
 
     def concept_vectors(self) -> np.ndarray:
         raise InputError("A concatenation has no concept vectors of its own. Ask its parts for theirs.")

@@ -36,9 +36,7 @@ class Gru:
     def fit(cls, spec: GruSpec, corpus: Corpus) -> Self:
         require_networks()
         trained = once(corpus, spec, lambda: corpus.learn_codes(*_course(spec, corpus)))
-        for name, curve in trained.curves.items():
-            corpus.log_curve(f"gru_{name}", curve)
-        corpus.log_network(trained.weights)
+        corpus.log_network(trained)
         return cls(spec, corpus.vocabulary().tokens, trained.weights)
 
     def tables(self) -> dict[str, pa.Table]:
@@ -60,9 +58,13 @@ class Gru:
 
     def transform(self, histories: Histories) -> np.ndarray:
         vectors = np.zeros((len(histories.n_notes), self.spec.units), np.float32)
-        for rows in _slices(histories, self.spec.max_notes):
-            vectors[rows] = self._encode(to_batch(histories.take(rows, self.spec.max_notes)))
+        for rows in _slices(histories, self.max_notes):
+            vectors[rows] = self._encode(to_batch(histories.take(rows, self.max_notes)))
         return vectors
+
+    @property
+    def max_notes(self) -> int:
+        return self.spec.max_notes
 
     def concept_vectors(self) -> np.ndarray:
         return self.weights["embeddings"]

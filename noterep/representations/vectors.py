@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from noterep.arrays import Column, offsets_of, to_lists, whole, with_columns
 from noterep.cohort.windows import Windows
-from noterep.representations.base import Representation
+from noterep.representations.base import Representation, most_notes
 
 _DENSE = pa.list_(pa.float32())
 _SPARSE = pa.struct([("size", pa.int32()), ("indices", pa.list_(pa.int32())), ("values", _DENSE)])
@@ -26,7 +26,8 @@ def featurize(windows: Windows, model: Representation) -> Iterator[pa.Table]:
             if model.sparse
             else to_lists(vectors.astype(np.float32, copy=False), missing)
         )
-        yield with_columns(rows, n_notes=histories.n_notes.astype(np.int32), vector=column)
+        n_notes = np.minimum(histories.n_notes, most_notes(model)).astype(np.int32)
+        yield with_columns(rows, n_notes=n_notes, vector=column)
 
 
 def stack_vectors(vectors: Column) -> np.ndarray | csr_array:

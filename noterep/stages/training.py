@@ -33,6 +33,10 @@ def check_slots(spark: SparkSession, ranks: int) -> None:
     """Spark would wait ten minutes for more slots, which only a cluster can get."""
     context = spark.sparkContext
     slots = context.defaultParallelism // int(context.getConf().get("spark.task.cpus") or 1)
+    if context.getConf().get("spark.dynamicAllocation.enabled", "false").lower() == "true":
+        raise InputError(
+            "Spark cannot start ranks together under dynamic allocation. Set spark.dynamicAllocation.enabled to false."
+        )
     if _is_local(spark) and ranks > slots:
         raise InputError(f"training.workers is {ranks}, and this Spark can run {slots} at once.")
 

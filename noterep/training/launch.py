@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import pickle
+import signal
 import socket
 import subprocess
 import sys
@@ -15,9 +16,11 @@ from typing import Any
 
 import psutil
 
+from noterep.errors import InputError
+from noterep.training.extra import require_networks
 from noterep.training.failures import record_failure
 from noterep.training.plan import Plan
-from noterep.training.rank import PEER_FAILED
+from noterep.training.rank import FAILED, PEER_FAILED
 
 _SECONDS_TO_MEET = 600  # a rank may be slow to load TensorFlow, or to save a large checkpoint
 
@@ -26,10 +29,15 @@ def run_rank(
     plan: Plan, task: int, host: str, gather: Callable[[str], Sequence[str]], environment: dict[str, str]
 ) -> None:
     """Every task calls this. `gather` gives each of them what all of them passed, in the tasks' order."""
+    try:
+        require_networks()
+        address, interface = _address_and_interface(host)
+    except InputError as error:
+        record_failure(plan, task, f"On the executor {host}: {error}", is_input=True)
+        raise
     from horovod.runner.common.util.hosts import HostInfo, get_host_assignments
     from horovod.runner.gloo_run import create_run_env_vars, create_slot_env_vars
 
-    address, interface = _address_and_interface(host)
     hosts = list(gather(address))
     slots = get_host_assignments([HostInfo(*each) for each in Counter(hosts).items()], len(hosts))
     slot = [each for each in slots if each.hostname == address][hosts[:task].count(address)]
@@ -40,10 +48,10 @@ def run_rank(
             plan,
             {"HOROVOD_GLOO_TIMEOUT_SECONDS": str(_SECONDS_TO_MEET), **os.environ} | horovod | environment,
         )
-        if status < 0:
-            record_failure(
-                plan, slot.rank, f"It was ended by signal {-status}. Signal 9 often means too little memory."
-            )
+        if status not in (0, FAILED, PEER_FAILED):
+            ending = f"signal {-status}" if status < 0 else f"status {status}"
+            hint = ", which often means too little memory" * (status == -signal.SIGKILL)
+            record_failure(plan, slot.rank, f"It ended with {ending}{hint}. The executor's log may say more.")
         if status == PEER_FAILED:
             time.sleep(2)  # Spark stops every task when one fails, and the culprit has yet to say why
         if status:
@@ -82,4 +90,6 @@ def _address_and_interface(host: str) -> tuple[str, str]:
     for interface, addresses in psutil.net_if_addrs().items():
         if any(each.address == address for each in addresses):
             return address, interface
-    raise RuntimeError(f"Spark knows this executor as {host}, which is none of its own IPv4 addresses.")
+    raise InputError(
+        "Spark knows it by an address that is none of its own IPv4 ones. Set SPARK_LOCAL_IP there."
+    )

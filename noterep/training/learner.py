@@ -14,7 +14,7 @@ Weights = dict[str, np.ndarray]
 
 
 class Learner(Protocol):
-    """It is pickled for each rank, and a checkpoint is resumed only by one that pickles alike."""
+    """It is pickled for each rank, and a checkpoint is resumed only by one with equal contents."""
 
     def build(self, steps: int) -> tuple["keras.Layer", "keras.Optimizer"]:
         """A built model, where `model(batch, training=...)` is each example's loss, and its optimizer.

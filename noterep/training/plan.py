@@ -1,10 +1,10 @@
 """One training: everything that its ranks need, and where they leave what they have done."""
 
-import hashlib
-import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
+
+import joblib
 
 from noterep.training.folder import Folder
 from noterep.training.learner import Learner, Schedule, Trained
@@ -48,9 +48,10 @@ class Plan:
             )
             for held_out in (False, True)
         )
-        identity = hashlib.sha256(repr((schedule, ordered, ranks)).encode())
-        identity.update(pickle.dumps(learner))
-        return cls(learner, schedule, training, validation, folder / f"run-{identity.hexdigest()[:16]}")
+        identity = joblib.hash(
+            (learner, schedule, ordered, ranks)
+        )  # unlike a pickle, the same in every process
+        return cls(learner, schedule, training, validation, folder / f"run-{identity}")
 
     @property
     def ranks(self) -> int:

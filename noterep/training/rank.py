@@ -9,7 +9,7 @@ import traceback
 from noterep.errors import InputError, without_data
 from noterep.training.failures import record_failure
 
-PEER_FAILED = 75
+FAILED, PEER_FAILED = 70, 75  # exit statuses; with the first, the cause has been recorded
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
             os._exit(PEER_FAILED)
         is_input = isinstance(error, InputError)
         record_failure(plan, rank, str(error) if is_input else traceback.format_exc(), is_input=is_input)
-        os._exit(1)  # an orderly exit would wait for the other ranks
+        os._exit(FAILED)  # an orderly exit would wait for the other ranks
 
 
 def _end_with_parent() -> None:

@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from noterep.cohort import ccs
-from noterep.pipeline import corpus
+from noterep.pipeline import corpus, fit
 from noterep.stages.arrow import to_arrow
 from tests.hospital import PATIENTS, vectors_of
 from tests.naive import day
@@ -35,7 +35,7 @@ def diagnose(site, days):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("line", ["default", pytest.param("3.5", marks=pytest.mark.spark35)])
-def test_it_is_a_feature_set_like_any_other(site, monkeypatch, line):
+def test_it_is_a_feature_set_like_any_other(site, monkeypatch, capfd, line):
     diagnose(site, {DIABETES: 5, HYPERTENSION: 20, THYROID: 31})
     validation = {"split": "validation"}
     site.write(
@@ -46,7 +46,11 @@ def test_it_is_a_feature_set_like_any_other(site, monkeypatch, line):
         corpus, "train_network", lambda *given: taught.append(to_arrow(given[3])) or train_network(*given)
     )
     settings = {"feature_sets__gru": GRU, "tracking__enabled": True}
+    with monkeypatch.context() as failing, pytest.raises(ZeroDivisionError):
+        failing.setattr(fit, "_network_files", lambda *_: 1 / 0)
+        site.do("run", **settings)
     site.do("run", **settings)
+    assert "gru: resuming after epoch 3" in capfd.readouterr().err
 
     # With a lookback of 20 days, the rows of day 15 see only the first code, and those of day 30 the second.
     numbers, gru = list(ccs.names()), site.store.feature_set("gru")
@@ -62,12 +66,12 @@ def test_it_is_a_feature_set_like_any_other(site, monkeypatch, line):
     assert sorted((row["validation"], [numbers[n] for n in row["categories"]]) for row in examples) == sorted(
         wanted
     )
-    assert max(len(row["notes"]) for row in examples) == 3
+    assert max(len(row["notes"]) for row in examples) == features["n_notes"].max() == 3
     assert set(gru.training_rows()["patient_id"]) == set(PATIENTS[:8])
 
     start, learnt = vectors_of(site.glove()), vectors_of(gru)
     assert 0 < max(np.abs(start[token] - learnt[token]).max() for token in learnt) < 0.02
-    (logged,) = site.warehouse.rglob("model.safetensors")
+    (logged,) = site.warehouse.rglob("gru.safetensors")
     tokens = logged.with_name("tokens.txt").read_text().split()
     np.testing.assert_equal(dict(zip(tokens, load_file(logged)["embeddings"], strict=True)), learnt)
     assert not (site.warehouse / "training").exists()

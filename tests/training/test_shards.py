@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -54,3 +58,15 @@ def test_a_checkpoint_belongs_to_one_set_of_examples_and_settings(tmp_path):
     ]
     assert len({plan.folder for plan in plans}) == len(plans)
     assert plan_of(examples.take(np.arange(20)[::-1]), tmp_path).folder == plans[0].folder
+
+
+def test_another_process_finds_the_same_checkpoint(tmp_path):
+    program = f"""
+from tests.training.test_shards import LEARNER, make_examples, plan_of
+print(plan_of(make_examples(5), {str(tmp_path)!r}, learner=(LEARNER, set("abcdefg"))).folder)
+"""
+    found = {
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    }
+    assert len(found) == 1
