@@ -23,7 +23,7 @@ class Page:
     name: str
     names: list[str]  # of all the pages
     first: int  # how many pairs the pages before it have
-    categories: list[str]  # of the pairs on all the pages
+    counts: Counter[str]  # of each category, on all the pages
     timezone: str
 
 
@@ -36,7 +36,6 @@ class Stretch(NamedTuple):
 
 def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str:
     cases = finder.cases([(entry.text, entry.row["drug"], entry.row["event"]) for entry in entries])
-    counts = Counter(page.categories)
     return render(
         "noterep.adr",
         "worklist.html",
@@ -45,7 +44,7 @@ def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str
             (entry.row, entry.cells, stretches(case, entry.cells))
             for entry, case in zip(entries, cases, strict=True)
         ],
-        counts={category: counts[category] for category in reversed(CATEGORIES)},
+        counts={category: page.counts[category] for category in reversed(CATEGORIES)},
         wordings=QUESTIONS,
         category_of=category_of,
         zone=ZoneInfo(page.timezone),

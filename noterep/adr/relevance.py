@@ -1,7 +1,7 @@
 """Asks the encoder each question of each paragraph, and gathers the answers with their evidence."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,9 +78,13 @@ class Reader:
             for case, reading in zip(cases, readings, strict=True)
             for question in self.questions
         ]
-        found = self._probabilities(
-            [(case, question, reading.paragraphs) for case, question, reading in asked]
-        )
+        groups = [(case, question, reading.paragraphs) for case, question, reading in asked]
+        found = self._probabilities(groups)
+        if self.precision != "float32":  # where paragraphs disagree, rounding must not pick the winner
+            torn = [place for place, probabilities in enumerate(found) if _disagree(probabilities)]
+            exact = replace(self, precision="float32")._probabilities([groups[place] for place in torn])
+            for place, probabilities in zip(torn, exact, strict=True):
+                found[place] = probabilities
         for (_, question, reading), probabilities in zip(asked, found, strict=True):
             reading.relevant[question] = _is_relevant(probabilities)
             reading.answers[question] = _best_answer(reading.paragraphs, probabilities)
@@ -114,6 +118,10 @@ class Reader:
 
 def _is_relevant(probabilities: np.ndarray) -> np.ndarray:
     return probabilities[..., 0] < 0.5
+
+
+def _disagree(probabilities: np.ndarray) -> bool:
+    return len(set(probabilities[_is_relevant(probabilities), 1:].argmax(axis=1))) > 1
 
 
 def _best_answer(spans: list[Span], probabilities: np.ndarray) -> Answer:

@@ -20,9 +20,10 @@ ANSWER_ROWS = pa.schema(
         ("evidence", _TEXT),
         ("partial", pa.bool_()),
         ("note_version", pa.int64()),
-        ("sheet", _TEXT),  # a hash of the file's name
     ]
 )
+# Hashes of a file with a question about a pair, and of the cells that it had for it when it was read.
+SAID = pa.schema([*_IDS, ("place", _TEXT), ("cells", _TEXT)])
 # What the models made of a pair. It is kept apart from the worklist, so that a correction needs no encoder.
 READINGS = pa.schema(
     [

@@ -7,12 +7,16 @@ import pyarrow as pa
 
 from noterep.arrays import with_columns
 from noterep.config.adr import Adr
+from noterep.pipeline.cohort import blocks_of
 from noterep.pipeline.extracts import refuse_overlap, survey
 from noterep.pipeline.job import Job
 from noterep.pipeline.tally import QUARANTINED, Tally
-from noterep.sources.answers import ANSWER_COLUMNS, BLANK, Row, attach_notes, read_answers, settle_answers
-from noterep.warehouse.answers import current_notes, every_answer, read_texts
-from noterep.warehouse.tables import SCHEMAS
+from noterep.sources.answer_versions import settle_answers
+from noterep.sources.answers import ANSWER_COLUMNS, BLANK, Row, read_answers
+from noterep.warehouse.answers import read_record
+from noterep.warehouse.erased import Erased
+from noterep.warehouse.tables import ADR_SAID, SCHEMAS
+from noterep.warehouse.writer import Writer
 
 
 def prepare_answers(job: Job) -> Callable[[], None] | None:
@@ -26,17 +30,17 @@ def prepare_answers(job: Job) -> Callable[[], None] | None:
     state.sources["answers"] = extract.state
     if not extract.is_news:
         return None
-    from noterep.pipeline.cohort import blocks_of
-
     rows = read_answers(blocks_of(job, extract, columns, source), (config.adr or Adr()).names())
+    rows = _without_erased(rows, job.warehouse.erased())
     tally_answers(rows).refuse_if_mostly_rejects(source.max_rejected_share)
 
     def store() -> None:
         with job.progress.step("Storing answers"):
-            new = _settle(job, rows, last_file_wins=source.order == "name")
+            record = read_record(job.warehouse, (row["note_id"] for row in rows if row["outcome"] != BLANK))
+            new, said = settle_answers(rows, record, last_file_wins=source.order == "name")
             tally = tally_answers(rows)
             tally.refuse_if_mostly_rejects(source.max_rejected_share)
-            _write(job, new, [row for row in rows if row["outcome"] in QUARANTINED])
+            _write(job.warehouse, new, said, [row for row in rows if row["outcome"] in QUARANTINED])
         job.counts["answers"] = tally.counts
         job.progress.say(str(tally))
 
@@ -48,18 +52,17 @@ def tally_answers(rows: list[Row]) -> Tally:
     return Tally.of("answers", ((row["outcome"] or "stored", row["reason"], 1) for row in rows))
 
 
-def _settle(job: Job, rows: list[Row], *, last_file_wins: bool) -> list[Row]:
-    warehouse = job.warehouse
-    notes = current_notes(warehouse, (row["note_id"] for row in rows if row["outcome"] != BLANK))
-    texts = read_texts(warehouse, list(notes.values()))
-    attach_notes(rows, {name: note | {"text": texts[note["version"]]} for name, note in notes.items()})
-    return settle_answers(rows, every_answer(warehouse).to_pylist(), last_file_wins=last_file_wins)
+def _without_erased(rows: list[Row], erased: Erased) -> list[Row]:
+    """Only a file that names its patients, as the exported sheet does, can tell which rows are theirs."""
+    covered = erased.covers(pa.Table.from_pylist(rows, SCHEMAS[ADR_SAID]).select(["note_id", "patient_id"]))
+    nothing = {"note_id": None, "outcome": "erased", "reason": None}
+    return [dict(nothing) if is_erased else row for row, is_erased in zip(rows, covered, strict=True)]
 
 
-def _write(job: Job, new: list[Row], rejected: list[Row]) -> None:
-    warehouse = job.warehouse
-    if new:
-        warehouse.write("answers", pa.Table.from_pylist(new, SCHEMAS["answers"]))
+def _write(warehouse: Writer, new: list[Row], said: list[Row], rejected: list[Row]) -> None:
+    for table, rows in (("answers", new), (ADR_SAID, said)):
+        if rows:
+            warehouse.write(table, pa.Table.from_pylist(rows, SCHEMAS[table]))
     if rejected:
-        rows = with_columns(pa.Table.from_pylist(rejected, SCHEMAS["quarantine"]), source="answers", rows=1)
-        warehouse.write("quarantine", warehouse.erased().blank_doubtful(rows))
+        bad = with_columns(pa.Table.from_pylist(rejected, SCHEMAS["quarantine"]), source="answers", rows=1)
+        warehouse.write("quarantine", warehouse.erased().blank_doubtful(bad))

@@ -2,16 +2,23 @@
 
 from pathlib import Path
 
+from noterep.config import Config
 from noterep.config.loading import load_config
+from noterep.errors import InputError
+from noterep.pipeline.adr.evaluate import evaluate as evaluate_adr
+from noterep.pipeline.adr.export import export
+from noterep.pipeline.adr.score import score
+from noterep.pipeline.adr.train import train
 from noterep.pipeline.evaluate import evaluate
 from noterep.pipeline.job import start_job
 from noterep.pipeline.run import run
-from noterep.pipeline.synth import synth
-from noterep.synthetic.extract import CONFIG, MAY_TREAT
+from noterep.progress import Reporter
+from noterep.synthetic.extract import ENCODER, MAY_TREAT, write_extract
 from noterep.training.extra import has_networks
 
 FOLDER = Path("noterep-demo")
-PATIENTS = 2000
+ADR_OUT = FOLDER / "adr"
+PATIENTS, SUMMARIES = 2000, 160
 SETTINGS = (
     "feature_sets.recommended={kind: lsa}",
     "feature_sets.bow={kind: bow}",
@@ -21,13 +28,40 @@ NETWORKS = ("feature_sets.gru={kind: gru, units: 300, dim: 100}",)
 
 
 def demo() -> None:
-    synth(FOLDER, PATIENTS)
-    config = load_config(FOLDER / CONFIG, SETTINGS + NETWORKS * has_networks())
+    with Reporter().step("Generating a synthetic hospital", PATIENTS) as advance:
+        extract = write_extract(FOLDER, PATIENTS, summaries=SUMMARIES, on_progress=advance)
+    config = load_config(extract.config, SETTINGS + NETWORKS * has_networks())
     with start_job(config, "run") as job:
         run(job)
     with start_job(config, "evaluate") as job:
         evaluate(job, FOLDER / "results")
+    without_bert = _why_no_bert()
+    _assess_reactions(config, with_bert=not without_bert)
     print(f'The vectors: noterep.open("{FOLDER / "warehouse"}").feature_set("glove").features()')
     print(f"The report, whose patients and scores are synthetic: {FOLDER / 'results' / 'report.html'}")
+    print(f"The adverse drug reactions to review: {ADR_OUT / 'worklist.html'}")
+    print(without_bert or f"How well BERT answers for them: {ADR_OUT / 'report.html'}")
+
+
+def _why_no_bert() -> str | None:
     if not has_networks():
-        print("The GRU and BERT were left out, because the extra `networks` is not installed.")
+        return "The GRU and BERT were left out, because the extra `networks` is not installed."
+    from noterep.bert.checkpoint import locate
+
+    try:
+        locate(ENCODER)
+    except InputError as error:  # the rest of the demo needs no network
+        return f"BERT was left out. {error}"
+    return None
+
+
+def _assess_reactions(config: Config, *, with_bert: bool) -> None:
+    if with_bert:
+        with start_job(config, "adr train") as job:
+            train(job)
+        with start_job(config, "adr evaluate") as job:
+            evaluate_adr(job, ADR_OUT)
+    with start_job(config, "adr score") as job:
+        score(job)
+    with start_job(config, "adr export") as job:
+        export(job, ADR_OUT)

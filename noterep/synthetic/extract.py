@@ -27,8 +27,9 @@ CONFIG, COHORT, LEXICON, MAY_TREAT = "config.yaml", "cohort.csv", "lexicon.tsv",
 SUMMARIES, ANSWERS = "notes/summaries.parquet", "answers.csv"
 USUAL_SUMMARIES = 400
 # The smallest BERT, read a sentence at a time, learns the summaries on two cores.
+ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 ADR = {
-    "encoder": "google/bert_uncased_L-2_H-128_A-2",
+    "encoder": ENCODER,
     "paragraph_sentences": 1,
     "irrelevant_per_answer": 3,
     "learning_rate": 0.0004,

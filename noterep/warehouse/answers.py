@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 
 from noterep.adr.reviews import Answer, Given
 from noterep.adr.spans import Span, locate
-from noterep.sources.answers import KEY
+from noterep.sources.answer_versions import Record
+from noterep.sources.answers import KEY, Row
 from noterep.warehouse.patients import of_patients, read_ends
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS
-
-Row = dict[str, Any]
+from noterep.warehouse.tables import ADR_SAID, BUCKET, RUN, SCHEMAS
 
 
 def still_current(warehouse: Warehouse, rows: pa.Table) -> pa.Table:
@@ -39,17 +38,21 @@ def read_texts(warehouse: Warehouse, notes: Sequence[Row]) -> dict[int, str]:
     return dict(zip(*texts.to_pydict().values(), strict=True))
 
 
-def every_answer(warehouse: Warehouse) -> pa.Table:
-    """With the `run` that stored it."""
-    return warehouse.read("answers", [*SCHEMAS["answers"].names, RUN, BUCKET]).rename_columns({RUN: "run"})
-
-
 def current_answers(warehouse: Warehouse) -> pa.Table:
     """For each question about each pair, the rows of the last run that answered it."""
-    rows = every_answer(warehouse)
-    keys = rows.select([*KEY, "run"]).to_pandas()
-    return rows.filter(
-        (keys["run"] == keys.groupby(list(KEY), dropna=False)["run"].transform("max")).to_numpy()
+    rows = warehouse.read("answers", [*SCHEMAS["answers"].names, RUN, BUCKET])
+    keys = rows.select([*KEY, RUN]).to_pandas()
+    return rows.filter((keys[RUN] == keys.groupby(list(KEY), dropna=False)[RUN].transform("max")).to_numpy())
+
+
+def read_record(warehouse: Warehouse, note_ids: Iterable[str]) -> Record:
+    notes = current_notes(warehouse, note_ids)
+    texts = read_texts(warehouse, list(notes.values()))
+    said = warehouse.read(ADR_SAID, ["place", "cells", RUN]).sort_by(RUN)
+    return Record(
+        {name: note | {"text": texts[note["version"]]} for name, note in notes.items()},
+        current_answers(warehouse).to_pylist(),
+        dict(zip(said["place"].to_pylist(), said["cells"].to_pylist(), strict=True)),
     )
 
 

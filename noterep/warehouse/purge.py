@@ -16,7 +16,7 @@ from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.scan import row_groups
 from noterep.warehouse.tables import ADR_CAUSALITY, BUCKET, SCHEMAS
-from noterep.warehouse.writer import write_arrow
+from noterep.warehouse.writer import Writer, write_arrow
 
 _LOG = "/_delta_log/"
 
@@ -51,7 +51,7 @@ def count_erased(warehouse: Warehouse, table: str, erased: Erased, buckets: list
     )
 
 
-def purge(warehouse: Warehouse, erased: Erased, buckets: list[int]) -> None:
+def purge(warehouse: Writer, erased: Erased, buckets: list[int]) -> None:
     tables = patient_tables(warehouse)
     for table in tables:
         if table == "quarantine" or count_erased(warehouse, table, erased, buckets):
@@ -67,7 +67,7 @@ def _scope(table: str, schema: pa.Schema, buckets: list[int]) -> pc.Expression |
     return pc.field(BUCKET).isin(pa.array(buckets, pa.int32()))
 
 
-def _rewrite(warehouse: Warehouse, table: str, erased: Erased, buckets: list[int]) -> None:
+def _rewrite(warehouse: Writer, table: str, erased: Erased, buckets: list[int]) -> None:
     """Replaces whole buckets, so that the predicate that Delta logs names no patient."""
     rows = warehouse.every_row(table)
     scope = _scope(table, rows.schema, buckets)
@@ -78,10 +78,11 @@ def _rewrite(warehouse: Warehouse, table: str, erased: Erased, buckets: list[int
             yield erased.blank_doubtful(part) if table == "quarantine" else part
 
     predicate = None if scope is None else f"{BUCKET} IN ({', '.join(map(str, buckets))})"
+    warehouse.require_lock()
     write_arrow(warehouse.path(table), rows.schema, kept(), mode="overwrite", predicate=predicate)
 
 
-def _delete_unlisted_files(warehouse: Warehouse, tables: list[str]) -> None:
+def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
     """Old versions' files, and what killed jobs left. VACUUM would spare those with a temporary name."""
     names = _files(warehouse)
     listed = {
@@ -103,6 +104,7 @@ def _delete_unlisted_files(warehouse: Warehouse, tables: list[str]) -> None:
             doomed += _older_log(warehouse, table, names)
     system, root = filesystem(warehouse.location)
     for name in doomed:
+        warehouse.require_lock()
         system.delete_file(f"{root}/{name}")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from noterep.adr.schemas import ANSWER_ROWS, READINGS, WORKLIST
+from noterep.adr.schemas import ANSWER_ROWS, READINGS, SAID, WORKLIST
 from noterep.arrays import TIME, Column
 
 RUN = "_run"
@@ -14,7 +14,7 @@ RUN = "_run"
 BUCKET = "_bucket"
 BUCKETS = 4096
 GIVEN = "given"  # the annotator of notes that came annotated
-ADR_READINGS, ADR_PATIENTS = "adr/readings", "adr/training_patients"
+ADR_READINGS, ADR_PATIENTS, ADR_SAID = "adr/readings", "adr/training_patients", "adr/answers_read"
 ADR_CAUSALITY = "adr/causality"  # holds note text that cannot be traced to a patient
 
 _TEXT, _FLAG = pa.string(), pa.bool_()
@@ -75,6 +75,7 @@ SCHEMAS = {
     "answers": ANSWER_ROWS,
     "adr_worklist": WORKLIST,
     ADR_READINGS: READINGS,
+    ADR_SAID: SAID,
     ADR_PATIENTS: pa.schema([("patient_id", _TEXT), ("split", _TEXT)]),
     "vocabulary": pa.schema([("token", _TEXT), ("n_notes", pa.int64())]),
     "cooccurrence": pa.schema([("window", pa.int32()), ("stripe", pa.int32()), ("cells", pa.binary())]),
@@ -91,7 +92,7 @@ SCHEMAS = {
     ),
 }
 
-_BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest", "note_version", "sheet")
+_BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest", "note_version")
 PUBLIC_COLUMNS = {
     table: [name for name in SCHEMAS[table].names if name not in _BOOKKEEPING]
     for table in (

@@ -1,6 +1,7 @@
 import csv
 import io
 from collections import Counter
+from operator import itemgetter
 
 import pytest
 
@@ -9,7 +10,8 @@ from noterep.adr.schemas import WORKLIST
 from noterep.adr.sheet import write_sheet
 from noterep.config.adr import Adr
 from noterep.config.sources import Dialect
-from noterep.sources.answers import ANSWER_COLUMNS, attach_notes, read_answers, settle_answers
+from noterep.sources.answer_versions import Record, settle_answers
+from noterep.sources.answers import ANSWER_COLUMNS, KEY, read_answers
 from noterep.sources.tables import Piece, read_piece
 
 TEXT = "🙂 Melena on warfarin.\nIt stopped when\nwarfarin was held." + " Well." * 300
@@ -20,7 +22,7 @@ class Desk:
     """Deliveries of sheets, without a warehouse."""
 
     def __init__(self, folder, note_ids=("n",), text=TEXT):
-        self.folder, self.stored, self.run = folder, [], 0
+        self.folder, self.stored, self.current, self.said = folder, [], {}, {}
         self.notes = {name: {"patient_id": "p", "version": 1, "text": text} for name in note_ids}
 
     def deliver(self, last_file_wins=False, **sheets):
@@ -31,12 +33,14 @@ class Desk:
             for name in sheets
         ]
         rows = read_answers(files, Adr().names())
-        attach_notes(rows, self.notes)
-        self.run += 1
-        self.stored += [
-            row | {"run": self.run}
-            for row in settle_answers(rows, self.stored, last_file_wins=last_file_wins)
-        ]
+        current = [row for own in self.current.values() for row in own]
+        new, said = settle_answers(
+            rows, Record(self.notes, current, self.said), last_file_wins=last_file_wins
+        )
+        self.stored += new
+        self.said |= {row["place"]: row["cells"] for row in said}
+        key = itemgetter(*KEY)
+        self.current |= {key(row): [each for each in new if key(each) == key(row)] for row in new}
         return Counter(row["reason"] or row["outcome"] for row in rows)
 
     def values(self, *names):
@@ -112,12 +116,26 @@ def test_a_correction_stands_until_someone_changes_the_answer_again(desk):
     assert desk.deliver(second=no) == {"correction": 1}
     assert desk.deliver(first=yes + "n,3,no,,\n", copy=yes) == {"unchanged": 2, "stored": 1}
     assert desk.deliver(second=yes) == {"correction": 1}
-    assert [answer for question, answer in desk.values("question", "answer") if question == 2] == [
-        "yes",
-        "yes",
-        "no",
-        "yes",
-    ]
+    assert desk.values("question", "answer") == [(2, "yes"), (2, "no"), (3, "no"), (2, "yes")]
+
+
+@pytest.mark.parametrize("other", ["n,2,yes,2,8\n", "n,2,no,2,8\n"])
+def test_an_old_row_undoes_no_correction_though_it_was_outranked_or_its_note_amended(desk, other):
+    first = HEADER + "n,2,yes,2,8\nn,2,yes,0,9000\n"
+    desk.deliver(last_file_wins=True, a=first, b=HEADER + other)
+    desk.deliver(c=HEADER + "n,2,unknown,,\nn,4,yes,2,8\n")
+    desk.notes["n"] |= {"text": f"Addendum. {TEXT}", "version": 2}
+    before = desk.values("question", "answer", "evidence")
+    desk.deliver(a=first + "n,3,no,,\n", b=HEADER + other, c=HEADER + "n,2,unknown,,\nn,4,yes,2,8\n")
+    assert desk.values("question", "answer", "evidence") == [*before, (3, "no", None)]
+
+
+def test_a_new_export_under_an_old_name_is_news(desk):
+    desk.deliver(worklist=saved(exported("n", TEXT), {2: "yes"}))
+    desk.deliver(other=saved(exported("n", TEXT), {2: "no"}))
+    desk.deliver(worklist=saved(exported("n", TEXT), {2: "yes", 3: "yes"}))
+    desk.deliver(worklist=saved(exported("n", TEXT, q2="no", q2_source="reviewer"), {2: "yes"}))
+    assert desk.values("question", "answer") == [(2, "yes"), (2, "no"), (3, "yes"), (2, "yes")]
 
 
 def exported(note_id, text, **columns):
@@ -172,3 +190,10 @@ def test_a_review_is_partial_until_each_suggestion_is_judged(tmp_path):
         desk = Desk(tmp_path)
         desk.deliver(sheet=sheet)
         assert desk.values("answer", "start", "partial") == expected
+
+
+def test_two_reviewers_halves_make_a_whole_review_and_a_rejected_row_does_not(desk):
+    rows = exported("n", TEXT)
+    desk.deliver(one=saved(rows, {2: "yes"}), other=saved(rows, {3: "no"}))
+    desk.deliver(third=HEADER + "n,2,yes,2,8\nn,3,yes,0,9000\n")
+    assert desk.values("partial") == [(False,), (False,), (True,)]

@@ -144,3 +144,15 @@ def test_folds_and_spared_validation_patients_keep_a_patient_s_cases_together():
     assert has_categories(reviews)
     assert not has_categories([replace(each, answers={2: each.answers[2]}) for each in reviews])
     assert not has_categories([replace(each, is_whole=False) for each in reviews])
+
+
+def test_where_paragraphs_disagree_float32_picks_the_answer(reader, monkeypatch):
+    def probabilities(self, encoded, precision):
+        doubts = [0.010, 0.011] if precision == "float32" else [0.011, 0.010]
+        return np.array([[doubts[0], 1 - doubts[0], 0, 0], [doubts[1], 0, 1 - doubts[1], 0]])
+
+    monkeypatch.setattr(Scripted, "probabilities", probabilities)
+    (reading,) = replace(reader, questions=(3,), paragraph_sentences=1).read(
+        cases(f"{LAST} It did not.", "warfarin")
+    )
+    assert reading.answers[3].value == "yes"

@@ -1,9 +1,8 @@
 """`adr export`: the worklist as pages to read and sheets to fill in. It takes no lock and starts no JVM."""
 
 import re
+from collections import Counter
 from pathlib import Path
-
-import pyarrow as pa
 
 from noterep.adr.cases import PairFinder
 from noterep.adr.entries import Entry
@@ -15,7 +14,7 @@ from noterep.pipeline.job import Job
 from noterep.pipeline.output import make_writable, writing
 from noterep.sources.tables import read_table
 from noterep.warehouse.answers import read_texts, still_current
-from noterep.warehouse.reader import open_published, read_consistently
+from noterep.warehouse.reader import Warehouse, open_published, read_consistently
 
 PAIRS_PER_PAGE = 500
 _OWN_NAME = re.compile(r"worklist(-\d+)?\.(html|csv)")
@@ -38,29 +37,36 @@ def export(job: Job, out: Path) -> None:
             raise InputError(
                 f"{path} has been filled in, and would be overwritten. Move it, or choose another --out."
             )
-    rows: pa.Table = read_consistently(
-        config.warehouse, lambda now: still_current(now, now.read("adr_worklist"))
+    entries, finder = (
+        read_consistently(config.warehouse, _ranked),
+        PairFinder(config.adr or Adr(), config.context),
     )
-    ranked = rows.sort_by(_ORDER).to_pylist()
-    texts, finder = read_texts(warehouse, ranked), PairFinder(config.adr or Adr(), config.context)
-    starts = range(0, max(len(ranked), 1), PAIRS_PER_PAGE)
+    counts = Counter(entry.row["category"] for entry in entries)
+    starts = range(0, max(len(entries), 1), PAIRS_PER_PAGE)
     names = ["worklist", *(f"worklist-{number}" for number in range(2, len(starts) + 1))]
     with writing(out):
         for path in earlier:  # one that is left over might still show an erased patient
             path.unlink()
         for name, start in zip(names, starts, strict=True):
-            entries = [Entry(row, texts[row["version"]]) for row in ranked[start : start + PAIRS_PER_PAGE]]
-            page = Page(name, names, start, rows["category"].to_pylist(), warehouse.state.timezone)
-            (out / f"{name}.html").write_text(render_page(page, entries, finder), "utf-8")
-            with (out / f"{name}.csv").open(
-                "w", encoding="utf-8-sig", newline=""
-            ) as sheet:  # Excel needs the BOM
-                write_sheet(sheet, entries)
+            page, own = (
+                Page(name, names, start, counts, warehouse.state.timezone),
+                entries[start : start + PAIRS_PER_PAGE],
+            )
+            (out / f"{name}.html").write_text(render_page(page, own, finder), "utf-8")
+            # Excel takes a file without a byte-order mark for Windows-1252.
+            with (out / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as sheet:
+                write_sheet(sheet, own)
     job.progress.say(
-        f"Wrote {len(ranked):,} pairs to {out / 'worklist.html'} and {out / 'worklist.csv'}"
+        f"Wrote {len(entries):,} pairs to {out / 'worklist.html'} and {out / 'worklist.csv'}"
         + (f", and {len(names) - 1:,} more of each" if len(names) > 1 else "")
         + ". They hold patient data."
     )
+
+
+def _ranked(warehouse: Warehouse) -> list[Entry]:
+    rows = still_current(warehouse, warehouse.read("adr_worklist")).sort_by(_ORDER).to_pylist()
+    texts = read_texts(warehouse, rows)
+    return [Entry(row, texts[row["version"]]) for row in rows]
 
 
 def _is_blank_sheet(path: Path) -> bool:

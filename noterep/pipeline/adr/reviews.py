@@ -12,6 +12,7 @@ from noterep.config import Config
 from noterep.config.adr import Adr
 from noterep.errors import InputError
 from noterep.pipeline.job import Job
+from noterep.pipeline.networks import _tasks_get_gpus
 from noterep.warehouse.answers import read_given, read_texts
 from noterep.warehouse.reader import Warehouse
 
@@ -49,14 +50,14 @@ def _splits(warehouse: Warehouse, patients: list[str]) -> list[str]:
 
 
 def read_reviews(job: Job, reader: Reader, reviews: Sequence[Review], whose: str) -> list[Reading]:
-    """Where the encoder is trained: in this process, unless `training.workers` asks for more."""
+    """Where the encoder is trained: in this process, or on the executors."""
     workers = job.config.training.workers
     size = max(1, min(CASES_AT_ONCE, -(-len(reviews) // workers)))
     batches = [
         [review.case for review in reviews[start : start + size]] for start in range(0, len(reviews), size)
     ]
     name = f"Reading the notes of {whose} patients"
-    if workers > 1:
+    if workers > 1 or _tasks_get_gpus(job):
         from noterep.stages.adr import read_on_executors
 
         spark = job.spark
