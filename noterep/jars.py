@@ -97,6 +97,8 @@ def main() -> None:
     parser.add_argument("--s3", action="store_true", help="Hadoop's connector too, which takes 650 MB")
     parser.add_argument("folder", nargs="?", type=Path, help="also copy them here, for NOTEREP_JARS")
     options = parser.parse_args()
+    if options.folder:
+        os.environ.pop("NOTEREP_JARS", None)  # which may name that very folder, still empty
     for jar in [*delta_jars(), *(s3_jars() if options.s3 else [])]:
         if options.folder:
             copy = options.folder / jar.relative_to(_folder())

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urlsplit
 
 from pyarrow import fs
@@ -32,6 +32,15 @@ def local_path(location: str) -> str | None:
     if location.startswith("file:/"):
         return unquote(urlsplit(location).path)
     return None if "://" in location else location
+
+
+def is_within(location: str, folder: str) -> bool:
+    """However each of them is spelled."""
+    inner, outer = (
+        PurePosixPath(os.path.realpath(path) if (path := local_path(each)) else _S3.sub("s3://", each, 1))
+        for each in (location, folder)
+    )
+    return inner.is_relative_to(outer)
 
 
 def bucket_of(location: str) -> Bucket | None:

@@ -30,7 +30,7 @@ def spark_session(settings: Mapping[str, Any] | None = None) -> SparkSession:
     """`settings` apply only to a session that is made here."""
     spark = _session(settings)
     # Executors' Python reads extracts and checkpoints itself. Unlike spark.executorEnv, this goes only with tasks.
-    spark.sparkContext.environment = s3_environment() | spark.sparkContext.environment
+    spark.sparkContext.environment.update(s3_environment())
     return spark
 
 

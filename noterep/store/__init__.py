@@ -58,11 +58,13 @@ class Store:
         They hold the run that is published now, until this is called again. It gives the session, which it
         starts if there is none.
         """
+        from pyspark.sql import SparkSession
+
         from noterep.session import spark_session
         from noterep.store.views import current_frames
         from noterep.warehouse.frames import quoted
 
-        spark = spark or spark_session()
+        spark = spark or SparkSession.getActiveSession() or spark_session()
         frames = read_consistently(self.location, lambda warehouse: dict(current_frames(warehouse, spark)))
         for name, frame in frames.items():
             frame.createOrReplaceTempView(quoted(prefix + name))

@@ -18,6 +18,7 @@ def sweep(warehouse: Writer) -> None:
             pc.min(files[f"min.{RUN}"]).as_py() < runs.since
             or pc.max(files[f"max.{RUN}"]).as_py() > runs.until
         ):
+            warehouse.require_lock()
             unseen = f"{RUN} < {runs.since} OR {RUN} > {runs.until}"
             warehouse.delta(table).delete(unseen, **write_options(warehouse.schema(table).names))
             warehouse.delta(table).vacuum(dry_run=False, full=True)
@@ -29,6 +30,7 @@ def compact(warehouse: Writer) -> None:
     for table in [*written, "runs"]:
         files = warehouse.files(table)
         if len(files) and len(files.filter(pc.field("size_bytes") < _SMALL_FILE_BYTES)) > MOST_SMALL_FILES:
+            warehouse.require_lock()
             delta = warehouse.delta(table)
             options = write_options([field.name for field in delta.schema().fields])
             delta.optimize.compact(target_size=4 * _SMALL_FILE_BYTES, **options)

@@ -42,7 +42,7 @@ class Writer(Warehouse):
 
         Erasure finds a patient's rows by `patient_id`, so a table without it must declare that it needs none.
         """
-        self._require_lock()  # the next job would take these rows for its own, since they have its number
+        self.require_lock()
         create = not self.has(table)  # whatever is there already is left from a run that failed
         if isinstance(rows, pa.Table | Iterator):
             parts = map(self._stamped, [rows] if isinstance(rows, pa.Table) else rows)
@@ -61,7 +61,7 @@ class Writer(Warehouse):
         """False, and nothing written, if the run changed nothing. What is written afterwards is the next run."""
         if self.state == self.published:
             return False
-        self._require_lock(overtaken=self._published_state().run != self.published.run)
+        self.require_lock(overtaken=self._published_state().run != self.published.run)
         self.state.run = self.run
         record = [
             self.run,
@@ -78,7 +78,8 @@ class Writer(Warehouse):
         self._begin()
         return True
 
-    def _require_lock(self, *, overtaken: bool = False) -> None:
+    def require_lock(self, *, overtaken: bool = False) -> None:
+        """Before each change: once a lease has lapsed, the next job has this run's number and its files."""
         if overtaken or not self._holds_lock():
             raise InputError(
                 f"Another job may have written to {self.location} meanwhile. Run this one again."

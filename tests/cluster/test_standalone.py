@@ -1,0 +1,248 @@
+"""A master and two workers, `spark-submit` with a packed environment, and all data on S3.
+
+The workers can see neither the checkout's code nor the driver's folder, and have no keys of their own.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyspark
+import pytest
+import yaml
+from platformdirs import user_cache_path
+from pyarrow import fs
+
+import noterep
+from noterep.cli import main
+from noterep.jars import delta_jars
+from noterep.locations import filesystem
+from noterep.synthetic.extract import write_extract
+from tests.cluster.servers import (
+    BUCKET,
+    HOST,
+    SECRET,
+    Standalone,
+    bare_environment,
+    find,
+    kill,
+    mlflow_server,
+    running,
+    upload,
+    wait_for,
+)
+from tests.hospital import assert_same_frames
+
+pytestmark = pytest.mark.cluster
+
+CHECKOUT = Path(__file__).parents[2]
+SPARK_HOME = Path(pyspark.__file__).parent
+ROOT = f"s3://{BUCKET}/cluster"
+SETTINGS = {
+    "vocabulary": {"min_notes": 5},
+    "feature_sets": {
+        "gru": {"kind": "gru", "units": 8, "epochs": 2},
+        "glove": {"kind": "glove", "dim": 16},
+    },
+    "evaluation": {"sizes": [50], "repeats": 2},
+}
+# Short jobs, for which Java's optimising compiler costs more than it saves.
+QUICK = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
+
+
+def install(environment):
+    """An environment with a built copy of noterep, where `make setup` leaves a pointer to the checkout.
+
+    The other packages take 3 GB, and minutes to send, so it points at this process's, unless NOTEREP_PACK_ALL is set.
+    """
+    if os.environ.get("NOTEREP_PACK_ALL"):
+        shutil.copytree(sys.prefix, environment, symlinks=True)
+    else:
+        venv.create(environment, symlinks=True)
+        (packages,) = environment.glob("lib/*/site-packages")
+        (packages / "others.pth").write_text(sysconfig.get_path("purelib"))
+    command = [find("uv"), "pip", "install", "--quiet", "--python", environment / "bin/python", "--no-deps"]
+    subprocess.run([*command, "--reinstall", CHECKOUT], check=True)
+
+
+class Site:
+    def __init__(self, folder, s3, stack):
+        self.driver, self.local, self._s3 = folder / "driver", folder / "driver/local", s3
+        write_extract(self.local, 300, seed=3)
+        self.tracking = stack.enter_context(mlflow_server(folder / "mlflow"))
+        self._write_configs()
+        upload(self.local, ROOT)
+
+        self._environment = self.driver / "environment"
+        install(self._environment)
+        subprocess.run(
+            [CHECKOUT / "deploy/pack.sh", self._environment, self.driver / "packed.tar.gz", "0"], check=True
+        )
+        hidden = [CHECKOUT / "noterep", self.driver, user_cache_path("noterep")]
+        self.cluster = Standalone(SPARK_HOME, folder, hidden, stack)
+
+    def _write_configs(self):
+        config = yaml.safe_load((self.local / "config.yaml").read_text()) | SETTINGS
+        (self.local / "config.yaml").write_text(yaml.safe_dump(config | {"tracking": {"enabled": False}}))
+        for section in (*config["sources"].values(), config["lexicon"], config["cohort"]):
+            section["path"] = f"{ROOT}/{section['path']}"
+        config |= {
+            "warehouse": f"{ROOT}/warehouse",
+            "tracking": {"uri": self.tracking},
+            "training": {"workers": 2},
+        }
+        (self.driver / "config.yaml").write_text(yaml.safe_dump(config))
+
+    def run_locally(self, command, *options):
+        assert main([command, str(self.local / "config.yaml"), *map(str, options)]) == 0
+
+    def submit(self, name, script, *arguments):
+        settings = {
+            "spark.driver.host": HOST,
+            "spark.driver.bindAddress": HOST,
+            "spark.ui.enabled": "false",
+            "spark.network.timeout": "600s",
+            "spark.executor.extraJavaOptions": QUICK,
+            "spark.sql.shuffle.partitions": 4,
+            "spark.sql.codegen.wholeStage": "false",
+        }
+        command = [
+            SPARK_HOME / "bin/spark-submit",
+            "--master",
+            self.cluster.url,
+            "--driver-java-options",
+            QUICK,
+        ]
+        command += ["--archives", f"{self.driver}/packed.tar.gz#environment"]
+        command += [f"--conf={key}={value}" for key, value in settings.items()]
+        folder = self.driver / name
+        command += [f"--conf=spark.local.dir={folder}"]
+        environment = bare_environment(folder) | self._s3
+        environment |= {
+            "PATH": f"{self._environment}/bin:{environment['PATH']}",
+            "SPARK_HOME": str(SPARK_HOME),
+            "PYSPARK_DRIVER_PYTHON": "python",
+            "PYSPARK_PYTHON": "./environment/bin/python",
+            "NOTEREP_JARS": str(delta_jars()[0].parent),
+        }
+        return running([*command, script, *arguments], folder, environment)
+
+    def feature_sets(self, name):
+        return [
+            noterep.open(root).feature_set(name) for root in (f"{ROOT}/warehouse", self.local / "warehouse")
+        ]
+
+
+def executor_log(worker):
+    return max(worker.log.parent.glob("work/*/*/stderr")).read_text()
+
+
+def remove_environments(folder):
+    """They take gigabytes. The logs stay."""
+    (folder / "driver/packed.tar.gz").unlink(missing_ok=True)
+    for pattern in ("driver/environment", "*/spark-*", "driver/*/spark-*", "worker*/work/*/*/*"):
+        for path in folder.glob(pattern):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            elif path.suffix in (".gz", ".jar"):
+                path.unlink()
+
+
+def finish(job):
+    assert job.wait(900) == 0, job.log.read_text()[-8000:]
+    return job.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def site(s3, spark, tmp_path_factory):
+    """After a `run` that trains the GRU on both workers, and then loses one in the middle of a task."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with ExitStack() as stack:
+        stack.callback(remove_environments, folder)
+        site = Site(folder, s3, stack)
+        doomed = site.cluster.workers[1]
+        with site.submit("run", CHECKOUT / "jobs/run.py", site.driver / "config.yaml") as job:
+            site.run_locally("run")
+            wait_for(lambda: "gru: fitted" in job.log.read_text(), job, 900)
+            site.executor_logs = [executor_log(worker) for worker in site.cluster.workers]
+            started = site.executor_logs[1].count("Running task")
+            wait_for(lambda: executor_log(doomed).count("Running task") > started, job)
+            kill(doomed)
+            site.log = finish(job)
+        yield site
+
+
+def test_the_vectors_are_those_of_local_mode_though_a_worker_was_killed(site):
+    assert "ExecutorLostFailure" in site.log
+    theirs, ours = site.feature_sets("glove")
+    assert_same_frames(theirs.concept_vectors(), ours.concept_vectors())
+    assert_close(theirs.features(), ours.features(), 1e-6)
+
+
+def test_horovod_trains_on_both_workers_as_one_process_does(site):
+    for log in site.executor_logs:
+        assert "entered the global sync" in log
+    assert_close(*(each.features() for each in site.feature_sets("gru")), 1e-4)
+    system, root = filesystem(ROOT)
+    left = system.get_file_info(fs.FileSelector(f"{root}/warehouse/training", True, True))
+    assert not [file for file in left if file.is_file]
+
+
+def test_refresh_and_evaluate_then_run_on_the_worker_that_is_left(site):
+    notes = pd.read_parquet(site.local / "notes")
+    as_of = notes["note_time"].median().isoformat()
+    night = notes[::50].assign(
+        note_id=lambda rows: "night-" + rows["note_id"].astype(str), text=notes["text"][1]
+    )
+    night.to_parquet(site.local / "notes/night.parquet")
+    upload(site.local / "notes", f"{ROOT}/notes")
+    config = str(site.driver / "config.yaml")
+    commands = [
+        ["refresh", config, "--as-of", as_of],
+        ["evaluate", config, "--out", f"{ROOT}/results"],
+        ["ingest", config, "--set", f"warehouse={site.driver}/unshared"],
+    ]
+    script = site.driver / "commands.py"  # one application, since each has to unpack the environment
+    script.write_text(f"from noterep.cli import main\nassert [*map(main, {commands})] == [0, 0, 2]")
+    with site.submit("night", script) as job:
+        site.run_locally("refresh", "--as-of", as_of)
+        site.run_locally(
+            "evaluate", "--out", site.local / "results", "--set", "evaluation.feature_sets=[glove]"
+        )
+        said = finish(job)
+    assert "The executors do not see the folder" in said
+    assert_close(*(each.latest() for each in site.feature_sets("glove")), 1e-6)
+
+    system, root = filesystem(ROOT)
+    results = pd.read_csv(system.open_input_file(f"{root}/results/results.csv")).query("feature_set != 'gru'")
+    expected = pd.read_csv(site.local / "results/results.csv")
+    assert len(expected)
+    np.testing.assert_allclose(results["auroc"], expected["auroc"], atol=1e-4)
+
+    from mlflow import MlflowClient
+
+    client = MlflowClient(site.tracking)
+    runs = client.search_runs([client.get_experiment_by_name("noterep").experiment_id])
+    assert {run.info.run_name for run in runs} == {"fit gru", "fit glove", "refresh", "evaluate"}
+    assert "report.html" in [file.path for file in client.list_artifacts(runs[0].info.run_id)]
+
+
+def test_no_log_has_the_secret_key(site):
+    logs = [*site.cluster.folder.glob("*/log"), *site.driver.glob("*/log")]
+    logs += site.cluster.folder.glob("worker*/work/*/*/std*")
+    assert len(logs) > 6
+    assert not [log for log in logs if SECRET in log.read_text()]
+
+
+def assert_close(theirs, ours, tolerance):
+    pd.testing.assert_frame_equal(theirs.drop(columns="vector"), ours.drop(columns="vector"))
+    np.testing.assert_allclose(
+        *(np.stack(each["vector"].dropna()) for each in (theirs, ours)), rtol=0, atol=tolerance
+    )
