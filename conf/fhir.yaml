@@ -10,6 +10,8 @@ sources:
   events:
     path: ../data/fhir
     format: fhir
+    # Takes back what a later export refutes or deletes. Keep every export in the folder.
+    snapshot: true
     # Encounter.class. Add your server's own codes, if it has any.
     admissions: [IMP, ACUTE, NONAC]
     er_visits: [EMER]

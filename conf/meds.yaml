@@ -11,6 +11,7 @@ sources:
   events:
     path: ../data/meds
     format: meds
+    snapshot: true
     admissions: [HOSPITAL_ADMISSION*]
     er_visits: [ED_REGISTRATION*]
 cohort: {index_time: 2024-01-01, lookback: 365d, horizon: 182d}

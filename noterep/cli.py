@@ -34,9 +34,13 @@ def _run(name: str, options: dict[str, Any]) -> None:
     from noterep.config.loading import load_config
 
     config = load_config(options.pop("config"), options.pop("set"))
-    from noterep.locations import output_folder
+    from noterep.locations import is_within, output_folder
     from noterep.pipeline.job import start_job
 
+    if name.endswith("export") and is_within(options["out"], config.warehouse):
+        raise InputError(
+            "--out is inside the warehouse, where erasure would miss its files. Choose another folder."
+        )
     with ExitStack() as stack:
         if "out" in options:  # which may be a URI
             options["out"] = stack.enter_context(output_folder(options["out"]))

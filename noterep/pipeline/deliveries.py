@@ -33,7 +33,7 @@ def prepare_delivery(job: Job, survey: Survey, arrival: datetime | None) -> Call
     spark, warehouse, kind, source = job.spark, job.warehouse, survey.reader.kind, survey.reader.source
     with job.progress.step(f"Reading {kind.name}"):
         groups = _learn_lookups(job, survey)
-        rows = _read(job, survey)
+        rows = stages.without_old_rejects(_read(job, survey), warehouse.run)
         if isinstance(source, NoteSource):
             rows = job.keep(_resolve_notes(job, rows, source, survey.unpacked_bytes, arrival))
         else:
@@ -44,7 +44,7 @@ def prepare_delivery(job: Job, survey: Survey, arrival: datetime | None) -> Call
         counts = grouped.agg(F.sum("rows").alias("rows"), F.count("*").alias("times"))
         tally = Tally.of(kind.name, [*groups, *Tally.groups(row.asDict() for row in counts.collect())])
     tally.refuse_if_mostly_rejects(source.max_rejected_share)
-    _refuse_if_shrunk(job, tally, source)
+    _refuse_if_shrunk(job, rows, tally, source)
 
     def store() -> None:
         files = partitions_for(spark, survey.unpacked_bytes) if survey.unpacked_bytes > _ONE_FILE_BYTES else 1
@@ -107,7 +107,7 @@ def _resolve_notes(
     return stages.resolve_notes(rows, stored, delivery, partitions_for(spark, size))
 
 
-def _refuse_if_shrunk(job: Job, tally: Tally, source: RecordSource) -> None:
+def _refuse_if_shrunk(job: Job, rows: DataFrame, tally: Tally, source: RecordSource) -> None:
     if not source.snapshot or not (gone := tally.outcomes["retraction"]):
         return
     what = "notes" if isinstance(source, NoteSource) else "events"
@@ -116,16 +116,25 @@ def _refuse_if_shrunk(job: Job, tally: Tally, source: RecordSource) -> None:
             f"{tally.source}: the snapshot lacks {gone:,} stored {what}, which may be among its {garbled:,} rows "
             "that do not have the header's columns, so nothing was stored. Fix those rows."
         )
-    if what == "notes":
+    if isinstance(source, NoteSource):
         notes = frames.read_versions(job.warehouse, job.spark, "notes")
-        before = notes.where(F.col("replaced_at").isNull() & ~F.col("deleted")).count()
+        losses = [(what, gone, notes.where(F.col("replaced_at").isNull() & ~F.col("deleted")).count())]
     else:
-        before = job.warehouse.count_rows("events")
-    if gone > max(source.max_retracted_share * before, min(_FEW_RETRACTIONS, before / 2)):
-        raise InputError(
-            f"{tally.source}: the snapshot lacks {gone:,} of the {before:,} stored {what}, so nothing was stored. "
-            "If it is complete, raise `max_retracted_share`."
-        )
+        losses = _lost_events(job, rows)
+    for what, lost, before in losses:
+        if lost > max(source.max_retracted_share * before, min(_FEW_RETRACTIONS, before / 2)):
+            raise InputError(
+                f"{tally.source}: the snapshot lacks {lost:,} of the {before:,} stored {what}, so nothing was "
+                "stored. If it is complete, raise `max_retracted_share`."
+            )
+
+
+def _lost_events(job: Job, rows: DataFrame) -> list[tuple[str, int, int]]:
+    """Kind by kind, since all deaths together are a small share. An event that only moved is no loss."""
+    lost = F.when(F.col("outcome") == "retraction", 1).when(F.col("outcome") == "stored", -1).otherwise(0)
+    losses = {row[0]: row[1] for row in rows.groupBy("kind").agg(F.sum(lost)).collect()}
+    stored = frames.read_frame(job.warehouse, job.spark, "events").groupBy("kind").count().collect()
+    return [(f"events of kind {kind}", losses.get(kind, 0), count) for kind, count in sorted(stored)]
 
 
 def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int) -> None:

@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 from noterep.arrays import with_columns
 from noterep.errors import InputError
 from noterep.evaluation.study import make_study
-from noterep.locations import local_path
 from noterep.pipeline.job import Job
 from noterep.pipeline.output import writing
 from noterep.pipeline.promoted import Promoted
@@ -25,12 +24,6 @@ _KEYS = SCHEMAS["cohort"].names
 
 def export(job: Job, out: Path, formats: Sequence[str], feature_sets: Sequence[str]) -> None:
     """It only reads the warehouse, so it takes no lock and starts no JVM."""
-    if (warehouse := local_path(job.config.warehouse)) and out.resolve().is_relative_to(
-        Path(warehouse).resolve()
-    ):
-        raise InputError(
-            "--out is inside the warehouse, where erasure would miss its files. Choose another folder."
-        )
     promoted = _promoted(job, feature_sets)
     labels = _labels(job, promoted)
     with writing(out):

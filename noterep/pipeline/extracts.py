@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from noterep.config.sources import Dialect, RecordSource
 from noterep.errors import InputError
 from noterep.hashing import fingerprint
-from noterep.locations import local_path
+from noterep.locations import is_within
 from noterep.sources.columns import Columns
 from noterep.sources.files import WHOLE_TABLE, SourceFile, content_digest, is_delta, list_files, whole_table
 from noterep.sources.tables import Piece, plan_pieces
@@ -31,11 +30,9 @@ class Extract:
 
 def refuse_overlap(location: str, warehouse: str) -> None:
     """Upkeep and erasure delete any file that they do not know in a table's folder."""
-    source, root = (
-        PurePosixPath(local_path(location) or location),
-        PurePosixPath(local_path(warehouse) or warehouse),
-    )
-    if root.is_relative_to(source) or any(source.is_relative_to(root / table) for table in SCHEMAS):
+    if is_within(warehouse, location) or any(
+        is_within(location, f"{warehouse}/{table}") for table in SCHEMAS
+    ):
         raise InputError(
             f"{location} overlaps the warehouse's tables. Give the warehouse a folder of its own."
         )

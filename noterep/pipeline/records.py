@@ -67,9 +67,9 @@ def survey_records(job: Job, kind: Input, source: RecordSource) -> Survey:
 
     changed = set(stock.take(export.distinct_files, version_of))
     # What is looked up may bear on any row, whichever delivery it came in.
-    reads_all = (source.snapshot and stock.has_moved) or any(
-        not changed.isdisjoint(files) for files in export.files[main:]
-    )
+    reads_all = any(not changed.isdisjoint(files) for files in export.files[main:])
+    reads_all |= source.snapshot and stock.has_moved
+    reads_all |= bool(changed and export.mapping.join and export.mapping.join.needs_all)
 
     def parts(table: int, files: list[SourceFile]) -> list[Part]:
         plans = map_in_threads(lambda file: plan_parts(reader, table, file, stock.delivery_of(file)), files)

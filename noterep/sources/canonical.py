@@ -29,6 +29,7 @@ NOTE_ROWS = pa.schema(
         ("digest", pa.int64()),
         ("version", pa.int64()),
         ("replaced_at", TIME),
+        ("earliest", TIME),  # before which it was not available, if that is all that a format knows
         ("edited_time", TIME),  # when it was last changed, in a format that says so
         ("delivered", pa.int64()),  # the run that first read its file, in a format that reads files again
         *FATE,
@@ -42,6 +43,7 @@ EVENT_ROWS = pa.schema(
         ("kind", pa.string()),
         ("code_system", pa.string()),
         ("code", pa.string()),
+        ("delivered", pa.int64()),
         *FATE,
     ]
 )

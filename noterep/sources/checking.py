@@ -22,7 +22,9 @@ FATE = [
     ("reason", pa.string()),
     ("row", pa.string()),
 ]
-_REJECTS = pa.schema([("note_id", pa.string()), ("patient_id", pa.string()), *FATE])
+_REJECTS = pa.schema(
+    [("note_id", pa.string()), ("patient_id", pa.string()), ("delivered", pa.int64()), *FATE]
+)
 
 Parser = Callable[[pa.Array], pa.Array]
 

@@ -13,7 +13,7 @@ from noterep.arrays import NEVER, TIME, conform, mask, microseconds, run_offsets
 from noterep.config.sources import NoteSource
 from noterep.sources.canonical import NOTE_ROWS, add_up
 from noterep.sources.checking import as_json
-from noterep.sources.edits import find_edits, overrule
+from noterep.sources.edits import find_edits, overrule, put_in_order
 from noterep.sources.groups import digest
 from noterep.sources.versions import Version, settle
 
@@ -48,6 +48,8 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
     Gives each delivered row with its outcome, and a row `replaced` for each version whose end is new.
     """
     rows, retracts = overrule(rows)
+    if delivery.edits_in_place:
+        rows = put_in_order(rows, _CONTENT)
     sizes = np.diff(run_offsets(rows["note_id"]))
     alone = np.repeat(sizes == 1, sizes)
     is_open, is_held = mask(rows["outcome"].is_null()), mask(pc.equal(rows["outcome"], "held"))
@@ -104,9 +106,8 @@ def _returns(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> pa.Tabl
 
 
 def _undated(rows: pa.Table, earliest: np.ndarray, delivery: Delivery) -> pa.Table:
-    rows = _identify(with_columns(rows, stated_time=pa.nulls(len(rows), TIME)), delivery)
-    available = np.maximum(microseconds(rows["available_time"]), earliest)
-    return with_columns(rows, available_time=pa.array(available, TIME))
+    rows = with_columns(rows, stated_time=pa.nulls(len(rows), TIME), earliest=pa.array(earliest, TIME))
+    return _identify(rows, delivery)
 
 
 def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:
@@ -115,6 +116,7 @@ def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:
     available = np.maximum(
         microseconds(rows["note_time"]) + delivery.lag, np.where(stated == NEVER, arrival, stated)
     )
+    available = np.maximum(available, microseconds(rows["earliest"].fill_null(-NEVER)))
     rows = with_columns(rows, available_time=pa.array(available, TIME), digest=digest(rows, _CONTENT))
     return with_columns(
         rows,
@@ -130,7 +132,13 @@ def _settle_each(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> lis
             by_note[note_id][side].append(version)
     for rows, stored in by_note.values():
         if rows:
-            settle(rows, stored, history=delivery.arrival is None, last_file_wins=delivery.last_file_wins)
+            settle(
+                rows,
+                stored,
+                history=delivery.arrival is None,
+                last_file_wins=delivery.last_file_wins,
+                edits=delivery.edits_in_place,
+            )
 
     both = pa.concat_tables([delivered, held])
     ends = np.array([version.replaced_at for version in new + old], np.int64)

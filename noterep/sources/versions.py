@@ -31,7 +31,14 @@ class Version:
         self.replaced_at = min(self.replaced_at, max(time, self.available_time))
 
 
-def settle(delivered: list[Version], stored: list[Version], *, history: bool, last_file_wins: bool) -> None:
+def settle(
+    delivered: list[Version],
+    stored: list[Version],
+    *,
+    history: bool,
+    last_file_wins: bool,
+    edits: bool = False,
+) -> None:
     """Gives each delivered row its outcome, and brings `replaced_at` forward on any version that is now replaced."""
     delivered = sorted(delivered, key=lambda row: row.stated_time)
     rivals = [list(rows) for _, rows in groupby(delivered, lambda row: row.stated_time)]
@@ -41,7 +48,7 @@ def settle(delivered: list[Version], stored: list[Version], *, history: bool, la
     standing = [version for version in stored if version.replaced_at > version.available_time]
     for row in candidates:
         if row.dated:
-            _settle_dated(row, stored)
+            _settle_dated(row, stored, corrects=history and edits)
         else:
             _settle_undated(row, standing, repeated, history)
     chain = [version for version in standing if version.replaced_at > version.available_time]
@@ -66,16 +73,20 @@ def _agree(rows: list[Version], last_file_wins: bool) -> Version | None:
     return winner
 
 
-def _settle_dated(row: Version, stored: list[Version]) -> None:
+def _settle_dated(row: Version, stored: list[Version], corrects: bool) -> None:
     same_time = [
-        version.digest
+        version
         for version in stored
         if row.stated_time == (version.stated_time if version.dated else version.available_time)
     ]
     if not same_time:
         row.outcome = "stored"
-    elif row.digest in same_time:
+    elif any(version.digest == row.digest for version in same_time):
         row.outcome = "unchanged"
+    elif corrects:
+        row.outcome = "correction"
+        for version in same_time:
+            version.end_at(version.available_time)
     else:
         row.outcome, row.reason = "set aside", ALREADY_OTHERWISE
 

@@ -45,6 +45,17 @@ def join(keyed: DataFrame, reader: Reader, erased: Erased, partitions: int) -> D
     )
 
 
+def without_old_rejects(rows: DataFrame, run: int) -> DataFrame:
+    """A file that is read again has had its rejects quarantined already."""
+    is_old = (F.col("outcome") == "rejected") & (F.col("delivered") < run)
+    return rows.withColumns(
+        {
+            "outcome": F.when(is_old, "rejected before").otherwise(F.col("outcome")),
+            "reason": F.when(is_old, None).otherwise(F.col("reason")),
+        }
+    )
+
+
 def _unless_erased(
     tables: Iterator[pa.Table], erased: Erased, reader: Reader, part: Part
 ) -> Iterator[pa.Table]:

@@ -198,7 +198,7 @@ def test_an_edit_neither_undoes_a_later_version_nor_revives_a_replaced_note():
     notes.deliver([first, replace(first, text="b", available_time=day(3))])
     assert notes.deliver([first], edits_in_place=True) == {"unchanged": 1}
     notes.deliver([replace(first, deleted=True, available_time=day(4))])
-    assert notes.deliver([replace(first, text="c")], edits_in_place=True) == {"set aside": 1}
+    assert notes.deliver([replace(first, text="c")], as_of=day(5), edits_in_place=True) == {"set aside": 1}
     assert [notes.seen("p", day(now)) for now in (2, 3, 4)] == [["a"], ["b"], []]
 
 
@@ -211,3 +211,18 @@ def test_history_is_corrected_when_a_note_turns_out_to_have_been_available_later
         assert lagged.deliver([row], lag=(available - 1) * 86_400_000_000) == {outcome: 1}
     for notes in (dated, lagged):
         assert [notes.seen("p", day(now)) for now in (3, 4)] == [[], ["a"]]
+
+
+@pytest.mark.parametrize("as_of", [None, day(9)])
+def test_a_note_with_several_versions_moves_to_another_patient(as_of):
+    notes, first = Notes(), Row("n", "wrong", day(1), "a", available_time=day(2))
+    versions = [first, replace(first, text="b", available_time=day(4))]
+    notes.deliver(versions, edits_in_place=True)
+    for _ in range(2):
+        notes.deliver([replace(row, patient_id="p") for row in versions], as_of=as_of, edits_in_place=True)
+        seen = {patient: [notes.seen(patient, day(now)) for now in (3, 5, 9)] for patient in ("wrong", "p")}
+        before, after = (["a"], ["b"]), ([], [])
+        assert seen == {
+            "wrong": [*(before if as_of else after), []],
+            "p": [*(after if as_of else before), ["b"]],
+        }

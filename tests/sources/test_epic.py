@@ -83,7 +83,7 @@ def test_a_version_that_is_not_whole_is_quarantined(tmp_path):
     assert found.tally.reasons == {
         "a line is missing": 5,
         "a line has two texts": 2,
-        "its version is not in NOTE_ENC_INFO, or is there twice": 1,
+        "NOTE_ENC_INFO does not tell its version's time": 1,
         "its note is not in HNO_INFO, or is there twice": 1,
     }
 
@@ -92,3 +92,23 @@ def test_text_that_names_no_version_waits_for_the_note_s_last(tmp_path):
     contacts = ["1,b,,,2024-01-09 10:00", "1,a,,,2024-01-02 10:00"]
     found = read(tmp_path, ["1,,1,x"], ["1,Z1,2024-01-02 09:00,,"], contacts)
     assert cells(found, "note_time", "available_time") == [("01-02 09:00", "01-09 10:00")]
+
+
+@pytest.mark.parametrize("last", [["1,b,,,"], ["1,b,,,soon"], ["1,b,,,2024-03-01", "1,b,,,2024-03-02"]])
+@pytest.mark.parametrize("contact", ["", "b"])
+def test_a_contact_of_unknown_time_never_borrows_an_earlier_one(tmp_path, last, contact):
+    found = read(
+        tmp_path, [f"1,{contact},1,x"], ["1,Z1,2024-01-02 09:00,,"], ["1,a,,,2024-01-02 10:00", *last]
+    )
+    assert (len(found.rows), found.tally.reasons["NOTE_ENC_INFO does not tell its version's time"]) == (0, 1)
+
+
+def test_without_times_the_last_serial_number_is_the_note(tmp_path):
+    write(tmp_path, "HNO_NOTE_TEXT.csv", LINES + "1,10,1,final\n1,9,1,draft")
+    write(
+        tmp_path,
+        "HNO_INFO.csv",
+        "NOTE_ID,PAT_ID,DATE_OF_SERVIC_DTTM,CREATE_INSTANT_DTTM\n1,Z1,2024-01-02,2024-01-05",
+    )
+    found = sample(tmp_path, "notes", "epic")
+    assert cells(found, "text", "stated_time", "available_time") == [("final", None, "01-05 23:59")]

@@ -31,6 +31,7 @@ def read(folder, kind, *resources, **settings):
         ),
         ("<div>No fever<br/>Cough</div>\n  <div>Rash</div><p>Plan</p>", "No fever\nCough\nRash\n\nPlan"),
         ("<table><tr><th>chest</th><td>pain</td></tr><tr><td>a</td></tr></table>", "chest | pain\na"),
+        ("<p>K<normal, no fever</p><!-- a < b --><p>a <![x b</p>", "K<normal, no fever\n\na <![x b"),
         ("hyper<b>tension</b> <i>now</i>", "hypertension now"),
     ],
 )
@@ -52,6 +53,7 @@ def test_one_rendition_is_taken_and_the_rest_are_counted(tmp_path):
         document("7", subject={"reference": "Group/1"}),
         document("8", content="text"),
         resource("Observation", "9"),
+        resource("DiagnosticReport", "10", issued=at(2), conclusion="cut \ud83d"),
     )
     assert cells(found, "note_id", "text") == [("1", "café"), ("2", "b")]
     assert set(found.tally.skips) == {
@@ -60,7 +62,7 @@ def test_one_rendition_is_taken_and_the_rest_are_counted(tmp_path):
         "not about a patient",
         "another type of resource",
     }
-    assert (found.tally.counts["read"], sorted(found.tally.reasons.values())) == (9, [1, 2])
+    assert (found.tally.counts["read"], sorted(found.tally.reasons.values())) == (10, [2, 2])
 
 
 def test_when_a_note_could_be_read(tmp_path):
@@ -75,7 +77,11 @@ def test_when_a_note_could_be_read(tmp_path):
         document("4", date="2024-02"),
         document("5", date="2024-01-02T23:59:60-05:00"),
         resource(
-            "Composition", "1", date=at(2), attester=[{"time": at(4)}], section=[{"section": [section]}]
+            "Composition",
+            "1",
+            date=at(2),
+            attester=[{"time": "2024-01-03T23:00:00-11:00"}, {"time": at(4, 1)}],
+            section=[{"section": [section]}],
         ),
         resource("DiagnosticReport", "1", effectiveDateTime=at(2), issued=at(6), conclusion="clear"),
     )
@@ -124,6 +130,25 @@ def test_a_later_version_in_the_same_delivery_waits_for_its_update(tmp_path):
         tmp_path, "notes", *(document("1", text, meta={"lastUpdated": at(day)}) for text, day in versions)
     )
     assert cells(found, "text", "available_time") == [("draft", "01-02 10:00"), ("final", "01-09 10:00")]
+
+
+def test_a_note_that_was_filed_again_in_the_same_delivery_ends_with_its_last_patient(tmp_path):
+    copies = [
+        document("1", patient=name, meta={"lastUpdated": at(day)})
+        for name, day in [("right", 5), ("wrong", 2)]
+    ]
+    found = read(tmp_path, "notes", *copies)
+    assert cells(found, "available_time", "patient_id") == [
+        ("01-02 10:00", "wrong"),
+        ("01-05 10:00", "right"),
+    ]
+
+
+def test_a_note_that_does_not_say_when_it_was_written_has_no_time_of_its_own(tmp_path):
+    found = read(
+        tmp_path, "notes", document("1", date=None, context={"period": {"start": at(2), "end": at(3)}})
+    )
+    assert cells(found, "stated_time", "available_time") == [(None, "01-03 10:00")]
 
 
 def test_a_report_that_repeats_a_document_is_read_once(tmp_path):
@@ -204,6 +229,8 @@ def test_encounters_and_deaths(tmp_path):
         encounter("planned", "IMP", at(21), status="planned"),
         encounter("observed", "OBSENC", at(22)),
         encounter("local", "4", at(23)),
+        encounter("elsewhere", "IMP", at(4), patient="q", **within),
+        encounter("upstairs", "IMP", at(24), patient="r", classHistory=[{"period": {"end": at(25)}}]),
         *(
             {
                 "resourceType": "Patient",
@@ -218,6 +245,8 @@ def test_encounters_and_deaths(tmp_path):
         ("p", "admission", "01-02 12:00"),
         ("p", "admission", "01-20 10:00"),
         ("p", "er_visit", "01-02 08:00"),
+        ("q", "admission", "01-04 10:00"),
+        ("r", "admission", "01-25 10:00"),
         ("undated", "death", None),
         ("vague", "death", None),
     ]

@@ -86,6 +86,9 @@ def test_a_corrected_discharge_time_moves_its_summary_and_diagnoses(spark, tmp_p
     assert "events: 2 read, 1 stored, 1 unchanged, 0 quarantined, 1 retractions" in capsys.readouterr().err
     before = site.files()
     site.deliver()
+    (site.data / "DIAGNOSES_ICD.csv").unlink()
+    site.do("ingest", expect=2)
+    assert "lacks 1 of the 1 stored events of kind diagnosis" in capsys.readouterr().err
     assert site.files() == before
 
 
@@ -93,7 +96,10 @@ def test_a_corrected_discharge_time_moves_its_summary_and_diagnoses(spark, tmp_p
 def test_later_fhir_exports_edit_move_retract_and_merge(spark, tmp_path):
     site = Export(tmp_path, notes={"format": "fhir"})
     names = ("edited", "moved", "wrong", "deleted", "replaced", "merged")
-    site.deliver(DocumentReference_9_ndjson=[document(name, name, patient=name[0]) for name in names[:-1]])
+    site.deliver(
+        DocumentReference_9_ndjson=[document(name, name, patient=name[0]) for name in names[:-1]]
+        + [document("bad", date="soon")]
+    )
     replaces = [{"code": "replaces", "target": {"reference": "DocumentReference/replaced"}}]
     site.deliver(
         DocumentReference_1_ndjson=[
@@ -116,7 +122,7 @@ def test_later_fhir_exports_edit_move_retract_and_merge(spark, tmp_path):
         ("r", "successor", "07 10"),
         ("z", "moved", "02 10"),
     ]
-    assert site.store.table("quarantine").empty
+    assert len(site.store.table("quarantine")) == 1
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import TIME, mask, microseconds, run_offsets, whole, with_columns
+from noterep.arrays import TIME, mask, run_offsets, whole, with_columns
 from noterep.config.sources import NoteSource
 from noterep.sources.columns import Columns
 from noterep.sources.formats.mapping import Has, Join, Mapping, Table
@@ -37,11 +37,17 @@ _ABOUT = {
     "sequence": pa.int64(),
 }
 _FACTS = ["patient_id", *_ABOUT]
-_FIELDS = [("contact", pa.string()), ("line", pa.int64()), ("text", pa.string()), *_ABOUT.items()]
+_FIELDS = [
+    ("contact", pa.string()),
+    ("line", pa.int64()),
+    ("text", pa.string()),
+    ("unread", pa.bool_()),
+    *_ABOUT.items(),
+]
 _DAY_ZERO = np.datetime64("1840-12-31")  # of CONTACT_DATE_REAL, whose two decimals count that day's contacts
 _GAP, _TWO_TEXTS = "a line is missing", "a line has two texts"
 _NO_NOTE = "its note is not in HNO_INFO, or is there twice"
-_NO_CONTACT = "its version is not in NOTE_ENC_INFO, or is there twice"
+_NO_CONTACT = "NOTE_ENC_INFO does not tell its version's time"
 
 
 def notes(source: NoteSource, has: Has) -> Mapping:
@@ -62,19 +68,21 @@ def notes(source: NoteSource, has: Has) -> Mapping:
     is_plain = has("HNO_PLAIN_TEXT") and not has("HNO_NOTE_TEXT")
     tables = [Table("HNO_PLAIN_TEXT" if is_plain else "HNO_NOTE_TEXT", lines, _lines)]
     if has_notes:
-        tables.append(Table("HNO_INFO", Columns(("note_id", "pat_id"), _OF_NOTE), _about))
+        tables.append(
+            Table("HNO_INFO", Columns(("note_id", "pat_id"), _OF_NOTE), lambda rows: [_about(rows)])
+        )
     if has_contacts:
         contacts = Columns(("note_id", "contact_serial_num", *statuses), of_contact)
-        tables.append(Table("NOTE_ENC_INFO", contacts, _about))
+        tables.append(Table("NOTE_ENC_INFO", contacts, _contact_rows))
     read = partial(_versions, has_notes=has_notes, has_contacts=has_contacts)
     return Mapping(tables, join=Join(_FIELDS, read), unmatched=[_GAP, _NO_NOTE, _NO_CONTACT])
 
 
-def _about(rows: Rows) -> Iterator[Rows]:
+def _about(rows: Rows) -> Rows:
     note_ids, sequence = rows.read("note_id", required=True), rows.read("contact_date_real", _hundredths)
     days = pc.add(pc.divide(sequence, 100), _DAY_ZERO.astype(np.int64)).cast(pa.int32()).cast(pa.date32())
     saved = latest(rows.time("entry_instant_dttm"), rows.time("note_file_time_dttm"))
-    yield rows.define(
+    return rows.define(
         key=note_ids,
         note_id=note_ids,
         patient_id=rows.read("pat_id"),
@@ -91,11 +99,19 @@ def _about(rows: Rows) -> Iterator[Rows]:
     )
 
 
+def _contact_rows(rows: Rows) -> Iterator[Rows]:
+    """One that is rejected leaves a trace, so that no other contact's time is taken for its own."""
+    yield (rows := _about(rows))
+    traces = pa.table({name: rows[name] for name in ("key", "contact")}).filter(rows.faulty())
+    yield rows.over(traces.drop_null()).define(unread=True)
+
+
 def _lines(rows: Rows) -> Iterator[Rows]:
     # A line without a number goes on, to bring its version down with it.
     numbers = pc.divide(_hundredths(tidy(rows.as_given("line"))), 100).fill_null(-1)
-    (rows,) = _about(rows)
-    yield rows.define(line=numbers, text=unless(rows.as_given("note_text"), r"^(NULL|\\N)$").fill_null(""))
+    yield _about(rows).define(
+        line=numbers, text=unless(rows.as_given("note_text"), r"^(NULL|\\N)$").fill_null("")
+    )
 
 
 def _hundredths(written: pa.Array) -> pa.Array:
@@ -111,8 +127,9 @@ def _versions(rows: Rows, has_notes: bool, has_contacts: bool) -> Iterator[Rows]
     contact = _contacts(versions, of_table(rows, "NOTE_ENC_INFO"))
     facts = {name: pc.coalesce(versions[name], contact[name], note[name]) for name in _FACTS}
     note_times = pc.coalesce(*(facts[name] for name in ("service", "specified", "created", "saved")))
-    available = latest(facts["saved"], facts["created"])
-    versions = with_columns(versions, **facts, note_time=note_times, available_time=available)
+    available = pc.if_else(facts["saved"].is_valid(), latest(facts["saved"], facts["created"]), None)
+    times = {"note_time": note_times, "available_time": available, "earliest": facts["created"]}
+    versions = with_columns(versions, **facts, **times)
     yield rows.over(_retractions(versions, notes))
 
     rows = rows.over(versions)
@@ -120,13 +137,24 @@ def _versions(rows: Rows, has_notes: bool, has_contacts: bool) -> Iterator[Rows]
     rows.reject(mask(versions["has_gap"]), _GAP)
     rows.reject(has_notes & mask(note["key"].is_null()), _NO_NOTE)
     rows.reject(has_contacts & mask(contact["key"].is_null()), _NO_CONTACT)
-    rows = rows.skip(mask(rows["unsigned"]), "unsigned")
+    yield _wanted(rows)
+
+
+def _wanted(rows: Rows) -> Rows:
+    """A note with no version that is wanted is retracted, in case it once had one."""
+    rows = rows.skip(mask(rows["unsigned"]), "unsigned", retracts=rows["note_id"])
     if rows.source.statuses:
-        is_known = mask(rows["status"].is_valid())
-        rows = rows.skip(is_known & ~rows.is_one_of("status", *rows.source.statuses), "another status")
-    sequence = rows["sequence"].fill_null(0).to_numpy()
+        rows.define(
+            unwanted=mask(rows["status"].is_valid()) & ~rows.is_one_of("status", *rows.source.statuses)
+        )
+        has_none = greatest_by(rows["key"], (~mask(rows["unwanted"])).astype(np.int64)) == 0
+        rows = rows.skip(has_none, "another status", retracts=rows["note_id"])
+        rows = rows.skip(mask(rows["unwanted"]), "another status")
+    # Where no time or date tells two contacts apart, their serial numbers do.
+    serial = unless(rows["contact"], r"\D|\d{19}").cast(pa.int64())
+    sequence = pc.coalesce(rows["sequence"], serial, 0).to_numpy()
     last = greatest_by(joined(rows.table, ["key", "available_time"]), sequence)
-    yield rows.skip(sequence < last, "a later version has the same time")
+    return rows.skip(sequence < last, "a later version has the same time")
 
 
 def _glued(lines: pa.Table, joiner: str) -> pa.Table:
@@ -149,26 +177,26 @@ def _glued(lines: pa.Table, joiner: str) -> pa.Table:
     )
 
 
-def _contacts(versions: pa.Table, contacts: pa.Table) -> pa.Table:
-    """Each version's own. Lines that name none are the note as it now stands, so they get its last."""
-    contacts = with_columns(contacts, version=joined(contacts, ["key", "contact"]))
-    contacts = agreed(contacts, "version", ["key", *_FACTS])
+def _contacts(versions: pa.Table, delivered: pa.Table) -> pa.Table:
+    """Each version's own, if its time is known. Lines that name none are the note as it now stands: its last."""
+    delivered = with_columns(delivered, version=joined(delivered, ["key", "contact"]))
+    contacts = agreed(delivered, "version", ["key", "unread", *_FACTS])
+    others_have_times = pc.field("key").isin(whole(contacts.filter(pc.field("saved").is_valid())["key"]))
+    contacts = contacts.filter(
+        pc.field("unread").is_null() & (pc.field("saved").is_valid() | ~others_have_times)
+    )
     contacts = contacts.sort_by(
         [("saved", "descending"), ("sequence", "descending"), ("version", "descending")]
     )
+    in_doubt = delivered.filter(~pc.field("version").isin(whole(contacts["version"])))["key"]
     own = pc.index_in(joined(versions, ["key", "contact"]), whole(contacts["version"]))
     last = pc.index_in(versions["key"], whole(contacts["key"]))
+    last = pc.if_else(pc.is_in(versions["key"], whole(in_doubt)), None, last)
     return contacts.take(pc.if_else(versions["contact"].is_valid(), own, last))
 
 
 def _retractions(versions: pa.Table, notes: pa.Table) -> pa.Table:
-    """A deleted note's last version, which comes after all the others whatever the clocks say."""
-    times = latest(versions["note_time"], versions["available_time"]).fill_null(0)
-    versions = with_columns(
-        versions, after=pa.array(greatest_by(versions["key"], microseconds(times)) + 1, TIME)
-    )
     gone = pa.concat_tables(table.select(["key", "patient_id", "removed"]) for table in (notes, versions))
     gone = gone.drop_null().group_by(["key", "patient_id"]).aggregate([("removed", "max")])
-    times = latest(gone["removed_max"], matching(gone["key"], versions, "key")["after"])
-    columns = {"note_id": gone["key"], "patient_id": gone["patient_id"]}
-    return with_columns(pa.table(columns), note_time=times, available_time=times, deleted=True, rows=0)
+    gone = gone.rename_columns({"key": "note_id", "removed_max": "note_time"})
+    return with_columns(gone, available_time=gone["note_time"], deleted=True, rows=0)

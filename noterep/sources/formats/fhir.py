@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import NEVER, TIME, mask, microseconds, whole, with_columns
+from noterep.arrays import TIME, mask, microseconds, whole, with_columns
 from noterep.config.sources import EventSource, NoteSource, RecordSource
 from noterep.sources.columns import Columns
 from noterep.sources.formats import fhir_resources as resources
@@ -32,11 +31,13 @@ def notes(source: NoteSource, has: Has) -> Mapping:
         "Composition": resources.composition,
         "Bundle": resources.deleted_notes,
     }
-    fields = _fields("type note_type text skip void replaces", "note_time available_time edited_time")
+    fields = _fields(
+        "type note_type text skip void replaces", "note_time available_time earliest edited_time"
+    )
     return Mapping(
         [_table(" or ".join(resources.NOTE_TYPES), source, flatten, resources.NOTE_FIELDS, _notes)],
         [_merges(source)],
-        Join(fields, _notes_of_patients),
+        Join(fields, _notes_of_patients, needs_all=True),
     )
 
 
@@ -56,7 +57,7 @@ def events(source: EventSource, has: Has) -> Mapping:
     return Mapping(
         [_table(" or ".join(flatten), source, flatten, resources.EVENT_FIELDS, _events)],
         [_merges(source), deleted],
-        Join([*fields, ("undated", pa.bool_())], _events_of_patients),
+        Join([*fields, ("undated", pa.bool_())], _events_of_patients, needs_all=True),
     )
 
 
@@ -119,32 +120,16 @@ def _notes(rows: Rows) -> Iterator[Rows]:
     # `meta.lastUpdated` moves whenever a server reloads, so it counts only where the text is known to be newer.
     amended = pc.if_else(rows.flag("amended"), rows["edited_time"], None)
     note_times = pc.coalesce(start, date, signed, end)
-    available = latest(note_times, end, date, signed, amended)
-    yield rows.define(note_id=rows["id"], note_time=note_times, available_time=available)
+    written, earliest = latest(date, signed, amended), latest(note_times, end)
+    available = pc.if_else(written.is_valid(), latest(written, earliest), None)
+    yield rows.define(note_id=rows["id"], note_time=note_times, available_time=available, earliest=earliest)
 
 
 def _notes_of_patients(rows: Rows) -> Iterator[Rows]:
-    table = rows.table.filter(mask(rows["void"].is_null()))
     rows = _skip_for(rows, "void", retracts=True)
-    rows = _skip_for(rows.define(available_time=_version_times(table)), "skip")
-    rows = rows.skip(_is_copy(rows), "a copy of a DocumentReference", retracts=rows["note_id"])
-    yield rows.over(_replaced(table, rows))
-    yield rows
-
-
-def _version_times(notes: pa.Table) -> pa.Array:
-    """Where a delivery has a resource several times over, each later content waits for its `lastUpdated`."""
-    times, edited = microseconds(notes["available_time"]).copy(), microseconds(notes["edited_time"])
-    keys = whole(joined(notes, ["note_id", "delivered"])).dictionary_encode().indices.to_numpy()
-    repeated = np.flatnonzero((np.bincount(keys)[keys] > 1) & (edited != NEVER) & (times != NEVER))
-    content = dict(
-        zip(repeated, digest(notes.take(repeated), ["note_time", "note_type", "text"]), strict=True)
-    )
-    for before, after in pairwise(sorted(repeated, key=lambda row: (keys[row], edited[row]))):
-        if keys[before] == keys[after] and times[after] <= times[before]:
-            is_same = content[before] == content[after]
-            times[after] = times[before] if is_same else max(times[before], edited[after])
-    return pa.array(times, TIME, mask=times == NEVER)
+    yield rows.over(_replaced(rows.table))
+    rows = _skip_for(rows, "skip")
+    yield rows.skip(_is_copy(rows), "a copy of a DocumentReference", retracts=rows["note_id"])
 
 
 def _is_copy(rows: Rows) -> np.ndarray:
@@ -165,39 +150,37 @@ def _is_copy(rows: Rows) -> np.ndarray:
     return ~is_original & [any(abs(time - other) < _DAY for other in originals[text]) for text, time in notes]
 
 
-def _replaced(successors: pa.Table, notes: Rows) -> pa.Table:
+def _replaced(successors: pa.Table) -> pa.Table:
     """A retraction of each note that another replaces, from when that one is available. It may be unreadable."""
-    successors = successors.filter(pc.field("available_time").is_valid() & pc.field("patient_id").is_valid())
-    targets = pc.split_pattern(whole(successors["replaces"]), " ")
-    rows = successors.select(["patient_id", "available_time", "delivered", "note_id"])
-    rows = with_columns(rows.take(pc.list_parent_indices(targets)), target=targets.flatten())
+    times, targets = (
+        latest(successors["available_time"], successors["earliest"]),
+        whole(successors["replaces"]),
+    )
+    targets = pc.split_pattern(targets, " ")
+    rows = with_columns(successors.select(["patient_id", "delivered", "note_id"]), time=times)
+    rows = with_columns(rows.take(pc.list_parent_indices(targets)), target=targets.flatten()).drop_null()
     rows = rows.filter((pc.field("target") != "") & (pc.field("target") != pc.field("note_id")))
-    rows = rows.group_by(["target", "patient_id"]).aggregate(
-        [("available_time", "min"), ("delivered", "max")]
-    )
-    last = greatest_by(notes["note_id"], microseconds(notes["available_time"].fill_null(0)))
-    ends = pa.table({"note_id": notes["note_id"], "after": pa.array(last + 1, TIME)})
-    times = latest(rows["available_time_min"], matching(rows["target"], ends, "note_id")["after"])
-    rows = pa.table(
-        {"note_id": rows["target"], "patient_id": rows["patient_id"], "delivered": rows["delivered_max"]}
-    )
-    return with_columns(rows, note_time=times, available_time=times, deleted=True, rows=0)
+    rows = rows.group_by(["target", "patient_id"]).aggregate([("time", "min"), ("delivered", "max")])
+    rows = rows.rename_columns({"target": "note_id", "time_min": "note_time", "delivered_max": "delivered"})
+    return with_columns(rows, available_time=rows["note_time"], deleted=True, rows=0)
 
 
 def _events(rows: Rows) -> Iterator[Rows]:
     rows = _keyed(rows, "kind", "part_of", "code_system", "code")
+    # Only encounters refer to each other. The versions of a condition belong together, whoever their subject.
+    rows.define(key=pc.if_else(rows.is_one_of("type", "Condition"), rows["id"], rows["key"]))
     yield rows.define(event_time=rows.time("start"), end=rows.time("end"), undated=rows.flag("undated"))
 
 
 def _events_of_patients(rows: Rows) -> Iterator[Rows]:
-    rows = rows.over(newest(rows.table, joined(rows.table, ["type", "id"])))
-    names, edited = joined(rows.table, ["type", "id"]), microseconds(rows["edited_time"])
-    is_deleted = rows.look_up("Bundle", names, "key").is_valid()
+    rows = rows.over(newest(rows.table, joined(rows.table, ["key", "type", "id"])))
+    names, edited = joined(rows.table, ["key", "type", "id"]), microseconds(rows["edited_time"])
+    is_deleted = rows.look_up("Bundle", joined(rows.table, ["type", "id"]), "key").is_valid()
     reasons = pc.if_else(edited < greatest_by(names, edited), "an older version", rows["skip"])
     rows = _skip_for(rows.define(skip=pc.if_else(is_deleted, "deleted", reasons)), "skip")
     parent = matching(
-        joined(rows.table, ["part_of", "kind"]),
-        with_columns(rows.table, key=joined(rows.table, ["id", "kind"])),
+        joined(rows.table, ["key", "part_of", "kind"]),
+        with_columns(rows.table, key=joined(rows.table, ["key", "id", "kind"])),
         "key",
     )
     start = microseconds(rows["event_time"])

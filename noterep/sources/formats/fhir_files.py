@@ -1,10 +1,12 @@
 """A FHIR bulk export's NDJSON files, as blocks of flat rows."""
 
 import calendar
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
@@ -21,6 +23,8 @@ from noterep.threads import map_in_threads
 Resource = dict[str, Any]
 Flat = dict[str, str | None]
 
+# What a resource raises that has not the shape that FHIR gives it, or holds half an emoji or broken HTML.
+_MISSHAPEN = (AttributeError, LookupError, TypeError, UnicodeError, AssertionError)
 _FIRST_LINES = 20
 _REFERENCE = re.compile(
     r"urn:uuid:(?P<uuid>.+)|(?:.*/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/?]+)(?:/_history/.*)?"
@@ -51,7 +55,7 @@ class Resources:
                 for line in (lines := list(filter(str.strip, lines))):
                     try:
                         rows += self._rows(json_object(line))
-                    except (AttributeError, LookupError, TypeError):  # not the shape that FHIR gives it
+                    except _MISSHAPEN:
                         malformed.append(line.strip())
                 if is_first and len(malformed) == len(lines) > 1:
                     raise InputError(f"{piece.path}: not NDJSON, which has one whole resource on each line.")
@@ -70,8 +74,10 @@ class Resources:
             return [{"skip": "another type of resource"}]
         own = {"type": kind, "id": resource.get("id"), "updated": at(resource, "meta", "lastUpdated")}
         rows = [own | row for row in self.flatten[kind](resource)]
-        if not all(isinstance(value, str | None) for row in rows for value in row.values()):
-            raise TypeError
+        for row in rows:
+            "".join(
+                value for value in row.values() if value is not None
+            ).encode()  # raises unless all is text
         return rows
 
     def _may_hold(self, file: SourceFile) -> bool:
@@ -115,6 +121,24 @@ def deletions(bundle: Resource) -> Iterator[tuple[str, str]]:
         kind, name = referred_to(at(entry, "request", "url"), "")
         if at(entry, "request", "method") == "DELETE" and kind and name:
             yield kind, name
+
+
+def first_of(times: Iterable[str | None]) -> str | None:
+    return min(filter(None, times), key=_instant, default=None)
+
+
+def last_of(times: Iterable[str | None]) -> str | None:
+    return max(filter(None, times), key=_instant, default=None)
+
+
+def _instant(time: str) -> float:
+    """Only to choose by. A date ends as late as it does anywhere, and what is no time comes last, to be rejected."""
+    text = re.sub(r":60\b", ":59", str(latest_reading(time)))
+    try:
+        moment = datetime.fromisoformat(text if "T" in text else f"{text}T23:59:59-12:00")
+    except ValueError:
+        return math.inf
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def is_partial(time: str | None) -> bool:

@@ -9,8 +9,10 @@ from noterep.sources.formats.fhir_files import (
     Resource,
     at,
     deletions,
+    first_of,
     is_partial,
     keyword,
+    last_of,
     latest_reading,
     referred_to,
     subject,
@@ -73,9 +75,9 @@ def composition(resource: Resource) -> Iterator[Flat]:
     text = "\n\n".join(_sections(resource)) or html_text(at(resource, "text", "div") or "")
     events, attesters = resource.get("event") or (), resource.get("attester") or ()
     times = {
-        "start": min(filter(None, (at(event, "period", "start") for event in events)), default=None),
-        "end": max(filter(None, (at(event, "period", "end") for event in events)), default=None),
-        "signed": max(filter(None, (attester.get("time") for attester in attesters)), default=None),
+        "start": first_of(at(event, "period", "start") for event in events),
+        "end": last_of(at(event, "period", "end") for event in events),
+        "signed": last_of(attester.get("time") for attester in attesters),
         "date": resource.get("date"),
     }
     content: Flat = {"text": text} if text else {"skip": "no text"}
@@ -173,16 +175,20 @@ def encounter(resource: Resource, classes: Mapping[str, Sequence[str]]) -> Itera
         yield {"skip": status.replace("-", " ")} | subject(resource)
         return
     history = [
-        (keyword(at(item, "class", "code")), at(item, "period", "start"))
+        (keyword(at(item, "class", "code")), item.get("period"))
         for item in resource.get("classHistory") or ()
     ]
     own = keyword(at(resource, "class", "code"))
     starts = {}
     for kind, codes in classes.items():
-        if began := [start for code, start in history if code in codes and start]:
-            starts[kind] = min(began)
-        elif own in codes or any(code in codes for code, _ in history):
-            starts[kind] = at(resource, "period", "start")
+        if periods := [period for code, period in history if code in codes]:
+            starts[kind] = first_of(at(period, "start") for period in periods) or at(
+                resource, "period", "start"
+            )
+        elif own in codes:  # it has been of this class since its history ended
+            starts[kind] = last_of(
+                [at(resource, "period", "start"), *(at(period, "end") for _, period in history)]
+            )
     if not starts:
         yield {"skip": "an observation stay" if own in OBSERVATION_STAYS else "another class"} | subject(
             resource

@@ -1,7 +1,9 @@
 """The text of a note that is written in HTML."""
 
+import re
 from html.parser import HTMLParser
 
+_BARE_BRACKET = re.compile(r"<(?!!--)(?=[^<>]*(?:<|\Z))")  # as in K<normal, which no `>` closes
 _UNSEEN = {"script", "style", "title"}
 _CELLS = {"td", "th"}
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol", "dl", "pre", "blockquote", "hr"}
@@ -10,7 +12,7 @@ _LINES = {"div", "li", "tr", "dt", "dd", "caption", "section", "article", "heade
 
 def html_text(html: str) -> str:
     parser = _TextParser()
-    parser.feed(html)
+    parser.feed(_BARE_BRACKET.sub("&lt;", html))
     parser.close()
     return "".join(parser.parts).strip()
 

@@ -35,6 +35,7 @@ class Join:
 
     fields: Fields  # the columns that the tables' `read` define
     read: Read
+    needs_all: bool = False  # if a row may bear on those of another key, all are read whenever any is new
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from noterep.sources.times import TimeReader, end_of_day
 from noterep.sources.values import as_id, as_text
 
 _NUMBERED = ("_id", "_num", "_c")  # how the names of columns of ids end
-_CARRIED = ("rows", "file", "delivered", "edited_time")  # columns that no check reads
+_CARRIED = ("rows", "file", "delivered", "earliest", "edited_time")  # columns that no check reads
 
 
 class Rows(Checker):
@@ -93,6 +93,9 @@ class Rows(Checker):
         self.asides.append(with_columns(counted, outcome="skipped", reason=reason))
         return self.where(~skipped)
 
+    def faulty(self) -> np.ndarray:
+        return self._faults > 0
+
     def insist_on_one(self, name: str) -> None:
         """The delivery is refused if its rows have several values of this column."""
         for value in pc.unique(self.read(name)).drop_null().to_pylist():
@@ -102,7 +105,7 @@ class Rows(Checker):
     def split(self, **columns: pa.Array) -> tuple[pa.Table, pa.Table]:
         carried = {name: self[name] for name in _CARRIED if name in self.defined}
         good, rejected = super().split(**columns | carried)
-        bad = self._faults > 0
+        bad = self.faulty()
         return good, with_columns(rejected, **{name: column.filter(bad) for name, column in carried.items()})
 
 
