@@ -34,7 +34,7 @@ def train_network(
     Its files stay in the warehouse until the job is published, so that a job which is run again resumes.
     """
     require_networks()
-    folder, ranks = Folder(job.warehouse.path("training")), job.config.training.workers
+    folder, ranks = Folder(job.warehouse.path("_training")), job.config.training.workers
     job.after_publishing.append(folder.remove)
     if isinstance(examples, pa.Table):
         blocks = list(write_blocks(folder, examples, count_blocks(len(examples), ranks)))
@@ -49,7 +49,7 @@ def train_network(
     if epochs := len(plan.progress().losses):
         job.progress.say(f"{name}: resuming after epoch {epochs}")
     with _showing_progress(job, name, plan):
-        if ranks > 1 or _tasks_get_gpus(job):
+        if uses_executors(job):
             _train_on_executors(job, plan)
         else:
             from noterep.training.loop import train
@@ -67,6 +67,10 @@ def train_network(
         )
     )
     return plan.result()
+
+
+def uses_executors(job: Job) -> bool:
+    return job.config.training.workers > 1 or _tasks_get_gpus(job)
 
 
 def _tasks_get_gpus(job: Job) -> bool:

@@ -74,7 +74,7 @@ def test_it_is_a_feature_set_like_any_other(site, monkeypatch, capfd, line):
     (logged,) = site.warehouse.rglob("gru.safetensors")
     tokens = logged.with_name("tokens.txt").read_text().split()
     np.testing.assert_equal(dict(zip(tokens, load_file(logged)["embeddings"], strict=True)), learnt)
-    assert not (site.warehouse / "training").exists()
+    assert not (site.warehouse / "_training").exists()
 
     site.do("refresh", "--as-of", day(30), **settings)
     latest = gru.latest().set_index("patient_id")["vector"].dropna()
