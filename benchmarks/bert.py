@@ -1,4 +1,4 @@
-"""BERT beside transformers, on real text. `small` times scoring; `large` fine-tunes on the ADE corpus.
+"""BERT beside transformers, on real text. `small` times scoring; `large` first fine-tunes on the ADE corpus.
 
 For the peer, install torch and transformers in an environment of their own, and pass --peer transformers=ITS_PYTHON.
 """
@@ -26,7 +26,7 @@ from noterep.training.learner import Schedule
 from noterep.training.local import train_in_process
 
 MINI_LM, BASE = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-cased"
-PARAGRAPHS = {MINI_LM: 128, BASE: 32}
+PARAGRAPHS = {MINI_LM: 96, BASE: 20}
 QUESTION = "Did the reaction appear after the drug was given?"
 SCHEDULE = Schedule(batch_size=16, epochs=3, patience=2, seed=0)
 # Our precision, and the peer's with whether it sorts by length.
@@ -41,9 +41,9 @@ _MATCHES = [
 def run(options: Options) -> Iterator[Comparison]:
     if options.data and "small" in options.sizes:
         for checkpoint in PARAGRAPHS:
-            yield from _scoring(options, options.data, checkpoint)
+            yield from _scoring(options, options.data, checkpoint, _untrained(checkpoint))
     if options.data and "large" in options.sizes:
-        yield from _fine_tuning(options.data)
+        yield from _fine_tuning(options, options.data)
 
 
 def run_transformers(python: Path | str, tasks: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
@@ -52,12 +52,13 @@ def run_transformers(python: Path | str, tasks: list[dict[str, Any]]) -> list[li
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def _scoring(options: Options, data: Path, checkpoint: str) -> Iterator[Comparison]:
+def _untrained(checkpoint: str) -> PairClassifier:
+    """Its classifier leans to one class, as a trained one does. Otherwise it would be unsure of every pair."""
     model = PairClassifier.from_checkpoint(checkpoint, classes=4, seed=0)
-    # A few steps, because a classifier that has learned nothing is unsure of every pair.
-    few = with_columns(_ade(model, data)[::64], validation=False)
-    trained = train_in_process(model.learner(model.usual_learning_rate), few, replace(SCHEDULE, epochs=1))
-    model = model.with_weights(trained.weights)
+    return model.with_weights(model.weights | {"classifier.bias": np.float32([3, 0, 0, 0])})
+
+
+def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifier) -> Iterator[Comparison]:
     texts = _paragraphs(model, data, PARAGRAPHS[checkpoint])
     questions = [QUESTION] * len(texts)
     encoded = model.encode(questions, texts)
@@ -88,7 +89,7 @@ def _scoring(options: Options, data: Path, checkpoint: str) -> Iterator[Comparis
         yield Comparison(f"BERT, {precision}", described, timed, peer, Measurement(theirs["seconds"]), remark)
 
 
-def _fine_tuning(data: Path) -> Iterator[Comparison]:
+def _fine_tuning(options: Options, data: Path) -> Iterator[Comparison]:
     model = PairClassifier.from_checkpoint(MINI_LM, classes=4, seed=0)
     examples = _ade(model, data)
     training = measure(lambda: train_in_process(model.learner(model.usual_learning_rate), examples, SCHEDULE))
@@ -99,6 +100,7 @@ def _fine_tuning(data: Path) -> Iterator[Comparison]:
     described = f"{MINI_LM}: {len(examples) - len(held_out):,} ADE sentences"
     yield Comparison("BERT fine-tuning", described, training, remark=remark)
     yield from _precisions(model, held_out, data)
+    yield from _scoring(options, data, MINI_LM, model)
 
 
 def _precisions(model: PairClassifier, sentences: pa.Table, data: Path) -> Iterator[Comparison]:
@@ -132,7 +134,7 @@ def _ade(model: PairClassifier, data: Path) -> pa.Table:
         example=np.arange(len(rows)),
         validation=(rows["split"] == "validation").to_numpy(),
         label=(rows["answer"] == "yes").to_numpy(int),
-        weight=1.0,
+        weight=np.where(rows["answer"] == "yes", 3.0, 1.0),
     )
 
 

@@ -126,11 +126,14 @@ def _converted(file: Path) -> Path:
                 f"{file} is in PyTorch's format, and converting it once needs noterep's extra `convert`. "
                 "In a checkout of noterep, run `uv pip install '.[convert]'`."
             )
-        if done.returncode:
+        if done.returncode == convert.REFUSED:
             cause = "holds more than weights" if is_zipfile(file) else "was saved before PyTorch 1.6"
             raise InputError(
                 f"PyTorch cannot safely read {file}: it is damaged, or {cause}. Put a {_SAFE} beside it. "
                 "On the hub, a model that lacks one often has it in a pull request by SFconvertbot."
             )
+        if done.returncode:
+            last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(f"Converting {file} failed with status {done.returncode}. {last_line}")
         partial.replace(target)
     return target

@@ -53,7 +53,7 @@ class PairClassifier:
     @property
     def usual_learning_rate(self) -> float:
         """5e-5 for BERT-base, and more for a narrower model, whose outputs move less with each step."""
-        return 5e-5 * 768 / self.architecture.hidden_size
+        return 5e-5 * (768 / self.architecture.hidden_size) ** 0.5
 
     def token_offsets(self, texts: Texts) -> list[np.ndarray]:
         """For each text, where each of its word pieces starts and ends, in code points."""

@@ -10,11 +10,17 @@ from noterep.training.learner import Weights
 import tensorflow as tf  # isort: skip
 
 _WARM_UP = 0.1  # of the steps
+_HEAD_RATE = (
+    5  # times the encoder's: the head starts from nothing, and many a checkpoint's pooler is untrained
+)
 _MOMENTUM, _VARIANCE_MOMENTUM, _EPSILON = 0.9, 0.999, 1e-6
 
 
 class PairLoss(keras.Layer):
-    """Each pair's weighted cross-entropy."""
+    """Each pair's weighted cross-entropy in training, and its weighted Brier score in validation.
+
+    A few confident mistakes make held-out cross-entropy rise while the answers still improve.
+    """
 
     def __init__(self, architecture: Architecture, weights: Weights, precision: str) -> None:
         super().__init__(name="bert")
@@ -30,7 +36,9 @@ class PairLoss(keras.Layer):
     def call(self, batch: Mapping[str, Tensor], training: bool = False) -> Tensor:
         weights = in_precision(self._named, self._precision)
         logits = Network(self._architecture, weights, self._dropout if training else None).logits(batch)
-        return ops.sparse_categorical_crossentropy(batch["label"], logits, from_logits=True) * batch["weight"]
+        truth = ops.one_hot(batch["label"], logits.shape[-1])
+        terms = -truth * ops.log_softmax(logits) if training else ops.square(ops.softmax(logits) - truth)
+        return ops.sum(terms, axis=-1) * batch["weight"]
 
 
 class FusedAdam(keras.Optimizer):
@@ -46,6 +54,9 @@ class FusedAdam(keras.Optimizer):
     def build(self, variables: Sequence[keras.Variable]) -> None:
         super().build(variables)
         self._means, self._variances = self.add_optimizer_variables(variables, ["mean", "variance"])
+        self._rates = [
+            _HEAD_RATE if each.name.startswith(("pooler.", "classifier.")) else 1 for each in variables
+        ]
 
     def update_step(self, gradient: Tensor, variable: tf.Variable, learning_rate: Tensor) -> None:
         index, step = self._get_variable_index(variable), tf.cast(self.iterations.value + 1, tf.float32)
@@ -55,7 +66,7 @@ class FusedAdam(keras.Optimizer):
             v=self._variances[index].value.handle,
             beta1_power=_MOMENTUM**step,
             beta2_power=_VARIANCE_MOMENTUM**step,
-            lr=learning_rate,
+            lr=learning_rate * self._rates[index],
             beta1=_MOMENTUM,
             beta2=_VARIANCE_MOMENTUM,
             epsilon=_EPSILON,

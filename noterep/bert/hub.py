@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from noterep.errors import InputError
 
 _CONVERTER = "SFconvertbot"  # the hub's own account, whose conversions transformers trusts too
@@ -35,10 +37,14 @@ def converted_revision(name: str, commit: str) -> str | None:
     """The pull request in which the hub added safetensors to that commit of an older model, if it has."""
     from huggingface_hub import get_repo_discussions, list_repo_commits
 
+    remembered = user_cache_path("noterep", ensure_exists=True) / f"conversion-of-{commit}"  # for offline use
+    if remembered.exists():
+        return remembered.read_text()
     with suppress(Exception):  # offline, or on a mirror, there are no pull requests
         for request in get_repo_discussions(name, author=_CONVERTER, discussion_type="pull_request"):
             if request.author == _CONVERTER and request.status == "open":
                 converted, parent, *_ = list_repo_commits(name, revision=request.git_reference)
                 if parent.commit_id == commit:
+                    remembered.write_text(converted.commit_id)
                     return converted.commit_id
     return None

@@ -10,6 +10,7 @@ from noterep.bert.architecture import Architecture
 from noterep.bert.batches import lengths_of, of_like_length, pack
 from noterep.bert.network import Network, in_precision
 from noterep.training.backend import ops
+from noterep.training.graph import traced
 from noterep.training.learner import Batch, Weights
 
 import tensorflow as tf  # isort: skip
@@ -55,6 +56,4 @@ class Scorer:
 
     def _trace(self, precision: str, example: Batch) -> Callable[[Batch], tf.Tensor]:
         network = Network(self._architecture, in_precision(self._weights, precision))
-        shapes = {name: tf.TensorSpec([None] * array.ndim, array.dtype) for name, array in example.items()}
-        graph = tf.function(lambda batch: ops.softmax(network.logits(batch)), autograph=False)
-        return graph.get_concrete_function(shapes)
+        return traced(lambda batch: ops.softmax(network.logits(batch)), example)

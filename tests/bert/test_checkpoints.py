@@ -107,7 +107,11 @@ def test_a_damaged_or_missing_file_is_named(checkpoint, name):
 
 @pytest.mark.parametrize(
     ("torch", "message"),
-    [("raise ModuleNotFoundError", "extra `convert`"), ("raise ValueError", "saved before PyTorch 1.6")],
+    [
+        ("raise ModuleNotFoundError", "extra `convert`"),
+        ("import pickle\ndef load(*_, **__): raise pickle.UnpicklingError", "saved before PyTorch 1.6"),
+        ("raise MemoryError", "status 1. MemoryError"),
+    ],
 )
 def test_a_conversion_that_fails_says_why(checkpoint, tmp_path, monkeypatch, torch, message):
     (checkpoint / "model.safetensors").rename(checkpoint / "pytorch_model.bin")

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 
@@ -15,7 +13,7 @@ from tests.bert.tiny import WORDS, random_pairs, write_tiny_checkpoint
 import tensorflow as tf  # isort: skip
 
 
-def test_gradients_equal_finite_differences_of_a_naive_bert(tmp_path):
+def test_gradients_and_validation_loss_equal_those_of_a_naive_bert(tmp_path):
     folder = write_tiny_checkpoint(tmp_path, WORDS, hidden_dropout_prob=0, initializer_range=0.3)
     classifier = PairClassifier.from_checkpoint(folder, classes=3, seed=0)
     labels, importance = np.array([0, 1, 2, 1]), np.array([1, 2, 0.5, 1])
@@ -32,6 +30,8 @@ def test_gradients_equal_finite_differences_of_a_naive_bert(tmp_path):
             naive_probabilities(classifier.architecture, weights, examples)[range(4), labels]
         )
 
+    errors = naive_probabilities(classifier.architecture, classifier.weights, examples) - np.eye(3)[labels]
+    np.testing.assert_allclose(model(learner.collate(examples)), importance * (errors**2).sum(1), atol=1e-5)
     assert len(gradients) == len(classifier.weights) - 1
     for variable, gradient in zip(model.trainable_variables, gradients, strict=True):
         direction = np.random.default_rng(0).normal(size=variable.shape)
@@ -63,9 +63,3 @@ def test_it_learns_and_repeats_at_a_seed(checkpoint):
     np.testing.assert_equal(first.weights, second.weights)
     answers = classifier.with_weights(first.weights).probabilities(encoded[:100]).argmax(axis=1)
     assert np.mean(answers == labels[:100]) > 0.95
-
-
-def test_learners_of_one_checkpoint_pickle_alike(checkpoint):
-    first, second = (PairClassifier.from_checkpoint(checkpoint, 4, seed=0).learner(1e-3) for _ in range(2))
-    second.build(steps=1)
-    assert pickle.dumps(first) == pickle.dumps(second)

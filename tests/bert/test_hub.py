@@ -6,6 +6,7 @@ import huggingface_hub
 import pytest
 from huggingface_hub import constants
 
+from noterep.bert import hub
 from noterep.bert.checkpoint import locate
 from noterep.errors import InputError
 
@@ -16,6 +17,7 @@ SETTINGS = {"config.json", "vocab.txt"}
 def offline(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(hub, "user_cache_path", lambda *_, **__: tmp_path)
 
 
 @pytest.fixture
@@ -77,3 +79,5 @@ def test_only_the_hubs_own_current_conversion_is_used(revisions, monkeypatch, au
     monkeypatch.setattr(huggingface_hub, "get_repo_discussions", lambda *_, **__: [request])
     monkeypatch.setattr(huggingface_hub, "list_repo_commits", lambda name, revision: commits[revision])
     assert files_in(locate("some/bert")) == SETTINGS | {weights}
+    monkeypatch.setattr(huggingface_hub, "get_repo_discussions", huggingface_hub.HfApi().get_repo_discussions)
+    assert files_in(locate("some/bert")) == SETTINGS | {weights}, "and again when offline"
