@@ -11,8 +11,9 @@ if ! compgen -G "$environment/lib/python*/site-packages/noterep/__init__.py" >/d
   echo "$environment has no copy of noterep. An editable install only points at the checkout: use install.sh." >&2
   exit 2
 fi
+# The POSIX format keeps exact times, by which numba knows that its compiled kernels are current.
 # Workers have Spark's jars, get the others from the driver, and compile no C++.
-tar --create --directory "$environment" \
+tar --create --format=posix --directory "$environment" \
   --exclude=./jars --exclude=site-packages/pyspark/jars --exclude=site-packages/tensorflow/include . |
   "$environment/bin/python" -c '
 import gzip, shutil, sys

@@ -4,10 +4,12 @@ The workers can see neither the checkout's code nor the driver's folder, and hav
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 import venv
 from contextlib import ExitStack
 from pathlib import Path
@@ -51,7 +53,9 @@ SETTINGS = {
         "gru": {"kind": "gru", "units": 8, "epochs": 2},
         "glove": {"kind": "glove", "dim": 16},
     },
-    "evaluation": {"sizes": [50], "repeats": 2},
+    "training": {"workers": 2},
+    "evaluation": {"sizes": [50], "repeats": 2, "feature_sets": ["glove"]},
+    "tracking": {"enabled": False},
 }
 # Short jobs, for which Java's optimising compiler costs more than it saves.
 QUICK = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
@@ -70,6 +74,15 @@ def install(environment):
         (packages / "others.pth").write_text(sysconfig.get_path("purelib"))
     command = [find("uv"), "pip", "install", "--quiet", "--python", environment / "bin/python", "--no-deps"]
     subprocess.run([*command, "--reinstall", CHECKOUT], check=True)
+    # As if it had been used before it was packed: each executor would spend a minute on compiling the kernels.
+    (installed,) = environment.glob("lib/*/site-packages/noterep")
+    for file in (CHECKOUT / "noterep").rglob("*"):
+        copy = installed / file.relative_to(CHECKOUT / "noterep")
+        if file.suffix in (".nbi", ".nbc"):
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(file, copy)
+        elif file.suffix == ".py":
+            shutil.copystat(file, copy)
 
 
 class Site:
@@ -78,6 +91,7 @@ class Site:
         write_extract(self.local, 300, seed=3)
         self.tracking = stack.enter_context(mlflow_server(folder / "mlflow"))
         self._write_configs()
+        self._write_night()
         upload(self.local, ROOT)
 
         self._environment = self.driver / "environment"
@@ -90,20 +104,33 @@ class Site:
 
     def _write_configs(self):
         config = yaml.safe_load((self.local / "config.yaml").read_text()) | SETTINGS
-        (self.local / "config.yaml").write_text(yaml.safe_dump(config | {"tracking": {"enabled": False}}))
+        (self.local / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         for section in (*config["sources"].values(), config["lexicon"], config["cohort"]):
             section["path"] = f"{ROOT}/{section['path']}"
-        config |= {
-            "warehouse": f"{ROOT}/warehouse",
-            "tracking": {"uri": self.tracking},
-            "training": {"workers": 2},
-        }
-        (self.driver / "config.yaml").write_text(yaml.safe_dump(config))
+        config |= {"warehouse": f"{ROOT}/warehouse", "tracking": {"uri": self.tracking}}
+        (self.driver / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
-    def run_locally(self, command, *options):
-        assert main([command, str(self.local / "config.yaml"), *map(str, options)]) == 0
+    def _write_night(self):
+        notes = pd.read_parquet(self.local / "notes")
+        self._as_of = notes["note_time"].median().isoformat()
+        night = notes[::50].assign(note_id=lambda rows: "night-" + rows["note_id"].astype(str))
+        night.to_parquet(self.local / "night.parquet")
 
-    def submit(self, name, script, *arguments):
+    def commands(self, config, root):
+        return [
+            ["run", str(config)],
+            [
+                "refresh",
+                str(config),
+                "--as-of",
+                self._as_of,
+                "--set",
+                f"sources.notes.path={root}/night.parquet",
+            ],
+            ["evaluate", str(config), "--out", f"{root}/results"],
+        ]
+
+    def submit(self, script):
         settings = {
             "spark.driver.host": HOST,
             "spark.driver.bindAddress": HOST,
@@ -122,7 +149,7 @@ class Site:
         ]
         command += ["--archives", f"{self.driver}/packed.tar.gz#environment"]
         command += [f"--conf={key}={value}" for key, value in settings.items()]
-        folder = self.driver / name
+        folder = self.driver / "job"
         command += [f"--conf=spark.local.dir={folder}"]
         environment = bare_environment(folder) | self._s3
         environment |= {
@@ -132,7 +159,7 @@ class Site:
             "PYSPARK_PYTHON": "./environment/bin/python",
             "NOTEREP_JARS": str(delta_jars()[0].parent),
         }
-        return running([*command, script, *arguments], folder, environment)
+        return running([*command, script], folder, environment)
 
     def feature_sets(self, name):
         return [
@@ -155,83 +182,76 @@ def remove_environments(folder):
                 path.unlink()
 
 
-def finish(job):
-    assert job.wait(900) == 0, job.log.read_text()[-8000:]
-    return job.log.read_text()
+def is_in_a_long_task(worker):
+    before = executor_log(worker)
+    time.sleep(0.5)
+    started, finished = (
+        executor_log(worker).count(f"Executor: {word} task") for word in ("Running", "Finished")
+    )
+    return before.count("Executor: Running task") == started > finished
 
 
 @pytest.fixture(scope="module")
 def site(s3, spark, tmp_path_factory):
-    """After a `run` that trains the GRU on both workers, and then loses one in the middle of a task."""
+    """After each command, there and here. The GRU trains on both workers; one then dies, in mid-task, during GloVe.
+
+    The commands share one application, since each would spend a minute on starting.
+    """
     folder = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack:
         stack.callback(remove_environments, folder)
         site = Site(folder, s3, stack)
-        doomed = site.cluster.workers[1]
-        with site.submit("run", CHECKOUT / "jobs/run.py", site.driver / "config.yaml") as job:
-            site.run_locally("run")
+        there = site.commands(site.driver / "config.yaml", ROOT)
+        there.append(["ingest", there[0][1], "--set", f"warehouse={site.driver}/unshared"])
+        script = site.driver / "commands.py"
+        script.write_text(f"from noterep.cli import main\nprint('Exits:', [*map(main, {there})])")
+        with site.submit(script) as job:
             wait_for(lambda: "gru: fitted" in job.log.read_text(), job, 900)
-            site.executor_logs = [executor_log(worker) for worker in site.cluster.workers]
-            started = site.executor_logs[1].count("Running task")
-            wait_for(lambda: executor_log(doomed).count("Running task") > started, job)
+            doomed = site.cluster.workers[1]
+            wait_for(lambda: is_in_a_long_task(doomed), job)
             kill(doomed)
-            site.log = finish(job)
+            assert [*map(main, site.commands(site.local / "config.yaml", site.local))] == [0, 0, 0]
+            job.wait(900)
+        site.log = job.log.read_text()
+        assert "Exits: [0, 0, 0, " in site.log, site.log[-8000:]
         yield site
 
 
 def test_the_vectors_are_those_of_local_mode_though_a_worker_was_killed(site):
-    assert "ExecutorLostFailure" in site.log
     theirs, ours = site.feature_sets("glove")
     assert_same_frames(theirs.concept_vectors(), ours.concept_vectors())
     assert_close(theirs.features(), ours.features(), 1e-6)
+    assert_close(theirs.latest(), ours.latest(), 1e-6)
+    assert site.log.index("Lost executor") < site.log.index("glove: fitted")
+    assert re.search(r"Starting task \d+\.1 in stage", site.log)
 
 
-def test_horovod_trains_on_both_workers_as_one_process_does(site):
-    for log in site.executor_logs:
-        assert "entered the global sync" in log
-    assert_close(*(each.features() for each in site.feature_sets("gru")), 1e-4)
+def test_horovod_trains_across_both_workers_as_on_one_machine(site):
+    for worker in site.cluster.workers:
+        assert "entered the global sync" in executor_log(worker)
+    assert_close(*(each.features() for each in site.feature_sets("gru")), 1e-6)
     system, root = filesystem(ROOT)
-    left = system.get_file_info(fs.FileSelector(f"{root}/warehouse/training", True, True))
+    left = system.get_file_info(fs.FileSelector(f"{root}/warehouse/_training", True, True))
     assert not [file for file in left if file.is_file]
 
 
-def test_refresh_and_evaluate_then_run_on_the_worker_that_is_left(site):
-    notes = pd.read_parquet(site.local / "notes")
-    as_of = notes["note_time"].median().isoformat()
-    night = notes[::50].assign(
-        note_id=lambda rows: "night-" + rows["note_id"].astype(str), text=notes["text"][1]
-    )
-    night.to_parquet(site.local / "notes/night.parquet")
-    upload(site.local / "notes", f"{ROOT}/notes")
-    config = str(site.driver / "config.yaml")
-    commands = [
-        ["refresh", config, "--as-of", as_of],
-        ["evaluate", config, "--out", f"{ROOT}/results"],
-        ["ingest", config, "--set", f"warehouse={site.driver}/unshared"],
-    ]
-    script = site.driver / "commands.py"  # one application, since each has to unpack the environment
-    script.write_text(f"from noterep.cli import main\nassert [*map(main, {commands})] == [0, 0, 2]")
-    with site.submit("night", script) as job:
-        site.run_locally("refresh", "--as-of", as_of)
-        site.run_locally(
-            "evaluate", "--out", site.local / "results", "--set", "evaluation.feature_sets=[glove]"
-        )
-        said = finish(job)
-    assert "The executors do not see the folder" in said
-    assert_close(*(each.latest() for each in site.feature_sets("glove")), 1e-6)
+def test_the_results_reach_the_bucket_and_the_mlflow_server(site):
+    from mlflow import MlflowClient
 
     system, root = filesystem(ROOT)
-    results = pd.read_csv(system.open_input_file(f"{root}/results/results.csv")).query("feature_set != 'gru'")
-    expected = pd.read_csv(site.local / "results/results.csv")
-    assert len(expected)
-    np.testing.assert_allclose(results["auroc"], expected["auroc"], atol=1e-4)
-
-    from mlflow import MlflowClient
+    results = pd.read_csv(system.open_input_file(f"{root}/results/results.csv"))
+    assert len(results)
+    pd.testing.assert_frame_equal(results, pd.read_csv(site.local / "results/results.csv"), atol=1e-4)
 
     client = MlflowClient(site.tracking)
     runs = client.search_runs([client.get_experiment_by_name("noterep").experiment_id])
     assert {run.info.run_name for run in runs} == {"fit gru", "fit glove", "refresh", "evaluate"}
     assert "report.html" in [file.path for file in client.list_artifacts(runs[0].info.run_id)]
+
+
+def test_a_warehouse_on_the_driver_s_disk_is_refused(site):
+    assert "The executors do not see the folder" in site.log
+    assert "Exits: [0, 0, 0, 2]" in site.log
 
 
 def test_no_log_has_the_secret_key(site):
