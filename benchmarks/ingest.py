@@ -19,7 +19,7 @@ from noterep.pipeline.ingest import ingest
 from noterep.pipeline.job import Job, start_job
 from noterep.threads import available_cores
 
-GZIPPED_BYTES = {"small": 100_000_000, "large": 2_000_000_000}
+GZIPPED_BYTES = {"small": 100_000_000, "large": 1_100_000_000}
 HEADER = b"ROW_ID,SUBJECT_ID,HADM_ID,CHARTDATE,CHARTTIME,STORETIME,CATEGORY,ISERROR,TEXT\n"
 
 
@@ -76,19 +76,23 @@ def measure_command(command: Callable[[Job], None], folder: Path, described: str
             steps.pop()
 
         def mark() -> None:
-            stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+            stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
             is_reading = steps[-1].startswith("Reading") and any(stage.numTasks == 1 for stage in stages)
-            marks.append(("Unzipping, in one task" if is_reading else steps[-1], time.time(), _cpu_seconds()))
+            name = "Unzipping, in one task" if is_reading else steps[-1]
+            marks.append((name, time.time(), _cpu_seconds(), sum(stage.numActiveTasks for stage in stages)))
 
         job.progress.step = named_step
         with sample_memory(on_sample=mark) as samples:
             command(job)
     spans = defaultdict(list)
-    for ((name, start, before), (_, end, after)), (_, memory) in zip(pairwise(marks), samples, strict=False):
-        spans[name].append((end - start, after - before, memory))
+    for ((name, start, before, tasks), (_, end, after, _)), (_, memory) in zip(
+        pairwise(marks), samples, strict=False
+    ):
+        spans[name].append((end - start, after - before, tasks * (end - start), memory))
     for name in filter(None, spans):
-        seconds, cpu, memory = zip(*spans[name], strict=True)
-        busy = f"{sum(cpu) / sum(seconds):.2f} of {available_cores()} cores busy"
+        seconds, cpu, tasks, memory = zip(*spans[name], strict=True)
+        running, cores = sum(tasks) / sum(seconds), sum(cpu) / sum(seconds)
+        busy = f"{running:.2f} tasks and {cores:.2f} of {available_cores()} cores busy"
         yield Comparison(name, described, Measurement(sum(seconds), max(memory)), remark=busy)
 
 

@@ -13,7 +13,7 @@ from noterep.sources.tables import Piece, plan_pieces
 from noterep.threads import map_in_threads
 from noterep.warehouse.foreign import describe_foreign
 from noterep.warehouse.state import FileState, SourceState
-from noterep.warehouse.tables import SCHEMAS
+from noterep.warehouse.tables import OWN_FOLDERS
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Extract:
 def refuse_overlap(location: str, warehouse: str) -> None:
     """Upkeep and erasure delete any file that they do not know in a table's folder."""
     if is_within(warehouse, location) or any(
-        is_within(location, f"{warehouse}/{table}") for table in SCHEMAS
+        is_within(location, f"{warehouse}/{table}") for table in OWN_FOLDERS
     ):
         raise InputError(
             f"{location} overlaps the warehouse's tables. Give the warehouse a folder of its own."
