@@ -1,12 +1,12 @@
-"""BERT beside transformers, on real text. `small` times scoring; `large` first fine-tunes on the ADE corpus.
+"""BERT beside transformers, on one core. `small` times scoring; `large` first fine-tunes on the ADE corpus.
 
 For the peer, install torch and transformers in an environment of their own, and pass --peer transformers=ITS_PYTHON.
 """
 
 import json
+import os
 import subprocess
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ import pyarrow as pa
 from safetensors.numpy import save_file
 from sklearn.metrics import f1_score
 
-from benchmarks.annotation import prose
-from benchmarks.harness import Comparison, Measurement, Options, measure
+from benchmarks.annotation import _timed, prose
+from benchmarks.harness import Comparison, Measurement, Options
 from noterep.arrays import mask, with_columns
 from noterep.bert.classifier import PairClassifier
 from noterep.bert.scoring import SURE, Scorer
@@ -39,6 +39,7 @@ _MATCHES = [
 
 
 def run(options: Options) -> Iterator[Comparison]:
+    os.environ.update(OMP_NUM_THREADS="1", TF_NUM_INTRAOP_THREADS="1")  # as in a Spark task
     if options.data and "small" in options.sizes:
         for checkpoint in PARAGRAPHS:
             yield from _scoring(options, options.data, checkpoint, _untrained(checkpoint))
@@ -65,8 +66,9 @@ def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifie
     ours = {}
     for precision in ("float32", "bfloat16"):
         model.probabilities(encoded[:2], precision)
-        timed = measure(lambda way=precision: model.probabilities(model.encode(questions, texts), way))
-        ours[precision] = replace(timed, peak_bytes=None)
+        ours[precision] = _timed(
+            lambda way=precision: model.probabilities(model.encode(questions, texts), way)
+        )
     tokens = sum(map(len, encoded["token_ids"]))
     described = f"{checkpoint}: {len(texts)} real paragraphs, {tokens:,} tokens"
     if "transformers" not in options.peers:
@@ -92,7 +94,7 @@ def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifie
 def _fine_tuning(options: Options, data: Path) -> Iterator[Comparison]:
     model = PairClassifier.from_checkpoint(MINI_LM, classes=4, seed=0)
     examples = _ade(model, data)
-    training = measure(lambda: train_in_process(model.learner(model.usual_learning_rate), examples, SCHEDULE))
+    training = _timed(lambda: train_in_process(model.learner(model.usual_learning_rate), examples, SCHEDULE))
     model = model.with_weights(training.result.weights)
     held_out = examples.filter(mask(examples["validation"]))
     relevant = model.probabilities(held_out)[:, 0] < 0.5
@@ -111,7 +113,7 @@ def _precisions(model: PairClassifier, sentences: pa.Table, data: Path) -> Itera
         ("paragraphs", model.encode([QUESTION] * len(texts), texts)),
     ):
         exact, rough = scorer.computed_in("float32", pairs), scorer.computed_in("bfloat16", pairs)
-        timed = measure(lambda pairs=pairs: scorer.probabilities(pairs, "bfloat16"))
+        timed = _timed(lambda pairs=pairs: scorer.probabilities(pairs, "bfloat16"))
         remark = (
             f"{_agreement(timed.result, exact)}; without float32 for the unsure {_agreement(rough, exact)}"
         )

@@ -27,13 +27,13 @@ def batches(lengths: list[int], by_length: bool) -> list[list[int]]:
 
 @torch.inference_mode()
 def score(model: Any, tokenizer: Any, pairs: list[list[str]], by_length: bool) -> dict[str, Any]:
-    start = time.perf_counter()
+    start = time.process_time()
     encoded = tokenizer([first for first, _ in pairs], [second for _, second in pairs])
     logits = torch.empty(len(pairs), model.num_labels)
     for rows in batches([len(ids) for ids in encoded["input_ids"]], by_length):
         batch = {name: [values[row] for row in rows] for name, values in encoded.items()}
         logits[rows] = model(**tokenizer.pad(batch, return_tensors="pt")).logits.float()
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     return {
         "seconds": seconds,
         "token_ids": encoded["input_ids"],

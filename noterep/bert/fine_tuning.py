@@ -17,7 +17,7 @@ _MOMENTUM, _VARIANCE_MOMENTUM, _EPSILON = 0.9, 0.999, 1e-6
 
 
 class PairLoss(keras.Layer):
-    """Each pair's weighted cross-entropy in training, and its weighted Brier score in validation.
+    """Each pair's weighted cross-entropy in training, and in validation the probability of a wrong class.
 
     A few confident mistakes make held-out cross-entropy rise while the answers still improve.
     """
@@ -36,9 +36,8 @@ class PairLoss(keras.Layer):
     def call(self, batch: Mapping[str, Tensor], training: bool = False) -> Tensor:
         weights = in_precision(self._named, self._precision)
         logits = Network(self._architecture, weights, self._dropout if training else None).logits(batch)
-        truth = ops.one_hot(batch["label"], logits.shape[-1])
-        terms = -truth * ops.log_softmax(logits) if training else ops.square(ops.softmax(logits) - truth)
-        return ops.sum(terms, axis=-1) * batch["weight"]
+        surprise = ops.sparse_categorical_crossentropy(batch["label"], logits, from_logits=True)
+        return surprise * batch["weight"] if training else 1 - ops.exp(-surprise)
 
 
 class FusedAdam(keras.Optimizer):

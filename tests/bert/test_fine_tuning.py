@@ -30,8 +30,8 @@ def test_gradients_and_validation_loss_equal_those_of_a_naive_bert(tmp_path):
             naive_probabilities(classifier.architecture, weights, examples)[range(4), labels]
         )
 
-    errors = naive_probabilities(classifier.architecture, classifier.weights, examples) - np.eye(3)[labels]
-    np.testing.assert_allclose(model(learner.collate(examples)), importance * (errors**2).sum(1), atol=1e-5)
+    right = naive_probabilities(classifier.architecture, classifier.weights, examples)[range(4), labels]
+    np.testing.assert_allclose(model(learner.collate(examples)), 1 - right, atol=1e-5)
     assert len(gradients) == len(classifier.weights) - 1
     for variable, gradient in zip(model.trainable_variables, gradients, strict=True):
         direction = np.random.default_rng(0).normal(size=variable.shape)
