@@ -14,6 +14,7 @@ from noterep.adr.spans import Span, overlaps
 from noterep.arrays import with_columns
 from noterep.hashing import hash_strings
 
+_RELEVANT_WEIGHT = 3.0  # they are the fewer, and without it the encoder finds too few of them
 _IRRELEVANT_SENTENCES = 2
 _TEMPTATION = 3  # how much likelier a span is drawn if it is evidence for another question, or names the pair
 
@@ -34,20 +35,22 @@ def make_examples(reader: Reader, reviews: Sequence[Review], most_irrelevant: in
         for review in reviews
         for example in _label(reader, review, of_note[review.note_id], most_irrelevant, seed)
     ]
-    names = [repr((review.note_id, ask.case.drug, ask.case.event, *ask[1:])) for review, ask, _ in labelled]
+    names = [
+        repr((review.note_id, ask.case.drug, ask.case.event, *ask[1:])) for review, ask, _, _ in labelled
+    ]
     return with_columns(
-        reader.encode([ask for _, ask, _ in labelled]),
-        label=np.array([CLASSES.index(label) for _, _, label in labelled], np.int32),
-        weight=np.ones(len(labelled), np.float32),
+        reader.encode([ask for _, ask, _, _ in labelled]),
+        label=np.array([CLASSES.index(label) for _, _, label, _ in labelled], np.int32),
+        weight=np.array([weight for *_, weight in labelled], np.float32),
         example=hash_strings(pa.array(names, pa.string())).view(np.int64),
-        validation=np.array([review.split == "validation" for review, _, _ in labelled], bool),
-        patient_id=pa.array([review.patient_id for review, _, _ in labelled], pa.string()),
+        validation=np.array([review.split == "validation" for review, *_ in labelled], bool),
+        patient_id=pa.array([review.patient_id for review, *_ in labelled], pa.string()),
     )
 
 
 def _label(
     reader: Reader, review: Review, of_note: list[Review], most_irrelevant: int, seed: int
-) -> Iterator[tuple[Ask, str]]:
+) -> Iterator[tuple[Ask, str, float]]:
     """Paragraphs, and also a few sentences alone, so that it learns to point at one."""
     case, fits = review.case, reader.fits(review.case)
     paragraphs = reader.paragraphs(case)
@@ -61,7 +64,7 @@ def _label(
             continue
         relevant = {span for span in paragraphs if overlaps(span, answer.spans)}
         relevant |= set(filter(fits, (whole_sentences(case.bounds, span) for span in answer.spans)))
-        yield from ((Ask(case, question, span), answer.value) for span in sorted(relevant))
+        yield from ((Ask(case, question, span), answer.value, _RELEVANT_WEIGHT) for span in sorted(relevant))
 
         rng = random.Random(repr((seed, review.note_id, case.drug, case.event, question)))
         rivals = [
@@ -69,8 +72,9 @@ def _label(
         ]
         for spans, most in ((paragraphs, most_irrelevant), (sentences, _IRRELEVANT_SENTENCES)):
             irrelevant = [span for span in spans if not overlaps(span, answer.spans)]
+            weight = float(np.clip(len(irrelevant) / most, 1, _RELEVANT_WEIGHT))  # for those left out
             for span in _hardest(irrelevant, rivals, tempting, rng)[:most]:
-                yield Ask(case, question, span), IRRELEVANT
+                yield Ask(case, question, span), IRRELEVANT, weight
 
 
 def _hardest(spans: list[Span], rivals: list[Span], tempting: list[Span], rng: random.Random) -> list[Span]:

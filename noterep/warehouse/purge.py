@@ -15,7 +15,7 @@ from noterep.locations import filesystem
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.scan import row_groups
-from noterep.warehouse.tables import ADR_CAUSALITY, BUCKET, SCHEMAS
+from noterep.warehouse.tables import ADR_CAUSALITY, BUCKET, OWN_FOLDERS
 from noterep.warehouse.writer import Writer, write_arrow
 
 _LOG = "/_delta_log/"
@@ -89,7 +89,7 @@ def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
         f"{table}/{unquote(path)}" for table in tables for path in warehouse.files(table)["path"].to_pylist()
     }
     spared = tuple(f"{table}/" for table in _tables(names) - {*tables, ADR_CAUSALITY})
-    ours = tuple(f"{folder}/" for folder in (*SCHEMAS, "feature_sets", "adr", "training"))
+    ours = tuple(f"{folder}/" for folder in OWN_FOLDERS)
     unlisted = [
         name for name in names if _LOG not in name and name not in listed and not name.startswith(spared)
     ]

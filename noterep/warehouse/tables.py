@@ -91,6 +91,7 @@ SCHEMAS = {
         ]
     ),
 }
+OWN_FOLDERS = (*SCHEMAS, "feature_sets", "adr", "_training")  # erasure deletes any stray file in these
 
 _BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest", "note_version")
 PUBLIC_COLUMNS = {

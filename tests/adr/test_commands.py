@@ -127,8 +127,8 @@ def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
     assert not any(secret in said + written + tracked for secret in (NAME, "note1", "patient1", "preceded"))
 
     # Only those whose text the n-grams hold take the causality models with them.
-    (ward.warehouse / "training").mkdir(exist_ok=True)
-    (ward.warehouse / "training/left-by-a-killed-job").write_text(NAME)
+    (ward.warehouse / "_training").mkdir(exist_ok=True)
+    (ward.warehouse / "_training/left-by-a-killed-job").write_text(NAME)
     assert any("causality" in path.parts for path in ward.files_with(NAME.lower()))
     for patient, is_removed in [("patient70", False), ("patient0", True)]:
         (tmp_path / "erase.txt").write_text(patient)

@@ -156,3 +156,17 @@ def test_where_paragraphs_disagree_float32_picks_the_answer(reader, monkeypatch)
         cases(f"{LAST} It did not.", "warfarin")
     )
     assert reading.answers[3].value == "yes"
+
+
+def test_evidence_weighs_more_unless_the_irrelevant_were_thinned_out(reader):
+    reviews = [
+        review(
+            cases(f"{LAST} He slept. He walked. He bled. He walked.", "warfarin")[0],
+            {3: Answer("yes", ((0, 9),))},
+        )
+    ]
+    weights = [
+        make_examples(replace(reader, paragraph_sentences=1), reviews, most, 0)["weight"].to_pylist()
+        for most in (8, 2, 1)
+    ]
+    assert weights == [[3, 1, 1, 1, 1], [3, 2, 2], [3, 3]]

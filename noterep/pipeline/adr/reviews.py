@@ -12,7 +12,7 @@ from noterep.config import Config
 from noterep.config.adr import Adr
 from noterep.errors import InputError
 from noterep.pipeline.job import Job
-from noterep.pipeline.networks import _tasks_get_gpus
+from noterep.pipeline.networks import uses_executors
 from noterep.warehouse.answers import read_given, read_texts
 from noterep.warehouse.reader import Warehouse
 
@@ -57,7 +57,7 @@ def read_reviews(job: Job, reader: Reader, reviews: Sequence[Review], whose: str
         [review.case for review in reviews[start : start + size]] for start in range(0, len(reviews), size)
     ]
     name = f"Reading the notes of {whose} patients"
-    if workers > 1 or _tasks_get_gpus(job):
+    if uses_executors(job):
         from noterep.stages.adr import read_on_executors
 
         spark = job.spark
