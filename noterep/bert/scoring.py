@@ -16,7 +16,7 @@ from noterep.training.learner import Batch, Weights
 import tensorflow as tf  # isort: skip
 
 # A class with over half of the probability settles the answer. The rest is room for bfloat16's error.
-SURE = 0.55
+SURE = 0.6
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16384  # a CPU's should stay in its cache
 
 
