@@ -7,14 +7,13 @@ and pass --peer medspacy=ITS_PYTHON.
 import gzip
 import json
 import subprocess
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from benchmarks.harness import Comparison, Measurement, Options
+from benchmarks.harness import Comparison, Measurement, Options, measure_cpu
 from noterep.sources.tables import read_table
 from noterep.text.annotator import Annotator
 from noterep.tokens import FLAGS
@@ -42,16 +41,6 @@ def prose(data: Path) -> pa.Array:
     return read_table(str(data / "prose/notes.csv.gz"), ["text"])["text"].combine_chunks()
 
 
-def _timed(work: Callable[[], Any], repeats: int = 1) -> Measurement:
-    """The least CPU time."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return Measurement(min(times), result=result)
-
-
 def _medspacy(options: Options, **task: Any) -> Any:
     command = [options.peers["medspacy"], "-P", Path(__file__).with_name("annotation_medspacy.py")]
     done = subprocess.run(command, input=json.dumps(task), text=True, stdout=subprocess.PIPE, check=True)
@@ -62,7 +51,7 @@ def _speed(options: Options, data: Path) -> Comparison:
     lexicon = data / "prose/lexicon.tsv.gz"
     annotator, texts = Annotator.from_file(lexicon), prose(data)
     texts = texts if "large" in options.sizes else texts[::10]
-    ours, theirs = _timed(lambda: annotator.annotate_batch(texts), repeats=5), None
+    ours, theirs = measure_cpu(lambda: annotator.annotate_batch(texts), repeats=5), None
     if "medspacy" in options.peers:
         terms = read_table(str(lexicon), ["term"])["term"].to_pylist()
         theirs = Measurement(_medspacy(options, terms=terms, texts=texts.to_pylist()))
@@ -86,7 +75,7 @@ def _score(cases: list[dict[str, Any]], answers: list[dict[str, bool]]) -> str:
 def _context_accuracy(options: Options, data: Path) -> Iterator[Comparison]:
     for name in "negex", "hard":
         cases = [json.loads(line) for line in (data / f"context/{name}.jsonl").read_text().splitlines()]
-        ours = _timed(lambda: [_flags(case) for case in cases])  # noqa: B023 (it runs at once)
+        ours = measure_cpu(lambda: [_flags(case) for case in cases])  # noqa: B023 (it runs at once)
         remark = _score(cases, ours.result)
         if "medspacy" in options.peers:
             remark += f"; medspaCy {_score(cases, _medspacy(options, cases=cases))}"
@@ -98,7 +87,7 @@ def _builtin_accuracy(data: Path) -> Iterator[Comparison]:
     with gzip.open(data / "cdr/abstracts.jsonl.gz") as file:
         abstracts = [json.loads(line) for line in file][500:]
     annotator = Annotator.default()
-    ours = _timed(lambda: annotator.annotate_batch(pa.array([a["text"] for a in abstracts])).to_pylist())
+    ours = measure_cpu(lambda: annotator.annotate_batch(pa.array([a["text"] for a in abstracts])).to_pylist())
     for kind, group in ("Disease", "disorder/"), ("Chemical", "drug/"):
         true = {
             (i, m["start"], m["end"])
@@ -121,6 +110,6 @@ def _huge_notes() -> Iterator[Comparison]:
     annotator = Annotator(dict.fromkeys(["fever", "chest pain", "gout"], "C"))
     for name, unit in _HARD_NOTES.items():
         notes = [pa.array([unit * (megabytes * 10**6 // len(unit))]) for megabytes in (1, 5)]
-        one, five = (_timed(lambda: annotator.annotate_batch(note), repeats=3) for note in notes)  # noqa: B023
+        one, five = (measure_cpu(lambda: annotator.annotate_batch(note), repeats=3) for note in notes)  # noqa: B023
         remark = f"CPU time; {five.seconds / one.seconds:.1f} times that of 1 MB"
         yield Comparison("annotate", f"one note of 5 MB: {name}", five, remark=remark)

@@ -16,8 +16,8 @@ import pyarrow as pa
 from safetensors.numpy import save_file
 from sklearn.metrics import f1_score
 
-from benchmarks.annotation import _timed, prose
-from benchmarks.harness import Comparison, Measurement, Options
+from benchmarks.annotation import prose
+from benchmarks.harness import Comparison, Measurement, Options, measure_cpu
 from noterep.arrays import mask, with_columns
 from noterep.bert.classifier import PairClassifier
 from noterep.bert.scoring import SURE, Scorer
@@ -66,7 +66,7 @@ def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifie
     ours = {}
     for precision in ("float32", "bfloat16"):
         model.probabilities(encoded[:2], precision)
-        ours[precision] = _timed(
+        ours[precision] = measure_cpu(
             lambda way=precision: model.probabilities(model.encode(questions, texts), way)
         )
     tokens = sum(map(len, encoded["token_ids"]))
@@ -94,7 +94,9 @@ def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifie
 def _fine_tuning(options: Options, data: Path) -> Iterator[Comparison]:
     model = PairClassifier.from_checkpoint(MINI_LM, classes=4, seed=0)
     examples = _ade(model, data)
-    training = _timed(lambda: train_in_process(model.learner(model.usual_learning_rate), examples, SCHEDULE))
+    training = measure_cpu(
+        lambda: train_in_process(model.learner(model.usual_learning_rate), examples, SCHEDULE)
+    )
     model = model.with_weights(training.result.weights)
     held_out = examples.filter(mask(examples["validation"]))
     relevant = model.probabilities(held_out)[:, 0] < 0.5
@@ -113,7 +115,7 @@ def _precisions(model: PairClassifier, sentences: pa.Table, data: Path) -> Itera
         ("paragraphs", model.encode([QUESTION] * len(texts), texts)),
     ):
         exact, rough = scorer.computed_in("float32", pairs), scorer.computed_in("bfloat16", pairs)
-        timed = _timed(lambda pairs=pairs: scorer.probabilities(pairs, "bfloat16"))
+        timed = measure_cpu(lambda pairs=pairs: scorer.probabilities(pairs, "bfloat16"))
         remark = (
             f"{_agreement(timed.result, exact)}; without float32 for the unsure {_agreement(rough, exact)}"
         )

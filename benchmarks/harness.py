@@ -82,6 +82,16 @@ def measure(work: Callable[[], Any], *, repeats: int = 1) -> Measurement:
     return Measurement(min(times), max(size for _, size in samples), result)
 
 
+def measure_cpu(work: Callable[[], Any], repeats: int = 1) -> Measurement:
+    """The least CPU time of some repeats."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return Measurement(min(times), result=result)
+
+
 def hospital(options: Options, notes: int, *, annotated: bool = True, settings: Sequence[str] = ()) -> Config:
     """The config of a synthetic hospital with about so many notes, which is generated on first use."""
     folder = options.scratch / f"{'annotated' if annotated else 'prose'}-{notes}"
