@@ -113,6 +113,11 @@ def test_a_row_that_sees_a_note_of_its_patient_s_death_has_no_label(tmp_path):
 def test_a_patient_who_is_dead_with_no_date_is_no_survivor(tmp_path):
     events = mimic_events(tmp_path, PATIENTS="SUBJECT_ID,DOD,EXPIRE_FLAG\nA,,1\nB,,0")
     assert outcomes(events, rows_at("2150-05-03"), "mortality") == ["Dead, with no date", False]
+    dated_later = mimic_events(tmp_path, PATIENTS="SUBJECT_ID,DOD,EXPIRE_FLAG\nA,2150-05-09,1\nB,,0")
+    assert outcomes(pa.concat_tables([events, dated_later]), rows_at("2150-05-03"), "mortality") == [
+        True,
+        False,
+    ]
 
 
 def test_negation_cues_do_not_interfere():

@@ -67,6 +67,7 @@ class Timeline:
         end = self._index_time + horizon // _MICROSECOND
         # No one can tell whether such an event came before the index time or after it.
         undated = (wanted | death) & self._date_only
+        dated = self._patient[death & (self._time != NEVER)]  # a later export may date a death
         return Labels(
             self._any(wanted, self._time, self._index_time, end),
             {
@@ -74,9 +75,7 @@ class Timeline:
                 "Already dead at the index time": self._any(
                     death, self._time, _DAWN_OF_TIME, self._index_time
                 ),
-                "Dead, with no date": np.isin(
-                    self._row_patient, self._patient[death & (self._time == NEVER)]
-                ),
+                "Dead, with no date": np.isin(self._row_patient, np.setdiff1d(self._patient[death], dated)),
                 "An event on the index day has no time": self._any(
                     undated, self._day, self._index_day - 1, self._index_day
                 ),

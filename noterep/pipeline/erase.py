@@ -39,7 +39,11 @@ def _begin(job: Job, ids: pa.Array, before: Erased, erased_earlier: int) -> None
     warehouse, state = job.warehouse, job.warehouse.state
     misfiled = _misfiled_versions(warehouse, ids)
     hashes = [before.hash("patient_id", patient) for patient in ids.to_pylist()]
-    hashes += [before.hash("note_id", note) for note in pc.unique(misfiled["note_id"]).to_pylist()]
+    # A FHIR note may name a record that was merged into theirs, by a link that a later export lacks. Other
+    # sources' ids are not kept out, since a rebuilt extract may give them to other patients' notes.
+    is_fhir = job.config.sources.notes and job.config.sources.notes.format == "fhir"
+    kept_out = _current_notes(warehouse, ids) if is_fhir else pc.unique(misfiled["note_id"])
+    hashes += [before.hash("note_id", note) for note in kept_out.to_pylist()]
     buckets = pc.unique(buckets_of(pa.concat_arrays([ids, whole(misfiled["patient_id"])]))).to_pylist()
     erased = replace(before, hashes=frozenset(hashes))
     rows = {table: count_erased(warehouse, table, erased, buckets) for table in patient_tables(warehouse)}
@@ -79,9 +83,12 @@ def _begin(job: Job, ids: pa.Array, before: Erased, erased_earlier: int) -> None
     warehouse.publish("erase (hidden)", {}, {})
 
 
+def _current_notes(warehouse: Writer, ids: pa.Array) -> pa.Array:
+    theirs = read_ends(warehouse).add_to(warehouse.read("notes", ["note_id", "version"], of_patients(ids)))
+    return whole(theirs.filter(pc.field("replaced_at").is_null())["note_id"])
+
+
 def _misfiled_versions(warehouse: Writer, ids: pa.Array) -> pa.Table:
     """Earlier versions of these patients' notes that were filed under someone else."""
-    theirs = read_ends(warehouse).add_to(warehouse.read("notes", ["note_id", "version"], of_patients(ids)))
-    note_ids = whole(theirs.filter(pc.field("replaced_at").is_null())["note_id"])
-    elsewhere = pc.field("note_id").isin(note_ids) & ~pc.field("patient_id").isin(ids)
+    elsewhere = pc.field("note_id").isin(_current_notes(warehouse, ids)) & ~pc.field("patient_id").isin(ids)
     return warehouse.read("replacements", ["note_id", "patient_id"], elsewhere)

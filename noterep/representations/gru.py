@@ -75,7 +75,7 @@ class Gru:
         from noterep.representations.recurrent.network import Network
         from noterep.training.graph import traced
 
-        shape = _shape(self.spec, *self.concept_vectors().shape, self.weights["output_bias"].size)
+        shape = _shape(self.spec, len(self.tokens), self.weights["output_bias"].size)
         one, zero = np.arange(2), np.zeros(1, np.int32)
         return traced(Network(shape, self.weights).encode, to_batch(Histories(one, zero, one, zero)))
 
@@ -90,14 +90,14 @@ def _course(spec: GruSpec, corpus: Corpus) -> tuple[Callable[[np.ndarray], CodeL
     def learner(shares: np.ndarray) -> CodeLearner:
         # Starting at each category's share spares the state from having to learn that first.
         odds = {"output_bias": np.log(shares / (1 - shares)).astype(np.float32)}
-        shape = _shape(spec, len(tokens), spec.dim, len(shares))
+        shape = _shape(spec, len(tokens), len(shares))
         return CodeLearner(shape, start | odds, spec.dropout, spec.learning_rate)
 
     return learner, spec.max_notes, Schedule(spec.batch_size, spec.epochs, spec.patience, corpus.seed)
 
 
-def _shape(spec: GruSpec, words: int, dim: int, categories: int) -> Shape:
-    return Shape(words, dim, spec.units, categories, spec.cell, spec.pooling)
+def _shape(spec: GruSpec, words: int, categories: int) -> Shape:
+    return Shape(words, spec.dim, spec.units, categories, spec.cell, spec.pooling)
 
 
 def _pretrained(spec: GruSpec, corpus: Corpus) -> np.ndarray:

@@ -61,4 +61,4 @@ def run_ranks(spark: SparkSession, plan: Plan) -> None:
 
 
 def _is_local(spark: SparkSession) -> bool:
-    return spark.sparkContext.master.partition("[")[0] == "local"
+    return str(spark.sparkContext.master).partition("[")[0] == "local"

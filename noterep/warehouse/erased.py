@@ -22,7 +22,7 @@ class Erased:
         return bool(self.hashes)
 
     def hash(self, column: str, value: str) -> str:
-        """`column` is `patient_id`, or `note_id` for a note of theirs that was once filed under someone else."""
+        """`column` is `patient_id`, or `note_id` for a note of theirs that may come filed under someone else."""
         return hashlib.sha256(f"{self.salt}\0{column}\0{value}".encode()).hexdigest()
 
     def among(self, column: str, values: Column) -> pa.Array:

@@ -6,6 +6,7 @@ import pytest
 from deltalake import write_deltalake
 
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import open_writer
 from tests.hospital import PATIENTS, assert_same_frames
 from tests.naive import Row, day
@@ -108,3 +109,11 @@ def test_a_table_without_a_patient_id_must_say_that_it_needs_none(tmp_path):
         pytest.raises(RuntimeError, match="escape erasure"),
     ):
         warehouse.write("summaries", pa.table({"text": [NAME]}))
+
+
+@pytest.mark.parametrize(("source", "kept_out"), [("{path: notes}", 0), ("{path: notes, format: fhir}", 1)])
+def test_a_fhir_note_stays_out_under_the_id_of_a_merged_record(site, source, kept_out):
+    (site.folder / "gone.txt").write_text(ID)
+    site.do("erase", "--patients", site.folder / "gone.txt", sources__notes=source)
+    returning = pa.table({"note_id": ["old2", "old3"], "patient_id": ["merged", PATIENTS[3]]})
+    assert Warehouse(str(site.warehouse)).erased().covers(returning).tolist() == [kept_out, False]
