@@ -65,7 +65,7 @@ def train(job: Job) -> None:
         "examples": len(examples),
     }
     job.progress.say(
-        f"The encoder answers questions {', '.join(map(str, questions))}. "
+        f"Questions that the encoder answers: {', '.join(map(str, questions))}. "
         + (
             f"Of the causality models, {causality.best} did best in validation."
             if causality
