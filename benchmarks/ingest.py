@@ -19,7 +19,7 @@ from noterep.pipeline.ingest import ingest
 from noterep.pipeline.job import Job, start_job
 from noterep.threads import available_cores
 
-GZIPPED_BYTES = {"small": 100_000_000, "large": 1_100_000_000}
+GZIPPED_BYTES = {"small": 100_000_000, "large": 2_000_000_000}
 HEADER = b"ROW_ID,SUBJECT_ID,HADM_ID,CHARTDATE,CHARTTIME,STORETIME,CATEGORY,ISERROR,TEXT\n"
 
 
