@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -92,8 +92,18 @@ class PairFinder:
         cases = []
         for text, drug, event in subjects:
             bounds, found = read[text]
-            marks = [Mark(*span, DRUG_MARKS) for span in _spans(text, found, drug, self.settings.drugs)]
-            marks += [Mark(*span, EVENT_MARKS) for span in _spans(text, found, event, self.settings.events)]
+            drugs, events = (
+                _spans(text, found, drug, self.settings.drugs),
+                _spans(text, found, event, self.settings.events),
+            )
+            # Answers about the whole of a note that names nothing listed must be about other drugs and events.
+            if drug is None and not drugs:
+                drugs = _spans_of_any("drug", text)
+            if event is None and not events:
+                events = _spans_of_any("disorder", text)
+            marks = [Mark(*span, DRUG_MARKS) for span in drugs] + [
+                Mark(*span, EVENT_MARKS) for span in events
+            ]
             cases.append(Case(text, bounds, drug, event, sorted(marks)))
         return cases
 
@@ -107,3 +117,14 @@ def _spans(text: str, mentions: list[dict[str, Any]], name: str | None, listed: 
         for mention in mentions
         if (named := mention["concept_id"]) in listed and (covers(name, named) or covers(named, name))
     ]
+
+
+def _spans_of_any(group: str, text: str) -> list[Span]:
+    return [
+        (each.start, each.end)
+        for each in _built_in().annotate(text)
+        if each.concept_id.startswith(f"{group}/")
+    ]
+
+
+_built_in = cache(Annotator.default)

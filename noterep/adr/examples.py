@@ -14,7 +14,7 @@ from noterep.adr.spans import Span, overlaps
 from noterep.arrays import with_columns
 from noterep.hashing import hash_strings
 
-_RELEVANT_WEIGHT = 3.0  # they are the fewer, and without it the encoder finds too few of them
+_RELEVANT_WEIGHT = 2.0  # they are the fewer, and without it the encoder finds too few of them
 _IRRELEVANT_SENTENCES = 2
 _TEMPTATION = 3  # how much likelier a span is drawn if it is evidence for another question, or names the pair
 

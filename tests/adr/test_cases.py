@@ -81,6 +81,15 @@ def test_the_encoder_is_a_folder_beside_the_config_or_else_a_hub_s_name(tmp_path
         assert load_config(tmp_path / "config.yaml", [f"adr.encoder={name}"]).adr.encoder == meant
 
 
+def test_a_whole_note_that_names_nothing_listed_has_any_drug_and_disorder_marked():
+    text = "Lasix caused a rash."
+    cases = FINDER.cases([(text, None, None), (text, "warfarin", GI)])
+    assert ["".join(case.marked((0, len(text))).split()) for case in cases] == [
+        "«Lasix»causeda{rash}.",
+        "Lasixcausedarash.",
+    ]
+
+
 def test_only_the_case_s_own_drug_and_event_are_marked():
     text = "🙂 Coumadin, Plavix, Lasix: melena, epistaxis; bleeding"
     subjects = [("warfarin", GI), ("lasix", "epistaxis"), (None, None)]

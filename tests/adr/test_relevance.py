@@ -169,4 +169,4 @@ def test_evidence_weighs_more_unless_the_irrelevant_were_thinned_out(reader):
         make_examples(replace(reader, paragraph_sentences=1), reviews, most, 0)["weight"].to_pylist()
         for most in (8, 2, 1)
     ]
-    assert weights == [[3, 1, 1, 1, 1], [3, 2, 2], [3, 3]]
+    assert weights == [[2, 1, 1, 1, 1], [2, 2, 2], [2, 2]]
