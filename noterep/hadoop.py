@@ -31,8 +31,13 @@ def reach(spark: SparkSession, location: str) -> str:
 def require_shared(spark: SparkSession, location: str) -> None:
     """Executors would otherwise write a folder's files to their own disks, and nothing would say so."""
     context = spark.sparkContext
-    if (folder := local_path(location)) and not context.master.startswith("local"):
+    if (folder := local_path(location)) and not is_local(context):
         _require_shared(context, folder)
+
+
+def is_local(context: SparkContext) -> bool:
+    """Whether tasks run in the driver's own JVM."""
+    return str(context.master).partition("[")[0] == "local"
 
 
 def add_jars(name_of_class: str, jars: Callable[[], Sequence[Path]]) -> list[str]:
@@ -65,7 +70,7 @@ def _connect(context: SparkContext, bucket: Bucket, scheme: str) -> None:
     if hadoop.get(f"fs.{scheme}.impl") != f"{_S3A}.S3AFileSystem":
         return
     for jar in add_jars(f"{_S3A}.S3AFileSystem", s3_jars):
-        if not context.master.startswith("local"):
+        if not is_local(context):
             context._jsc.addJar(jar)
     environment = s3_environment()
     settings = {ours: environment[name] for name, ours in _OWN_KEYS.items() if name in environment}

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from noterep.arrays import whole_groups
 from noterep.errors import InputError
+from noterep.hadoop import is_local
 from noterep.stages.arrow import Batches, assigned_gpus, map_tables, to_arrow
 from noterep.threads import available_cores
 from noterep.training.folder import Folder
@@ -37,18 +38,18 @@ def check_slots(spark: SparkSession, ranks: int) -> None:
         raise InputError(
             "Spark cannot start ranks together under dynamic allocation. Set spark.dynamicAllocation.enabled to false."
         )
-    if _is_local(spark) and ranks > slots:
+    if is_local(context) and ranks > slots:
         raise InputError(f"training.workers is {ranks}, and this Spark can run {slots} at once.")
 
 
 def run_ranks(spark: SparkSession, plan: Plan) -> None:
-    shipped, is_local = spark.sparkContext.broadcast(plan), _is_local(spark)
+    shipped, on_driver = spark.sparkContext.broadcast(plan), is_local(spark.sparkContext)
 
     def run(_: object) -> list[None]:
         task, plan = BarrierTaskContext.get(), shipped.value
         host = task.getTaskInfos()[task.partitionId()].address.rpartition(":")[0]
         environment = {"CUDA_VISIBLE_DEVICES": assigned_gpus()}
-        if is_local:
+        if on_driver:
             host = "127.0.0.1"
             environment["OMP_NUM_THREADS"] = str(max(1, available_cores() // plan.ranks))
         run_rank(plan, task.partitionId(), host, task.allGather, environment)
@@ -58,7 +59,3 @@ def run_ranks(spark: SparkSession, plan: Plan) -> None:
         spark.sparkContext.parallelize([], plan.ranks).barrier().mapPartitions(run).collect()
     finally:
         shipped.destroy()
-
-
-def _is_local(spark: SparkSession) -> bool:
-    return str(spark.sparkContext.master).partition("[")[0] == "local"

@@ -172,5 +172,9 @@ def _only(patient_ids: Patients) -> pc.Expression | None:
         return None
     if isinstance(patient_ids, pd.DataFrame):
         raise InputError('Give the ids themselves, such as cohort["patient_id"].')
-    many = isinstance(patient_ids, Iterable) and not isinstance(patient_ids, str)
-    return of_patients(tidy(from_pandas(pd.Series([*patient_ids] if many else [patient_ids]))).drop_null())
+    ids = (
+        [*patient_ids]
+        if isinstance(patient_ids, Iterable) and not isinstance(patient_ids, str)
+        else [patient_ids]
+    )
+    return of_patients(tidy(from_pandas(pd.Series(ids))).drop_null())

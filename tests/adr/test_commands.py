@@ -81,6 +81,7 @@ def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
         "learning_rate": 0.005,
         "epochs": 12,
         "batch_size": 16,
+        "precision": "float32",  # so that it learns alike on any CPU
     }
     ward = Ward(tmp_path).create(adr=settings, cohort={"path": "cohort.csv"}, tracking={})
     notes, truth = write_cases(ward)
@@ -129,7 +130,7 @@ def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
     # Only those whose text the n-grams hold take the causality models with them.
     (ward.warehouse / "_training").mkdir(exist_ok=True)
     (ward.warehouse / "_training/left-by-a-killed-job").write_text(NAME)
-    assert any("causality" in path.parts for path in ward.files_with(NAME.lower()))
+    assert any("causality" in path.parts for path in ward.files_with("began after"))
     for patient, is_removed in [("patient70", False), ("patient0", True)]:
         (tmp_path / "erase.txt").write_text(patient)
         ward.do("erase", "--patients", tmp_path / "erase.txt")
@@ -138,6 +139,7 @@ def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
             ("Removed the ADR causality models" in receipt) == ("the ADR encoder: 1" in receipt) == is_removed
         )
     assert ward.files_with(NAME, NAME.lower(), "patient0") == []
+    assert not any("causality" in path.parts for path in ward.files_with("began after"))
     ward.write("notes/more.csv", [notes[85] | {"note_id": "later"}])
     ward.adr("score")
     rows = ward.worklist()
