@@ -119,3 +119,10 @@ def in_utc(batch: pa.RecordBatch) -> pa.RecordBatch:
         for column, has_zone in zip(batch.columns, zoned, strict=True)
     ]
     return pa.record_batch(columns, batch.schema.names)
+
+
+def to_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return sink.getvalue().to_pybytes()

@@ -120,8 +120,14 @@ def _spell(spec: dict) -> str:
     if "parts" in spec:
         return " + ".join(map(_spell, spec["parts"]))
     settings = [
-        f"{key} {_spell(value) if key == 'initial' else '+'.join(value) if isinstance(value, list) else value}"
+        f"{key} {_spell_value(value)}"
         for key, value in spec.items()
         if key not in ("kind", "path") and value is not None
     ]
     return spec["kind"] + (f" ({', '.join(settings)})" if settings else "")
+
+
+def _spell_value(value: object) -> str:
+    if isinstance(value, dict):
+        return _spell(value)
+    return "+".join(value) if isinstance(value, list) else str(value)

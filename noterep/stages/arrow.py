@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.conversion import PandasConversionMixin
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from noterep.arrays import conform, in_utc
+from noterep.arrays import conform, in_utc, to_bytes
 from noterep.errors import without_data
 
 Item = TypeVar("Item")
@@ -62,7 +62,7 @@ def to_spark(spark: SparkSession, table: pa.Table) -> DataFrame:
     starts = range(0, len(table), _ROWS_PER_SLICE)
     return map_items(
         spark,
-        [_to_bytes(table[start : start + _ROWS_PER_SLICE]) for start in starts],
+        [to_bytes(table[start : start + _ROWS_PER_SLICE]) for start in starts],
         _from_bytes,
         table.schema,
         len(starts),
@@ -78,13 +78,6 @@ def to_arrow(frame: DataFrame) -> pa.Table:
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:
     return pa.schema(field.with_nullable(True) for field in to_arrow_schema(frame.schema))
-
-
-def _to_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as stream:
-        stream.write_table(table)
-    return sink.getvalue().to_pybytes()
 
 
 def _from_bytes(data: bytes) -> list[pa.Table]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyarrow import fs
 
 from noterep.locations import filesystem
@@ -20,7 +19,7 @@ class Folder:
     def __truediv__(self, name: str) -> "Folder":
         return Folder(f"{self.location}/{name}")
 
-    def write(self, name: str, content: bytes | pa.Buffer) -> None:
+    def write(self, name: str, content: bytes) -> None:
         """A reader sees the whole file or none."""
         system, root = filesystem(self.location)
         draft = target = f"{root}/{name}"

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import mask
+from noterep.arrays import mask, to_bytes
 from noterep.training.folder import Folder
 
 BLOCKS = pa.schema(
@@ -40,10 +40,7 @@ def write_blocks(folder: Folder, examples: pa.Table, blocks: int) -> Iterator[Bl
     for key in np.unique(keys).tolist():
         rows = examples.filter(keys == key)
         rows = rows.take(pc.sort_indices(rows["example"])).combine_chunks()
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, rows.schema) as stream:
-            stream.write_table(rows)
-        content = sink.getvalue()
+        content = to_bytes(rows)
         block = Block(bool(key % 2), key // 2, len(rows), hashlib.sha256(content).hexdigest()[:32])
         folder.write(block.digest, content)
         yield block
