@@ -29,7 +29,7 @@ def reach(spark: SparkSession, location: str) -> str:
 
 
 def require_shared(spark: SparkSession, location: str) -> None:
-    """Executors would otherwise write a folder's files to their own disks, and nothing would say so."""
+    """Executors would otherwise miss a folder's files, or write them to their own disks and say nothing."""
     context = spark.sparkContext
     if (folder := local_path(location)) and not is_local(context):
         _require_shared(context, folder)

@@ -31,15 +31,16 @@ def data():
 
 @pytest.fixture(scope="session")
 def fitted(spark, tmp_path_factory):
-    """A small hospital after one `run`. Tests only read it."""
-    from tests.hospital import Site
+    """A small hospital after one `run`. Spark wrote its tables, so later commands mix both writers' files."""
+    from tests.hospital import Site, as_if_large
 
     site = Site(tmp_path_factory.mktemp("fitted") / "a site é%20{1}").create()
-    site.do("run")
+    with as_if_large():
+        site.do("run")
     return site
 
 
 @pytest.fixture
 def site(fitted, tmp_path):
-    """A test's own copy of that."""
+    """A copy of that, for a test that changes it."""
     return fitted.copy_to(tmp_path / "site")

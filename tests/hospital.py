@@ -2,10 +2,12 @@
 
 import random
 import shutil
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 import pandas as pd
 import pyarrow.parquet as pq
+import pytest
 import yaml
 from deltalake import DeltaTable
 from pyarrow import fs
@@ -23,6 +25,15 @@ CONFIG = {
     "feature_sets": {"glove": {"kind": "glove", "dim": 8}},
     "tracking": {"enabled": False},
 }
+
+
+@contextmanager
+def as_if_large():
+    """Leaves to the executors the writing and featurizing that the driver does for small inputs."""
+    with pytest.MonkeyPatch.context() as patches:
+        patches.setattr("noterep.pipeline.job.MOST_BYTES_THROUGH_DRIVER", -1)
+        patches.setattr("noterep.pipeline.vectors.MOST_ROWS_ON_DRIVER", -1)
+        yield
 
 
 def first_notes():

@@ -9,6 +9,7 @@ from noterep.sources.times import TimeReader
 from noterep.sources.values import as_text, tidy
 
 KEYS = ("patient_id", "index_time")
+BY_KEYS = [(key, "ascending") for key in KEYS]
 
 
 def read_keys(given: Sequence[pa.Array], timezone: str) -> pa.Table:

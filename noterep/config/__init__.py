@@ -31,6 +31,11 @@ class Config(Section):
     evaluation: Evaluation = Evaluation()
     tracking: Tracking = Tracking()
 
+    @property
+    def adr_settings(self) -> Adr:
+        """The `adr` commands need no such section. Only with one does `refresh` keep a worklist."""
+        return self.adr or Adr()
+
     @field_validator("warehouse")
     @classmethod
     def _path_that_deltalake_can_open(cls, location: str) -> str:

@@ -7,6 +7,8 @@ from noterep.pipeline.job import Job
 from noterep.warehouse.models import save_annotator, stored_annotator
 from noterep.warehouse.tables import GIVEN, RUN, annotator_table
 
+_MENTION_BYTES_PER_STORED_BYTE = 10
+
 
 def annotate(job: Job) -> None:
     """With the config's annotator, which becomes the current one, and with that of every older version."""
@@ -42,7 +44,9 @@ def catch_up(job: Job, fingerprint: str) -> None:
         return
     from pyspark.sql import functions as F
 
+    from noterep.session import partitions_for
     from noterep.stages import annotate as stage
+    from noterep.text.pipeline import PipelineAnnotator
     from noterep.warehouse import frames
 
     spark = job.spark
@@ -61,7 +65,12 @@ def catch_up(job: Job, fingerprint: str) -> None:
             F.col(RUN).alias("ingested"),
             "text",
         )
+        size = _MENTION_BYTES_PER_STORED_BYTE * sum(warehouse.data_files("notes", done).values())
+        if isinstance(
+            annotator, PipelineAnnotator
+        ):  # slow enough that even one file's notes are worth sharing out
+            notes = frames.by_patient(notes, partitions_for(spark, size))
         annotated = job.keep(stage.annotate(notes, annotator)).withColumn("annotator", F.lit(fingerprint))
-        warehouse.write("note_tokens", frames.shaped(annotated, "note_tokens"))
-        warehouse.write("mentions", frames.shaped(annotated.select("*", F.inline("mentions")), "mentions"))
+        job.write("note_tokens", frames.shaped(annotated, "note_tokens"), size)
+        job.write("mentions", frames.shaped(annotated.select("*", F.inline("mentions")), "mentions"), size)
     state.annotated[fingerprint] = state.last_prose

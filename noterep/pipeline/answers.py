@@ -1,13 +1,10 @@
 """The source `answers`. It is small, so the driver reads and stores it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import pyarrow as pa
 
 from noterep.arrays import with_columns
-from noterep.config.adr import Adr
-from noterep.pipeline.cohort import blocks_of
 from noterep.pipeline.extracts import refuse_overlap, survey
 from noterep.pipeline.job import Job
 from noterep.pipeline.tally import QUARANTINED, Tally
@@ -25,12 +22,11 @@ def prepare_answers(job: Job) -> Callable[[], None] | None:
     if not (source := config.sources.answers):
         return None
     refuse_overlap(source.path, config.warehouse)
-    columns = replace(ANSWER_COLUMNS, renamed=source.columns)
-    extract = survey(source.path, source, columns, "UTC", state.sources.get("answers"), whole=False)
+    extract = survey(source.path, source, ANSWER_COLUMNS, "UTC", state.sources.get("answers"), whole=False)
     state.sources["answers"] = extract.state
-    if not extract.is_news:
+    if not extract.news:
         return None
-    rows = read_answers(blocks_of(job, extract, columns, source), (config.adr or Adr()).names())
+    rows = read_answers(extract.read(), config.adr_settings.names())
     rows = _without_erased(rows, job.warehouse.erased())
     tally_answers(rows).refuse_if_mostly_rejects(source.max_rejected_share)
 

@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,12 +11,11 @@ import pyarrow.compute as pc
 from noterep.arrays import Column, mask, microseconds, whole
 from noterep.cohort import ccs
 from noterep.cohort.splits import SPLITS, with_splits
-from noterep.config.adr import Adr
 from noterep.config.sources import Dialect
 from noterep.errors import InputError
 from noterep.pipeline.answers import tally_answers
 from noterep.pipeline.cohort import check_index_time, tally_cohort
-from noterep.pipeline.extracts import refuse_overlap
+from noterep.pipeline.extracts import refuse_overlap, survey
 from noterep.pipeline.job import Job
 from noterep.pipeline.records import record_sources
 from noterep.pipeline.sample import read_sample
@@ -26,10 +23,8 @@ from noterep.sources.answers import ANSWER_COLUMNS, read_answers
 from noterep.sources.canonical import EVENTS, NOTES
 from noterep.sources.cohort import COHORT_COLUMNS, read_cohort
 from noterep.sources.columns import Columns
-from noterep.sources.files import is_delta, list_files
-from noterep.sources.tables import Block, plan_pieces, read_piece
+from noterep.sources.tables import Block
 from noterep.text.annotator import Annotator
-from noterep.warehouse.foreign import describe_foreign, scan_foreign
 
 _ANNOTATED_NOTES = 2000
 _SHEET_BLOCKS = 50  # of the cohort and the answers, which are seldom more than one
@@ -65,7 +60,7 @@ def check(job: Job) -> None:
         _check_cohort(job, config.cohort.path, patients)
     if answers := config.sources.answers:
         files = _first_blocks(answers.path, ANSWER_COLUMNS, answers)
-        print(tally := tally_answers(read_answers(files, (config.adr or Adr()).names())))
+        print(tally := tally_answers(read_answers(files, config.adr_settings.names())))
         _show("answers", "their notes and evidence are checked at ingest")
         tally.refuse_if_mostly_rejects(answers.max_rejected_share)
 
@@ -137,22 +132,7 @@ def _check_cohort(job: Job, path: str, patients: pa.Array | None) -> None:
 
 
 def _first_blocks(location: str, columns: Columns, dialect: Dialect) -> list[tuple[str, list[Block]]]:
-    columns = replace(columns, renamed=dialect.columns)
-    blocks: Iterator[tuple[str, Block]]
-    if is_delta(location):
-        tables = scan_foreign(location, columns.names_in(describe_foreign(location)[0], location))
-        blocks = ((location, (table, [])) for table in tables)
-    else:
-        blocks = (
-            (file.name, block)
-            for file in list_files(location)
-            for piece in plan_pieces(file.path, columns, dialect)
-            for block in read_piece(piece, columns, dialect)
-        )
-    files: dict[str, list[Block]] = {}
-    for name, block in islice(blocks, _SHEET_BLOCKS):
-        files.setdefault(name, []).append(block)
-    return list(files.items())
+    return survey(location, dialect, columns, "UTC", None, whole=True).read(_SHEET_BLOCKS)
 
 
 def _without_notes(rows: pa.Table, patients: pa.Array | None) -> Iterator[str]:

@@ -3,22 +3,19 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby
 
 import pyarrow as pa
 
 from noterep.arrays import with_columns
+from noterep.cohort.requests import BY_KEYS
 from noterep.cohort.splits import with_splits
 from noterep.config import Config
-from noterep.config.sources import Dialect
 from noterep.errors import InputError
 from noterep.hashing import fingerprint
 from noterep.pipeline.extracts import Extract, survey
 from noterep.pipeline.job import Job
 from noterep.pipeline.tally import Tally
 from noterep.sources.cohort import COHORT_COLUMNS, CohortFile, read_cohort
-from noterep.sources.columns import Columns
-from noterep.sources.tables import Block, read_piece
 from noterep.sources.times import read_moment
 from noterep.warehouse.state import CohortState
 from noterep.warehouse.tables import SCHEMAS
@@ -42,25 +39,15 @@ def survey_cohort(job: Job) -> Extract | None:
     check_index_time(job.config)
     if not cohort.path:
         return None
-    columns = replace(COHORT_COLUMNS, renamed=cohort.columns)
-    extract = survey(
-        cohort.path,
-        cohort,
-        columns,
-        job.config.timezone,
-        job.warehouse.state.sources.get("cohort"),
-        whole=True,
-    )
-    return extract if extract.is_news else None
+    before = job.warehouse.state.sources.get("cohort")
+    extract = survey(cohort.path, cohort, COHORT_COLUMNS, job.config.timezone, before, whole=True)
+    return extract if extract.news else None
 
 
 def prepare_cohort_file(job: Job, extract: Extract) -> Callable[[], None]:
     """Reads and judges the file, and gives the function that stores it."""
     config = job.config
-    columns = replace(COHORT_COLUMNS, renamed=config.cohort.columns)
-    cohort = read_cohort(
-        blocks_of(job, extract, columns, config.cohort), config.timezone, config.cohort.date_order
-    )
+    cohort = read_cohort(extract.read(), config.timezone, config.cohort.date_order)
     erased = job.warehouse.erased()
     rows, rejected = (
         part.filter(~erased.covers(part)) if erased else part for part in (cohort.rows, cohort.rejected)
@@ -99,22 +86,6 @@ def tally_cohort(cohort: CohortFile) -> Tally:
     )
 
 
-def blocks_of(
-    job: Job, extract: Extract, columns: Columns, dialect: Dialect
-) -> list[tuple[str, list[Block]]]:
-    """A source that is small enough for the driver: each file's name and blocks."""
-    if extract.delta_columns:
-        from noterep.stages.arrow import to_arrow
-        from noterep.warehouse.frames import read_foreign
-
-        rows = to_arrow(read_foreign(job.spark, extract.location, extract.delta_columns))
-        return [(extract.location.rpartition("/")[2], [(rows, [])])]
-    return [
-        (name, [block for _, piece in pieces for block in read_piece(piece, columns, dialect)])
-        for name, pieces in groupby(extract.pieces, lambda named: named[0])
-    ]
-
-
 def _derive_cohort(job: Job) -> None:
     rule, state = job.config.cohort, job.warehouse.state
     data = [state.last_written("notes")]
@@ -148,12 +119,8 @@ def _derive_cohort(job: Job) -> None:
 
 def _store(job: Job, rows: pa.Table, labels: list[str], made_from: str) -> None:
     state = job.warehouse.state
-    rows = rows.sort_by([("patient_id", "ascending"), ("index_time", "ascending")])
+    rows = rows.sort_by(BY_KEYS)
     digest = hashlib.sha256(rows.to_pandas().to_csv(index=False).encode()).hexdigest()[:16]
     if not state.cohort or state.cohort.digest != digest:
-        from noterep.stages.arrow import to_spark
-
-        spark = job.spark
-        with job.progress.step("Storing the cohort"):
-            job.warehouse.write("cohort", to_spark(spark, rows), replace=True)
+        job.warehouse.write("cohort", rows, replace=True)
     state.cohort = CohortState(made_from=made_from, digest=digest, labels=labels)

@@ -155,15 +155,14 @@ class TrainingCorpus:
 
     def _count_cooccurrences(self, window: int) -> None:
         job, vocabulary = self._job, self._vocabulary
-        partitions = partitions_for(
-            job.spark, vocabulary.n_notes.sum() * ORDERINGS * window * _BYTES_PER_PAIR
-        )
+        size = vocabulary.n_notes.sum() * ORDERINGS * window * _BYTES_PER_PAIR
+        partitions = partitions_for(job.spark, size)
         with self.step("Counting co-occurrences"), with_settings(job.spark, _STRIPE_BATCHES):
             stripes = counting.count_cooccurrences(
                 self._notes, vocabulary.tokens, window, self.seed, partitions
             )
-            job.warehouse.write(
-                "cooccurrence", stripes.withColumn("window", F.lit(window)), about_no_patient=True
+            job.write(
+                "cooccurrence", stripes.withColumn("window", F.lit(window)), size, about_no_patient=True
             )
         if job.warehouse.dataset("cooccurrence").count_rows(filter=pc.field(RUN) == job.warehouse.run) == 0:
             raise InputError(

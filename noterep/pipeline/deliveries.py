@@ -24,7 +24,7 @@ from noterep.warehouse import frames
 from noterep.warehouse.tables import GIVEN
 
 _SMALL_DELIVERY_BYTES = 256 << 20
-_ONE_FILE_BYTES = 4 << 20
+_BYTES_WITHOUT_TEXT = 100  # of a note
 _FEW_RETRACTIONS = 10  # so many are plausible in a small source, up to half of it
 
 
@@ -47,9 +47,9 @@ def prepare_delivery(job: Job, survey: Survey, arrival: datetime | None) -> Call
     _refuse_if_shrunk(job, rows, tally, source)
 
     def store() -> None:
-        files = partitions_for(spark, survey.unpacked_bytes) if survey.unpacked_bytes > _ONE_FILE_BYTES else 1
+        size = survey.unpacked_bytes + _BYTES_WITHOUT_TEXT * tally.counts["retractions"]
         with job.progress.step(f"Storing {kind.name}"):
-            _store(job, kind, rows, tally, files)
+            _store(job, kind, rows, tally, size)
         rows.unpersist()
         job.counts[kind.name] = tally.counts
         for line in (str(tally), *(f"{kind.name}: {remark}" for remark in survey.remarks)):
@@ -102,7 +102,7 @@ def _resolve_notes(
             rows = job.keep(rows)
             stored = stored.join(F.broadcast(rows.select("note_id")), "note_id", "left_semi")
         else:
-            size += 100 * warehouse.count_rows("notes")
+            size += _BYTES_WITHOUT_TEXT * warehouse.count_rows("notes")
     delivery = Delivery.of(source, warehouse.run, arrival)
     return stages.resolve_notes(rows, stored, delivery, partitions_for(spark, size))
 
@@ -137,16 +137,16 @@ def _lost_events(job: Job, rows: DataFrame) -> list[tuple[str, int, int]]:
     return [(f"events of kind {kind}", losses.get(kind, 0), count) for kind, count in sorted(stored)]
 
 
-def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int) -> None:
-    warehouse, outcome = job.warehouse, F.col("outcome")
+def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, size: int) -> None:
+    warehouse, outcome, partitions = job.warehouse, F.col("outcome"), partitions_for(job.spark, size)
+
+    def write(table: str, frame: DataFrame, *, replace: bool = False) -> None:
+        job.write(table, frames.shaped(frame, table), size, replace=replace)
+
     if tally.reasons:
-        quarantined = rows.where(outcome.isin(*QUARANTINED)).withColumn("source", F.lit(kind.name))
-        warehouse.write("quarantine", frames.shaped(quarantined, "quarantine"))
+        write("quarantine", rows.where(outcome.isin(*QUARANTINED)).withColumn("source", F.lit(kind.name)))
     if tally.outcomes["replaced"]:
-        warehouse.write(
-            "replacements",
-            frames.shaped(rows.where(outcome == "replaced").coalesce(partitions), "replacements"),
-        )
+        write("replacements", rows.where(outcome == "replaced").coalesce(partitions))
     if not (tally.counts["stored"] or tally.counts["retractions"] or tally.counts["returns"]):
         return
     new = rows.where(outcome.isin("stored", "correction"))
@@ -154,14 +154,13 @@ def _store(job: Job, kind: Input, rows: DataFrame, tally: Tally, partitions: int
     # Events have no versions, so one is retracted by writing all the others again.
     if anew := kind is EVENTS and bool(tally.counts["retractions"]):
         new = frames.shaped(rows.where(outcome.isin("stored", "unchanged")), table).distinct()
-    warehouse.write(table, frames.by_patient(frames.shaped(new, table), partitions), replace=anew)
+    write(table, frames.by_patient(new, partitions), replace=anew)
     if kind is NOTES:
         warehouse.state.last_prose = warehouse.run
     if kind is MENTIONS:
-        given = frames.by_patient(new.where(~F.col("deleted")), partitions)
         columns = {
             "tokens": F.split("tokens", SEPARATOR),
             "annotator": F.lit(GIVEN),
             "ingested": F.lit(warehouse.run).cast("long"),
         }
-        warehouse.write("note_tokens", frames.shaped(given.withColumns(columns), "note_tokens"))
+        write("note_tokens", frames.by_patient(new.where(~F.col("deleted")), partitions).withColumns(columns))

@@ -12,8 +12,8 @@ from noterep.pipeline.adr.train import train
 from noterep.pipeline.evaluate import evaluate
 from noterep.pipeline.job import start_job
 from noterep.pipeline.run import run
-from noterep.progress import Reporter
-from noterep.synthetic.extract import ENCODER, MAY_TREAT, write_extract
+from noterep.pipeline.synth import generate
+from noterep.synthetic.extract import ENCODER, MAY_TREAT
 from noterep.training.extra import has_networks
 
 FOLDER = Path("noterep-demo")
@@ -28,8 +28,7 @@ NETWORKS = ("feature_sets.gru={kind: gru, units: 300, dim: 100}",)
 
 
 def demo() -> None:
-    with Reporter().step("Generating a synthetic hospital", PATIENTS) as advance:
-        extract = write_extract(FOLDER, PATIENTS, summaries=SUMMARIES, on_progress=advance)
+    extract = generate(FOLDER, PATIENTS, summaries=SUMMARIES)
     config = load_config(extract.config, SETTINGS + NETWORKS * has_networks())
     with start_job(config, "run") as job:
         run(job)

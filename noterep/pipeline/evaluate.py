@@ -16,7 +16,7 @@ from noterep.evaluation.report import render_report
 from noterep.evaluation.results import BASELINES, comparisons_table, results_table
 from noterep.evaluation.standardized import Matrix
 from noterep.evaluation.study import make_study
-from noterep.evaluation.tracking import check_tracking, log_run
+from noterep.evaluation.tracking import check_tracking
 from noterep.pipeline.featurize import featurize
 from noterep.pipeline.job import Job, start_job
 from noterep.pipeline.output import make_writable, writing
@@ -43,15 +43,7 @@ def evaluate(job: Job, out: Path) -> None:
     for task, sentences in findings.verdicts.items():
         job.progress.say(f"{task}: {sentences[0]}")
     job.progress.say(f"The report is {report}")
-    log_run(
-        config.tracking,
-        config.warehouse,
-        "evaluate",
-        config=config.model_dump(mode="json"),
-        tables=tables,
-        metrics=findings.metrics(),
-        artifacts=files,
-    )
+    job.track("evaluate", tables, metrics=findings.metrics(), artifacts=files)
 
 
 def _find(job: Job, promoted: Promoted) -> Findings:

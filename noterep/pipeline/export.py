@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from noterep.arrays import with_columns
+from noterep.cohort.requests import BY_KEYS
 from noterep.errors import InputError
 from noterep.evaluation.study import make_study
 from noterep.pipeline.job import Job
@@ -63,7 +64,7 @@ def _write_features(
     out: Path, promoted: Promoted, name: str, labels: pa.Table, formats: Sequence[str]
 ) -> None:
     features = promoted.warehouse.read(version_table(name, promoted.numbers[name], "features"))
-    features = features.sort_by([("patient_id", "ascending"), ("index_time", "ascending")])
+    features = features.sort_by(BY_KEYS)
     features = with_columns(labels, n_notes=features["n_notes"], vector=features["vector"])
     if "parquet" in formats:
         pq.write_table(features, _new_file(out, "features.parquet"), row_group_size=_ROWS_PER_GROUP)
@@ -84,7 +85,7 @@ def _labels(job: Job, promoted: Promoted) -> pa.Table:
     if set(study.labels) - set(promoted.label_columns):
         for remark in study.remarks:
             job.progress.say(remark)
-    if fitted_on := promoted.rows().left_out["Test rows that a feature set was fitted on"].sum():
+    if fitted_on := promoted.fitted_test_rows().sum():
         job.progress.say(
             f"{fitted_on:,} test rows are of patients that a feature set was fitted on. Do not test on them."
         )

@@ -1,7 +1,9 @@
 """Which of a source's files are new or changed. All of this happens before Spark starts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from operator import itemgetter
 
 from noterep.config.sources import Dialect, RecordSource
 from noterep.errors import InputError
@@ -9,23 +11,36 @@ from noterep.hashing import fingerprint
 from noterep.locations import is_within
 from noterep.sources.columns import Columns
 from noterep.sources.files import WHOLE_TABLE, SourceFile, content_digest, is_delta, list_files, whole_table
-from noterep.sources.tables import Piece, plan_pieces
+from noterep.sources.tables import Block, plan_pieces, read_piece
 from noterep.threads import map_in_threads
-from noterep.warehouse.foreign import describe_foreign
+from noterep.warehouse.foreign import describe_foreign, scan_foreign
 from noterep.warehouse.state import FileState, SourceState
 from noterep.warehouse.tables import OWN_FOLDERS
 
 
 @dataclass(frozen=True)
 class Extract:
-    location: str
-    state: SourceState
-    pieces: list[tuple[str, Piece]]  # to be read, with their files' names
-    delta_columns: dict[str, str] | None  # ours: theirs, if it is a Delta table that is to be read
+    """A source that is small enough for the driver: the cohort, or the answers."""
 
-    @property
-    def is_news(self) -> bool:
-        return bool(self.pieces or self.delta_columns)
+    location: str
+    columns: Columns
+    dialect: Dialect
+    state: SourceState
+    news: list[SourceFile]
+
+    def read(self, most_blocks: int | None = None) -> list[tuple[str, list[Block]]]:
+        """Each new or changed file's name and blocks."""
+        blocks = islice(((file, block) for file in self.news for block in self._blocks(file)), most_blocks)
+        return [
+            (self.location.rpartition("/")[2] if file.is_table else file.name, [block for _, block in own])
+            for file, own in groupby(blocks, itemgetter(0))
+        ]
+
+    def _blocks(self, file: SourceFile) -> Iterator[Block]:
+        if file.is_table:
+            return ((table, []) for table in scan_foreign(file.path, self.columns))
+        pieces = plan_pieces(file.path, self.columns, self.dialect)
+        return (block for piece in pieces for block in read_piece(piece, self.columns, self.dialect))
 
 
 def refuse_overlap(location: str, warehouse: str) -> None:
@@ -48,18 +63,12 @@ def survey(
     whole: bool,
 ) -> Extract:
     """A source that is read `whole` is read entirely if any of its files came, changed or went."""
-    stock = Stock(dialect, timezone, before)
-    if is_delta(location):
-        changed = stock.take([whole_table(location)], lambda table: describe_foreign(table)[1])
-        theirs = columns.names_in(describe_foreign(location)[0], location) if changed else None
-        return Extract(location, stock.state(whole=True), [], theirs)
-    files = list_files(location)
-    changed = stock.take(files)
-    if whole and stock.has_moved:
-        changed = files
-    plans = map_in_threads(lambda file: plan_pieces(file.path, columns, dialect), changed)
-    pieces = [(file.name, piece) for file, plan in zip(changed, plans, strict=True) for piece in plan]
-    return Extract(location, stock.state(whole=whole), pieces, None)
+    stock, is_table = Stock(dialect, timezone, before), is_delta(location)
+    files = [whole_table(location)] if is_table else list_files(location)
+    changed = stock.take(files, lambda table: describe_foreign(table)[1])
+    news = files if whole and stock.has_moved else changed
+    columns = replace(columns, renamed=dialect.columns)
+    return Extract(location, columns, dialect, stock.state(whole=whole or is_table), news)
 
 
 class Stock:
@@ -73,9 +82,7 @@ class Stock:
         self._seen: dict[str, FileState] = {}
         self._run = run
 
-    def take(
-        self, files: list[SourceFile], version_of: Callable[[str], str] = content_digest
-    ) -> list[SourceFile]:
+    def take(self, files: list[SourceFile], version_of: Callable[[str], str]) -> list[SourceFile]:
         """Those that are new or changed. `version_of` names the contents of a table."""
 
         def look_at(file: SourceFile) -> FileState:

@@ -6,6 +6,7 @@ from noterep.pipeline.annotate import catch_up
 from noterep.pipeline.cohort import update_cohort
 from noterep.pipeline.job import Job
 from noterep.pipeline.latest import update_latest
+from noterep.pipeline.vectors import vectors_of
 from noterep.warehouse.tables import SCHEMAS, version_table
 
 
@@ -38,14 +39,10 @@ def _featurize_cohort(job: Job, name: str, number: int) -> None:
     inputs = fingerprint(state.last_written("notes"), state.last_written("cohort"))
     if version.featurized == inputs:
         return
-    from noterep.pipeline.vectors import vectors_in_spark
-
     catch_up(job, version.annotator)
-    vectors = vectors_in_spark(
-        job, version, job.model(name, number), warehouse.read("cohort", SCHEMAS["cohort"].names)
-    )
     with job.progress.step(f"Featurizing {name}"):
-        warehouse.write(table, vectors, replace=True)
+        cohort = warehouse.read("cohort", SCHEMAS["cohort"].names)
+        warehouse.write(table, vectors_of(job, name, number, cohort), replace=True)
     version.featurized = inputs
     n_notes = warehouse.read(table, ["n_notes"])["n_notes"].to_numpy()
     job.counts[f"features.{name}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}

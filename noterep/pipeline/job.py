@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from noterep.config import Config
-from noterep.evaluation.tracking import check_tracking, log_run
+from noterep.evaluation.tracking import log_run
 from noterep.progress import Reporter
 from noterep.sources.files import content_digest
 from noterep.warehouse.models import load_model
@@ -18,6 +18,9 @@ from noterep.warehouse.writer import Writer, open_writer
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+# Spark's Delta takes seconds to load and one more for each commit. The driver writes up to so much sooner.
+MOST_BYTES_THROUGH_DRIVER = 32 << 20
 
 
 class Job:
@@ -42,9 +45,12 @@ class Job:
     @cached_property
     def spark(self) -> "SparkSession":
         with self.progress.step("Starting Spark"):
+            from noterep.hadoop import require_shared
             from noterep.session import spark_session, with_settings
 
             spark = spark_session(self.config.spark)
+            if "warehouse" in vars(self):
+                require_shared(spark, self.warehouse.location)
         settings = {
             # Delta's default of 50 tasks to read a log makes every action on a small cluster several times slower.
             "spark.databricks.delta.snapshotPartitions": 1 + spark.sparkContext.defaultParallelism // 16,
@@ -66,23 +72,28 @@ class Job:
         self._cleanup.callback(frame.unpersist)
         return frame.persist()
 
+    def write(self, table: str, frame: "DataFrame", size_in_bytes: float, **options: bool) -> None:
+        """The size need only be rough. The options are those of `Writer.write`."""
+        from noterep.stages.arrow import to_arrow
+
+        is_small = size_in_bytes <= MOST_BYTES_THROUGH_DRIVER
+        self.warehouse.write(table, to_arrow(frame) if is_small else frame, **options)
+
     def scratch(self) -> str:
         """A new folder on the driver, which goes when the job ends."""
         return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="noterep-"))
 
-    def track(self, name: str, **results: Any) -> None:
-        """Records a run in MLflow once this job is published."""
+    def track(self, name: str, tables: dict[str, int] | None = None, **results: Any) -> None:
+        """Records a run in MLflow once this job is published. `tables` are the versions it read, if not those."""
         config = self.config
-        check_tracking(config.tracking, config.warehouse)
 
         def log() -> None:
-            tables = Warehouse(config.warehouse).delta_versions()
             log_run(
                 config.tracking,
                 config.warehouse,
                 name,
                 config=config.model_dump(mode="json"),
-                tables=tables,
+                tables=tables or Warehouse(config.warehouse).delta_versions(),
                 **results,
             )
 

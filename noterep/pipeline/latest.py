@@ -5,19 +5,15 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import TIME, conform, with_columns
+from noterep.arrays import TIME, with_columns
 from noterep.cohort import changes
 from noterep.pipeline.annotate import catch_up
 from noterep.pipeline.job import Job
-from noterep.representations.base import Representation
-from noterep.representations.vectors import vector_fields
+from noterep.pipeline.vectors import vectors_of
 from noterep.warehouse import latest
-from noterep.warehouse.patients import by_annotator, read_ends, vectors_on_driver
+from noterep.warehouse.patients import by_annotator, read_ends
 from noterep.warehouse.state import Refreshed, Version
 from noterep.warehouse.tables import RUN, version_table
-
-# Up to so many patients, the driver alone is done before Spark has shuffled their notes.
-MOST_ON_DRIVER = 50_000
 
 
 def update_latest(job: Job, name: str, number: int, as_of: datetime) -> pa.Array:
@@ -32,8 +28,11 @@ def update_latest(job: Job, name: str, number: int, as_of: datetime) -> pa.Array
         changed, present = _changed_and_present(job, version, as_of)
         is_present = pc.is_in(changed, present)
         patients, gone = changed.filter(is_present), changed.filter(pc.invert(is_present))
-        if len(changed) or not warehouse.has(table):
-            _write(job, table, version, job.model(name, number), patients, gone, as_of)
+        if len(patients) or not warehouse.has(table):
+            rows = with_columns(pa.table({"patient_id": patients}), index_time=pa.scalar(as_of, TIME))
+            warehouse.write(table, vectors_of(job, name, number, rows).select(latest.COLUMNS))
+        if len(gone):
+            latest.mark_gone(warehouse, table, gone)
         if warehouse.count_rows(table) > 2 * len(present):
             latest.drop_superseded(warehouse, table)
     version.refreshed = now
@@ -55,26 +54,3 @@ def _changed_and_present(job: Job, version: Version, as_of: datetime) -> tuple[p
     changed, present = changes.patients_where(notes, moved, changes.has_note(as_of))
     amended = warehouse.read("replacements", ["patient_id"], pc.field(RUN) > before.run)["patient_id"]
     return pc.unique(pa.chunked_array([changed, *amended.chunks])), present
-
-
-def _write(
-    job: Job,
-    table: str,
-    version: Version,
-    model: Representation,
-    patients: pa.Array,
-    gone: pa.Array,
-    as_of: datetime,
-) -> None:
-    warehouse = job.warehouse
-    rows = with_columns(pa.table({"patient_id": patients}), index_time=pa.scalar(as_of, TIME))
-    schema = pa.schema([("patient_id", pa.string()), *vector_fields(model)])
-    parts = [pa.table({"patient_id": gone})]
-    if len(rows) <= MOST_ON_DRIVER:
-        parts.append(vectors_on_driver(warehouse, rows, version, model))
-    else:
-        from noterep.pipeline.vectors import vectors_in_spark
-
-        warehouse.write(table, vectors_in_spark(job, version, model, rows).select(*schema.names))
-    if any(map(len, parts)) or not warehouse.has(table):
-        warehouse.write(table, pa.concat_tables(conform(part, schema) for part in parts))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.arrays import mask, whole
+from noterep.cohort.requests import BY_KEYS, KEYS
 from noterep.errors import InputError
 from noterep.evaluation.plan import Rows
 from noterep.evaluation.standardized import Matrix
@@ -17,9 +18,6 @@ from noterep.warehouse.models import load_model
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import SCHEMAS, version_table
 
-_KEYS = ["patient_id", "index_time"]
-_BY_KEYS = [(key, "ascending") for key in _KEYS]
-
 
 class Promoted:
     def __init__(self, warehouse: Warehouse, names: Sequence[str]) -> None:
@@ -27,7 +25,7 @@ class Promoted:
         self.numbers = {name: state.feature_sets[name].promoted for name in names}
         self.label_columns = state.cohort.labels if state.cohort else []
         self.cohort = warehouse.read("cohort", [*SCHEMAS["cohort"].names, *self.label_columns]).sort_by(
-            _BY_KEYS
+            BY_KEYS
         )
 
     def spec(self, name: str) -> dict:
@@ -52,25 +50,30 @@ class Promoted:
         present = mask(vectors.is_valid())
         return stack_vectors(vectors.take(np.where(present[order], order, present.argmax())))
 
-    def rows(self) -> Rows:
-        patients = whole(self.cohort["patient_id"])
-        train, test = (mask(pc.equal(self.cohort["split"], split)) for split in ("train", "test"))
+    def fitted_test_rows(self) -> np.ndarray:
+        """Whether each row is a test row of a patient that some feature set was fitted on."""
         fitted = pa.concat_tables(
             self.warehouse.read(version_table(name, number, "training_rows"), ["patient_id"])
             for name, number in self.numbers.items()
         )
-        was_fitted = mask(pc.is_in(patients, whole(fitted["patient_id"])))
+        return self._in_split("test") & mask(pc.is_in(self.cohort["patient_id"], whole(fitted["patient_id"])))
+
+    def rows(self) -> Rows:
         left_out = {
-            "No notes in the lookback": ~self.n_notes.any(axis=0),
-            "Notes that some feature set cannot read": ~self.n_notes.all(axis=0),
-            "Test rows that a feature set was fitted on": test & was_fitted,
+            "No notes in the lookback": self.n_notes.max(axis=0) == 0,
+            "Notes that some feature set cannot read": self.n_notes.min(axis=0) == 0,
+            "Test rows that a feature set was fitted on": self.fitted_test_rows(),
         }
-        return Rows(patients.dictionary_encode().indices.to_numpy(), train, test, left_out)
+        patients = whole(self.cohort["patient_id"]).dictionary_encode().indices.to_numpy()
+        return Rows(patients, self._in_split("train"), self._in_split("test"), left_out)
+
+    def _in_split(self, split: str) -> np.ndarray:
+        return mask(pc.equal(self.cohort["split"], split))
 
     def _column(self, name: str, column: str) -> tuple[pa.ChunkedArray, np.ndarray]:
         """A column of the features as it is stored, and where each cohort row is in it."""
-        rows = self.warehouse.read(version_table(name, self.numbers[name], "features"), [*_KEYS, column])
-        order = pc.sort_indices(rows, _BY_KEYS)
-        if not all(rows[key].take(order).equals(self.cohort[key]) for key in _KEYS):
+        rows = self.warehouse.read(version_table(name, self.numbers[name], "features"), [*KEYS, column])
+        order = pc.sort_indices(rows, BY_KEYS)
+        if not all(rows[key].take(order).equals(self.cohort[key]) for key in KEYS):
             raise InputError(f"Another job replaced the features of {name} meanwhile. Run this one again.")
         return rows[column], order.to_numpy().astype(np.int64)

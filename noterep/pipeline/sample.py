@@ -20,7 +20,7 @@ from noterep.sources.files import SourceFile
 from noterep.sources.formats.reader import Part, Reader
 from noterep.sources.groups import joined
 from noterep.sources.tables import Block, drop_empty_rows
-from noterep.warehouse.foreign import describe_foreign, scan_foreign
+from noterep.warehouse.foreign import scan_foreign
 
 _WHOLE_BYTES, _WHOLE_FILES = 64 << 20, 200  # a table within both is read whole
 _BLOCKS = 4  # of a larger one, from files that lie evenly apart
@@ -102,8 +102,7 @@ def _table_blocks(job: Job, reader: Reader, part: Part) -> Iterator[Block]:
             rows[start : start + _TABLE_ROWS] for start in range(0, len(rows), _TABLE_ROWS)
         )
     else:
-        columns = reader.mapping.every_table[part.table].columns
-        tables = scan_foreign(location, columns.names_in(describe_foreign(location)[0], location))
+        tables = scan_foreign(location, reader.mapping.every_table[part.table].columns)
     return ((drop_empty_rows(table), []) for table in tables)
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
 from noterep.arrays import TIME, to_lists, with_columns
-from noterep.cohort.requests import KEYS, read_keys
+from noterep.cohort.requests import BY_KEYS, KEYS, read_keys
 from noterep.errors import InputError
 from noterep.representations.base import Representation
 from noterep.representations.cooccurrence import Cells, count_unit
@@ -163,7 +163,7 @@ class FeatureSet:
 
 def _in_order(rows: pa.Table, timezone: str) -> pd.DataFrame:
     """Sorted in pandas, where that copies no vector."""
-    order = pc.sort_indices(rows, [(key, "ascending") for key in KEYS])
+    order = pc.sort_indices(rows, BY_KEYS)
     return to_pandas(rows, timezone).iloc[order.to_numpy()].reset_index(drop=True)
 
 

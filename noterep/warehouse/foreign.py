@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from noterep.sources.columns import Columns
 from noterep.warehouse.reader import open_delta
 
 
@@ -13,8 +14,9 @@ def describe_foreign(location: str) -> tuple[list[str], str]:
     return [field.name for field in table.schema().fields], f"{table.metadata().id}@{table.version()}"
 
 
-def scan_foreign(location: str, columns: dict[str, str]) -> Iterator[pa.Table]:
+def scan_foreign(location: str, wanted: Columns) -> Iterator[pa.Table]:
     """Without a JVM, and under our column names."""
+    columns = wanted.names_in(describe_foreign(location)[0], location)
     for batch in open_delta(location).scan(columns=list(dict.fromkeys(columns.values()))):
         rows = pa.record_batch(batch)
         yield pa.table({ours: _plain(rows[theirs]) for ours, theirs in columns.items()})

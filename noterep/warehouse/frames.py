@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from noterep.errors import InputError
-from noterep.hadoop import reach, require_shared
+from noterep.hadoop import reach
 from noterep.session import partitions_for, with_settings
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, BUCKETS, GIVEN, RUN, SCHEMAS, table_properties
@@ -129,7 +129,6 @@ def _partition_keys(partitions: int) -> list[int]:
 
 def write_frame(frame: DataFrame, location: str, table: str, run: int, *, create: bool) -> None:
     spark = frame.sparkSession
-    require_shared(spark, location)
     frame = frame.withColumn(RUN, F.lit(run).cast("long"))
     if "patient_id" in frame.columns:
         frame = frame.withColumn(BUCKET, bucket())

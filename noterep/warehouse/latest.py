@@ -8,7 +8,7 @@ from itertools import pairwise, starmap
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import whole
+from noterep.arrays import conform, whole
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, BUCKETS, RUN
 from noterep.warehouse.writer import Writer
@@ -27,6 +27,10 @@ def _newest(rows: pa.Table) -> pa.Table:
     runs = newest[f"{RUN}_max"].take(pc.index_in(rows["patient_id"], whole(newest["patient_id"])))
     is_current = pc.and_(pc.equal(rows[RUN], runs), rows["n_notes"].is_valid())
     return (rows if pc.all(is_current).as_py() else rows.filter(is_current)).select(COLUMNS)
+
+
+def mark_gone(warehouse: Writer, table: str, patients: pa.Array) -> None:
+    warehouse.write(table, conform(pa.table({"patient_id": patients}), warehouse.schema(table)))
 
 
 def drop_superseded(warehouse: Writer, table: str) -> None:

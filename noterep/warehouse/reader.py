@@ -24,6 +24,7 @@ class Warehouse:
     def __init__(self, location: str) -> None:
         self.location = location.rstrip("/")
         self._filesystem, self._root = filesystem(self.location)
+        self._commits = self._commits_of_runs()
         self.state = self._published_state()
 
     def path(self, table: str) -> str:
@@ -68,7 +69,7 @@ class Warehouse:
 
     def files(self, table: str) -> pa.Table:
         """Each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
-        return pa.table(self.delta(table).get_add_actions(flatten=True))
+        return _files(self.delta(table))
 
     def data_files(self, table: str, after_run: int = 0) -> dict[str, int]:
         """The location and size of each file that has published rows from later than `after_run`."""
@@ -87,19 +88,27 @@ class Warehouse:
     def delta_versions(self) -> dict[str, int]:
         return {table: self.delta(table).version() for table in self.state.tables if "/" not in table}
 
+    def is_current(self) -> bool:
+        """Whether no job has published since this was opened."""
+        return self._commits_of_runs() == self._commits
+
     def delta(self, table: str) -> DeltaTable:
         return open_delta(self.path(table))
 
     def every_row(self, table: str) -> ds.Dataset:
         """Published or not."""
-        # With deltalake's own file system, Python often aborts at exit.
-        folder = fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem)
-        return self.delta(table).to_pyarrow_dataset(filesystem=folder)
+        return self._rows_of(table, self.delta(table))
 
-    def _exists(self, table: str) -> bool:
-        log = fs.FileSelector(f"{self._root}/{table}/_delta_log", allow_not_found=True)
+    def _rows_of(self, table: str, delta: DeltaTable) -> ds.Dataset:
+        # With deltalake's own file system, Python often aborts at exit.
+        return delta.to_pyarrow_dataset(
+            filesystem=fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem)
+        )
+
+    def _commits_of_runs(self) -> set[str]:
+        log = fs.FileSelector(f"{self._root}/runs/_delta_log", allow_not_found=True)
         with reaching(self.location):
-            return any(file.extension == "json" for file in self._filesystem.get_file_info(log))
+            return {file.path for file in self._filesystem.get_file_info(log) if file.extension == "json"}
 
     def _is_published(self, table: str, where: pc.Expression | None) -> pc.Expression:
         runs = self.state.tables[table]
@@ -115,12 +124,11 @@ class Warehouse:
         return published
 
     def _published_state(self) -> State:
-        if not self._exists("runs"):
+        if not self._commits:
             return State()
-        last = pc.max(self.files("runs")[f"max.{RUN}"])
-        state = json.loads(
-            self.every_row("runs").to_table(["state"], pc.field(RUN) == last)["state"][0].as_py()
-        )
+        runs = self.delta("runs")
+        is_last = pc.field(RUN) == pc.max(_files(runs)[f"max.{RUN}"])
+        state = json.loads(self._rows_of("runs", runs).to_table(["state"], is_last)["state"][0].as_py())
         if state["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"{self.location} has format {state['format_version']}, and this release reads up to "
@@ -143,9 +151,11 @@ def open_published(location: str) -> Warehouse:
 
 def read_consistently(location: str, read: Callable[[Warehouse], Result]) -> Result:
     """Reads again if a job published meanwhile, since it may then have deleted the rows that it replaced."""
-    warehouse = Warehouse(location)
     while True:
-        result, latest = read(warehouse), Warehouse(location)
-        if latest.state.run == warehouse.state.run:
+        result = read(warehouse := Warehouse(location))
+        if warehouse.is_current():
             return result
-        warehouse = latest
+
+
+def _files(delta: DeltaTable) -> pa.Table:
+    return pa.table(delta.get_add_actions(flatten=True))

@@ -125,16 +125,12 @@ class State(BaseModel):
     cohort: CohortState | None = None
     last_prose: int = 0  # the last run that stored notes with text
     annotator: str | None = None
-    annotated: dict[str, int] = Field(
-        default_factory=dict
-    )  # for each annotator, the last run whose notes it has read
+    annotated: dict[str, int] = Field(default_factory=dict)  # the last run whose notes each annotator read
     feature_sets: dict[str, FeatureSetState] = Field(default_factory=dict)
     adr: AdrModel | None = None
     worklist: Worklist | None = None
     as_of: datetime | None = None  # the latest of any refresh
-    last_refresh: datetime | None = (
-        None  # the `as_of` of the last one, which may have been for an earlier date
-    )
+    last_refresh: datetime | None = None  # the `as_of` of the last one, which may be earlier
     salt: str = ""
     erasure: Erasure | None = None
 

@@ -1,4 +1,4 @@
-"""The tables' names and columns. docs/python.md describes them."""
+"""The tables' names and columns. docs/tables.md describes them."""
 
 import zlib
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from noterep.adr.schemas import ANSWER_ROWS, READINGS, SAID, WORKLIST
-from noterep.arrays import TIME, Column
+from noterep.arrays import TIME, Column, whole
 
 RUN = "_run"
 # Files are laid out by a hash of the patient id, so that Delta's log can locate a patient without naming one.
@@ -131,6 +131,6 @@ def table_properties(columns: Sequence[str]) -> dict[str, str]:
 
 def buckets_of(patient_ids: Column) -> np.ndarray:
     """CRC-32, because Spark has it too."""
-    return np.array(
-        [zlib.crc32((name or "").encode()) % BUCKETS for name in patient_ids.to_pylist()], np.int32
-    )
+    encoded = whole(patient_ids).fill_null("").dictionary_encode()
+    buckets = [zlib.crc32(name.encode()) % BUCKETS for name in encoded.dictionary.to_pylist()]
+    return np.array(buckets, np.int32)[encoded.indices.to_numpy()]

@@ -38,7 +38,7 @@ class Writer(Warehouse):
         replace: bool = False,
         about_no_patient: bool = False,
     ) -> None:
-        """Spark writes a DataFrame. The driver writes Arrow tables, which saves seconds on small ones.
+        """Spark writes a DataFrame, and the driver Arrow tables.
 
         Erasure finds a patient's rows by `patient_id`, so a table without it must declare that it needs none.
         """
@@ -61,7 +61,7 @@ class Writer(Warehouse):
         """False, and nothing written, if the run changed nothing. What is written afterwards is the next run."""
         if self.state == self.published:
             return False
-        self.require_lock(overtaken=self._published_state().run != self.published.run)
+        self.require_lock(overtaken=Warehouse(self.location).state.run != self.published.run)
         self.state.run = self.run
         record = [
             self.run,
@@ -102,7 +102,7 @@ class Writer(Warehouse):
             schema,
             parts,
             mode="overwrite" if create else "append",
-            schema_mode="overwrite" if create else None,
+            schema_mode="overwrite" if create else "merge",
             configuration=table_properties(schema.names) if create else None,
         )
 

@@ -14,7 +14,7 @@ from noterep.locations import filesystem, output_folder
 from noterep.warehouse.lock import lease
 from noterep.warehouse.writer import open_writer, write_arrow
 from tests.cluster.servers import BUCKET, HOST, KEY, SECRET, free_ports, upload
-from tests.hospital import CONFIG, Site, assert_same_frames
+from tests.hospital import CONFIG, Site, as_if_large, assert_same_frames
 from tests.naive import Row, day
 
 pytestmark = pytest.mark.cluster
@@ -63,7 +63,8 @@ def assert_same_tables(remote, local):
 
 def test_run_refresh_and_erase(s3, spark, site, tmp_path):
     remote = RemoteSite(tmp_path / "remote").create()
-    remote.do("run")
+    with as_if_large():
+        remote.do("run")
     assert_same_tables(remote, site)
 
     for each in (remote, site):

@@ -193,6 +193,7 @@ def test_no_failure_names_a_patient(spark, tmp_path, monkeypatch, capfd):
     errors = []
     for place, fault in [
         ("noterep.stages.ingest.resolve", lambda notes, _: int(str(notes))),  # on an executor
+        ("noterep.stages.annotate.distinct_tokens", lambda _: int(NAME)),
         ("noterep.warehouse.patients.featurize", lambda windows, _: {}[str(windows)]),  # on the driver
     ]:
         with monkeypatch.context() as patches, pytest.raises(Exception, match="withheld") as error:

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from noterep.cohort import ccs
 from noterep.pipeline import corpus, fit
 from noterep.stages.arrow import to_arrow
-from tests.hospital import PATIENTS, vectors_of
+from tests.hospital import PATIENTS, as_if_large, vectors_of
 from tests.naive import day
 
 GRU = "{kind: gru, units: 5, dim: 8, epochs: 3, max_notes: 3, initial: glove}"
@@ -34,8 +34,8 @@ def diagnose(site, days):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", ["default", pytest.param("3.5", marks=pytest.mark.spark35)])
-def test_it_is_a_feature_set_like_any_other(site, monkeypatch, capfd, line):
+@pytest.mark.spark35
+def test_it_is_a_feature_set_like_any_other(site, monkeypatch, capfd):
     diagnose(site, {DIABETES: 5, HYPERTENSION: 20, THYROID: 31})
     validation = {"split": "validation"}
     site.write(
@@ -49,7 +49,8 @@ def test_it_is_a_feature_set_like_any_other(site, monkeypatch, capfd, line):
     with monkeypatch.context() as failing, pytest.raises(ZeroDivisionError):
         failing.setattr(fit, "_network_files", lambda *_: 1 / 0)
         site.do("run", **settings)
-    site.do("run", **settings)
+    with as_if_large():
+        site.do("run", **settings)
     assert "gru: resuming after epoch 3" in capfd.readouterr().err
 
     # With a lookback of 20 days, the rows of day 15 see only the first code, and those of day 30 the second.

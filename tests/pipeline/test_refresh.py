@@ -1,7 +1,7 @@
 import json
 import random
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
@@ -10,7 +10,7 @@ from deltalake import DeltaTable
 
 from noterep.warehouse import upkeep
 from noterep.warehouse.reader import Warehouse
-from tests.hospital import PATIENTS, assert_same_frames, first_notes, vectors_of
+from tests.hospital import PATIENTS, as_if_large, assert_same_frames, first_notes, vectors_of
 from tests.naive import Hospital, Row, assert_same_vector, day, pooled, random_delivery
 
 LOOKBACK = timedelta(days=20)
@@ -54,8 +54,8 @@ def test_any_deliveries_and_refreshes_equal_a_rebuild_and_the_naive_rules(site, 
         if step == 14:
             for log in site.warehouse.rglob("_delta_log"):
                 DeltaTable(log.parent).vacuum(0, dry_run=False, enforce_retention_duration=False, full=True)
-        monkeypatch.setattr("noterep.pipeline.latest.MOST_ON_DRIVER", 0 if step == 9 else 100)
-        site.do("refresh", "--as-of", now.isoformat(), sources__notes__max_rejected_share=1)
+        with as_if_large() if step == 9 else nullcontext():
+            site.do("refresh", "--as-of", now.isoformat(), sources__notes__max_rejected_share=1)
         assert_current(site, naive, now)
     warehouse = Warehouse(str(site.warehouse))
     assert max(len(warehouse.files(table)) for table in [*warehouse.state.tables, "runs"]) <= 4

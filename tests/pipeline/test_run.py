@@ -7,7 +7,7 @@ import pytest
 from deltalake import DeltaTable
 
 import noterep
-from tests.hospital import PATIENTS, Site, assert_naive_features, assert_same_frames, first_notes
+from tests.hospital import PATIENTS, Site, as_if_large, assert_naive_features, assert_same_frames, first_notes
 from tests.naive import Row, day
 
 LOOKBACK = timedelta(days=20)
@@ -40,6 +40,37 @@ def test_tables_open_without_spark_and_their_logs_name_nobody(fitted):
     ] == []
 
 
+@pytest.mark.spark35
+def test_the_driver_writes_what_the_executors_do(fitted, tmp_path):
+    small = Site(tmp_path).create()
+    small.do("run")
+    assert small.delta_tables() == fitted.delta_tables()
+    assert [path for path in small.files_with(*PATIENTS, "old1", "fever") if "_delta_log" in path.parts] == []
+    for site, engine in ((small, "delta-rs"), (fitted, "Apache-Spark")):
+        for table in ("notes", "events", "mentions", "cooccurrence", "feature_sets/glove/v1/features"):
+            assert next(DeltaTable(site.warehouse / table).history())["engineInfo"].startswith(engine)
+
+    small.write("notes/more.csv", [Row("new", PATIENTS[0], day(29), "fever rash")])
+    with as_if_large():
+        small.do("run")
+    assert_naive_features(small.store, small.glove(), LOOKBACK)
+
+
+def test_a_cohort_s_labels_may_change_and_it_may_be_a_delta_table(site, spark):
+    rows = [(row["patient_id"], row["index_time"], row["split"], True) for row in site.cohort]
+    frame = spark.createDataFrame(rows, ["Patient ID", "index_time", "split", "30 day stay"]).coalesce(1)
+    options = {"delta.columnMapping.mode": "name", "delta.enableDeletionVectors": "true"}
+    frame.write.format("delta").options(**options).save(str(site.folder / "cohort"))
+    spark.sql(f"DELETE FROM delta.`{site.folder / 'cohort'}` WHERE `Patient ID` = 'nobody'")
+    before = site.glove().features()
+    site.do("featurize", cohort__path="cohort")
+    assert list(site.store.table("cohort").columns) == ["patient_id", "index_time", "split", "30_day_stay"]
+    assert_same_frames(site.glove().features(), before[before["patient_id"] != "nobody"])
+    site.do("featurize")
+    assert site.store.table("cohort")["sick"].sum() == 12
+    assert [path for path in site.files_with(*PATIENTS) if "_delta_log" in path.parts] == []
+
+
 def test_a_second_run_writes_nothing_even_if_the_extract_was_copied_again(site):
     before = site.files()
     site.write("notes/first.csv", first_notes())
@@ -66,7 +97,8 @@ def test_the_future_test_patients_and_partitioning_change_nothing_fitted(fitted,
     for module in ("noterep.pipeline.deliveries", "noterep.pipeline.corpus", "noterep.warehouse.frames"):
         monkeypatch.setattr(f"{module}.partitions_for", lambda *_: 5)
     monkeypatch.setattr("noterep.representations.glove_trainer.available_cores", lambda: 3)
-    other.do("run")
+    with as_if_large():
+        other.do("run")
 
     assert_same_frames(other.glove().concept_vectors(), fitted.glove().concept_vectors())
     assert (other.glove().cooccurrence()[1] != fitted.glove().cooccurrence()[1]).nnz == 0

@@ -15,6 +15,7 @@ from noterep.arrays import to_lists
 from noterep.warehouse import latest
 from noterep.warehouse.frames import bucket, by_patient
 from noterep.warehouse.patients import of_patients
+from noterep.warehouse.reader import read_consistently
 from noterep.warehouse.tables import BUCKETS
 from noterep.warehouse.upkeep import sweep
 from noterep.warehouse.writer import open_writer
@@ -43,6 +44,18 @@ def test_some_patients_are_a_part_of_all(fitted):
     for nobody in ([], 42, [1.0, None], {"absent"}):
         assert list(glove.features(nobody).columns) == list(everyone.columns)
         assert glove.features(nobody).empty
+
+
+def test_a_read_is_repeated_if_a_job_publishes_meanwhile(site):
+    seen = []
+
+    def read(warehouse):
+        seen.append(warehouse.state.run)
+        if len(seen) == 1:
+            site.do("refresh", "--as-of", "2024-02-06")
+        return warehouse.state.run
+
+    assert (read_consistently(str(site.warehouse), read), seen) == (2, [1, 2])
 
 
 def test_reading_a_patient_loads_no_spark(fitted):

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from noterep.adr.findings import Trial, find
 from noterep.adr.reviews import Review
-from noterep.config.adr import Adr
 from noterep.errors import InputError
-from noterep.evaluation.tracking import check_tracking, log_run
-from noterep.pipeline.adr.reviews import load_reviews, read_reviews
+from noterep.evaluation.tracking import check_tracking
+from noterep.pipeline.adr.reviews import load_reviews, readings_of
 from noterep.pipeline.ingest import ingest
 from noterep.pipeline.job import Job, start_job
 from noterep.pipeline.output import make_writable, writing
@@ -27,27 +26,19 @@ def evaluate(job: Job, out: Path) -> None:
 
     warehouse = open_published(config.warehouse)
     tables, model = warehouse.delta_versions(), trained_model(warehouse)
-    training, validation, test = _divide(job, warehouse, load_reviews(warehouse, config))
-    reader, causality = load_reader(warehouse, (config.adr or Adr()).precision), load_causality(warehouse)
-    trial = Trial(training, validation, test, read_reviews(job, reader, test, "test"))
+    training, validation, test = _as_fitted(job, warehouse, load_reviews(warehouse, config))
+    reader, causality = load_reader(warehouse, config.adr_settings.precision), load_causality(warehouse)
+    trial = Trial(training, validation, test, readings_of(job, reader, test, "test"))
     with job.progress.step("Fitting the baselines"):
         findings = find(trial, reader, causality, config.seed)
     with writing(out):
         files = findings.write(out, model.encoder)
     for sentence in (*findings.headlines(), f"The report is {files[-1]}"):
         job.progress.say(sentence)
-    log_run(
-        config.tracking,
-        config.warehouse,
-        "adr evaluate",
-        config=config.model_dump(mode="json"),
-        tables=tables,
-        metrics=findings.metrics(),
-        artifacts=files,
-    )
+    job.track("adr evaluate", tables, metrics=findings.metrics(), artifacts=files)
 
 
-def _divide(job: Job, warehouse: Warehouse, reviews: list[Review]) -> list[list[Review]]:
+def _as_fitted(job: Job, warehouse: Warehouse, reviews: list[Review]) -> list[list[Review]]:
     """The baselines get the model's own patients, and none of those is tested on, whatever the splits now say."""
     fitted = dict(zip(*warehouse.read(ADR_PATIENTS).to_pydict().values(), strict=True))
     held_out = [review for review in reviews if review.split == "test"]

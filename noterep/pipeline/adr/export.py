@@ -8,7 +8,6 @@ from noterep.adr.cases import PairFinder
 from noterep.adr.entries import Entry
 from noterep.adr.page import Page, render_page
 from noterep.adr.sheet import write_sheet
-from noterep.config.adr import Adr
 from noterep.errors import InputError
 from noterep.pipeline.job import Job
 from noterep.pipeline.output import make_writable, writing
@@ -39,7 +38,7 @@ def export(job: Job, out: Path) -> None:
             )
     entries, finder = (
         read_consistently(config.warehouse, _ranked),
-        PairFinder(config.adr or Adr(), config.context),
+        PairFinder(config.adr_settings, config.context),
     )
     counts = Counter(entry.row["category"] for entry in entries)
     starts = range(0, max(len(entries), 1), PAIRS_PER_PAGE)

@@ -9,7 +9,6 @@ from noterep.adr.relevance import CASES_AT_ONCE, Reader, Reading
 from noterep.adr.reviews import Review, known_answers
 from noterep.cohort.splits import hashed_split
 from noterep.config import Config
-from noterep.config.adr import Adr
 from noterep.errors import InputError
 from noterep.pipeline.job import Job
 from noterep.pipeline.networks import uses_executors
@@ -18,7 +17,7 @@ from noterep.warehouse.reader import Warehouse
 
 
 def load_reviews(warehouse: Warehouse, config: Config) -> list[Review]:
-    settings, given = config.adr or Adr(), read_given(warehouse)
+    settings, given = config.adr_settings, read_given(warehouse)
     texts = read_texts(warehouse, [each.note for each in given])
     if not (given := [each for each in given if texts[each.note["version"]]]):
         raise InputError(
@@ -49,7 +48,7 @@ def _splits(warehouse: Warehouse, patients: list[str]) -> list[str]:
     return [stated.get(patient, split) for patient, split in zip(patients, hashed, strict=True)]
 
 
-def read_reviews(job: Job, reader: Reader, reviews: Sequence[Review], whose: str) -> list[Reading]:
+def readings_of(job: Job, reader: Reader, reviews: Sequence[Review], whose: str) -> list[Reading]:
     """Where the encoder is trained: in this process, or on the executors."""
     workers = job.config.training.workers
     size = max(1, min(CASES_AT_ONCE, -(-len(reviews) // workers)))
@@ -57,7 +56,7 @@ def read_reviews(job: Job, reader: Reader, reviews: Sequence[Review], whose: str
         [review.case for review in reviews[start : start + size]] for start in range(0, len(reviews), size)
     ]
     name = f"Reading the notes of {whose} patients"
-    if uses_executors(job):
+    if batches and uses_executors(job):
         from noterep.stages.adr import read_on_executors
 
         spark = job.spark

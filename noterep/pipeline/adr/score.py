@@ -18,6 +18,8 @@ from noterep.warehouse.tables import ADR_READINGS
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+_BYTES_PER_READING = 500
+
 
 def score(job: Job) -> None:
     ingest(job)
@@ -25,7 +27,7 @@ def score(job: Job) -> None:
 
 
 def update_worklist(job: Job) -> None:
-    settings, state = job.config.adr or Adr(), job.warehouse.state
+    settings, state = job.config.adr_settings, job.warehouse.state
     if not state.last_prose:
         raise InputError("The ADR worklist needs notes with their text. Name them under `sources.notes`.")
     finder = PairFinder(settings, job.config.context)
@@ -66,7 +68,8 @@ def _read_notes(job: Job, finder: PairFinder, after_run: int) -> int:
             reader = load_reader(warehouse, finder.settings.precision)
             pairs = stages.assess(pairs, count, Assessor(finder, reader, load_causality(warehouse)))
         if count or not after_run:
-            warehouse.write(ADR_READINGS, frames.shaped(pairs, ADR_READINGS), replace=not after_run)
+            readings = frames.shaped(pairs, ADR_READINGS)
+            job.write(ADR_READINGS, readings, count * _BYTES_PER_READING, replace=not after_run)
     return count
 
 

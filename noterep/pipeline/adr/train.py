@@ -11,10 +11,9 @@ from noterep.adr.relevance import CLASSES, Reader, Reading
 from noterep.adr.reviews import Review
 from noterep.adr.splits import divide, has_categories, in_two_folds
 from noterep.bert.classifier import PairClassifier
-from noterep.config.adr import Adr
 from noterep.errors import InputError
 from noterep.evaluation.tracking import check_tracking, redact
-from noterep.pipeline.adr.reviews import load_reviews, read_reviews
+from noterep.pipeline.adr.reviews import load_reviews, readings_of
 from noterep.pipeline.ingest import ingest
 from noterep.pipeline.job import Job
 from noterep.pipeline.networks import train_network
@@ -26,14 +25,12 @@ _PATIENCE = 2
 
 
 def train(job: Job) -> None:
-    config, settings = job.config, job.config.adr or Adr()
+    config, settings = job.config, job.config.adr_settings
     check_tracking(config.tracking, config.warehouse)
     with job.progress.step("Loading the encoder"):
         classifier = PairClassifier.from_checkpoint(settings.encoder, len(CLASSES), config.seed)
     ingest(job)
-    job.warehouse.publish(
-        "ingest", job.counts, job.progress.seconds
-    )  # it need not be repeated if training fails
+    job.warehouse.publish("ingest", job.counts, job.progress.seconds)  # so it stays if training fails
     job.counts = {}
     training, validation = divide(load_reviews(job.warehouse, config))
     if not (questions := questions_with_evidence(training)):
@@ -48,10 +45,9 @@ def train(job: Job) -> None:
         )
     reader, curves = _fine_tune(job, "the encoder", untrained, examples)
 
-    causality = None
+    causality, held_out = None, [review for review in validation if review.is_whole]
     if has_categories(training):
-        held_out = [review for review in validation if review.is_whole]
-        checked = _labelled(held_out, read_reviews(job, reader, held_out, "validation"))
+        checked = _labelled(held_out, readings_of(job, reader, held_out, "validation"))
         learned = _cross_fitted(job, untrained, examples, training)
         with job.progress.step("Fitting the causality models"):
             causality = Causality.fit(learned, checked if held_out else learned, config.seed)
@@ -64,10 +60,13 @@ def train(job: Job) -> None:
         "cases": len(training + validation),
         "examples": len(examples),
     }
+    judged_on = (
+        "in validation" if held_out else "on its own training cases, since no validation case is complete"
+    )
     job.progress.say(
         f"Questions that the encoder answers: {', '.join(map(str, questions))}. "
         + (
-            f"Of the causality models, {causality.best} did best in validation."
+            f"Of the causality models, {causality.best} did best {judged_on}."
             if causality
             else "The answers give no categories to learn, so there are no causality models."
         )
@@ -78,7 +77,7 @@ def train(job: Job) -> None:
 def _fine_tune(
     job: Job, name: str, reader: Reader, examples: pa.Table
 ) -> tuple[Reader, dict[str, list[float]]]:
-    settings = job.config.adr or Adr()
+    settings = job.config.adr_settings
     rate = settings.learning_rate or reader.classifier.usual_learning_rate
     learner = reader.classifier.learner(rate, settings.precision)
     schedule = Schedule(settings.batch_size, settings.epochs, _PATIENCE, job.config.seed)
@@ -94,7 +93,7 @@ def _cross_fitted(job: Job, untrained: Reader, examples: pa.Table, training: lis
         reader, _ = _fine_tune(job, f"fold {number}", untrained, examples.filter(others))
         whole = [review for review in fold if review.is_whole]
         reviews += whole
-        readings += read_reviews(job, reader, whole, f"fold {number}'s held-out")
+        readings += readings_of(job, reader, whole, f"fold {number}'s held-out")
     return _labelled(reviews, readings)
 
 
