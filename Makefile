@@ -21,7 +21,7 @@ test: setup
 	$(BIN)/pytest --durations=10
 
 test-slow: setup .venv-peers/.installed
-	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not spark35' --durations=10
+	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m slow --durations=10
 	$(MAKE) SPARK=3.5 test-spark35
 
 test-spark35: setup

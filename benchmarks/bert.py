@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 from safetensors.numpy import save_file
 from sklearn.metrics import f1_score
+from tokenizers import Tokenizer
 
 from benchmarks.annotation import prose
 from benchmarks.harness import Comparison, Measurement, Options, measure_cpu
@@ -147,7 +148,9 @@ def _paragraphs(model: PairClassifier, data: Path, count: int) -> list[str]:
     random, notes = np.random.default_rng(0), prose(data)
     texts = notes.take(random.choice(len(notes), count, replace=False)).to_pylist()
     room = model.max_tokens - len(model.encode([QUESTION], [""])["token_ids"][0])
+    tokenizer = Tokenizer.from_str(model.tokenizer_json)
+    offsets = (tokenizer.encode(text, add_special_tokens=False).offsets for text in texts)
     return [
-        text[: offsets[: random.integers(100, room, endpoint=True)][-1, 1]]
-        for text, offsets in zip(texts, model.token_offsets(texts), strict=True)
+        text[: own[: random.integers(100, room, endpoint=True)][-1][1]]
+        for text, own in zip(texts, offsets, strict=True)
     ]

@@ -17,12 +17,8 @@ _HOMES = {
     "InputError": "errors",
     "naranjo_score": "adr.scale",
 }
-__all__ = [
-    "Annotator",
-    "InputError",
-    "Mention",
-    "naranjo_score",
-]  # not `open`, which would hide the built-in one
+# Not `open`, which would hide the built-in one.
+__all__ = ["Annotator", "InputError", "Mention", "naranjo_score"]
 
 
 def __getattr__(name: str) -> Any:

@@ -37,7 +37,7 @@ def _run(name: str, options: dict[str, Any]) -> None:
     from noterep.locations import is_within, output_folder
     from noterep.pipeline.job import start_job
 
-    if name.endswith("export") and is_within(options["out"], config.warehouse):
+    if options.pop("out_has_patients", False) and is_within(options["out"], config.warehouse):
         raise InputError(
             "--out is inside the warehouse, where erasure would miss its files. Choose another folder."
         )
@@ -71,6 +71,10 @@ def _parser() -> argparse.ArgumentParser:
             )
         return command
 
+    def add_out(command: argparse.ArgumentParser, *, has_patients: bool) -> None:
+        command.add_argument("--out", required=True, metavar="DIR")
+        command.set_defaults(out_has_patients=has_patients)
+
     for command in (
         add("run", "ingest, annotate, fit what is new or changed, and featurize the cohort"),
         add("ingest", "store what is new in the sources"),
@@ -81,23 +85,19 @@ def _parser() -> argparse.ArgumentParser:
     add("annotate", "find the concepts in notes that have not been annotated")
     add("fit", "make a new version of each feature set")
     add("featurize", "compute a vector for each cohort row")
-    add("evaluate", "measure how well the feature sets predict").add_argument(
-        "--out", required=True, metavar="DIR"
-    )
+    add_out(add("evaluate", "measure how well the feature sets predict"), has_patients=False)
     command = add("refresh", "take in what changed, and update each patient's current vector")
     command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
     adr = add("adr", "adverse drug reactions, on the Naranjo scale", config=False)
     steps = adr.add_subparsers(dest="step", required=True, metavar="STEP")
     add("train", "learn from the answers", to=steps)
     add("score", "bring the worklist up to date", to=steps)
-    for command in (
-        add("evaluate", "measure the models on the test patients", to=steps),
-        add("export", "write the worklist as a page to read and a sheet to correct", to=steps),
-    ):
-        command.add_argument("--out", required=True, metavar="DIR")
+    add_out(add("evaluate", "measure the models on the test patients", to=steps), has_patients=False)
+    command = add("export", "write the worklist as a page to read and a sheet to correct", to=steps)
+    add_out(command, has_patients=True)
     add("check", "show what a sample of each source would give, and write nothing")
     command = add("export", "write the features, labels and concept vectors for other tools")
-    command.add_argument("--out", required=True, metavar="DIR")
+    add_out(command, has_patients=True)
     command.add_argument(
         "--format",
         dest="formats",

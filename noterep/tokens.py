@@ -45,9 +45,8 @@ def look_up(lists: Column, vocabulary: pa.Array) -> tuple[np.ndarray, np.ndarray
     lists = whole(lists)
     positions = pc.index_in(lists.flatten(), vocabulary).fill_null(-1).to_numpy()
     known = positions >= 0
-    return offsets_of(known)[offsets_of(pc.list_value_length(lists).fill_null(0).to_numpy())], positions[
-        known
-    ]
+    offsets = offsets_of(pc.list_value_length(lists).fill_null(0).to_numpy())
+    return offsets_of(known)[offsets], positions[known]
 
 
 def unjoin(joined: Column) -> pa.ListArray:

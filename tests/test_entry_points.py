@@ -15,8 +15,8 @@ BIN = Path(sys.executable).parent
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", ["default", pytest.param("3.5", marks=pytest.mark.spark35)])
-def test_spark_submit_on_one_core_in_another_zone_gives_the_same_vectors(fitted, tmp_path, line):
+@pytest.mark.spark35
+def test_spark_submit_on_one_core_in_another_zone_gives_the_same_vectors(fitted, tmp_path):
     site = Site(tmp_path / "site").create()
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_")}
     environment |= {

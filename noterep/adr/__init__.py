@@ -1,1 +1,1 @@
-"""Adverse drug reactions on the Naranjo scale, after Rawat et al. docs/adr.md describes the method."""
+"""Adverse drug reactions on the Naranjo scale, after Rawat et al. docs/adr-models.md describes the method."""

@@ -50,15 +50,15 @@ class Reader:
 
     def fits(self, case: Case) -> Callable[[Span], bool]:
         """Whether a span has room beside every question."""
-        count = self.classifier.token_offsets
+        count = self.classifier.count_tokens
         questions = [question.about(case.drug, case.event) for question in QUESTIONS.values()]
-        room = self.classifier.max_tokens - _SPECIAL_TOKENS - max(map(len, count(questions)))
+        room = self.classifier.max_tokens - _SPECIAL_TOKENS - max(map(count, questions))
         if room < _LEAST_ROOM:
             raise InputError(
                 f"adr.encoder takes {self.classifier.max_tokens} tokens, which leaves no room beside a question."
             )
         return lambda span: (
-            span[1] - span[0] <= _CHARACTERS_PER_TOKEN * room and len(count([case.marked(span)])[0]) <= room
+            span[1] - span[0] <= _CHARACTERS_PER_TOKEN * room and count(case.marked(span)) <= room
         )
 
     def paragraphs(self, case: Case) -> list[Span]:

@@ -37,9 +37,7 @@ class Given:
     drug: str | None
     event: str | None
     answers: Answers
-    is_whole: (
-        bool  # false if they only corrected some of the model's answers, which says nothing of the total
-    )
+    is_whole: bool  # false if they only corrected some of the model's answers, and so gave no total
 
     def precedence(self) -> tuple[bool, ...]:
         """The more particular overrides the more general."""

@@ -23,9 +23,7 @@ _CELL_CHARACTERS = 32_000  # Excel's limit
 
 
 def write_sheet(file: IO[str], entries: Iterable[Entry]) -> None:
-    writer = csv.writer(
-        file, quoting=csv.QUOTE_NONNUMERIC
-    )  # a reader that splits at semicolons splits no cell
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)  # so that no reader splits a cell at a semicolon
     writer.writerow(HEADER)
     for entry in entries:
         pair = [entry.row[name] for name in ("patient_id", "note_id", "drug", "event")]

@@ -55,13 +55,8 @@ class PairClassifier:
         """5e-5 for BERT-base, and more for a narrower model, whose outputs move less with each step."""
         return 5e-5 * (768 / self.architecture.hidden_size) ** 0.5
 
-    def token_offsets(self, texts: Texts) -> list[np.ndarray]:
-        """For each text, where each of its word pieces starts and ends, in code points."""
-        encode = _tokenizer(self.tokenizer_json).encode
-        return [
-            np.array(encode(text, add_special_tokens=False).offsets, np.int64).reshape(-1, 2)
-            for text in _strings(texts)
-        ]
+    def count_tokens(self, text: str) -> int:
+        return len(_tokenizer(self.tokenizer_json).encode(text, add_special_tokens=False))
 
     def encode(self, firsts: Texts, seconds: Texts) -> pa.Table:
         token_ids, first_tokens = [], []

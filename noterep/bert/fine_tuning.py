@@ -10,9 +10,8 @@ from noterep.training.learner import Weights
 import tensorflow as tf  # isort: skip
 
 _WARM_UP = 0.1  # of the steps
-_HEAD_RATE = (
-    5  # times the encoder's: the head starts from nothing, and many a checkpoint's pooler is untrained
-)
+# Times the encoder's. The head starts from nothing, and many a checkpoint's pooler is untrained.
+_HEAD_RATE = 5
 _MOMENTUM, _VARIANCE_MOMENTUM, _EPSILON = 0.9, 0.999, 1e-6
 
 

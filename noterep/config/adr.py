@@ -10,9 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 
 from noterep.config.base import Section
 
-LONGEST_NAME = (
-    80  # characters; a name goes into each question, which shares the encoder's tokens with the note
-)
+LONGEST_NAME = 80  # characters; each question has a name, and shares the encoder's tokens with the note
 BLEEDING = "bleeding"  # with no site stated
 
 _DRUGS = {

@@ -122,9 +122,7 @@ def _own_folder(warehouse: str) -> Path:
 def _client(uri: str) -> Iterator["MlflowClient"]:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when mlflow is imported
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")  # the URL may hold a password
-    os.environ.setdefault(
-        "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2"
-    )  # the default waits minutes on a dead server
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # or it waits minutes on a dead server
     from mlflow import MlflowClient
     from mlflow.exceptions import MlflowException
 

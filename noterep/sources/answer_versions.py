@@ -20,9 +20,7 @@ class Record:
 
     notes: Mapping[str, Row]  # the current versions, with their text
     answers: list[Row]  # the current ones
-    said: Mapping[
-        str, str
-    ]  # hashes: a file's rows for one question, and their cells when they were last read
+    said: Mapping[str, str]  # hashes: a file's rows for one question, and their cells when last read
 
 
 def settle_answers(rows: list[Row], record: Record, *, last_file_wins: bool) -> tuple[list[Row], list[Row]]:

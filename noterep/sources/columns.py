@@ -17,14 +17,16 @@ class Columns:
     optional: Sequence[str] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)  # ours: theirs
     keep_others: bool = False
-    excused: Mapping[str, str] = field(
-        default_factory=dict
-    )  # a required column, and one that can stand in for it
+    excused: Mapping[str, str] = field(default_factory=dict)  # a required column: one that can replace it
 
     def __post_init__(self) -> None:
-        known = [*self.required, *self.optional]
-        if unknown := sorted(set(self.renamed) - set(known)):
-            raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {', '.join(known)}.")
+        if unknown := sorted(set(self.renamed) - set(self.known)):
+            known = ", ".join(self.known)
+            raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {known}.")
+
+    @property
+    def known(self) -> list[str]:
+        return [*self.required, *self.optional]
 
     def missing(self, header: Sequence[str]) -> list[str]:
         present = {plain(name) for name in header}
@@ -46,7 +48,7 @@ class Columns:
                 f"{path}: no column {', '.join(missing)}. If it has another name, set `columns: {{ours: theirs}}`."
             )
         positions: dict[str, int] = {}
-        for ours in [*self.required, *self.optional]:
+        for ours in self.known:
             wanted = plain(self.renamed.get(ours, ours))
             found = [position for position, name in enumerate(header) if plain(name) == wanted]
             if len(found) > 1:

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from noterep.errors import InputError
-from noterep.locations import local_path
+from noterep.locations import for_hadoop
 from noterep.text.pipeline import PipelineAnnotator, read_folder, write_folder
 
 PREFIX = "_noterep_"  # of the columns that carry the pipeline's annotations
@@ -82,7 +82,7 @@ def _readable_location(spark: SparkSession, annotator: PipelineAnnotator) -> str
     location = annotator.location
     with suppress(InputError):
         if read_folder(location) == annotator.files:
-            return _as_uri(location)
+            return for_hadoop(location)
     if scratch := spark.conf.get(_SCRATCH, None):
         location = f"{scratch.rstrip('/')}/{annotator.fingerprint}"
     elif str(spark.sparkContext.master).startswith("local"):
@@ -94,9 +94,4 @@ def _readable_location(spark: SparkSession, annotator: PipelineAnnotator) -> str
             f"Set {_SCRATCH} to a folder or URI that every executor can read."
         )
     write_folder(location, annotator.files)
-    return _as_uri(location)
-
-
-def _as_uri(location: str) -> str:
-    """A cluster would take a bare path to be on its default file system."""
-    return f"file://{path}" if (path := local_path(location)) else location
+    return for_hadoop(location)

@@ -43,13 +43,13 @@ def check_slots(spark: SparkSession, ranks: int) -> None:
 
 
 def run_ranks(spark: SparkSession, plan: Plan) -> None:
-    shipped, on_driver = spark.sparkContext.broadcast(plan), is_local(spark.sparkContext)
+    shipped, in_local_mode = spark.sparkContext.broadcast(plan), is_local(spark.sparkContext)
 
     def run(_: object) -> list[None]:
         task, plan = BarrierTaskContext.get(), shipped.value
         host = task.getTaskInfos()[task.partitionId()].address.rpartition(":")[0]
         environment = {"CUDA_VISIBLE_DEVICES": assigned_gpus()}
-        if on_driver:
+        if in_local_mode:
             host = "127.0.0.1"
             environment["OMP_NUM_THREADS"] = str(max(1, available_cores() // plan.ranks))
         run_rank(plan, task.partitionId(), host, task.allGather, environment)

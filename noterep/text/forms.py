@@ -99,9 +99,8 @@ def _read_box(role: np.ndarray, answers: np.ndarray, k: int, boxes_trail: bool) 
 def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: int) -> None:
     before = role[k - 1]
     is_choice = role[k] & r.SYMBOL != 0
-    has_leader = before & role[k - 2] & r.SYMBOL != 0 and not before & (
-        r.COMMA | r.SEMICOLON
-    )  # "fever....no"
+    # As in "fever....no".
+    has_leader = before & role[k - 2] & r.SYMBOL != 0 and not before & (r.COMMA | r.SEMICOLON)
     is_set_off = before & _SEPARATOR != 0 or has_leader or shape[k] & (t.WIDE | t.HYPHENED) != 0
     starts_sentence = role[k] & r.BREAK != 0 and not before & (r.COLON | r.QUESTION)
     is_last = not starts_sentence and _stands_last(role, shape, k)

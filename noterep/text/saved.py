@@ -4,7 +4,7 @@ import hashlib
 
 import pyarrow as pa
 
-from noterep.arrays import string_bytes
+from noterep.arrays import string_bytes, to_bytes
 from noterep.errors import InputError
 
 # Raise it with any change to the code that can change a mention; a test fails until you do.
@@ -15,11 +15,7 @@ Arrays = dict[str, pa.Array]
 
 def pack(arrays: Arrays) -> bytes:
     columns = {name: pa.LargeListArray.from_arrays([0, len(array)], array) for name, array in arrays.items()}
-    record = pa.record_batch(columns, metadata={"engine": str(ENGINE_VERSION), "digest": digest(arrays)})
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, record.schema) as writer:
-        writer.write_batch(record)
-    return sink.getvalue().to_pybytes()
+    return to_bytes(pa.table(columns, metadata={"engine": str(ENGINE_VERSION), "digest": digest(arrays)}))
 
 
 def unpack(data: bytes) -> Arrays:

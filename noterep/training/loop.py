@@ -4,6 +4,7 @@ import json
 import math
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
 
@@ -64,7 +65,8 @@ class _Loop:
             if time.monotonic() - self.saved > SECONDS_BETWEEN_CHECKPOINTS:
                 self._save()
             elif time.monotonic() - self.reported > _SECONDS_BETWEEN_REPORTS:
-                self._report()
+                with suppress(OSError):  # a busy store may refuse one, and it only moves a progress bar
+                    self._report()
         progress.losses.append(progress.loss_so_far / shards.size)
         progress.loss_so_far = 0
 
@@ -93,6 +95,6 @@ class _Loop:
         self._report()
 
     def _report(self) -> None:
+        self.reported = time.monotonic()
         if self.rank == 0:
             self.plan.folder.write_json(PROGRESS, asdict(self.progress))
-        self.reported = time.monotonic()

@@ -48,9 +48,8 @@ class Plan:
             )
             for held_out in (False, True)
         )
-        identity = joblib.hash(
-            (learner, schedule, ordered, ranks)
-        )  # unlike a pickle, the same in every process
+        # Unlike a pickle, this is the same in every process.
+        identity = joblib.hash((learner, schedule, ordered, ranks))
         return cls(learner, schedule, training, validation, folder / f"run-{identity}")
 
     @property

@@ -26,6 +26,7 @@ def main() -> None:
             hvd.shutdown()
     except Exception as error:
         if any(sign in str(error) for sign in ("Horovod has been shut down", "gloo/transport")):
+            print(f"Rank {rank} lost the others: {error}", file=sys.stderr, flush=True)
             os._exit(PEER_FAILED)
         is_input = isinstance(error, InputError)
         record_failure(plan, rank, str(error) if is_input else traceback.format_exc(), is_input=is_input)

@@ -73,7 +73,6 @@ def write_cohort(ward, first_test_patient):
     ward.write("cohort.csv", rows)
 
 
-@pytest.mark.spark35
 def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
     settings = {
         "encoder": "bert",

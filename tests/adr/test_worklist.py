@@ -4,6 +4,7 @@ import pytest
 
 from noterep.pipeline.adr import export
 from tests.adr.ward import Ward
+from tests.store.test_views import assert_views_equal_pandas
 
 HOSTILE = "=cmd|calc <script>alert(1)</script> & melena 🙂 after Coumadin. Zebulon's INR was 9."
 
@@ -89,6 +90,7 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys
     own = ward.store.table("answers", columns=["answer"], filters=[("patient_id", "=", "of two")])
     assert sorted(own.answer) == ["no", "unknown"]
     assert [len(ward.store.table("answers", history=history)) for history in (False, True)] == [4, 5]
+    assert_views_equal_pandas(ward.store, spark, ["answers", "adr_worklist"])
 
     # An export replaces an earlier one, but never a sheet that someone has filled in.
     monkeypatch.setattr(export, "PAIRS_PER_PAGE", 2)

@@ -95,9 +95,7 @@ def test_a_config_that_does_not_fit(checkpoint, settings, message):
 
 @pytest.mark.parametrize("name", ["config.json", "vocab.txt", "model.safetensors"])
 def test_a_damaged_or_missing_file_is_named(checkpoint, name):
-    (checkpoint / name).write_text(
-        "version 1\noid sha256:0\nsize 435778770\n"
-    )  # as a clone without Git LFS has
+    (checkpoint / name).write_text("version 1\noid sha256:0\nsize 435778770\n")  # as without Git LFS
     with pytest.raises(InputError, match=name):
         load(checkpoint)
     (checkpoint / name).unlink()

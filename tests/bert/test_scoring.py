@@ -53,11 +53,10 @@ def test_batches_hold_each_pair_once_within_their_budget(seed):
     assert all(len(rows) == 1 or len(rows) * lengths[rows].max() <= 256 for rows in batches)
 
 
-def test_offsets_are_code_points(classifier):
-    text = "🙂 Fe\u0301ver\x00,\r\nheld ab"
-    found, empty = classifier.token_offsets(pa.array([text, ""]))
-    assert [text[start:end] for start, end in found] == ["🙂", "Fe\u0301ver", ",", "held", "a", "b"]
-    assert empty.shape == (0, 2)
+def test_tokens_are_counted_as_they_are_encoded(classifier):
+    texts = ["🙂 Fe\u0301ver\x00,\r\nheld ab", ""]
+    assert [*map(classifier.count_tokens, texts)] == [6, 0]
+    assert len(classifier.encode(texts[:1], texts[1:])["token_ids"][0]) == 6 + 3
 
 
 def test_a_special_token_in_a_note_is_text(classifier):

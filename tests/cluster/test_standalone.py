@@ -26,7 +26,10 @@ import noterep
 from noterep.cli import main
 from noterep.jars import delta_jars
 from noterep.locations import filesystem
-from noterep.synthetic.extract import write_extract
+from noterep.synthetic.extract import SUMMARIES, write_extract
+from noterep.warehouse.adr_models import load_reader
+from noterep.warehouse.reader import Warehouse
+from tests.bert.tiny import write_tiny_checkpoint
 from tests.cluster.servers import (
     BUCKET,
     HOST,
@@ -57,6 +60,13 @@ SETTINGS = {
     "evaluation": {"sizes": [50], "repeats": 2, "feature_sets": ["glove"]},
     "tracking": {"enabled": False},
 }
+# As for large inputs, the executors do all the writing and featurizing.
+SCRIPT = """
+from noterep.cli import main
+from noterep.pipeline import job, vectors
+job.MOST_BYTES_THROUGH_DRIVER = vectors.MOST_ROWS_ON_DRIVER = -1
+print("Exits:", [*map(main, {commands})])
+"""
 # Short jobs, for which Java's optimising compiler costs more than it saves.
 QUICK = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
 
@@ -88,7 +98,8 @@ def install(environment):
 class Site:
     def __init__(self, folder, s3, stack):
         self.driver, self.local, self._s3 = folder / "driver", folder / "driver/local", s3
-        write_extract(self.local, 300, seed=3)
+        write_extract(self.local, 300, seed=3, summaries=30)
+        write_tiny_checkpoint(self.driver / "bert", pd.read_parquet(self.local / SUMMARIES)["text"])
         self.tracking = stack.enter_context(mlflow_server(folder / "mlflow"))
         self._write_configs()
         self._write_night()
@@ -104,6 +115,7 @@ class Site:
 
     def _write_configs(self):
         config = yaml.safe_load((self.local / "config.yaml").read_text()) | SETTINGS
+        config["adr"] |= {"encoder": str(self.driver / "bert"), "epochs": 1, "precision": "float32"}
         (self.local / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         for section in (*config["sources"].values(), config["lexicon"], config["cohort"]):
             section["path"] = f"{ROOT}/{section['path']}"
@@ -118,6 +130,7 @@ class Site:
 
     def commands(self, config, root):
         return [
+            ["adr", "train", str(config)],
             ["run", str(config)],
             [
                 "refresh",
@@ -193,7 +206,7 @@ def is_in_a_long_task(worker):
 
 @pytest.fixture(scope="module")
 def site(s3, spark, tmp_path_factory):
-    """After each command, there and here. The GRU trains on both workers; one then dies, in mid-task, during GloVe.
+    """After each command, there and here. BERT and the GRU train on both workers; one then dies, in mid-task.
 
     The commands share one application, since each would spend a minute on starting.
     """
@@ -202,18 +215,18 @@ def site(s3, spark, tmp_path_factory):
         stack.callback(remove_environments, folder)
         site = Site(folder, s3, stack)
         there = site.commands(site.driver / "config.yaml", ROOT)
-        there.append(["ingest", there[0][1], "--set", f"warehouse={site.driver}/unshared"])
+        there.append(["ingest", there[0][-1], "--set", f"warehouse={site.driver}/unshared"])
         script = site.driver / "commands.py"
-        script.write_text(f"from noterep.cli import main\nprint('Exits:', [*map(main, {there})])")
+        script.write_text(SCRIPT.format(commands=there))
         with site.submit(script) as job:
             wait_for(lambda: "gru: fitted" in job.log.read_text(), job, 900)
             doomed = site.cluster.workers[1]
             wait_for(lambda: is_in_a_long_task(doomed), job)
             kill(doomed)
-            assert [*map(main, site.commands(site.local / "config.yaml", site.local))] == [0, 0, 0]
+            assert [*map(main, site.commands(site.local / "config.yaml", site.local))] == [0] * 4
             job.wait(900)
         site.log = job.log.read_text()
-        assert "Exits: [0, 0, 0, " in site.log, site.log[-8000:]
+        assert "Exits: [0, 0, 0, 0, " in site.log, site.log[-8000:]
         yield site
 
 
@@ -235,6 +248,19 @@ def test_horovod_trains_across_both_workers_as_on_one_machine(site):
     assert not [file for file in left if file.is_file]
 
 
+def test_bert_from_the_driver_s_disk_learns_and_scores_as_on_one_machine(site):
+    roots = (f"{ROOT}/warehouse", str(site.local / "warehouse"))
+    theirs, ours = (load_reader(Warehouse(root), "float32").classifier.weights for root in roots)
+    for name in ours:
+        np.testing.assert_allclose(theirs[name], ours[name], atol=1e-4)
+    theirs, ours = (
+        noterep.open(root).table("adr_worklist").set_index(["note_id", "drug", "event"]).sort_index()
+        for root in roots
+    )
+    assert (ours["q2_source"] == "model").any()
+    pd.testing.assert_frame_equal(theirs, ours, atol=1e-4)
+
+
 def test_the_results_reach_the_bucket_and_the_mlflow_server(site):
     from mlflow import MlflowClient
 
@@ -245,13 +271,13 @@ def test_the_results_reach_the_bucket_and_the_mlflow_server(site):
 
     client = MlflowClient(site.tracking)
     runs = client.search_runs([client.get_experiment_by_name("noterep").experiment_id])
-    assert {run.info.run_name for run in runs} == {"fit gru", "fit glove", "refresh", "evaluate"}
+    assert {run.info.run_name for run in runs} == {"adr train", "fit gru", "fit glove", "refresh", "evaluate"}
     assert "report.html" in [file.path for file in client.list_artifacts(runs[0].info.run_id)]
 
 
 def test_a_warehouse_on_the_driver_s_disk_is_refused(site):
     assert "The executors do not see the folder" in site.log
-    assert "Exits: [0, 0, 0, 2]" in site.log
+    assert "Exits: [0, 0, 0, 0, 2]" in site.log
 
 
 def test_no_log_has_the_secret_key(site):

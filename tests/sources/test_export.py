@@ -27,9 +27,8 @@ def test_every_format_holds_the_same_rows(fitted, tmp_path):
     assert fitted.files() == before
     rows = fitted.glove().features().merge(fitted.store.table("cohort"))
     seen = rows["n_notes"] > 0
-    admitted = [
-        None if time.day == 31 else False for time in rows["index_time"]
-    ]  # the horizon passes the data's end
+    # From the 31st the horizon passes the data's end.
+    admitted = [None if time.day == 31 else False for time in rows["index_time"]]
 
     features, labels = (
         pq.read_table(tmp_path / "glove/features.parquet"),

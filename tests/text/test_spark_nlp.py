@@ -3,13 +3,18 @@
 import json
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import noterep
 
-pytestmark = [pytest.mark.slow, pytest.mark.spark35]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.spark35,
+    pytest.mark.skipif(not find_spec("sparknlp"), reason="Spark NLP is installed only beside Spark 3.5"),
+]
 
 
 @pytest.fixture(scope="module")

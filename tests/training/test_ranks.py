@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
+import pyspark
 import pytest
 
 from noterep.config import Config
@@ -21,6 +22,7 @@ from noterep.training.shards import write_blocks
 from noterep.training.step import Steps
 from tests.training.toys import LEARNER, WITHOUT_DROPOUT, Watched, make_examples
 
+SCALA = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
 SCHEDULE = Schedule(batch_size=8, epochs=3, patience=3, seed=0)
 
 
@@ -39,8 +41,8 @@ def uneven_examples():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("line", ["default", pytest.param("3.5", marks=pytest.mark.spark35)])
-def test_uneven_ranks_keep_identical_weights_and_match_one_process(spark, tmp_path, line):
+@pytest.mark.spark35
+def test_uneven_ranks_keep_identical_weights_and_match_one_process(spark, tmp_path):
     examples = uneven_examples()
     trained = train_on_ranks(tmp_path, WITHOUT_DROPOUT, to_spark(spark, examples))
     first, second = (dict(np.load(tmp_path / f"{rank}.npz")) for rank in (0, 1))
@@ -94,7 +96,7 @@ def test_each_rank_gets_the_gpu_that_spark_assigned(tmp_path):
     }
     program = f"""
 import os, pathlib
-os.environ |= {{"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}}
+os.environ |= {{"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "127.0.0.1", "SPARK_SCALA_VERSION": {SCALA!r}}}
 os.environ["PYTHONPATH"] = os.getcwd()
 from tests.training.test_ranks import LEARNER, make_examples, train_on_ranks
 train_on_ranks(pathlib.Path({str(tmp_path)!r}), LEARNER, make_examples(20), spark={settings!r})

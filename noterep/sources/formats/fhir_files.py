@@ -75,9 +75,8 @@ class Resources:
         own = {"type": kind, "id": resource.get("id"), "updated": at(resource, "meta", "lastUpdated")}
         rows = [own | row for row in self.flatten[kind](resource)]
         for row in rows:
-            "".join(
-                value for value in row.values() if value is not None
-            ).encode()  # raises unless all is text
+            given = [value for value in row.values() if value is not None]
+            "".join(given).encode()  # raises unless all is text
         return rows
 
     def _may_hold(self, file: SourceFile) -> bool:

@@ -37,6 +37,7 @@ EVENT_FIELDS = ("patient_id", "kind", "start", "end", "part_of", "code_system", 
 OBSERVATION_STAYS = ("obsenc", "ss")
 
 _IN_ERROR = "entered-in-error"
+_VOID = {_IN_ERROR: "entered in error", "cancelled": "cancelled"}
 _RENDITIONS = ("text/plain", "text/html", "application/xhtml+xml")
 _ICD = {
     "http://hl7.org/fhir/sid/icd-10-cm": "icd10cm",
@@ -100,11 +101,7 @@ def _note(resource: Resource, named_by: str, statuses: list[str | None], times: 
     return {
         "id": note_id(kind, resource.get("id")),
         "note_type": at(resource, named_by, "text") or at(resource, named_by, "coding", 0, "display"),
-        "void": "entered in error"
-        if _IN_ERROR in statuses
-        else "cancelled"
-        if "cancelled" in statuses
-        else None,
+        "void": next((reason for status, reason in _VOID.items() if status in statuses), None),
         "amended": "yes" if {"amended", "corrected", "appended"} & set(statuses) else None,
         "replaces": " ".join(filter(None, (note_id(*target) for target in replaced))),
         **{name: latest_reading(time) for name, time in times.items()},
@@ -121,9 +118,8 @@ def _rendition(attachments: list[Resource]) -> tuple[Resource, Flat]:
     ]
     if not readable:
         is_link = any(attachment.get("url") for attachment in attachments)
-        return {}, {
-            "skip": "not text, such as PDF or RTF" if inline else "only a URL" if is_link else "no text"
-        }
+        lacking = "only a URL" if is_link else "no text"
+        return {}, {"skip": "not text, such as PDF or RTF" if inline else lacking}
     form, attachment = readable[0]
     try:
         data = base64.b64decode("".join(attachment["data"].split()), validate=True)
@@ -178,21 +174,16 @@ def encounter(resource: Resource, classes: Mapping[str, Sequence[str]]) -> Itera
         (keyword(at(item, "class", "code")), item.get("period"))
         for item in resource.get("classHistory") or ()
     ]
-    own = keyword(at(resource, "class", "code"))
+    own, began = keyword(at(resource, "class", "code")), at(resource, "period", "start")
     starts = {}
     for kind, codes in classes.items():
         if periods := [period for code, period in history if code in codes]:
-            starts[kind] = first_of(at(period, "start") for period in periods) or at(
-                resource, "period", "start"
-            )
+            starts[kind] = first_of(at(period, "start") for period in periods) or began
         elif own in codes:  # it has been of this class since its history ended
-            starts[kind] = last_of(
-                [at(resource, "period", "start"), *(at(period, "end") for _, period in history)]
-            )
+            starts[kind] = last_of([began, *(at(period, "end") for _, period in history)])
     if not starts:
-        yield {"skip": "an observation stay" if own in OBSERVATION_STAYS else "another class"} | subject(
-            resource
-        )
+        reason = "an observation stay" if own in OBSERVATION_STAYS else "another class"
+        yield {"skip": reason} | subject(resource)
     for kind, start in starts.items():
         yield {
             "kind": kind,

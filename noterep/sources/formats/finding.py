@@ -97,10 +97,6 @@ def _is_one_table(location: str, files: list[SourceFile], table: Table) -> bool:
 
 
 def _check_zones(source: RecordSource, mapping: Mapping) -> None:
-    known = [
-        name for table in mapping.every_table for name in (*table.columns.required, *table.columns.optional)
-    ]
+    known = mapping.known_columns
     if unknown := [name for name in source.timezones if name.lower() not in known]:
-        raise InputError(
-            f"`timezones` names {unknown[0]}, which is not one of {', '.join(dict.fromkeys(known))}."
-        )
+        raise InputError(f"`timezones` names {unknown[0]}, which is not one of {', '.join(known)}.")

@@ -49,14 +49,19 @@ class Mapping:
     def every_table(self) -> list[Table]:
         return [*self.tables, *self.lookups]
 
+    @property
+    def known_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for table in self.every_table for name in table.columns.known))
+
     def renaming(self, renamed: dict[str, str]) -> "Mapping":
         """A name is a column of any table, or `TABLE.COLUMN`."""
         used = set()
 
         def rename(table: Table) -> Table:
-            known = [*table.columns.required, *table.columns.optional]
             names = {
-                (plain(prefix), plain(column)): column for column in known for prefix in ("", table.name)
+                (plain(prefix), plain(column)): column
+                for column in table.columns.known
+                for prefix in ("", table.name)
             }
             theirs = {}
             for name in sorted(renamed, key=lambda name: "." in name):
@@ -68,12 +73,8 @@ class Mapping:
 
         mapping = replace(self, tables=[*map(rename, self.tables)], lookups=[*map(rename, self.lookups)])
         if unknown := sorted(set(renamed) - used):
-            known = dict.fromkeys(
-                name
-                for table in self.every_table
-                for name in (*table.columns.required, *table.columns.optional)
-            )
-            raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {', '.join(known)}.")
+            known = ", ".join(self.known_columns)
+            raise InputError(f"`columns` maps ours to theirs; {unknown[0]} is not one of {known}.")
         return mapping
 
 
