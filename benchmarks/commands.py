@@ -52,7 +52,7 @@ def noterep(command: str, config: Path, settings: Sequence[str] = (), *extra: st
         sys.executable,
         "-m",
         "noterep",
-        command,
+        *command.split(),
         str(config),
         *(f"--set={item}" for item in settings),
         *extra,

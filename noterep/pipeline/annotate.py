@@ -7,7 +7,7 @@ from noterep.pipeline.job import Job
 from noterep.warehouse.models import save_annotator, stored_annotator
 from noterep.warehouse.tables import GIVEN, RUN, annotator_table
 
-_MENTION_BYTES_PER_STORED_BYTE = 10
+_MENTION_BYTES_PER_STORED_BYTE = 20
 
 
 def annotate(job: Job) -> None:

@@ -56,6 +56,8 @@ class Job:
             "spark.databricks.delta.snapshotPartitions": 1 + spark.sparkContext.defaultParallelism // 16,
             "spark.sql.sources.parallelPartitionDiscovery.threshold": 1000,
             "spark.sql.inMemoryColumnarStorage.compressed": "false",
+            # A row may be a whole note, and the default of 10,000 at once overflows Spark's default heap of 1 GB.
+            "spark.sql.inMemoryColumnarStorage.batchSize": 256,
         }
         self._cleanup.enter_context(with_settings(spark, settings))
         return spark
