@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 UV := .tools/bin/uv
 WEED := .tools/servers/bin/weed
 
-.PHONY: setup demo test test-slow test-spark35 test-cluster java constraints
+.PHONY: setup demo test test-slow slow-tests spark35-tests test-cluster java constraints
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
@@ -20,12 +20,16 @@ test: setup
 	$(BIN)/lint-imports
 	$(BIN)/pytest --durations=10
 
-test-slow: setup .venv-peers/.installed
-	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m slow --durations=10
-	$(MAKE) SPARK=3.5 test-spark35
+# Side by side, since each leaves a core idle much of the time.
+test-slow: setup
+	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests)
 
-test-spark35: setup
-	$(BIN)/pytest -m spark35
+slow-tests: .venv-peers/.installed
+	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m slow --durations=10
+
+spark35-tests:
+	$(MAKE) SPARK=3.5 setup
+	.venv-3.5/bin/pytest -m spark35
 
 test-cluster: setup $(WEED)
 	$(BIN)/python -m noterep.jars --s3

@@ -78,6 +78,8 @@ def _calls(options: Options, warehouse: Path, described: str) -> Iterator[Compar
             for name in ("notes", "mentions", "note_tokens")
         },
     }
+    if not (warehouse / "mentions").exists():  # those that came annotated have no table of their own
+        calls["table mentions, 1 patient"] = calls["table mentions, 1 patient"][:1]
     for name, (ours, *theirs) in calls.items():
         peer = ("deltalake", _best(*theirs)) if theirs else ()
         yield Comparison(name, described, _best(ours), *peer)

@@ -1,17 +1,15 @@
 """The canonical inputs: their columns, and what makes a row good."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.arrays import TIME, conform, mask, with_columns
-from noterep.config.sources import Dialect
-from noterep.sources.checking import FATE, Checker, checking, rejects, with_defaults
+from noterep.sources.checking import FATE, Checker, rejects, with_defaults
 from noterep.sources.columns import Columns
-from noterep.sources.tables import Block
-from noterep.sources.times import TimeReader, is_date
+from noterep.sources.times import is_date
 from noterep.sources.values import as_text, is_blank, read_choice, unless
 from noterep.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
 
@@ -58,14 +56,6 @@ class Input:
     columns: Columns
     check: Callable[[Checker], tuple[pa.Table, pa.Table]]
     schema: pa.Schema
-
-    def columns_in(self, dialect: Dialect) -> Columns:
-        return replace(self.columns, renamed=dialect.columns)
-
-    def checked(self, blocks: Iterable[Block], file: str, times: TimeReader) -> Iterator[pa.Table]:
-        for table, malformed in blocks:
-            with checking(file):
-                yield from self.judged(Checker(table, times), malformed, file)
 
     def judged(self, checker: Checker, malformed: Sequence[str], file: str) -> Iterator[pa.Table]:
         """Good rows have no outcome yet; the others are `rejected`. The checker's asides follow."""

@@ -30,9 +30,8 @@ def overrule(rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
     outcome = pc.if_else(
         is_withdrawn, "skipped", pc.if_else(is_open & is_stale, "unchanged", rows["outcome"])
     )
-    return with_columns(
-        rows, outcome=outcome, reason=pc.if_else(is_withdrawn, WITHDRAWN, rows["reason"])
-    ), retracts
+    reason = pc.if_else(is_withdrawn, WITHDRAWN, rows["reason"])
+    return with_columns(rows, outcome=outcome, reason=reason), retracts
 
 
 def put_in_order(rows: pa.Table, content: Sequence[str]) -> pa.Table:

@@ -121,15 +121,10 @@ def _read_parquet(piece: Piece, columns: Columns) -> Iterator[Block]:
     # Spark's INT96 times are instants, though they name no zone.
     instants = {column.path for column in file.schema if column.physical_type == "INT96"}
     for batch in file.iter_batches(rows, piece.row_groups, list(theirs.values()), use_threads=False):
-        yield (
-            pa.table(
-                {
-                    ours: batch[name].cast(TIME) if name in instants else batch[name]
-                    for ours, name in theirs.items()
-                }
-            ),
-            [],
-        )
+        table = {
+            ours: batch[name].cast(TIME) if name in instants else batch[name] for ours, name in theirs.items()
+        }
+        yield pa.table(table), []
 
 
 def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Block]:

@@ -10,6 +10,7 @@ import pytest
 from noterep.arrays import TIME, conform, with_columns
 from noterep.cohort.windows import Windows
 from noterep.sources.canonical import MENTIONS, NOTE_ROWS, NOTES
+from noterep.sources.checking import Checker
 from noterep.sources.delivery import Delivery, resolve
 from noterep.sources.times import TimeReader
 from tests.naive import Hospital, Row, day, random_delivery
@@ -28,7 +29,7 @@ class Notes:
         parts = [with_columns(self.stored, outcome="held")]
         for number, rows in enumerate(filter(None, files)):
             table = pa.Table.from_pylist([row if isinstance(row, dict) else asdict(row) for row in rows])
-            parts += kind.checked([(table, [])], f"{number}.csv", TimeReader("UTC"))
+            parts += kind.judged(Checker(table, TimeReader("UTC")), [], f"{number}.csv")
         delivery = Delivery(self.run, pa.scalar(as_of, TIME).value, **options)
         rows = resolve(
             pa.concat_tables(conform(part, NOTE_ROWS) for part in parts).sort_by("note_id"), delivery

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -13,6 +14,7 @@ from noterep.config.sources import Dialect
 from noterep.errors import InputError
 from noterep.sources import delimited
 from noterep.sources.canonical import EVENTS, NOTES
+from noterep.sources.checking import Checker, checking
 from noterep.sources.cohort import COHORT_COLUMNS, read_cohort
 from noterep.sources.files import list_files
 from noterep.sources.patient_list import read_patient_list
@@ -41,9 +43,12 @@ def write(folder, name, text, encoding="utf-8"):
 
 def checked(path, kind, zone="UTC", **settings):
     dialect = Dialect(**settings)
-    pieces = plan_pieces(path, kind.columns_in(dialect), dialect)
-    blocks = [block for piece in pieces for block in read_piece(piece, kind.columns_in(dialect), dialect)]
-    return pa.concat_tables(kind.checked(blocks, "file", TimeReader(zone))).to_pylist()
+    columns, times, rows = replace(kind.columns, renamed=dialect.columns), TimeReader(zone), []
+    for piece in plan_pieces(path, columns, dialect):
+        for table, malformed in read_piece(piece, columns, dialect):
+            with checking("file"):
+                rows += pa.concat_tables(kind.judged(Checker(table, times), malformed, "file")).to_pylist()
+    return rows
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])
