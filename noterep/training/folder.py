@@ -2,11 +2,11 @@
 
 import json
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pyarrow import fs
 
 from noterep.locations import filesystem
 from noterep.training.learner import Weights
@@ -57,5 +57,7 @@ class Folder:
 
     def remove(self) -> None:
         system, root = filesystem(self.location)
-        if system.get_file_info(root).type == fs.FileType.Directory:
+        with suppress(
+            FileNotFoundError
+        ):  # asking first is no use: a store may list a folder that has just gone
             system.delete_dir(root)

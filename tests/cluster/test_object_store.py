@@ -11,6 +11,7 @@ from pyarrow import fs
 
 import noterep
 from noterep.locations import filesystem, output_folder
+from noterep.training.folder import Folder
 from noterep.warehouse.lock import lease
 from noterep.warehouse.writer import open_writer, write_arrow
 from tests.cluster.servers import BUCKET, HOST, KEY, SECRET, free_ports, upload
@@ -119,6 +120,14 @@ def test_the_lease_of_a_killed_job_lapses(s3):
     time.sleep(2)
     with lease(location, seconds=1):
         assert system.get_file_info(f"{root}/_leases/killed").type == fs.FileType.NotFound
+
+
+def test_a_training_folder_may_be_removed_twice(s3):
+    folder = Folder(f"s3://{BUCKET}/{uuid.uuid4().hex}/_training")
+    (folder / "run").write("checkpoint", b"weights")
+    for _ in range(3):
+        folder.remove()
+    assert (folder / "run").read("checkpoint") is None
 
 
 def test_files_are_written_to_a_bucket(s3):
