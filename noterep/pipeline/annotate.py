@@ -66,9 +66,7 @@ def catch_up(job: Job, fingerprint: str) -> None:
             "text",
         )
         size = _MENTION_BYTES_PER_STORED_BYTE * sum(warehouse.data_files("notes", done).values())
-        if isinstance(
-            annotator, PipelineAnnotator
-        ):  # slow enough that even one file's notes are worth sharing out
+        if isinstance(annotator, PipelineAnnotator):  # so slow that even one file is worth sharing out
             notes = frames.by_patient(notes, partitions_for(spark, size))
         annotated = job.keep(stage.annotate(notes, annotator)).withColumn("annotator", F.lit(fingerprint))
         job.write("note_tokens", frames.shaped(annotated, "note_tokens"), size)

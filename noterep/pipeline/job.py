@@ -86,7 +86,7 @@ class Job:
         return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="noterep-"))
 
     def track(self, name: str, tables: dict[str, int] | None = None, **results: Any) -> None:
-        """Records a run in MLflow once this job is published. `tables` are the versions it read, if not those."""
+        """Records a run in MLflow once this job is published. `tables` default to the versions of that time."""
         config = self.config
 
         def log() -> None:
