@@ -57,7 +57,6 @@ class Folder:
 
     def remove(self) -> None:
         system, root = filesystem(self.location)
-        with suppress(
-            FileNotFoundError
-        ):  # asking first is no use: a store may list a folder that has just gone
+        # Asking first is no use: a store may list a folder that has just gone.
+        with suppress(FileNotFoundError):
             system.delete_dir(root)
