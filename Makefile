@@ -25,7 +25,7 @@ test-slow: setup
 	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests)
 
 slow-tests: .venv-peers/.installed
-	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m slow --durations=10
+	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10
 
 spark35-tests:
 	$(MAKE) SPARK=3.5 setup

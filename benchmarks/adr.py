@@ -11,11 +11,11 @@ import yaml
 
 from benchmarks.harness import Comparison, Measurement, Options, measure
 from noterep.adr.cases import PairFinder
+from noterep.adr.models import load_reader
 from noterep.adr.reviews import score_of
+from noterep.adr.settings import Adr
 from noterep.cli import main
-from noterep.config.adr import Adr
 from noterep.synthetic.extract import USUAL_SUMMARIES, write_extract
-from noterep.warehouse.adr_models import load_reader
 from noterep.warehouse.reader import Warehouse
 
 

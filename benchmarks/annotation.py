@@ -14,9 +14,9 @@ from typing import Any
 import pyarrow as pa
 
 from benchmarks.harness import Comparison, Measurement, Options, measure_cpu
-from noterep.sources.tables import read_table
+from noterep.core.tokens import FLAGS
+from noterep.ingest.blocks import read_table
 from noterep.text.annotator import Annotator
-from noterep.tokens import FLAGS
 
 _HARD_NOTES = {
     "prose": "She denies fever, chills or chest pain.\nHer mother had gout. Plan: return if fever.\n\n",

@@ -14,14 +14,14 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from noterep.stages.annotate import annotate
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from benchmarks.annotation import prose
 from benchmarks.harness import Comparison, Measurement, Options, measure, sample_memory
-from noterep.session import spark_session
-from noterep.sources.tables import read_table
-from noterep.stages.annotate import annotate
+from noterep.engine.session import spark_session
+from noterep.ingest.blocks import read_table
 from noterep.text.annotator import Annotator
 
 _COPIES = 20

@@ -19,12 +19,12 @@ from tokenizers import Tokenizer
 
 from benchmarks.annotation import prose
 from benchmarks.harness import Comparison, Measurement, Options, measure_cpu
-from noterep.arrays import mask, with_columns
-from noterep.bert.classifier import PairClassifier
-from noterep.bert.scoring import SURE, Scorer
-from noterep.cohort.splits import hashed_split
-from noterep.training.learner import Schedule
-from noterep.training.local import train_in_process
+from noterep.core.arrays import mask, with_columns
+from noterep.nn.bert.classifier import PairClassifier
+from noterep.nn.bert.scoring import SURE, Scorer
+from noterep.nn.learner import Schedule
+from noterep.nn.loop import train_in_process
+from noterep.timeline.rows import hashed_split
 
 MINI_LM, BASE = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-cased"
 PARAGRAPHS = {MINI_LM: 96, BASE: 20}

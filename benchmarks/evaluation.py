@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
+from noterep.stages.evaluate import learning_curve
 from scipy import sparse
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
@@ -14,17 +15,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import Comparison, Options, hospital, measure
+from noterep.commands.run import run as run_job
+from noterep.core.threads import available_cores
+from noterep.engine.session import spark_session
 from noterep.evaluation.logistic import GRID
 from noterep.evaluation.plan import Plan, Rows, Task, make_plan
 from noterep.evaluation.standardized import Matrix
 from noterep.evaluation.study import make_study
 from noterep.evaluation.subsamples import Subsample
-from noterep.pipeline.job import start_job
-from noterep.pipeline.run import run as run_job
-from noterep.representations.vectors import stack_vectors
-from noterep.session import spark_session
-from noterep.stages.evaluate import learning_curve
-from noterep.threads import available_cores
+from noterep.features.vectors import stack_vectors
+from noterep.job import start_job
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import version_table
 

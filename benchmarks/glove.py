@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from benchmarks.commands import ALL_NOTES, fresh_hospital, noterep, time_command
 from benchmarks.harness import Comparison, Measurement, Options, measure
-from noterep.arrays import whole
-from noterep.hashing import hash_strings
-from noterep.representations.cooccurrence import ORDERINGS, count_pairs, shuffle_notes
-from noterep.representations.glove_trainer import train_glove
-from noterep.threads import available_cores
-from noterep.tokens import distinct_sorted, look_up
-from noterep.warehouse.models import read_vocabulary
+from noterep.core.arrays import as_array
+from noterep.core.hashing import hash_strings
+from noterep.core.threads import available_cores
+from noterep.core.tokens import distinct_sorted, look_up
+from noterep.features.cooccurrence import ORDERINGS, count_pairs, shuffle_notes
+from noterep.features.kinds.glove.trainer import train_glove
+from noterep.features.versions import read_vocabulary
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import version_table
 
@@ -42,7 +42,7 @@ def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[
     time_command(options, noterep("ingest", config, ALL_NOTES))
     ours = time_command(options, noterep("fit", config, ALL_NOTES))
     warehouse = Warehouse(str(config.with_name("warehouse")))
-    tokens = whole(read_vocabulary(warehouse, warehouse.state.run)["token"])
+    tokens = as_array(read_vocabulary(warehouse, warehouse.state.run)["token"])
     patients = warehouse.read(version_table("glove", 1, "training_rows"))["patient_id"]
     notes = warehouse.read("note_tokens", ["note_id", "tokens"], pc.field("patient_id").isin(patients))
     described = f"{len(notes):,} training notes, {len(tokens):,} tokens"
@@ -82,12 +82,12 @@ def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[
 def _loss_on_real_text(data: Path, tools: Path, folder: Path, *, words: bool) -> Comparison:
     """On the notes' concepts, or on all of their words."""
     from noterep import Annotator
-    from noterep.sources.tables import read_table
+    from noterep.ingest.blocks import read_table
     from noterep.text.mentions import distinct_tokens
 
     notes = read_table(str(data / "prose/notes.csv.gz"), ["note_id", "text"])
     lists = distinct_tokens(
-        Annotator.from_file(data / "prose/lexicon.tsv.gz").annotate_batch(whole(notes["text"]))
+        Annotator.from_file(data / "prose/lexicon.tsv.gz").annotate_batch(as_array(notes["text"]))
     )
     if words:
         lists = distinct_sorted(pc.split_pattern_regex(pc.utf8_lower(notes["text"]), "[^a-z]+"))

@@ -10,12 +10,11 @@ import pyarrow as pa
 
 from benchmarks.gru_batches import BATCH, CATEGORIES, DIM, MAX_NOTES, UNITS, WARM_UP, WORDS, read_batches
 from benchmarks.harness import Comparison, Measurement, Options
-from noterep.representations.recurrent.learner import CodeLearner
-from noterep.representations.recurrent.shape import Shape
+from noterep.features.kinds.gru.learner import CodeLearner, Shape
+from noterep.nn.backend import keras, ops
+from noterep.nn.step import Steps
 from noterep.synthetic.concepts import make_concepts, vocabulary_size
 from noterep.synthetic.tables import Block
-from noterep.training.backend import keras, ops
-from noterep.training.step import Steps
 
 # Patients' whole records, with the paper's mean of 24 notes, or only their last few notes.
 MOST_NOTES = {"small": 8, "large": MAX_NOTES}

@@ -10,8 +10,7 @@ from typing import Any
 
 import psutil
 
-from noterep.config import Config
-from noterep.config.loading import load_config
+from noterep.config import Config, load_config
 from noterep.synthetic.extract import write_extract
 
 NOTES_PER_PATIENT = 23.6

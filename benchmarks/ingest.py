@@ -13,11 +13,11 @@ import pandas as pd
 import psutil
 
 from benchmarks.harness import Comparison, Measurement, Options, sample_memory
+from noterep.commands.ingest import ingest
 from noterep.config import Config
-from noterep.pipeline.annotate import annotate
-from noterep.pipeline.ingest import ingest
-from noterep.pipeline.job import Job, start_job
-from noterep.threads import available_cores
+from noterep.core.threads import available_cores
+from noterep.job import Job, start_job
+from noterep.text.annotate import annotate
 
 GZIPPED_BYTES = {"small": 100_000_000, "large": 2_000_000_000}
 HEADER = b"ROW_ID,SUBJECT_ID,HADM_ID,CHARTDATE,CHARTTIME,STORETIME,CATEGORY,ISERROR,TEXT\n"

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.commands import ALL_NOTES, fresh_hospital, noterep, time_command
 from benchmarks.harness import Comparison, Options
-from noterep.arrays import with_columns
+from noterep.core.arrays import with_columns
 
 NOTES = 2_735_000
 NEW_NOTES = 2_735  # on the night

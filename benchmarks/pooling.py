@@ -6,6 +6,8 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+from noterep.stages import windows
+from noterep.warehouse.frames import read_frame, read_tokens, token_partitions
 from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.ml.stat import Summarizer
 from pyspark.sql import DataFrame
@@ -13,15 +15,13 @@ from pyspark.sql import functions as F
 
 from benchmarks.commands import ALL_NOTES
 from benchmarks.harness import Comparison, Measurement, Options, hospital, measure
-from noterep.arrays import to_matrix
-from noterep.pipeline.job import start_job
-from noterep.pipeline.run import run as run_job
-from noterep.representations.base import Representation
-from noterep.session import spark_session
-from noterep.stages import windows
-from noterep.stages.arrow import to_arrow
-from noterep.warehouse.frames import read_frame, read_tokens, token_partitions
-from noterep.warehouse.models import load_model
+from noterep.commands.run import run as run_job
+from noterep.core.arrays import to_matrix
+from noterep.engine.session import spark_session
+from noterep.engine.spark import to_arrow
+from noterep.features.base import Representation
+from noterep.features.versions import load_model
+from noterep.job import start_job
 from noterep.warehouse.reader import Warehouse
 
 NOTES = {"small": 10_000, "large": 100_000}

@@ -21,7 +21,7 @@ SETTINGS = ("cohort={}", "feature_sets.glove={kind: glove, window: 1, iterations
 _FITTING = ("Choosing the vocabulary", "Counting co-occurrences", "Training GloVe")
 _START_UP = """
 import sys
-from noterep.session import spark_session
+from noterep.engine.session import spark_session
 spark_session({"spark.databricks.delta.snapshotPartitions": 1}).read.format("delta").load(sys.argv[1]).first()
 """
 

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from noterep.adr.scale import naranjo_score as naranjo_score
-    from noterep.errors import InputError as InputError
-    from noterep.store import open as open
+    from noterep.api.store import open as open
+    from noterep.core.errors import InputError as InputError
     from noterep.text.annotator import Annotator as Annotator
     from noterep.text.mentions import Mention as Mention
 
 _HOMES = {
-    "open": "store",
+    "open": "api.store",
     "Annotator": "text.annotator",
     "Mention": "text.mentions",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "naranjo_score": "adr.scale",
 }
 # Not `open`, which would hide the built-in one.

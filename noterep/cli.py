@@ -8,9 +8,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from noterep.errors import InputError, without_data
+from noterep.core.errors import InputError, without_data
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec")
+_WITHOUT_ENGINE = ("status", "export", "erase", "adr export")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,11 +32,12 @@ def _run(name: str, options: dict[str, Any]) -> None:
     if "config" not in options:
         _command(name)(**options)
         return
-    from noterep.config.loading import load_config
+    from noterep.config import load_config
 
     config = load_config(options.pop("config"), options.pop("set"))
-    from noterep.locations import is_within, output_folder
-    from noterep.pipeline.job import start_job
+    from noterep.core.locations import is_within, output_folder
+    from noterep.engine.choice import is_submitted
+    from noterep.job import start_job
 
     if options.pop("out_has_patients", False) and is_within(options["out"], config.warehouse):
         raise InputError(
@@ -45,11 +47,14 @@ def _run(name: str, options: dict[str, Any]) -> None:
         if "out" in options:  # which may be a URI
             options["out"] = stack.enter_context(output_folder(options["out"]))
         with start_job(config, name) as job:
+            # YARN ends an application that has not started Spark within 100 seconds.
+            if job.engines.is_given_spark and (name not in _WITHOUT_ENGINE or is_submitted()):
+                job.engines.engine()
             _command(name)(job, **options)
 
 
 def _command(name: str) -> Callable[..., None]:
-    return getattr(import_module(f"noterep.pipeline.{name.replace(' ', '.')}"), name.split()[-1])
+    return getattr(import_module(f"noterep.commands.{name.split()[0]}"), name.split()[-1])
 
 
 def submit(command: str) -> None:
@@ -58,7 +63,7 @@ def submit(command: str) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    """Command NAME is the function NAME of `noterep.pipeline.NAME`, and its options are that function's."""
+    """Declares the commands. NAME is the function NAME of `noterep.commands.NAME`, and has that function's options."""
     parser = argparse.ArgumentParser(prog="noterep", description="Clinical notes in, patient vectors out.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 

@@ -1,13 +1,16 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+from tests.hospital import Site
 
 
 @pytest.fixture(scope="session")
 def spark():
     """One session for all tests, in a zone that no test's data uses, so that leaning on it shows."""
-    from noterep.session import spark_session
+    from noterep.engine.session import spark_session
 
     # Tests run small, short queries, for which the optimising compiler and generated code cost more than they save.
     session = spark_session(
@@ -21,6 +24,15 @@ def spark():
     session.stop()
 
 
+@pytest.fixture(params=["local", pytest.param("spark", marks=pytest.mark.slow)])
+def engine(request, monkeypatch):
+    """Runs a test once on each engine: every `Site`'s commands use it. Without this fixture they run locally."""
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    monkeypatch.setattr(Site, "engine", request.param)
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets that NOTEREP_DATA names."""
@@ -30,14 +42,24 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def fitted(spark, tmp_path_factory):
-    """A small hospital after one `run`. Spark wrote its tables, so later commands mix both writers' files."""
-    from tests.hospital import Site, as_if_large
+def fitted_by(request, tmp_path_factory):
+    """Gives a small hospital after one `run` on an engine."""
 
-    site = Site(tmp_path_factory.mktemp("fitted") / "a site é%20{1}").create()
-    with as_if_large():
-        site.do("run")
-    return site
+    @cache
+    def fit(engine):
+        if engine == "spark":
+            request.getfixturevalue("spark")
+        site = Site(tmp_path_factory.mktemp("fitted") / "a site é%20{1}").create()
+        site.do("run", engine=engine)
+        return site
+
+    return fit
+
+
+@pytest.fixture
+def fitted(request, fitted_by):
+    """That hospital, as the test's engine wrote it."""
+    return fitted_by(request.getfixturevalue("engine") if "engine" in request.fixturenames else "local")
 
 
 @pytest.fixture

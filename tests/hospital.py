@@ -2,12 +2,10 @@
 
 import random
 import shutil
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 import pandas as pd
 import pyarrow.parquet as pq
-import pytest
 import yaml
 from deltalake import DeltaTable
 from pyarrow import fs
@@ -27,15 +25,6 @@ CONFIG = {
 }
 
 
-@contextmanager
-def as_if_large():
-    """Leaves to the executors the writing and featurizing that the driver does for small inputs."""
-    with pytest.MonkeyPatch.context() as patches:
-        patches.setattr("noterep.pipeline.job.MOST_BYTES_THROUGH_DRIVER", -1)
-        patches.setattr("noterep.pipeline.vectors.MOST_ROWS_ON_DRIVER", -1)
-        yield
-
-
 def first_notes():
     rng = random.Random(0)
     notes = [
@@ -48,6 +37,8 @@ def first_notes():
 
 
 class Site:
+    engine = "local"  # the fixture `engine` sets it
+
     def __init__(self, folder):
         self.folder, self.warehouse = folder, folder / "warehouse"
 
@@ -84,6 +75,7 @@ class Site:
         pd.DataFrame(rows).to_csv(self.folder / name, index=False)
 
     def arguments(self, command, *extra, **settings):
+        settings = {"engine": self.engine} | settings
         overrides = [f"--set={key.replace('__', '.')}={value}" for key, value in settings.items()]
         return [command, str(self.folder / "config.yaml"), *map(str, extra), *overrides]
 

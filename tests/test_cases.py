@@ -1,7 +1,7 @@
 """Faults that people have reported in other tools, each as a small input with its right result.
 
 Three need more than a kernel, and are tested where their code is: test patients in pre-training
-(tests/pipeline/test_run.py), paragraphs past BERT's limit (tests/adr), and Spark NLP's offsets (tests/text).
+(tests/commands/test_run.py), paragraphs past BERT's limit (tests/adr), and Spark NLP's offsets (tests/text).
 """
 
 import os
@@ -14,13 +14,13 @@ import pyarrow as pa
 import pytest
 
 import noterep
-from noterep.arrays import NEVER, TIME
-from noterep.cohort import ccs
-from noterep.cohort.labels import Timeline
-from noterep.cohort.windows import Windows
-from noterep.jars import delta_jars
+from noterep.core.arrays import NEVER, TIME
+from noterep.engine.jars import delta_jars
+from noterep.timeline import ccs
+from noterep.timeline.labels import Timeline
+from noterep.timeline.windows import Windows
 from tests.hospital import Site
-from tests.sources.exports import cells, sample, write
+from tests.ingest.exports import cells, sample, write
 
 STAYS = """SUBJECT_ID,HADM_ID,ADMITTIME,DISCHTIME
 A,1,2150-05-01 10:00,2150-05-09 15:00
@@ -84,7 +84,7 @@ def test_an_undated_diagnosis_is_no_input_before_discharge(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_later_death_changes_the_label_and_not_the_vector(site):
+def test_a_later_death_changes_the_label_and_not_the_vector(engine, site):
     twins = {"A": "2024-03-12", "B": None}
     notes = [
         {"note_id": name, "patient_id": name, "note_time": "2024-01-25", "text": "fever rash"}
@@ -155,7 +155,7 @@ def test_jars_come_from_a_folder_and_are_named_if_it_lacks_them(tmp_path, has_ja
         sys.executable,
         "-m",
         "noterep",
-        *site.arguments("ingest", sources="{notes: {path: notes}}", cohort="{}"),
+        *site.arguments("ingest", sources="{notes: {path: notes}}", cohort="{}", engine="spark"),
     ]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == (0 if has_jars else 2)

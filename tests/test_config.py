@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from noterep.cli import main
-from noterep.config.loading import load_config
-from noterep.errors import InputError, without_data
+from noterep.config import load_config
+from noterep.core.errors import InputError, without_data
 
 
 def config_file(folder, text):
@@ -73,7 +73,7 @@ def test_a_config_error_loads_no_heavy_library(tmp_path):
 
 
 def test_missing_jars_are_named(tmp_path, monkeypatch):
-    from noterep.jars import delta_jars
+    from noterep.engine.jars import delta_jars
 
     monkeypatch.setenv("NOTEREP_JARS", str(tmp_path))
     with pytest.raises(InputError, match=r"delta-spark_.*\.jar and delta-storage-.*\.jar"):

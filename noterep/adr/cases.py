@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from noterep.adr.paragraphs import sentence_bounds
+from noterep.adr.settings import BLEEDING, BLEEDING_SITES, Adr, covers
 from noterep.adr.spans import Span
-from noterep.config.adr import BLEEDING, BLEEDING_SITES, Adr, covers
-from noterep.config.annotation import ContextCues, ContextSetting
-from noterep.hashing import fingerprint
+from noterep.core.hashing import fingerprint
+from noterep.core.tokens import FLAGS
 from noterep.text.annotator import Annotator
-from noterep.tokens import FLAGS
+from noterep.text.settings import ContextCues, ContextSetting
 
 DRUG_MARKS, EVENT_MARKS = "«»", "{}"
 # To the annotator these negate. But a reaction that has ended did happen, and is often told in just these words.

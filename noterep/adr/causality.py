@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC, LinearSVR
 
 from noterep.adr.cases import DRUG_MARKS, EVENT_MARKS
 from noterep.adr.scale import category_of
-from noterep.arrays import to_lists, to_matrix
+from noterep.core.arrays import to_lists, to_matrix
 
 ENSEMBLE = "ensemble"
 _LONGEST_NGRAM = 4

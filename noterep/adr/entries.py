@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from noterep.adr.scale import QUESTIONS
-from noterep.adr.schemas import ANSWER_PARTS
 from noterep.adr.spans import Span
+from noterep.adr.tables import ANSWER_PARTS
 
 MODEL, REVIEWER, CONFIG = "model", "reviewer", "config"  # who gave an answer
 

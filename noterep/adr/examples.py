@@ -11,8 +11,8 @@ from noterep.adr.paragraphs import sentences_in, whole_sentences
 from noterep.adr.relevance import CLASSES, IRRELEVANT, Ask, Reader
 from noterep.adr.reviews import Review
 from noterep.adr.spans import Span, overlaps
-from noterep.arrays import with_columns
-from noterep.hashing import hash_strings
+from noterep.core.arrays import with_columns
+from noterep.core.hashing import hash_strings
 
 _RELEVANT_WEIGHT = 2.0  # they are the fewer, and without it the encoder finds too few of them
 _IRRELEVANT_SENTENCES = 2

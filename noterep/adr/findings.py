@@ -14,7 +14,7 @@ from noterep.adr.relevance import Reader, Reading
 from noterep.adr.reviews import Review, score_of
 from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
 from noterep.adr.splits import has_categories
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.evaluation.report import render
 
 SUM, MAJORITY, WITHOUT_RETRIEVAL = "sum", "majority", "_without_retrieval"
@@ -120,7 +120,7 @@ def find(trial: Trial, reader: Reader, causality: Causality | None, seed: int) -
 
 
 def _causality_tables(trial: Trial, causality: Causality | None, seed: int) -> dict[str, pd.DataFrame]:
-    test = [pair for pair in zip(trial.test, trial.readings, strict=True) if pair[0].is_whole]
+    test = [pair for pair in zip(trial.test, trial.readings, strict=True) if pair[0].is_complete]
     if not test:
         return dict.fromkeys(
             ("causality", "categories", "confusion"), pd.DataFrame(columns=["model", "macro_f1"])
@@ -148,9 +148,9 @@ def _causality_tables(trial: Trial, causality: Causality | None, seed: int) -> d
 
 
 def _whole_notes(reviews: Sequence[Review]) -> Labelled:
-    whole = [review for review in reviews if review.is_whole]
+    complete = [review for review in reviews if review.is_complete]
     return Labelled(
-        [each.case.marked((0, len(each.case.text))) for each in whole], [each.total for each in whole]
+        [each.case.marked((0, len(each.case.text))) for each in complete], [each.total for each in complete]
     )
 
 

@@ -12,8 +12,8 @@ from noterep.adr.paragraphs import paragraphs, sentences_in
 from noterep.adr.reviews import Answer, Answers
 from noterep.adr.scale import ANSWERS, QUESTIONS, UNKNOWN
 from noterep.adr.spans import Span, trimmed
-from noterep.bert.classifier import PairClassifier, Precision
-from noterep.errors import InputError
+from noterep.core.errors import InputError
+from noterep.nn.bert.classifier import PairClassifier, Precision
 
 IRRELEVANT = "irrelevant"
 CLASSES = (IRRELEVANT, *ANSWERS)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from noterep.adr.cases import Case
 from noterep.adr.scale import YES, NaranjoScore, naranjo_score
+from noterep.adr.settings import BLEEDING, Adr, covers
 from noterep.adr.spans import Span
-from noterep.config.adr import BLEEDING, Adr, covers
 
 
 class Answer(NamedTuple):
@@ -37,7 +37,7 @@ class Given:
     drug: str | None
     event: str | None
     answers: Answers
-    is_whole: bool  # false if they only corrected some of the model's answers, and so gave no total
+    is_complete: bool  # false if they only corrected some of the model's answers, and so gave no total
 
     def precedence(self) -> tuple[bool, ...]:
         """The more particular overrides the more general."""
@@ -54,7 +54,7 @@ class Review:
     case: Case
     answers: Answers
     known: Answers  # from the config
-    is_whole: bool
+    is_complete: bool
 
     @property
     def total(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 
 YES, NO, UNKNOWN = ANSWERS = ("yes", "no", "unknown")
 CATEGORIES = ("doubtful", "possible", "probable", "definite")

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from noterep.adr.reviews import Review
 from noterep.adr.scale import category_of
-from noterep.hashing import hash_strings
+from noterep.core.hashing import hash_strings
 
 _TRAINING_PER_VALIDATION = 6  # as in 60/10/30
 
@@ -29,10 +29,10 @@ def divide(reviews: Sequence[Review]) -> tuple[list[Review], list[Review]]:
 
 def has_categories(training: Sequence[Review]) -> bool:
     """Answers to one question alone are no assessment of causality."""
-    whole = [review for review in training if review.is_whole]
+    complete = [review for review in training if review.is_complete]
     return (
-        len({number for review in whole for number in review.answers}) > 1
-        and len({category_of(review.total) for review in whole}) > 1
+        len({number for review in complete for number in review.answers}) > 1
+        and len({category_of(review.total) for review in complete}) > 1
         and len({review.patient_id for review in training if _has_evidence(review)}) > 1
     )
 

@@ -11,9 +11,9 @@ from noterep.adr.cases import PairFinder
 from noterep.adr.entries import CONFIG, MODEL, REVIEWER
 from noterep.adr.reviews import Answer, Answers, Given, known_answers, score_of
 from noterep.adr.scale import QUESTIONS, UNKNOWN
-from noterep.adr.schemas import ANSWER_PARTS, READINGS, WORKLIST
-from noterep.arrays import with_columns
-from noterep.config.adr import Adr, covers
+from noterep.adr.settings import Adr, covers
+from noterep.adr.tables import ANSWER_PARTS, READINGS, WORKLIST
+from noterep.core.arrays import with_columns
 
 if TYPE_CHECKING:
     from noterep.adr.causality import Causality
@@ -52,7 +52,7 @@ class Assessor:
             ]
             for reading in readings
         ]
-        pairs = with_columns(pairs, answers=pa.array(answers, READINGS.field("answers").type))
+        pairs = with_columns(pairs, answers=pa.array(answers, READINGS.schema.field("answers").type))
         if self.causality is None:
             return pairs
         texts = [reading.retrieved(case) for case, reading in zip(cases, readings, strict=True)]
@@ -67,12 +67,12 @@ def assemble(
     for each in sorted(given, key=Given.precedence):
         of_note[each.note["note_id"]].append(each)
     added = _only_answered(readings, of_note)
-    yield WORKLIST.empty_table()
-    for batch in pa.concat_tables([readings.select(READINGS.names), added]).to_batches(_ROWS_AT_ONCE):
+    yield WORKLIST.schema.empty_table()
+    for batch in pa.concat_tables([readings.select(READINGS.schema.names), added]).to_batches(_ROWS_AT_ONCE):
         rows = [
             _row(row, of_note.get(row["note_id"], ()), settings, causality_model) for row in batch.to_pylist()
         ]
-        yield pa.Table.from_pylist(rows, WORKLIST)
+        yield pa.Table.from_pylist(rows, WORKLIST.schema)
 
 
 def _only_answered(readings: pa.Table, of_note: Mapping[str, list[Given]]) -> pa.Table:
@@ -87,7 +87,7 @@ def _only_answered(readings: pa.Table, of_note: Mapping[str, list[Given]]) -> pa
         for each in given
         if each.drug and each.event and not any(_is_about(each, *pair) for pair in found[note_id])
     ]
-    return pa.Table.from_pylist(rows, READINGS)
+    return pa.Table.from_pylist(rows, READINGS.schema)
 
 
 def _is_about(given: Given, drug: str, event: str) -> bool:

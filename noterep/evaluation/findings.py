@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from noterep.config.evaluation import Evaluation
 from noterep.evaluation.plan import Plan
 from noterep.evaluation.results import verdicts
+from noterep.evaluation.settings import Evaluation
 
 
 @dataclass(frozen=True)

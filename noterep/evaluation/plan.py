@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from noterep.cohort.labels import Labels
-from noterep.config.evaluation import Evaluation
+from noterep.evaluation.settings import Evaluation
 from noterep.evaluation.subsamples import Subsample, draw, generator
+from noterep.timeline.labels import Labels
 
 _FEWEST_TEST_PATIENTS = 2  # in each class: one gives no interval
 

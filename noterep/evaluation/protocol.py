@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from noterep.core.threads import one_blas_thread
+from noterep.engine.dataset import Engine
 from noterep.evaluation import metrics
 from noterep.evaluation.logistic import Model, fit_cross_validated
 from noterep.evaluation.plan import Plan, Task
@@ -16,6 +19,7 @@ from noterep.evaluation.subsamples import Subsample
 
 # Fixed, so that sums are taken in the same order on any cluster.
 _REPEATS_PER_TRIAL = 5
+_TASKS_PER_CORE = 2
 
 
 @dataclass(frozen=True, order=True)
@@ -39,6 +43,20 @@ class Scores:
 
 
 Curve = dict[tuple[str, int], Scores]  # by task and size
+
+
+def learning_curve(engine: Engine, plan: Plan, features: Matrix, max_sparse_columns: int) -> Curve:
+    """Runs every trial. Each subsample draws on all the rows, so the features are shared and the trials divided."""
+    work = trials(plan)
+    tasks = min(len(work), _TASKS_PER_CORE * engine.cores)
+    shares = [work[task::tasks] for task in range(tasks)]
+    finished = engine.run_each(_run_trials, (plan, features, max_sparse_columns), shares, tasks)
+    return gather(chain.from_iterable(finished))
+
+
+def _run_trials(common: tuple[Plan, Matrix, int], share: list[Trial]) -> list[tuple[Trial, Scores]]:
+    with one_blas_thread():  # the engine fills the cores, and the results then do not depend on their number
+        return [(trial, run_trial(trial, *common)) for trial in share]
 
 
 def trials(plan: Plan) -> list[Trial]:

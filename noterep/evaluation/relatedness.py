@@ -8,7 +8,7 @@ from numba import njit
 from scipy import sparse
 from scipy.stats import hypergeom
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.evaluation.relations import Pairs
 
 NEIGHBOURS = 40

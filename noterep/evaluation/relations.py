@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from noterep.errors import InputError
-from noterep.locations import filesystem
-from noterep.sources.files import open_input, reading
+from noterep.core.errors import InputError
+from noterep.core.locations import filesystem
+from noterep.ingest.files import open_input, reading
 
 Pairs = set[tuple[str, str]]  # drug, disease
 

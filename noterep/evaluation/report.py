@@ -6,12 +6,12 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from noterep.cohort import ccs
-from noterep.cohort.labels import ccs_number
 from noterep.evaluation import charts
 from noterep.evaluation.findings import Findings
 from noterep.evaluation.relatedness import NEIGHBOURS
 from noterep.evaluation.results import ALL_TASKS, BASELINES
+from noterep.timeline import ccs
+from noterep.timeline.labels import ccs_number
 
 _TITLES = {"mortality": "Mortality", "admission": "Inpatient admission", "er_visit": "ER visit"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Further series repeat them with dashes.

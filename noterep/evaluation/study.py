@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from noterep.arrays import TIME
-from noterep.cohort.labels import PAPER_TASKS, Labels, Timeline, is_event_task
-from noterep.config import Config
-from noterep.errors import InputError
+from noterep.core.arrays import TIME
+from noterep.core.errors import InputError
 from noterep.evaluation.plan import Skipped
-from noterep.sources.times import TimeReader, read_moment
+from noterep.evaluation.settings import EvaluationSettings
+from noterep.ingest.times import TimeReader, read_moment
+from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,9 @@ class Study:
     remarks: list[str]
 
 
-def make_study(config: Config, cohort: pa.Table, label_columns: Sequence[str], events: pa.Table) -> Study:
+def make_study(
+    config: EvaluationSettings, cohort: pa.Table, label_columns: Sequence[str], events: pa.Table
+) -> Study:
     """A label column wins over a built-in task of the same name."""
     tasks = list(dict.fromkeys(config.evaluation.tasks or label_columns or PAPER_TASKS))
     from_events = [task for task in tasks if task not in label_columns]
@@ -57,7 +59,7 @@ def make_study(config: Config, cohort: pa.Table, label_columns: Sequence[str], e
     return Study(in_order, timeline.prior_codes(config.cohort.lookback), skipped, remarks)
 
 
-def _data_end(config: Config, events: pa.Table) -> datetime:
+def _data_end(config: EvaluationSettings, events: pa.Table) -> datetime:
     """As for an event, a date means the end of that day."""
     if not (text := config.cohort.data_end):
         return pc.max(events["event_time"]).as_py()

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 import yaml
 from pyarrow import csv
 
-from noterep.arrays import whole
-from noterep.errors import InputError
+from noterep.core.arrays import as_array
+from noterep.core.errors import InputError
 from noterep.synthetic.concepts import Concepts, make_concepts, vocabulary_size
 from noterep.synthetic.folder import ExtractFolder
 from noterep.synthetic.patients import HORIZON_DAYS, LOOKBACK_DAYS
@@ -138,7 +138,7 @@ def _write_part(
 def _write_summaries(folder: ExtractFolder, block: Block, answered: int, seed: int) -> int:
     """A quarter as many again have no answers, so that the worklist has something to review."""
     notes, answers = write_summaries(block.discharges(answered + answered // 4), seed)
-    answers = answers.filter(pc.is_in(answers["note_id"], whole(notes["note_id"][:answered])))
+    answers = answers.filter(pc.is_in(answers["note_id"], as_array(notes["note_id"][:answered])))
     with folder.writing(SUMMARIES) as path:
         pq.write_table(notes, path, compression="zstd")
     with folder.writing(ANSWERS) as path:

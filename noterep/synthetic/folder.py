@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 
 
 class ExtractFolder:

@@ -10,9 +10,9 @@ import pyarrow as pa
 import yaml
 
 from noterep.adr.scale import NO, UNKNOWN, YES
-from noterep.arrays import with_columns
-from noterep.cohort.splits import hashed_split
-from noterep.config.adr import Adr
+from noterep.adr.settings import Adr
+from noterep.core.arrays import with_columns
+from noterep.timeline.rows import hashed_split
 
 TWO_DRUGS_SHARE = 0.5
 # The chances of yes and of no, for the drug that caused the event and for one that was only there.

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import with_columns
+from noterep.core.arrays import with_columns
 from noterep.synthetic.concepts import Concepts
 from noterep.synthetic.diseases import DISEASES
 from noterep.synthetic.mentions import Context, Mentions, draw_mentions

@@ -10,9 +10,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
-from noterep.arrays import Column, offsets_of
-from noterep.config.annotation import ContextCues, ContextSetting, LexiconSetting, LexiconSource
-from noterep.errors import InputError
+from noterep.core.arrays import Column, offsets_of
+from noterep.core.errors import InputError
 from noterep.text import saved
 from noterep.text.context import find_cues
 from noterep.text.display import AnnotatedNote
@@ -20,6 +19,7 @@ from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, term_tab
 from noterep.text.matcher import match
 from noterep.text.mentions import Mention, mention_lists
 from noterep.text.rules import Rules, compile_rules
+from noterep.text.settings import ContextCues, ContextSetting, LexiconSetting, LexiconSource
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import Trie
 

@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import mask, offsets_of
-from noterep.errors import InputError
+from noterep.core.arrays import mask, offsets_of
+from noterep.core.errors import InputError
+from noterep.core.tokens import FLAGS, RESERVED
 from noterep.text.annotator import Annotator
 from noterep.text.context import find_cues
 from noterep.text.items import NO_PHRASE
 from noterep.text.matcher import match
 from noterep.text.mentions import mention_lists
 from noterep.text.tokenizer import tokenize
-from noterep.tokens import FLAGS, RESERVED
 
 _KEY = ["note", "begin", "end"]
 _UNRESOLVED = pa.array(["", "NONE"])

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from html import escape
 
+from noterep.core.tokens import FLAGS
 from noterep.text.mentions import Mention
-from noterep.tokens import FLAGS
 
 _LONGEST_SHOWN = 100_000  # characters; a browser stalls on much more
 # Pale fills under dark text read on light and dark themes alike. Flags are also spelled out.

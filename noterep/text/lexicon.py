@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
+from noterep.core.tokens import RESERVED
 from noterep.text.matcher import CAPITALS_ROOT
 from noterep.text.saved import Arrays
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import ROOT, Trie, extend_all, phrase_keys
-from noterep.tokens import RESERVED
 
 LONGEST_TERM = 1000  # characters; it bounds the work at each word of a note
 _BAD_CONCEPT_ID = rf"^$|\p{{Cc}}|{RESERVED}"

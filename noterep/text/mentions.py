@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import offsets_of
-from noterep.tokens import distinct_sorted, make_tokens
+from noterep.core.arrays import offsets_of
+from noterep.core.tokens import distinct_sorted, make_tokens
 
 MENTION = pa.struct(
     {

@@ -7,13 +7,14 @@ from typing import Self
 
 import pyarrow as pa
 
-from noterep.config.annotation import PipelineOutputs, SparkNlpPipeline
-from noterep.errors import InputError
-from noterep.locations import filesystem
-from noterep.sources.files import list_files, reading
+from noterep.core.errors import InputError
+from noterep.core.locations import filesystem
+from noterep.ingest.files import list_files, reading
 from noterep.text import saved
 from noterep.text.annotator import Annotator
+from noterep.text.settings import PipelineOutputs, SparkNlpPipeline
 
+OUTPUT_PREFIX = "_noterep_"  # of the columns that carry the pipeline's annotations
 _CLEANUPS_IN_PLACE = ("disabled", "inplace")
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import yaml
 
-from noterep.config.annotation import ContextSetting
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text import roles as r
+from noterep.text.settings import ContextSetting
 from noterep.text.trie import ROOT, Trie, phrase_keys
 
 _ROLES = {

@@ -4,8 +4,8 @@ import hashlib
 
 import pyarrow as pa
 
-from noterep.arrays import string_bytes, to_bytes
-from noterep.errors import InputError
+from noterep.core.arrays import string_bytes, to_bytes
+from noterep.core.errors import InputError
 
 # Raise it with any change to the code that can change a mention; a test fails until you do.
 ENGINE_VERSION = 3

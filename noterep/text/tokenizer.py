@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from noterep.arrays import Column, string_bytes
+from noterep.core.arrays import Column, string_bytes
 from noterep.text import characters as ch
 
 # Bits of a token's shape. First, what stands between it and the token before:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import Column, mask, with_columns
+from noterep.core.arrays import Column, mask, with_columns
 
 _NOTHING = pa.scalar(None, pa.string())
 

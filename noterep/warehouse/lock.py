@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pyarrow import fs
 
-from noterep.errors import InputError
-from noterep.locations import filesystem, local_path, reaching
+from noterep.core.errors import InputError
+from noterep.core.locations import filesystem, local_path, reaching
 
 LEASE_SECONDS = 120.0
 

@@ -8,15 +8,17 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from deltalake import write_deltalake
 from pyarrow import fs
 
-from noterep.errors import InputError
-from noterep.locations import filesystem
+from noterep.core.arrays import conform
+from noterep.core.errors import InputError
+from noterep.core.locations import filesystem, for_deltalake
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.scan import row_groups
-from noterep.warehouse.tables import ADR_CAUSALITY, BUCKET, OWN_FOLDERS
-from noterep.warehouse.writer import Writer, write_arrow
+from noterep.warehouse.tables import BUCKET, OWN_FOLDERS, UNTRACEABLE
+from noterep.warehouse.writer import Writer, rewrite_options
 
 _LOG = "/_delta_log/"
 
@@ -24,7 +26,7 @@ _LOG = "/_delta_log/"
 def patient_tables(warehouse: Warehouse) -> list[str]:
     """Fails if one of them, which is then a user's own, cannot be purged."""
     found = []
-    for table in sorted(_tables(_files(warehouse)) - {ADR_CAUSALITY}):
+    for table in sorted(_tables(_files(warehouse)) - {UNTRACEABLE}):
         delta = warehouse.delta(table)
         columns = {field.name for field in delta.schema().fields}
         if not columns & {"patient_id", "note_id"}:
@@ -56,8 +58,8 @@ def purge(warehouse: Writer, erased: Erased, buckets: list[int]) -> None:
     for table in tables:
         if table == "quarantine" or count_erased(warehouse, table, erased, buckets):
             _rewrite(warehouse, table, erased, buckets)
-    if warehouse.has(ADR_CAUSALITY):  # it never saw these patients, but an earlier fit's files may have
-        tables.append(ADR_CAUSALITY)
+    if warehouse.has(UNTRACEABLE):  # it never saw these patients, but an earlier fit's files may have
+        tables.append(UNTRACEABLE)
     _delete_unlisted_files(warehouse, tables)
 
 
@@ -78,8 +80,17 @@ def _rewrite(warehouse: Writer, table: str, erased: Erased, buckets: list[int]) 
             yield erased.blank_doubtful(part) if table == "quarantine" else part
 
     predicate = None if scope is None else f"{BUCKET} IN ({', '.join(map(str, buckets))})"
+    batches = (batch for part in kept() for batch in conform(part, rows.schema).to_batches())
+    uri, storage = for_deltalake(warehouse.path(table))
     warehouse.require_lock()
-    write_arrow(warehouse.path(table), rows.schema, kept(), mode="overwrite", predicate=predicate)
+    write_deltalake(
+        uri,
+        pa.RecordBatchReader.from_batches(rows.schema, batches),
+        mode="overwrite",
+        predicate=predicate,
+        storage_options=storage,
+        **rewrite_options(rows.schema.names),
+    )
 
 
 def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
@@ -88,14 +99,14 @@ def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
     listed = {
         f"{table}/{unquote(path)}" for table in tables for path in warehouse.files(table)["path"].to_pylist()
     }
-    spared = tuple(f"{table}/" for table in _tables(names) - {*tables, ADR_CAUSALITY})
+    spared = tuple(f"{table}/" for table in _tables(names) - {*tables, UNTRACEABLE})
     ours = tuple(f"{folder}/" for folder in OWN_FOLDERS)
     unlisted = [
         name for name in names if _LOG not in name and name not in listed and not name.startswith(spared)
     ]
     doomed = [name for name in unlisted if name.startswith(ours)]
-    if ADR_CAUSALITY not in tables:
-        doomed += [name for name in names if name.startswith(f"{ADR_CAUSALITY}{_LOG}")]
+    if UNTRACEABLE not in tables:
+        doomed += [name for name in names if name.startswith(f"{UNTRACEABLE}{_LOG}")]
     for table in tables:
         if not f"{table}/".startswith(ours):
             doomed += [

@@ -10,12 +10,15 @@ import pyarrow.dataset as ds
 from deltalake import DeltaTable
 from pyarrow import fs
 
-from noterep.errors import InputError
-from noterep.locations import filesystem, for_deltalake, reaching
+from noterep.core.delta import open_delta
+from noterep.core.errors import InputError
+from noterep.core.locations import filesystem, reaching
+from noterep.engine.dataset import Dataset, Engine
 from noterep.warehouse.erased import Erased
-from noterep.warehouse.scan import row_groups, rows_where
+from noterep.warehouse.migration import migrated
+from noterep.warehouse.scan import row_groups, rows_where, scan_row_groups
 from noterep.warehouse.state import FORMAT_VERSION, State
-from noterep.warehouse.tables import BUCKET, RUN, SCHEMAS
+from noterep.warehouse.tables import BUCKET, POSITION, RUN, RUNS, Table
 
 Result = TypeVar("Result")
 
@@ -34,12 +37,12 @@ class Warehouse:
         return table in self.state.tables
 
     def schema(self, table: str) -> pa.Schema:
-        if not self.has(table):
-            return pa.schema([*SCHEMAS[table], (RUN, pa.int64()), (BUCKET, pa.int32())])
+        if isinstance(table, Table) and not self.has(table):
+            return pa.schema([*table.schema, (RUN, pa.int64()), (BUCKET, pa.int32())])
         return pa.schema(self.delta(table).schema().to_arrow())
 
     def dataset(self, table: str, where: pc.Expression | None = None) -> ds.Dataset:
-        """The table's published rows."""
+        """Opens the table's published rows."""
         if not self.has(table):
             return ds.dataset(self.schema(table).empty_table())
         return rows_where(self.every_row(table), self._is_published(table, where))
@@ -52,27 +55,44 @@ class Warehouse:
             list(columns or (name for name in dataset.schema.names if name not in (RUN, BUCKET)))
         )
 
+    def read_in_order(self, table: str, where: pc.Expression | None = None) -> pa.Table:
+        """Reads rows that `Writer.write_in_order` wrote."""
+        return self.read(table, where=where).sort_by(POSITION).drop_columns(POSITION)
+
     def stream(
         self, table: str, columns: Sequence[str], where: pc.Expression | None = None
     ) -> Iterator[pa.Table]:
+        """Reads a table on the driver, a row group at a time."""
         if not self.has(table):
             return iter(())
         return row_groups(self.every_row(table), columns, self._is_published(table, where))
+
+    def scan(
+        self, engine: Engine, table: str, columns: Sequence[str], where: pc.Expression | None = None
+    ) -> Dataset:
+        """Reads a table in the engine's tasks. The driver only lists the row groups that may have such rows."""
+        if not self.has(table):
+            return engine.from_table(self.read(table, columns))
+        rows, published = self.every_row(table), self._is_published(table, where)
+        return scan_row_groups(engine, rows, self.path(table), columns, published)
+
+    def stored_bytes(self, table: str, after_run: int = 0) -> int:
+        return sum(self.data_files(table, after_run).values())
 
     def erased(self) -> Erased:
         hashes = self.read("erased")["hash"].to_pylist() if self.has("erased") else []
         return Erased(self.state.salt, frozenset(hashes))
 
     def runs(self) -> pa.Table:
-        columns = [name for name in SCHEMAS["runs"].names if name != "state"]
+        columns = [name for name in RUNS.schema.names if name != "state"]
         return self.every_row("runs").to_table(columns, pc.field(RUN) <= self.state.run).sort_by("run")
 
     def files(self, table: str) -> pa.Table:
-        """Each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
+        """Lists each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
         return _files(self.delta(table))
 
     def data_files(self, table: str, after_run: int = 0) -> dict[str, int]:
-        """The location and size of each file that has published rows from later than `after_run`."""
+        """Gives the location and size of each file that has published rows from later than `after_run`."""
         if not self.has(table) or len(files := self.files(table)) == 0:
             return {}
         runs = self.state.tables[table]
@@ -89,14 +109,14 @@ class Warehouse:
         return {table: self.delta(table).version() for table in self.state.tables if "/" not in table}
 
     def is_current(self) -> bool:
-        """Whether no job has published since this was opened."""
+        """Tells whether no job has published since this was opened."""
         return self._commits_of_runs() == self._commits
 
     def delta(self, table: str) -> DeltaTable:
         return open_delta(self.path(table))
 
     def every_row(self, table: str) -> ds.Dataset:
-        """Published or not."""
+        """Opens all of a table's rows, whether they are published or not."""
         return self._rows_of(table, self.delta(table))
 
     def _rows_of(self, table: str, delta: DeltaTable) -> ds.Dataset:
@@ -134,12 +154,7 @@ class Warehouse:
                 f"{self.location} has format {state['format_version']}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade noterep."
             )
-        return State.model_validate(state)
-
-
-def open_delta(location: str) -> DeltaTable:
-    uri, storage = for_deltalake(location)
-    return DeltaTable(uri, storage_options=storage)
+        return State.model_validate(migrated(state))
 
 
 def open_published(location: str) -> Warehouse:

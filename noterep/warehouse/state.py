@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class TableState(BaseModel):
@@ -29,35 +29,29 @@ class SourceState(BaseModel):
     files: dict[str, FileState]  # by a hash of the name, which may hold a patient's
 
 
-class CohortState(BaseModel):
-    made_from: str  # a fingerprint of its files, or of its rule and data
-    digest: str
-    labels: list[str]
+class BuiltFrom(BaseModel, frozen=True):
+    """What a derived table was built from. It is stale when that differs from what it would be built from now."""
+
+    runs: dict[str, int] = Field(default_factory=dict)  # of each input table, the last run whose rows it has
+    settings: str = ""  # a fingerprint of everything else that shapes it
+    as_of: datetime | None = None
 
 
-class Version(BaseModel):
-    """A fitted feature set. Only `featurized` and `refreshed`, which say how current its vectors are, ever change."""
+class Version(BaseModel, frozen=True):
+    """A fitted feature set, which never changes."""
 
     run: int
     created: datetime
     code: str
     spec: dict[str, Any]
-    definition: str  # a fingerprint of all the settings that shape it
     settings: dict[str, Any]
     annotator: str
     lookback_seconds: int
     model_tables: list[str]
-    featurized: str | None = None
-    refreshed: "Refreshed | None" = None
 
     @property
     def lookback(self) -> timedelta:
         return timedelta(seconds=self.lookback_seconds)
-
-
-class Refreshed(BaseModel):
-    as_of: datetime
-    run: int  # the last run whose notes it has
 
 
 class FeatureSetState(BaseModel):
@@ -67,24 +61,6 @@ class FeatureSetState(BaseModel):
     @property
     def newest(self) -> int:
         return max(self.versions)
-
-
-class AdrModel(BaseModel):
-    """What the last `adr train` fitted."""
-
-    run: int
-    created: datetime
-    encoder: str
-    encoder_tables: list[str]
-    questions: list[int]
-    paragraph_sentences: int
-    causality: dict[str, Any] | None = None  # those models, less their n-grams, which are note text
-
-
-class Worklist(BaseModel):
-    read_by: str  # a fingerprint of the lists and the model
-    run: int  # the last run whose notes it has
-    made_from: str = ""  # a fingerprint of all that the table `adr_worklist` joins
 
 
 class Erasure(BaseModel):
@@ -122,20 +98,19 @@ class State(BaseModel):
     timezone: str = "UTC"
     tables: dict[str, TableState] = Field(default_factory=dict)
     sources: dict[str, SourceState] = Field(default_factory=dict)
-    cohort: CohortState | None = None
+    built_from: dict[str, BuiltFrom] = Field(default_factory=dict)  # by what was built
+    labels: list[str] = Field(default_factory=list)  # the cohort's label columns
     last_prose: int = 0  # the last run that stored notes with text
     annotator: str | None = None
-    annotated: dict[str, int] = Field(default_factory=dict)  # the last run whose notes each annotator read
     feature_sets: dict[str, FeatureSetState] = Field(default_factory=dict)
-    adr: AdrModel | None = None
-    worklist: Worklist | None = None
+    adr: dict[str, Any] | None = None  # what the last `adr train` fitted
     as_of: datetime | None = None  # the latest of any refresh
     last_refresh: datetime | None = None  # the `as_of` of the last one, which may be earlier
     salt: str = ""
     erasure: Erasure | None = None
 
     def version_of(self, name: str, number: int | None = None) -> Version:
-        """The promoted one, unless a number is given."""
+        """Finds a version of a feature set: the promoted one, unless a number is given."""
         if name not in self.feature_sets:
             raise InputError(
                 f"There is no feature set {name}. The warehouse has: {', '.join(self.feature_sets) or 'none'}."
@@ -147,3 +122,24 @@ class State(BaseModel):
 
     def last_written(self, table: str) -> int:
         return self.tables[table].until if table in self.tables else 0
+
+    def inputs(self, *tables: str, settings: str = "", as_of: datetime | None = None) -> BuiltFrom:
+        """Tells what a table would be built from, if it were built from these tables now."""
+        runs = {str(table): self.last_written(table) for table in tables}
+        return BuiltFrom(runs=runs, settings=settings, as_of=as_of)
+
+    def is_stale(self, built: str, inputs: BuiltFrom) -> bool:
+        return self.built_from.get(built) != inputs
+
+    def has_read(self, built: str, table: str, settings: str = "") -> int:
+        """Tells up to which run something has an input's rows, so that it need take in only later ones. 0 is none."""
+        before = self.built_from.get(built)
+        return before.runs[table] if before and before.settings == settings else 0
+
+    def record(self, built: str, inputs: BuiltFrom) -> None:
+        self.built_from[str(built)] = inputs
+
+    def invalidate(self, built: str, table: str) -> None:
+        """Makes something read an input again from its start."""
+        if before := self.built_from.get(built):
+            self.record(built, before.model_copy(update={"runs": before.runs | {str(table): 0}}))

@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 
 from noterep.warehouse.tables import RUN
-from noterep.warehouse.writer import Writer, write_options
+from noterep.warehouse.writer import Writer, rewrite_options
 
 MOST_SMALL_FILES = 16
 _SMALL_FILE_BYTES = 8 << 20
@@ -20,7 +20,7 @@ def sweep(warehouse: Writer) -> None:
         ):
             warehouse.require_lock()
             unseen = f"{RUN} < {runs.since} OR {RUN} > {runs.until}"
-            warehouse.delta(table).delete(unseen, **write_options(warehouse.schema(table).names))
+            warehouse.delta(table).delete(unseen, **rewrite_options(warehouse.schema(table).names))
             warehouse.delta(table).vacuum(dry_run=False, full=True)
 
 
@@ -32,7 +32,7 @@ def compact(warehouse: Writer) -> None:
         if len(files) and len(files.filter(pc.field("size_bytes") < _SMALL_FILE_BYTES)) > MOST_SMALL_FILES:
             warehouse.require_lock()
             delta = warehouse.delta(table)
-            options = write_options([field.name for field in delta.schema().fields])
+            options = rewrite_options([field.name for field in delta.schema().fields])
             delta.optimize.compact(target_size=4 * _SMALL_FILE_BYTES, **options)
             delta.create_checkpoint()
             # Files go once they have been out of use for Delta's 7 days, so a reader never loses one.

@@ -5,14 +5,14 @@ from operator import itemgetter
 
 import pytest
 
+from noterep.adr.answer_file import ANSWER_COLUMNS, read_answers
+from noterep.adr.answer_versions import Stored, settle_answers
 from noterep.adr.entries import Entry
-from noterep.adr.schemas import WORKLIST
+from noterep.adr.settings import Adr
 from noterep.adr.sheet import write_sheet
-from noterep.config.adr import Adr
-from noterep.config.sources import Dialect
-from noterep.sources.answer_versions import Record, settle_answers
-from noterep.sources.answers import ANSWER_COLUMNS, KEY, read_answers
-from noterep.sources.tables import Piece, read_piece
+from noterep.adr.tables import KEY, WORKLIST
+from noterep.ingest.blocks import Piece, read_piece
+from noterep.ingest.settings import Dialect
 
 TEXT = "🙂 Melena on warfarin.\nIt stopped when\nwarfarin was held." + " Well." * 300
 HEADER = "note_id,question,answer,start,end\n"
@@ -35,7 +35,7 @@ class Desk:
         rows = read_answers(files, Adr().names())
         current = [row for own in self.current.values() for row in own]
         new, said = settle_answers(
-            rows, Record(self.notes, current, self.said), last_file_wins=last_file_wins
+            rows, Stored(self.notes, current, self.said), last_file_wins=last_file_wins
         )
         self.stored += new
         self.said |= {row["place"]: row["cells"] for row in said}
@@ -139,7 +139,7 @@ def test_a_new_export_under_an_old_name_is_news(desk):
 
 
 def exported(note_id, text, **columns):
-    row = dict.fromkeys(WORKLIST.names) | {f"q{number}": "unknown" for number in range(1, 11)}
+    row = dict.fromkeys(WORKLIST.schema.names) | {f"q{number}": "unknown" for number in range(1, 11)}
     row |= {"note_id": note_id, "patient_id": "p", "drug": "warfarin", "event": "bleeding"}
     for number in (2, 3):
         guess = {"": "yes", "_start": 0, "_end": len(text), "_confidence": 0.9, "_source": "model"}

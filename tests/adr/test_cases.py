@@ -6,10 +6,10 @@ import pytest
 
 from noterep.adr.cases import PairFinder
 from noterep.adr.paragraphs import paragraphs, sentence_bounds
-from noterep.config.adr import Adr
-from noterep.config.annotation import ContextCues
-from noterep.config.loading import load_config
-from noterep.errors import InputError
+from noterep.adr.settings import Adr
+from noterep.config import load_config
+from noterep.core.errors import InputError
+from noterep.text.settings import ContextCues
 
 GI = "gastrointestinal bleeding"
 FINDER = PairFinder(Adr())

@@ -7,7 +7,7 @@ import pytest
 
 from noterep.adr.scale import QUESTIONS
 from tests.adr.ward import Ward
-from tests.bert.tiny import write_tiny_checkpoint
+from tests.nn.bert.tiny import write_tiny_checkpoint
 
 pytestmark = pytest.mark.slow
 
@@ -73,7 +73,7 @@ def write_cohort(ward, first_test_patient):
     ward.write("cohort.csv", rows)
 
 
-def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
+def test_train_score_evaluate_and_erase(engine, tmp_path, capsys):
     settings = {
         "encoder": "bert",
         "paragraph_sentences": 1,
@@ -109,7 +109,7 @@ def test_train_score_evaluate_and_erase(spark, tmp_path, capsys):
     assert (sheet.suggested == "yes").any()
     (tmp_path / "out/worklist.csv").rename(tmp_path / "answers/untouched.csv")
     write_cohort(ward, 45)
-    ward.adr("evaluate", "--out", tmp_path / "results", training__workers=2)
+    ward.adr("evaluate", "--out", tmp_path / "results")
     pd.testing.assert_frame_equal(ward.store.table("answers"), answers)
     said = capsys.readouterr().err
     assert "Left out 15 test patients" in said

@@ -8,12 +8,12 @@ from noterep.adr.examples import make_examples, questions_with_evidence
 from noterep.adr.relevance import CLASSES, Reader
 from noterep.adr.reviews import Answer, Review
 from noterep.adr.scale import QUESTIONS
+from noterep.adr.settings import Adr
 from noterep.adr.splits import divide, has_categories, in_two_folds
-from noterep.arrays import with_columns
-from noterep.bert.classifier import PairClassifier
-from noterep.config.adr import Adr
-from noterep.errors import InputError
-from tests.bert.tiny import write_tiny_checkpoint
+from noterep.core.arrays import with_columns
+from noterep.core.errors import InputError
+from noterep.nn.bert.classifier import PairClassifier
+from tests.nn.bert.tiny import write_tiny_checkpoint
 
 LAST = "Bleeding stopped once warfarin was held."
 TWO_DRUGS = "He bled. Coumadin was held. He slept. Plavix was not held. " + "He walked. " * 30
@@ -143,7 +143,7 @@ def test_folds_and_spared_validation_patients_keep_a_patient_s_cases_together():
     assert list(map(questions_with_evidence, in_two_folds(reviews))) == [(2,), (2,)]
     assert has_categories(reviews)
     assert not has_categories([replace(each, answers={2: each.answers[2]}) for each in reviews])
-    assert not has_categories([replace(each, is_whole=False) for each in reviews])
+    assert not has_categories([replace(each, is_complete=False) for each in reviews])
 
 
 def test_where_paragraphs_disagree_float32_picks_the_answer(reader, monkeypatch):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from noterep.pipeline.adr import export
+from noterep.adr import export
 from tests.adr.ward import Ward
-from tests.store.test_views import assert_views_equal_pandas
+from tests.api.test_views import assert_views_equal_pandas
 
 HOSTILE = "=cmd|calc <script>alert(1)</script> & melena 🙂 after Coumadin. Zebulon's INR was 9."
 
@@ -19,8 +19,8 @@ def note(name, text, patient=None, **columns):
 
 
 @pytest.mark.spark35
-def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("noterep.training.extra.has_networks", lambda: False)
+def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("noterep.nn.extra.has_networks", lambda: False)
     ward = Ward(tmp_path).create(adr={"known_reactions": {"warfarin": ["bleeding"]}})
     notes = [
         note("007", HOSTILE),
@@ -38,7 +38,7 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys
     ]
     assert rows.causality_category.isna().all()
 
-    # A correction needs no Spark, and neither does a night with nothing new.
+    # A correction reads no note again, and neither does a night with nothing new.
     _, sheet = ward.export()
     sheet.loc[(sheet.note_id == "'007") & (sheet.question == "7"), ["answer", "evidence"]] = (
         "Yes",
@@ -56,7 +56,7 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(spark, tmp_path, capsys
     assert ward.files() == files
     said = capsys.readouterr().err
     assert "44 read, 4 stored, 38 skipped (no answer: 38), 2 quarantined" in said
-    assert "Starting Spark" not in said
+    assert "Finding drugs" not in said
     assert rows.total.tolist() == [2, 0, 2, -1, 2]
     assert rows.loc[("007", "warfarin"), ["q7_start", "q7_source", "q1_source"]].tolist() == [
         HOSTILE.index("INR"),

@@ -14,7 +14,7 @@ from urllib.request import urlopen
 import psutil
 from pyarrow import fs
 
-from noterep.locations import filesystem
+from noterep.core.locations import filesystem
 
 HOST = "127.0.0.1"
 BUCKET = "hospital"

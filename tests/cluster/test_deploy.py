@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import noterep
-from noterep.jars import delta_jars, s3_jars
+from noterep.engine.jars import delta_jars, s3_jars
 from tests.cluster.kubernetes import api_server, run_pod
 from tests.cluster.servers import BUCKET, HOST, SECRET, find, upload, wait_for
 from tests.hospital import Site, first_notes

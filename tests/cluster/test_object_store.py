@@ -1,4 +1,4 @@
-"""The warehouse and every input on S3, with a local Spark: each command must do what it does in a folder."""
+"""The warehouse and every input on S3, on each engine: each command must do what it does in a folder."""
 
 import time
 import uuid
@@ -7,15 +7,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import yaml
+from deltalake import write_deltalake
 from pyarrow import fs
 
 import noterep
-from noterep.locations import filesystem, output_folder
-from noterep.training.folder import Folder
+from noterep.core.locations import filesystem, for_deltalake, output_folder
+from noterep.nn.folder import Folder
 from noterep.warehouse.lock import lease
-from noterep.warehouse.writer import open_writer, write_arrow
+from noterep.warehouse.writer import open_writer
 from tests.cluster.servers import BUCKET, HOST, KEY, SECRET, free_ports, upload
-from tests.hospital import CONFIG, Site, as_if_large, assert_same_frames
+from tests.hospital import CONFIG, Site, assert_same_frames
 from tests.naive import Row, day
 
 pytestmark = pytest.mark.cluster
@@ -62,10 +63,9 @@ def assert_same_tables(remote, local):
     assert_same_frames(remote.glove().features(), local.glove().features())
 
 
-def test_run_refresh_and_erase(s3, spark, site, tmp_path):
+def test_run_refresh_and_erase(engine, s3, spark, site, tmp_path):
     remote = RemoteSite(tmp_path / "remote").create()
-    with as_if_large():
-        remote.do("run")
+    remote.do("run")
     assert_same_tables(remote, site)
 
     for each in (remote, site):
@@ -89,12 +89,13 @@ def test_run_refresh_and_erase(s3, spark, site, tmp_path):
     remote.do("status")
 
 
-def test_a_delta_table_on_s3_as_the_source_of_a_warehouse_in_a_folder(s3, spark, fitted, tmp_path):
+def test_a_delta_table_on_s3_as_the_source_of_a_warehouse_in_a_folder(engine, s3, fitted, tmp_path):
     source = f"s3a://{BUCKET}/{uuid.uuid4().hex}/notes"
     notes = pa.Table.from_pandas(
         fitted.store.table("notes", columns=["note_id", "patient_id", "note_time", "text"]).astype(str)
     )
-    write_arrow(source, notes.schema, [notes])
+    uri, storage = for_deltalake(source)
+    write_deltalake(uri, notes, storage_options=storage)
     site = Site(tmp_path / "site").create()
     site.do("ingest", sources__notes__path=source)
     assert sorted(site.store.table("notes")["text"]) == sorted(notes["text"].to_pylist())

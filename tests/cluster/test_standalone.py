@@ -23,13 +23,12 @@ from platformdirs import user_cache_path
 from pyarrow import fs
 
 import noterep
+from noterep.adr.models import load_reader
 from noterep.cli import main
-from noterep.jars import delta_jars
-from noterep.locations import filesystem
+from noterep.core.locations import filesystem
+from noterep.engine.jars import delta_jars
 from noterep.synthetic.extract import SUMMARIES, write_extract
-from noterep.warehouse.adr_models import load_reader
 from noterep.warehouse.reader import Warehouse
-from tests.bert.tiny import write_tiny_checkpoint
 from tests.cluster.servers import (
     BUCKET,
     HOST,
@@ -44,6 +43,7 @@ from tests.cluster.servers import (
     wait_for,
 )
 from tests.hospital import assert_same_frames
+from tests.nn.bert.tiny import write_tiny_checkpoint
 
 pytestmark = pytest.mark.cluster
 
@@ -63,7 +63,7 @@ SETTINGS = {
 # As for large inputs, the executors do all the writing and featurizing.
 SCRIPT = """
 from noterep.cli import main
-from noterep.pipeline import job, vectors
+from noterep.commands import job, vectors
 job.MOST_BYTES_THROUGH_DRIVER = vectors.MOST_ROWS_ON_DRIVER = -1
 print("Exits:", [*map(main, {commands})])
 """

@@ -10,6 +10,7 @@ import pytest
 import noterep
 from noterep.cli import main
 from noterep.synthetic.extract import write_extract
+from tests.hospital import Site
 
 SETTINGS = (
     "feature_sets={glove: {kind: glove, dim: 32, x_max: 10}}",
@@ -21,7 +22,12 @@ SETTINGS = (
 def command(folder, name, *settings):
     out = ["--out", str(folder / "out")] * (name == "evaluate")
     return main(
-        [name, str(folder / "config.yaml"), *out, *(f"--set={each}" for each in (*SETTINGS, *settings))]
+        [
+            name,
+            str(folder / "config.yaml"),
+            *out,
+            *(f"--set={each}" for each in (*SETTINGS, f"engine={Site.engine}", *settings)),
+        ]
     )
 
 
@@ -30,7 +36,7 @@ def results(folder):
 
 
 @pytest.fixture(scope="module")
-def fitted(spark, tmp_path_factory):
+def fitted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hospital")
     write_extract(folder, 800, annotated=True)
     assert command(folder, "run") == 0
@@ -43,7 +49,7 @@ def hospital(fitted, tmp_path):
 
 
 @pytest.mark.spark35
-def test_evaluate_writes_its_tables_report_and_run(hospital, capsys, monkeypatch):
+def test_evaluate_writes_its_tables_report_and_run(engine, hospital, capsys, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     assert command(hospital, "evaluate", "tracking.enabled=true") == 0
     auroc = results(hospital).auroc
@@ -90,7 +96,7 @@ def test_a_mistake_is_one_plain_message(hospital, capsys, setting, message):
 
 
 @pytest.mark.slow
-def test_a_changed_cohort_is_taken_in_but_never_tests_on_a_fitted_patient(hospital):
+def test_a_changed_cohort_is_taken_in_but_never_tests_on_a_fitted_patient(engine, hospital):
     cohort = noterep.open(hospital / "warehouse").feature_set("glove").features()
     usable_tests = ((cohort.split == "test") & (cohort.n_notes > 0)).sum()
     moved = cohort[cohort.split == "train"].index[:100]
@@ -105,7 +111,7 @@ def test_a_changed_cohort_is_taken_in_but_never_tests_on_a_fitted_patient(hospit
 
 
 @pytest.mark.slow
-def test_every_kind_is_fitted_stored_and_evaluated_on_the_papers_eras(hospital, capsys):
+def test_every_kind_is_fitted_stored_and_evaluated_on_the_papers_eras(engine, hospital, capsys):
     store = noterep.open(hospital / "warehouse")
     known = store.feature_set("glove").concept_vectors().iloc[::3]
     lines = (f"{row.token} {' '.join(map(str, row.vector[:4]))}\n" for row in known.itertuples())
@@ -132,7 +138,7 @@ def test_every_kind_is_fitted_stored_and_evaluated_on_the_papers_eras(hospital, 
 
 
 @pytest.mark.slow
-def test_on_eicu_the_papers_method_is_near_the_figures_of_stanfords_glove(spark, data, tmp_path):
+def test_on_eicu_the_papers_method_is_near_the_figures_of_stanfords_glove(data, tmp_path):
     eicu = data / "eicu"
     (tmp_path / "config.yaml").write_text("vocabulary: {min_notes: 5}")
     settings = (

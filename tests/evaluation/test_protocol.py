@@ -9,12 +9,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import StandardScaler
 
-from noterep.cohort.labels import Labels
-from noterep.config.evaluation import Evaluation
 from noterep.evaluation.logistic import GRID
 from noterep.evaluation.plan import Rows, make_plan
 from noterep.evaluation.protocol import gather, run_trial, trials
 from noterep.evaluation.results import ALL_TASKS, comparisons_table, results_table, verdicts
+from noterep.evaluation.settings import Evaluation
+from noterep.timeline.labels import Labels
 
 PATIENTS = 3000
 RANDOM = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.evaluation.relatedness import NEIGHBOURS, relatedness
 from noterep.evaluation.relations import read_relations
 

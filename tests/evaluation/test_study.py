@@ -7,19 +7,19 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from noterep.arrays import TIME
-from noterep.cohort.labels import PAPER_TASKS, Labels
 from noterep.config import Config
-from noterep.config.evaluation import Evaluation
-from noterep.errors import InputError
+from noterep.core.arrays import TIME
+from noterep.core.errors import InputError
 from noterep.evaluation import charts
 from noterep.evaluation.findings import Described, Findings
 from noterep.evaluation.plan import Rows, make_plan
 from noterep.evaluation.protocol import gather, run_trial, trials
 from noterep.evaluation.report import render_report
 from noterep.evaluation.results import comparisons_table, results_table
+from noterep.evaluation.settings import Evaluation
 from noterep.evaluation.study import make_study
-from noterep.warehouse.tables import SCHEMAS
+from noterep.ingest import records
+from noterep.timeline.labels import PAPER_TASKS, Labels
 
 COHORT = pa.table(
     {
@@ -34,7 +34,7 @@ DEATH = {
     "date_only": False,
     "kind": "death",
 }
-EVENTS = pa.Table.from_pylist([DEATH], SCHEMAS["events"])
+EVENTS = pa.Table.from_pylist([DEATH], records.EVENTS.schema)
 
 
 def study(label_columns=(), events=EVENTS, **settings):

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from noterep.config.tracking import Tracking
-from noterep.errors import InputError
-from noterep.evaluation.tracking import check_tracking, log_run, redact
+from noterep.core.errors import InputError
+from noterep.core.settings import Tracking
+from noterep.core.tracking import check_tracking, log_run, redact
 
 CONFIG = {
     "warehouse": "s3a://KEY:se/cret@bucket/warehouse",

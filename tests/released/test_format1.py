@@ -1,8 +1,9 @@
 """A warehouse that release 0.1.0 wrote must open, whole, and go on taking nights.
 
-`format1.tar.xz` is a synthetic site. Its warehouse has every table and every kind of feature set, files from both of that
-release's writers, amendments, answers, a version that waits, three refreshes and an erasure. `before.json` is what that
-release read from it, and `after.json` what it read after refreshing with the files of `night/`. Never write it again.
+`format1.tar.xz` is a synthetic site. Its warehouse has every table and every kind of feature set, files from both of
+that release's writers, amendments, answers, a version that waits, three refreshes and an erasure. `before.json` is
+what that release read from it, and `after.json` what it read after refreshing with the files of `night/`.
+Never write it again.
 """
 
 import json
@@ -32,7 +33,7 @@ def assert_reads_as_it_did(site, name):
             assert ours == {column: pytest.approx(cell, abs=1e-4) for column, cell in theirs.items()}, table
 
 
-def test_it_opens_whole_and_takes_a_night(released):
+def test_it_opens_whole_and_takes_a_night(engine, released):
     assert_reads_as_it_did(released, "before.json")
     for file in (released.folder / "night").iterdir():
         shutil.copy(file, released.folder / file.stem / "night.csv")

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.synthetic import extract
 from noterep.synthetic.extract import write_extract
 

@@ -7,11 +7,11 @@ import pytest
 from noterep.adr.cases import PairFinder
 from noterep.adr.paragraphs import sentence_bounds
 from noterep.adr.scale import CATEGORIES, naranjo_score
-from noterep.cohort.splits import hashed_split
-from noterep.config.adr import Adr
-from noterep.config.loading import load_config
+from noterep.adr.settings import Adr
+from noterep.config import load_config
 from noterep.synthetic.extract import write_extract
 from noterep.synthetic.summaries import wording
+from noterep.timeline.rows import hashed_split
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,11 @@ from sparknlp.base import DocumentAssembler, Finisher
 from benchmarks.annotation_spark import spark_nlp_settings
 from noterep.cli import main
 from noterep.config import Config
-from noterep.errors import InputError
-from noterep.session import spark_session
-from noterep.stages.annotate import annotate, build_annotator, load_annotator
+from noterep.core.errors import InputError
+from noterep.engine.session import spark_session
+from noterep.text.annotate import build_annotator
+from noterep.text.stored import load_annotator
+from tests.text.test_annotate import annotate_frame
 
 TEXTS = ["🙂 melena today", None, "", "Fine.\r\n  No 🙂 chest pain or ague. Mother has gout."]
 # Open-source Spark NLP has no assertion or resolver stage. This one writes annotations in their form.
@@ -51,7 +53,7 @@ def run(folder):
 
     def outcome(annotator):
         try:
-            return annotate(notes, annotator).collect()
+            return annotate_frame(notes, annotator).collect()
         except InputError as error:
             return str(error)
 

@@ -4,12 +4,12 @@ import random
 import pyarrow as pa
 import pytest
 
-from noterep.config.annotation import PipelineOutputs, SparkNlpPipeline
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text import saved
 from noterep.text.annotator import Annotator
 from noterep.text.chunks import to_mentions
 from noterep.text.pipeline import PipelineAnnotator, write_folder
+from noterep.text.settings import PipelineOutputs, SparkNlpPipeline
 from tests.text.soup import TERMS, soup
 
 ANNOTATIONS = pa.list_(pa.struct({"begin": pa.int32(), "end": pa.int32(), "result": pa.string()}))

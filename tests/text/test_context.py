@@ -4,7 +4,7 @@ import random
 import pyarrow as pa
 import pytest
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text.annotator import Annotator
 from tests.text.labelled import lines_of, relabel
 from tests.text.soup import TERMS, soup

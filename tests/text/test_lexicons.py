@@ -5,10 +5,10 @@ import pickle
 import pytest
 from pydantic import TypeAdapter
 
-from noterep.config.annotation import LexiconSetting
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text.annotator import Annotator
 from noterep.text.lexicons import builtin, load
+from noterep.text.settings import LexiconSetting
 
 MRCONSO = [  # CUI, LAT, TS, SAB, STR, SUPPRESS
     ("C0000002", "ENG", "P", "MSH", "Cold", "N"),

@@ -4,7 +4,7 @@ import re
 import pyarrow as pa
 import pytest
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text.annotator import Annotator
 from noterep.text.mentions import MENTION, Mention, distinct_tokens
 

@@ -5,7 +5,7 @@ import random
 import pyarrow as pa
 import pytest
 
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text import saved
 from noterep.text.annotator import Annotator
 from tests.text.soup import TERMS, soup

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 import pyarrow as pa
 
-from noterep.config.annotation import LexiconSource
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text.lexicon import data_lines, plain_words, term_table
+from noterep.text.settings import LexiconSource
 
 GROUPS = ("disorder", "drug")
 _DICTIONARIES = {

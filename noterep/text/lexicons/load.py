@@ -7,14 +7,14 @@ from pathlib import Path
 import pyarrow as pa
 from platformdirs import user_cache_path
 
-from noterep.config.annotation import LexiconSetting, LexiconSource
-from noterep.errors import InputError
-from noterep.hashing import fingerprint
-from noterep.sources.files import content_digest
+from noterep.core.errors import InputError
+from noterep.core.hashing import fingerprint
+from noterep.ingest.files import content_digest
 from noterep.text import saved
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, without
 from noterep.text.lexicons import builtin, obo, omop, table, umls
 from noterep.text.lexicons.parsing import is_file, read_lines
+from noterep.text.settings import LexiconSetting, LexiconSource
 
 _READERS = {"table": table, "umls": umls, "omop": omop, "obo": obo, "builtin": builtin}
 _SMALLEST_CACHED = 50_000  # nodes; a smaller lexicon compiles in a moment

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from noterep.config.annotation import LexiconSource
-from noterep.errors import InputError
+from noterep.core.errors import InputError
 from noterep.text.lexicon import term_table
 from noterep.text.lexicons.parsing import read_lines
+from noterep.text.settings import LexiconSource
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
 _PLAIN = re.compile(r"(?:[^!\\]|\\.)*")

@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import mask
-from noterep.config.annotation import LexiconSource
-from noterep.errors import InputError
-from noterep.sources.columns import Columns
-from noterep.sources.tables import Piece, is_athena, read_piece
-from noterep.sources.values import as_text
+from noterep.core.arrays import mask
+from noterep.core.errors import InputError
+from noterep.ingest.blocks import Piece, is_athena, read_piece
+from noterep.ingest.columns import Columns
+from noterep.ingest.values import as_text
 from noterep.text.lexicon import LONGEST_TERM, term_table
 from noterep.text.lexicons.parsing import (
     check_chosen,
@@ -20,6 +19,7 @@ from noterep.text.lexicons.parsing import (
     is_specific,
     main_file,
 )
+from noterep.text.settings import LexiconSource
 
 _CLINICAL_DOMAINS = ("Condition", "Drug", "Procedure", "Measurement", "Observation", "Device")
 _CONCEPT = ("concept_id", "concept_name", "domain_id", "vocabulary_id", "standard_concept", "invalid_reason")

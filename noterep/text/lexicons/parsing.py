@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.arrays import Column
-from noterep.errors import InputError
-from noterep.sources.files import list_files, open_input, reading
+from noterep.core.arrays import Column
+from noterep.core.errors import InputError
+from noterep.ingest.files import list_files, open_input, reading
 
 # Whole vocabularies hold such terms as "In" (indium), "A" and "10", which are on every page of a note.
 _TOO_SHORT = r"^\s*(.|\pL\p{Ll}|[\pN\pP\s]+|(?i:the|and|for|was|with|are|but|not|has|had|she|her|his))\s*$"

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
-from noterep.config.annotation import LexiconSource
-from noterep.sources.tables import read_table
+from noterep.ingest.blocks import read_table
 from noterep.text.lexicon import term_table
 from noterep.text.lexicons.parsing import check_chosen, is_chosen
+from noterep.text.settings import LexiconSource
 
 
 def files(source: LexiconSource) -> list[str]:

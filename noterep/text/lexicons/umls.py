@@ -6,12 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from noterep.arrays import mask
-from noterep.config.annotation import LexiconSource
-from noterep.errors import InputError
-from noterep.sources.files import open_input, reading
+from noterep.core.arrays import mask
+from noterep.core.errors import InputError
+from noterep.ingest.files import open_input, reading
 from noterep.text.lexicon import LONGEST_TERM, term_table
 from noterep.text.lexicons.parsing import check_chosen, find_file, is_chosen, is_specific, main_file
+from noterep.text.settings import LexiconSource
 
 _MRCONSO = {"CUI": 0, "LAT": 1, "TS": 2, "STT": 4, "SAB": 11, "STR": 14, "SUPPRESS": 16}
 _MRSTY = {"CUI": 0, "TUI": 1, "STY": 3}

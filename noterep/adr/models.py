@@ -1,0 +1,91 @@
+"""The ADR models' tables. A new fit replaces the last one."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from noterep.adr.relevance import Reader
+from noterep.adr.tables import CAUSALITY, TRAINING_PATIENTS, encoder_table
+from noterep.core.errors import InputError
+from noterep.nn.bert.classifier import PairClassifier, Precision
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.state import Erasure, State
+from noterep.warehouse.tables import of_patients
+from noterep.warehouse.writer import Writer
+
+if TYPE_CHECKING:
+    from noterep.adr.causality import Causality
+
+
+class AdrModel(BaseModel):
+    """What the last `adr train` fitted."""
+
+    run: int
+    created: datetime
+    encoder: str
+    encoder_tables: list[str]
+    questions: list[int]
+    paragraph_sentences: int
+    causality: dict[str, Any] | None = None  # those models, less their n-grams, which are note text
+
+
+def save_adr_models(
+    writer: Writer, encoder: str, reader: Reader, causality: "Causality | None", patients: pa.Table
+) -> None:
+    """Stores the models. Their rows need no order: each carries all that places it."""
+    tables = reader.classifier.tables()
+    for name, rows in tables.items():
+        writer.write(encoder_table(name), rows, replace=True, about_no_patient=True)
+    writer.write(TRAINING_PATIENTS, patients, replace=True)
+    model = AdrModel(
+        run=writer.run,
+        created=datetime.now(UTC),
+        encoder=encoder,
+        encoder_tables=list(tables),
+        questions=list(reader.questions),
+        paragraph_sentences=reader.paragraph_sentences,
+    )
+    if causality:
+        ngrams, model.causality = causality.stored()
+        writer.write(CAUSALITY, ngrams, replace=True, about_no_patient=True)  # erasure removes it whole
+    elif writer.has(CAUSALITY):
+        writer.write(CAUSALITY, writer.read(CAUSALITY)[:0], replace=True, about_no_patient=True)
+    writer.state.adr = model.model_dump(mode="json")
+
+
+def model_of(state: State) -> AdrModel | None:
+    return AdrModel.model_validate(state.adr) if state.adr else None
+
+
+def trained_model(warehouse: Warehouse) -> AdrModel:
+    if (model := model_of(warehouse.state)) is None:
+        raise InputError("There is no ADR model yet. Run `noterep adr train` first.")
+    return model
+
+
+def forget_trained_on(writer: Writer, patients: pa.Array, erasure: Erasure) -> None:
+    """Notes in an erasure's receipt whether the models saw these patients, and drops any that hold their words."""
+    state = writer.state
+    if splits := writer.read(TRAINING_PATIENTS, ["split"], of_patients(patients))["split"].to_pylist():
+        erasure.fitted_on["the ADR encoder"] = len(splits)
+    if "train" in splits and state.adr and state.adr["causality"]:
+        state.adr["causality"], erasure.removed_causality = None, True
+        del state.tables[CAUSALITY]  # the purge deletes what the state does not list
+
+
+def load_reader(warehouse: Warehouse, precision: Precision) -> Reader:
+    model = trained_model(warehouse)
+    classifier = PairClassifier.load(
+        {name: warehouse.read(encoder_table(name)) for name in model.encoder_tables}
+    )
+    return Reader(classifier, tuple(model.questions), model.paragraph_sentences, precision)
+
+
+def load_causality(warehouse: Warehouse) -> "Causality | None":
+    if (rest := trained_model(warehouse).causality) is None:
+        return None
+    from noterep.adr.causality import Causality
+
+    return Causality.load(warehouse.read(CAUSALITY).sort_by("ngram"), rest)

@@ -1,0 +1,94 @@
+"""Brings the worklist up to date. Only notes that are new or changed are read."""
+
+import math
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.adr.answers import read_given
+from noterep.adr.cases import PairFinder
+from noterep.adr.models import AdrModel, load_causality, load_reader, model_of
+from noterep.adr.relevance import CASES_AT_ONCE
+from noterep.adr.settings import AdrSettings
+from noterep.adr.tables import ANSWERS, READINGS, WORKLIST
+from noterep.adr.worklist import Assessor, assemble, with_pairs
+from noterep.core.arrays import slices
+from noterep.core.errors import InputError
+from noterep.core.hashing import digest, fingerprint
+from noterep.engine.dataset import Dataset, Tables
+from noterep.ingest.records import NOTES, REPLACEMENTS, of_current_versions, scan_current_notes
+from noterep.job import Job
+from noterep.nn.extra import require_networks
+from noterep.warehouse.state import BuiltFrom
+from noterep.warehouse.tables import RUN
+
+_PAIRS = READINGS.schema.append(pa.field("text", pa.string()))
+_PAIRS_PER_TASK = 2000
+
+
+def update_worklist(job: Job[AdrSettings]) -> None:
+    warehouse, settings, state = job.warehouse, job.config.adr_settings, job.warehouse.state
+    if not state.last_prose:
+        raise InputError("The ADR worklist needs notes with their text. Name them under `sources.notes`.")
+    model = model_of(state)
+    read = _update_readings(job, model)
+    best = model.causality["best"] if model and model.causality else None
+    inputs = state.inputs(
+        READINGS, REPLACEMENTS, ANSWERS, settings=fingerprint(settings.known_reactions, best)
+    )
+    if state.is_stale(WORKLIST, inputs):
+        with job.progress.step("Writing the worklist"):
+            readings = of_current_versions(READINGS).read(warehouse, READINGS.schema.names)
+            warehouse.write(WORKLIST, assemble(readings, read_given(warehouse), settings, best), replace=True)
+        state.record(WORKLIST, inputs)
+    pairs = warehouse.count_rows(WORKLIST)
+    job.counts["worklist"] = {"pairs": pairs, "newly_read": read}
+    job.progress.say(
+        f"The worklist has {pairs:,} pairs, {read:,} of them newly read"
+        + ("" if model else ". There is no model yet, so only reviewers' answers are known.")
+    )
+
+
+def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
+    """Finds the pairs in the notes that these lists and this model have not read, scores them, and counts them."""
+    warehouse, state = job.warehouse, job.warehouse.state
+    finder = PairFinder(job.config.adr_settings, job.config.context)
+    inputs = BuiltFrom(
+        runs={"notes": state.last_prose}, settings=fingerprint(finder.fingerprint, model and model.run)
+    )
+    if not state.is_stale(READINGS, inputs):
+        return 0
+    if model:
+        require_networks()
+    done, engine = state.has_read(READINGS, NOTES, inputs.settings), job.engine
+    with job.progress.step("Finding drugs and events"):
+        is_new = (pc.field(RUN) > done) & pc.field("text").is_valid()
+        notes = scan_current_notes(
+            engine, warehouse, ["note_id", "patient_id", "note_time", "version", "text"], is_new
+        )
+        pairs = notes.map(lambda rows: with_pairs(rows, finder), _PAIRS).keep()
+        count = pairs.count()
+    with job.progress.step("Scoring"):
+        if count and model:
+            reader = load_reader(warehouse, finder.settings.precision)
+            pairs = _assessed(pairs, count, Assessor(finder, reader, load_causality(warehouse)))
+        if count or not done:
+            warehouse.write(READINGS, pairs, replace=not done)
+    state.record(READINGS, inputs)
+    return count
+
+
+def _assessed(pairs: Dataset, count: int, assessor: Assessor) -> Dataset:
+    """Adds the models' answers. Few notes have a pair and each takes long, so they are first dealt out evenly."""
+    shared, processes = pairs.engine.share(assessor), pairs.engine.processes
+    # One process gets one task, since TensorFlow fills its cores.
+    waves = 1 if processes == 1 else math.ceil(count / (processes * _PAIRS_PER_TASK))
+    tasks, keys = min(count, processes * waves), ["note_id", "drug", "event"]
+
+    def read(tables: Tables) -> Iterator[pa.Table]:
+        return (shared.value.with_readings(some) for rows in tables for some in slices(rows, CASES_AT_ONCE))
+
+    return pairs.shuffle(lambda rows: digest(rows, keys) % tasks, tasks, keys).map_partitions(
+        read, READINGS.schema
+    )

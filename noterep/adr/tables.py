@@ -1,0 +1,65 @@
+"""The ADR tables. docs/adr.md describes them."""
+
+import pyarrow as pa
+
+from noterep.adr.scale import QUESTIONS
+from noterep.core.arrays import TIME
+from noterep.warehouse.selection import Selection
+from noterep.warehouse.tables import UNTRACEABLE, Table
+
+_TEXT, _NUMBER = pa.string(), pa.int32()
+_IDS = [("note_id", _TEXT), ("patient_id", _TEXT)]
+_PAIR = [("drug", _TEXT), ("event", _TEXT)]
+_ANSWER = [("question", _NUMBER), ("answer", _TEXT), ("start", _NUMBER), ("end", _NUMBER)]
+_CASE = [*_IDS, ("note_time", TIME), *_PAIR]
+_VERSION = ("version", pa.int64())  # of the note
+
+ANSWERS = Table(
+    "answers",
+    [
+        *_IDS,
+        *_PAIR,
+        *_ANSWER,
+        ("evidence", _TEXT),
+        ("partial", pa.bool_()),
+        ("note_version", pa.int64()),
+    ],
+)
+KEY = ("note_id", "drug", "event", "question")
+# For each question about each pair, the rows of the last run that answered it.
+CURRENT_ANSWERS = Selection(ANSWERS, last_run_by=KEY)
+# Hashes of a file with a question about a pair, and of the cells that it had for it when it was read.
+ANSWERS_READ = Table("adr/answers_read", [*_IDS, ("place", _TEXT), ("cells", _TEXT)])
+# What the models made of a pair. It is kept apart from the worklist, so that a correction needs no encoder.
+READINGS = Table(
+    "adr/readings",
+    [
+        *_CASE,
+        ("answers", pa.list_(pa.struct([*_ANSWER, ("confidence", pa.float32())]))),
+        ("causality_category", _TEXT),
+        _VERSION,
+    ],
+)
+ANSWER_PARTS = {"": _TEXT, "_start": _NUMBER, "_end": _NUMBER, "_confidence": pa.float32(), "_source": _TEXT}
+WORKLIST = Table(
+    "adr_worklist",
+    [
+        *_CASE,
+        ("total", _NUMBER),
+        ("category", _TEXT),
+        ("lowest", _NUMBER),
+        ("highest", _NUMBER),
+        ("causality_category", _TEXT),
+        ("causality_model", _TEXT),
+        *((f"q{number}{part}", kind) for number in QUESTIONS for part, kind in ANSWER_PARTS.items()),
+        _VERSION,
+    ],
+)
+
+
+TRAINING_PATIENTS = Table("adr/training_patients", [("patient_id", _TEXT), ("split", _TEXT)])
+CAUSALITY = UNTRACEABLE  # the causality models' n-grams
+
+
+def encoder_table(name: str) -> str:
+    return f"adr/encoder/{name}"

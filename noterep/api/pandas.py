@@ -1,0 +1,94 @@
+"""Between pandas, where times are naive and in the warehouse's zone, and Arrow, where they are instants."""
+
+from collections.abc import Collection
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.parquet import filters_to_expression
+
+from noterep.core.arrays import TIME, as_array, mask
+from noterep.core.errors import InputError
+from noterep.features.vectors import stack_vectors
+from noterep.warehouse.tables import of_patients
+
+_TIME_COLUMNS = ("note_time", "available_time", "event_time", "index_time")
+
+
+def to_pandas(table: pa.Table, timezone: str) -> pd.DataFrame:
+    has_vectors = "vector" in table.column_names
+    frame = (table.drop_columns("vector") if has_vectors else table).to_pandas()
+    for field in table.schema:
+        if pa.types.is_timestamp(field.type):
+            frame[field.name] = frame[field.name].dt.tz_convert(timezone).dt.tz_localize(None)
+    if has_vectors:
+        frame["vector"] = vector_cells(table["vector"])
+    return frame
+
+
+def vector_cells(vectors: pa.ChunkedArray) -> np.ndarray:
+    """A NumPy array for each dense vector, a SciPy array for each sparse one, and None for a null."""
+    cells = np.full(len(vectors), None)
+    matrix = stack_vectors(vectors.drop_null())
+    for position, row in zip(np.flatnonzero(mask(vectors.is_valid())), matrix, strict=True):
+        cells[position] = row
+    return cells
+
+
+def from_pandas(column: pd.Series) -> pa.Array:
+    try:
+        return as_array(pa.array(column))
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # mixed types, and Arrow's message would quote a value
+        return as_array(pa.array(column.astype("string")))
+
+
+def as_expression(filters: Any, timezone: str, columns: Collection[str]) -> pc.Expression:
+    """Leaves out the conditions on other columns than these."""
+    if isinstance(filters, pc.Expression):
+        return filters
+    if not filters:
+        return pc.scalar(True)
+    expression = pc.scalar(False)
+    for conditions in _alternatives(filters):
+        part = pc.scalar(True)
+        for name, test, value in conditions:
+            value = _comparable(name, value, timezone)
+            if isinstance(value, list) and not value:  # Arrow cannot tell the type of an empty list
+                part &= pc.scalar(test == "not in")
+            elif name in columns:
+                part &= filters_to_expression([(name, test, value)])
+            if name == "patient_id" and test in ("=", "==", "in"):
+                part &= of_patients(pa.array(value if test == "in" else [value], pa.string()))
+        expression |= part
+    return expression
+
+
+def filtered_columns(filters: Any) -> set[str]:
+    if isinstance(filters, pc.Expression) or not filters:
+        return set()
+    return {name for conditions in _alternatives(filters) for name, _, _ in conditions}
+
+
+def _alternatives(filters: Any) -> Any:
+    return [filters] if isinstance(filters[0][0], str) else filters
+
+
+def _comparable(column: str, value: Any, timezone: str) -> Any:
+    if isinstance(
+        value, list | tuple | set | np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    ):
+        return [_comparable(column, item, timezone) for item in value]
+    if column.endswith("_id") or column == "code":
+        return str(value)
+    if column not in _TIME_COLUMNS:
+        return value
+    if not isinstance(value, str | date | np.datetime64):
+        raise InputError(f"Compare {column} with a time.")
+    moment = pd.Timestamp(value)
+    return pa.scalar(
+        moment if moment.tz else moment.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward"),
+        TIME,
+    )

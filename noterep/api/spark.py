@@ -1,0 +1,109 @@
+"""The calls that give Spark DataFrames: the SQL views, and `at` for rows that are in Spark.
+
+A view is made of Spark's own operators, so that a query's filters and columns reach the files.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from noterep.api.tables import public_tables
+from noterep.core.arrays import with_columns
+from noterep.core.errors import InputError
+from noterep.core.tokens import split_tokens
+from noterep.engine.choice import engine_on
+from noterep.engine.spark import SparkEngine, quoted
+from noterep.features.base import Representation
+from noterep.features.latest import current_vectors, refreshed_as_of
+from noterep.features.vectors import vectors_of
+from noterep.features.versions import version_table
+from noterep.timeline.join import Join
+from noterep.timeline.rows import KEYS, read_keys
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.selection import Selection
+from noterep.warehouse.tables import BUCKET, RUN
+
+_AS_GIVEN = [f"_given_{name}" for name in KEYS]
+
+
+def vectors_at(cohort: DataFrame, join: Join, model: Representation) -> DataFrame:
+    """Adds `n_notes` and `vector`. The rows' distinct keys come to the driver, as a job's cohort does."""
+    engine = engine_on(cohort.sparkSession)
+    cohort = cohort.drop("n_notes", "vector").withColumns(
+        {given: F.col(name) for given, name in zip(_AS_GIVEN, KEYS, strict=True)}
+    )
+    asked = engine.from_frame(cohort.select(*_AS_GIVEN).distinct()).collect()
+    keys = read_keys(asked.columns, join.warehouse.state.timezone)
+    rows = with_columns(asked, **{name: keys[name] for name in KEYS})
+    vectors = engine.to_frame(vectors_of(engine, join, rows, model))
+    return cohort.join(vectors.drop(*KEYS), _AS_GIVEN, "left").drop(*_AS_GIVEN)
+
+
+def current_frames(warehouse: Warehouse, engine: SparkEngine) -> Iterator[tuple[str, DataFrame]]:
+    """Gives each view's name and rows."""
+    state = warehouse.state
+    if state.erasure:
+        raise InputError(
+            "An erasure is under way or was cut short. Wait for it, or run `noterep erase` again."
+        )
+    for name, public in public_tables(state).items():
+        rows = _selected(warehouse, engine, public.current)
+        if public.given_tokens:
+            tokens = _selected(warehouse, engine, public.given_tokens).withColumn(
+                "token", F.explode("tokens")
+            )
+            given = tokens.withColumn("parts", _token_parts()("token")).select("*", "parts.*")
+            rows = rows.unionByName(given, allowMissingColumns=True)
+        yield name, rows.select(*map(quoted, public.columns))
+    for name, stored in state.feature_sets.items():
+        features, latest = (version_table(name, stored.promoted, table) for table in ("features", "latest"))
+        if warehouse.has(features):
+            yield f"{name}_features", _published(warehouse, engine, features).drop(RUN, BUCKET)
+        if as_of := refreshed_as_of(state, name, stored.promoted):
+            rows = _selected(warehouse, engine, current_vectors(latest))
+            yield (
+                f"{name}_latest",
+                rows.select("patient_id", F.lit(as_of).alias("index_time"), "n_notes", "vector"),
+            )
+
+
+def _selected(warehouse: Warehouse, engine: SparkEngine, selection: Selection) -> DataFrame:
+    rows = _published(warehouse, engine, selection.table)
+    for name, values in selection.allowed.items():
+        rows = rows.where(F.col(name).isin(*values))
+    if selection.unless_in and warehouse.has(selection.unless_in):
+        rows = rows.join(
+            _published(warehouse, engine, selection.unless_in).select("version"), "version", "left_anti"
+        )
+    if selection.last_run_by:
+        last = F.max(RUN).over(Window.partitionBy(*selection.last_run_by))
+        rows = rows.withColumn("last", last).where(F.col(RUN) == F.col("last"))
+    return rows.dropna(subset=selection.required) if selection.required else rows
+
+
+def _published(warehouse: Warehouse, engine: SparkEngine, table: str) -> DataFrame:
+    """Reads the files that Delta's log lists, which the driver has read already, so the session needs no Delta."""
+    spark, schema = engine.session, from_arrow_schema(warehouse.schema(table))
+    if not (files := warehouse.data_files(table)):
+        return spark.range(0).select(
+            *(F.lit(None).cast(field.dataType).alias(field.name) for field in schema)
+        )
+    root, runs = engine.reach(warehouse.location), warehouse.state.tables[table]
+    paths = (
+        re.sub(r"([\[\]{}*?\\])", r"\\\1", root + file.removeprefix(warehouse.location)) for file in files
+    )
+    return spark.read.schema(schema).parquet(*paths).where(F.col(RUN).between(runs.since, runs.until))
+
+
+def _token_parts() -> Callable[..., Any]:
+    def split(tokens: pd.Series) -> pd.DataFrame:
+        return split_tokens(pa.array(tokens, pa.string())).to_pandas()
+
+    vectorized: Any = F.pandas_udf  # its type stubs lack this form
+    return vectorized(split, from_arrow_schema(split_tokens(pa.array([], pa.string())).schema))

@@ -1,0 +1,66 @@
+"""A warehouse, from a notebook."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from noterep.api.feature_set import FeatureSet
+from noterep.api.tables import read_public_table
+from noterep.warehouse.reader import Warehouse, open_published, read_consistently
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def open(warehouse: str | os.PathLike[str]) -> "Store":
+    location = os.fspath(warehouse)
+    return Store(location if "://" in location else str(Path(location).expanduser().absolute()))
+
+
+class Store:
+    def __init__(self, location: str) -> None:
+        self.location = open_published(location).location
+
+    def __repr__(self) -> str:
+        return f"Store({self.location!r}, feature_sets={self.feature_sets})"
+
+    @property
+    def feature_sets(self) -> list[str]:
+        return list(Warehouse(self.location).state.feature_sets)
+
+    def feature_set(self, name: str, version: int | None = None) -> FeatureSet:
+        """The promoted version, or the one that is named."""
+        state = Warehouse(self.location).state
+        state.version_of(name, version)
+        return FeatureSet(self.location, name, version or state.feature_sets[name].promoted)
+
+    def table(
+        self, name: str, *, columns: Sequence[str] | None = None, filters: Any = None, history: bool = False
+    ) -> pd.DataFrame:
+        """Current note versions and the current annotator's work, or with `history` all of them.
+
+        `filters` is as in `pyarrow.parquet.read_table`. Times in it, and in the result, are in the warehouse's zone.
+        """
+        return read_consistently(
+            self.location, lambda warehouse: read_public_table(warehouse, name, columns, filters, history)
+        )
+
+    def register_views(self, spark: "SparkSession | None" = None, *, prefix: str = "") -> "SparkSession":
+        """Temporary views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.
+
+        They hold the run that is published now, until this is called again. It gives the session, which it
+        starts if there is none.
+        """
+        from noterep.api.spark import current_frames
+        from noterep.engine.choice import engine_on
+        from noterep.engine.session import spark_session
+        from noterep.engine.spark import quoted
+
+        engine = engine_on(spark := spark or spark_session())
+        frames = read_consistently(self.location, lambda warehouse: dict(current_frames(warehouse, engine)))
+        for name, frame in frames.items():
+            frame.createOrReplaceTempView(quoted(prefix + name))
+        return spark

@@ -1,1 +1,0 @@
-"""Index times, windows, splits and labels."""

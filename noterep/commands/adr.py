@@ -1,0 +1,46 @@
+"""`adr train`, `adr score`, `adr evaluate` and `adr export`. Each imports only its own step."""
+
+from pathlib import Path
+
+from noterep.adr.models import trained_model
+from noterep.commands.ingest import ingest
+from noterep.config import Config
+from noterep.core.locations import make_writable
+from noterep.core.tracking import check_tracking
+from noterep.job import Job, start_job
+from noterep.warehouse.reader import Warehouse
+
+
+def train(job: Job[Config]) -> None:
+    from noterep.adr.train import load_encoder, train_models
+
+    encoder = load_encoder(job)
+    ingest(job)
+    job.publish("ingest")  # so that it stays if training fails
+    train_models(job, encoder)
+
+
+def score(job: Job[Config]) -> None:
+    from noterep.adr.score import update_worklist
+
+    ingest(job)
+    update_worklist(job)
+
+
+def evaluate(job: Job[Config], out: Path) -> None:
+    from noterep.adr.evaluate import evaluate_models
+
+    config = job.config
+    check_tracking(config.tracking, config.warehouse)
+    trained_model(Warehouse(config.warehouse))
+    make_writable(out)
+    # There may be new answers. This is a job of its own, so that the long part holds no lock.
+    with start_job(config, "ingest") as catching_up:
+        ingest(catching_up)
+    evaluate_models(job, out)
+
+
+def export(job: Job[Config], out: Path) -> None:
+    from noterep.adr.export import export_worklist
+
+    export_worklist(job, out)

@@ -1,0 +1,66 @@
+"""`check`: what ingest would make of a sample of each source. It writes nothing, and shows no patient's data."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.adr.answer_source import read_answer_files, tally_answers
+from noterep.commands.ingest import check_inputs
+from noterep.config import Config
+from noterep.ingest.canonical import EVENT_INPUT, NOTE_INPUT, Input
+from noterep.ingest.check import read_sample
+from noterep.ingest.pending import catalog_engine, record_sources
+from noterep.ingest.settings import RecordSource
+from noterep.ingest.sheets import SAMPLED_BLOCKS, list_sheets
+from noterep.job import Job
+from noterep.text.annotate import about_concepts
+from noterep.timeline.cohort import judged_cohort, read_cohort_file
+from noterep.timeline.summaries import about_cohort, about_events, about_notes, about_patients_without_notes
+from noterep.warehouse.erased import Erased
+
+
+def check(job: Job[Config]) -> None:
+    """Shows its findings, and ends with the first error that would stop ingest."""
+    config = job.config
+    _show("cohort", check_inputs(config, may_be_empty=False))
+    with_notes = None  # all the patients who have notes, if that is known
+    if not all(source.path for _, source in record_sources(config)):
+        catalog_engine(job)  # before the first sample chooses an engine
+    for kind, source in record_sources(config):
+        with_notes = _check_records(job, kind, source, with_notes)
+    if config.cohort.path:
+        cohort, tally = read_cohort_file(config, Erased(""), SAMPLED_BLOCKS)
+        print(tally)
+        cohort = judged_cohort(config, cohort, tally)
+        _show("cohort", about_cohort(cohort, config.timezone))
+        _show("cohort", about_patients_without_notes(cohort.rows, with_notes))
+    if answers := config.sources.answers:
+        print(tally := tally_answers(read_answer_files(config, list_sheets(answers.path), SAMPLED_BLOCKS)))
+        _show("answers", ["their notes and evidence are checked at ingest"])
+        tally.refuse_if_mostly_rejects(answers.max_rejected_share)
+
+
+def _check_records(
+    job: Job[Config], kind: Input, source: RecordSource, with_notes: pa.Array | None
+) -> pa.Array | None:
+    sample, timezone = read_sample(job, kind, source), job.config.timezone
+    _show(kind.name, [sample.extent])
+    print(sample.tally)
+    _show(kind.name, sample.remarks)
+    rows = sample.rows if kind is EVENT_INPUT else sample.rows.filter(~pc.field("deleted"))
+    if len(rows) == 0:
+        _show(kind.name, ["nothing would be stored"])
+    else:
+        _show(kind.name, (about_events if kind is EVENT_INPUT else about_notes)(rows, timezone))
+        _show(kind.name, [about_concepts(job.config, rows["text"])] if kind is NOTE_INPUT else [])
+    sample.tally.refuse_if_mostly_rejects(source.max_rejected_share)
+    if kind is not EVENT_INPUT:
+        return pc.unique(rows["patient_id"]) if sample.is_complete else None
+    _show(kind.name, about_patients_without_notes(rows, with_notes))
+    return with_notes
+
+
+def _show(source: str, lines: Iterable[str]) -> None:
+    for line in lines:
+        print(f"{source}: {line}")

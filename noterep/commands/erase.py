@@ -1,0 +1,35 @@
+"""`erase`: forgets patients.
+
+It first publishes their hashes, which hides them from readers and keeps them out of later extracts. Then it purges the
+files, and publishes that it has. Whichever job comes next finishes a purge that was cut short.
+"""
+
+import pyarrow as pa
+
+from noterep.adr.models import forget_trained_on
+from noterep.config import Config
+from noterep.features.featurize import invalidate_vectors
+from noterep.features.versions import count_fitted_on
+from noterep.ingest.erasure import find_erasable, hide
+from noterep.ingest.patient_list import read_patient_list
+from noterep.job import Job
+from noterep.warehouse.reader import open_published
+
+
+def erase(job: Job[Config], patients: str) -> None:
+    ids = read_patient_list(patients)
+    open_published(job.config.warehouse)
+    warehouse = job.warehouse
+    erasable = find_erasable(warehouse, ids, job.config.sources)
+    if erasable.erased_earlier:
+        print(f"{erasable.erased_earlier:,} of these {len(ids):,} patients were already on the erased list.")
+    if erasable.erased_earlier < len(ids) or erasable.rows:
+        seen = pa.concat_arrays([ids, erasable.misfiled_under])
+        erasure = hide(warehouse, erasable)
+        erasure.fitted_on = count_fitted_on(warehouse, seen)
+        forget_trained_on(warehouse, seen, erasure)
+        if len(erasable.misfiled_under):  # other patients' vectors may have a share of those notes
+            invalidate_vectors(warehouse.state)
+        warehouse.state.erasure = erasure
+        warehouse.publish("erase (hidden)", {}, {})
+    job.finish_erasure(warehouse)

@@ -1,0 +1,86 @@
+"""The config: every package's keys together, from a YAML file and `--set` options."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from noterep.adr.settings import AdrSettings
+from noterep.core.errors import InputError
+from noterep.evaluation.settings import EvaluationSettings
+
+_PLAIN_WORDS = {
+    "extra_forbidden": "unknown key",
+    "missing": "this key is required",
+}
+
+
+class Config(EvaluationSettings, AdrSettings):  # type: ignore[misc]  # pydantic's plugin gives each a constructor
+    """All the keys. Each package's `settings.py` adds its own to those of the packages that it builds on."""
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
+    path = Path(path)
+    try:
+        settings = _parse(path.read_bytes(), str(path)) or {}
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path}: a config is YAML with keys such as `warehouse` and `sources`.")
+    for override in overrides:
+        _override(settings, override)
+    context = {"folder": path.absolute().parent}
+    try:
+        # A kind's settings load its libraries, so a mistake in any other key is looked for first.
+        Config.model_validate(settings | {"feature_sets": {}}, context=context)
+        return Config.model_validate(settings, context=context)
+    except ValidationError as error:
+        raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()))}.") from None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    keys = [str(key) for key in problem["loc"] if key != "[key]"]  # pydantic's own addition
+    words = _PLAIN_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{'.'.join(keys)}: {words}"
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{where}, line {line}: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{where}: not UTF-8 text.") from None
+    except ValueError as error:  # a date that does not exist
+        raise InputError(f"{where}: {error}.") from None
+
+
+def _override(settings: dict[str, Any], override: str) -> None:
+    key, equals, value = override.partition("=")
+    if not equals or not key.strip():
+        raise InputError("--set takes key=value, such as feature_sets.glove.dim=100.")
+    # The names of Spark's settings have dots of their own.
+    *parents, leaf = key.strip().split(".", 1 if key.startswith("spark.") else -1)
+    for parent in parents:
+        child = settings.get(parent) or {}
+        if not isinstance(child, dict):
+            raise InputError(f"--set {key}: {parent} has no keys; set it whole.")
+        settings[parent] = dict(child)  # a YAML alias may share it
+        settings = settings[parent]
+    settings[leaf] = _parse(value, f"--set {key}")

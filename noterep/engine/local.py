@@ -1,0 +1,96 @@
+"""The engine for what fits in memory: a thread for each core, in this process. It never spills and never plans."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Generic
+
+import numpy as np
+import pyarrow as pa
+
+from noterep.core import delta
+from noterep.core.arrays import offsets_of, slices
+from noterep.core.threads import available_cores, map_in_threads
+from noterep.engine.dataset import PARTITION, ROWS_AT_ONCE, Dataset, Engine, Kernel, Result, Tables, Value
+
+Partition = Callable[[], Iterable[pa.Table]]
+Source = list[Partition]
+
+
+@dataclass(frozen=True)
+class _Held(Generic[Value]):
+    value: Value
+
+    def release(self) -> None:
+        """Does nothing, since threads use the caller's own value."""
+
+
+class LocalEngine(Engine):
+    def __init__(self) -> None:
+        self.cores, self.processes = available_cores(), 1
+        self._progress: tuple[int, int] | None = None
+
+    def share(self, value: Value) -> _Held[Value]:
+        return _Held(value)
+
+    def read_delta(self, location: str, columns: Mapping[str, str], most_rows: int | None = None) -> Dataset:
+        schema, _ = delta.scan(location, columns)
+        return self.dataset_of([lambda: delta.scan(location, columns)[1]], schema)  # it stops with its reader
+
+    def progress(self) -> tuple[int, int] | None:
+        return self._progress
+
+    def numbers(self, count: int, partitions: int) -> Source:
+        return [[pa.table({"id": ids})].copy for ids in np.array_split(np.arange(count), partitions)]
+
+    def shuffled(self, rows: Dataset, partitions: int, order: Sequence[str]) -> Source:
+        split = self._run(rows, lambda tables: [_split(table, partitions) for table in tables])
+        pieces = list(chain.from_iterable(split))
+        return [partial(_in_order, [each[number] for each in pieces], order) for number in range(partitions)]
+
+    def selected(self, source: Source, columns: Sequence[str]) -> Source:
+        return [
+            partial(_through, lambda tables: (each.select(columns) for each in tables), own) for own in source
+        ]
+
+    def kept(self, rows: Dataset) -> Source:
+        return [tables.copy for tables in self._run(rows, list)]
+
+    def release(self, source: Source) -> None:
+        source.clear()
+
+    def collected(self, rows: Dataset) -> Iterable[pa.Table]:
+        return chain.from_iterable(self._run(rows, list))
+
+    def _run(self, rows: Dataset, consume: Callable[[Tables], Result]) -> list[Result]:
+        tasks = [(kernel, partition) for source, kernel in rows.branches for partition in source]
+        results: list[Result] = []
+        for result in map_in_threads(lambda task: consume(_through(*task)), tasks, ahead=len(tasks)):
+            results.append(result)
+            self._progress = len(results), len(tasks)
+        self._progress = None
+        return results
+
+
+def _through(kernel: Kernel | None, partition: Partition) -> Tables:
+    tables = iter(partition())
+    return iter(kernel(tables)) if kernel else tables
+
+
+def _split(rows: pa.Table, partitions: int) -> list[pa.Table]:
+    numbers, rows = rows[PARTITION].to_numpy(), rows.drop_columns(PARTITION)
+    if partitions == 1:
+        return [rows]
+    rows, starts = (
+        rows.take(np.argsort(numbers, kind="stable")),
+        offsets_of(np.bincount(numbers, None, partitions)),
+    )
+    return [rows[starts[number] : starts[number + 1]] for number in range(partitions)]
+
+
+def _in_order(pieces: list[pa.Table], order: Sequence[str]) -> Iterable[pa.Table]:
+    if not pieces:
+        return []
+    rows = pa.concat_tables(pieces)
+    return slices(rows.sort_by([(name, "ascending") for name in order]) if order else rows, ROWS_AT_ONCE)

@@ -1,0 +1,116 @@
+"""`evaluate`: learning curves for the promoted feature sets, as tables, a report and an MLflow run."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noterep.core.errors import InputError
+from noterep.core.locations import writing
+from noterep.evaluation.findings import Described, Findings
+from noterep.evaluation.plan import make_plan
+from noterep.evaluation.promoted import Promoted
+from noterep.evaluation.protocol import learning_curve
+from noterep.evaluation.relations import read_relations
+from noterep.evaluation.report import render_report
+from noterep.evaluation.results import BASELINES, comparisons_table, results_table
+from noterep.evaluation.settings import EvaluationSettings
+from noterep.evaluation.standardized import Matrix
+from noterep.evaluation.study import make_study
+from noterep.features.kinds import Spec, read_spec
+from noterep.ingest.records import EVENTS
+from noterep.job import Job
+from noterep.warehouse.reader import Warehouse
+
+
+def evaluate_promoted(job: Job[EvaluationSettings], names: list[str], out: Path) -> None:
+    """Evaluates feature sets whose vectors are up to date, and writes the results. It takes no lock."""
+    promoted = Promoted(Warehouse(job.config.warehouse), names)
+    tables = promoted.table_versions()
+    findings = _find(job, promoted)
+    with writing(out):
+        files = [*findings.write_tables(out), report := out / "report.html"]
+        report.write_text(render_report(findings), "utf-8")
+    for task, sentences in findings.verdicts.items():
+        job.progress.say(f"{task}: {sentences[0]}")
+    job.progress.say(f"The report is {report}")
+    job.track("evaluate", tables, metrics=findings.metrics(), artifacts=files)
+
+
+def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
+    config = job.config
+    study = make_study(config, promoted.cohort, promoted.label_columns, promoted.warehouse.read(EVENTS))
+    relatedness = _relatedness(job, promoted)
+    plan = make_plan(promoted.rows(), study.labels, config.evaluation, config.seed)
+    plan.skipped += study.skipped
+    for message in (*study.remarks, *(f"Skipped {skipped}." for skipped in plan.skipped)):
+        job.progress.say(message)
+
+    def features() -> Iterator[tuple[str, str, Matrix]]:
+        """One at a time: at the paper's scale each takes up to a gigabyte."""
+        for name, number in promoted.numbers.items():
+            yield name, f"Version {number}: {_spell(promoted.spec(name))}", promoted.matrix(name)
+        note_count = promoted.n_notes.max(axis=0).astype(np.float32)[:, None]
+        yield "note_count", "Baseline: the number of notes", note_count
+        yield "prior_codes", "Baseline: which CCS categories were coded in the lookback", study.prior_codes
+
+    described, curves = [], {}
+    if plan.tasks:
+        engine = job.engine
+        for name, description, matrix in features():
+            described.append(Described(name, matrix.shape[1], description))
+            with job.progress.step(f"Evaluating {name}"):
+                curves[name] = learning_curve(engine, plan, matrix, config.evaluation.max_sparse_columns)
+    results, comparisons = results_table(plan, curves), comparisons_table(plan, curves)
+    return Findings(config.evaluation, plan, described, results, comparisons, relatedness, study.remarks)
+
+
+def _relatedness(job: Job[EvaluationSettings], promoted: Promoted) -> pd.DataFrame:
+    from noterep.evaluation.relatedness import Relatedness, relatedness
+
+    paths, rows = job.config.evaluation.relations, []
+    relations = [(path, *named) for path in paths for named in read_relations(path).items()]
+    names = [name for name in promoted.numbers if read_spec(promoted.spec(name)).has_concept_vectors]
+    if relations and not names:
+        raise InputError("evaluation.relations: none of the feature sets has concept vectors to test.")
+    for name in names if relations else ():
+        with job.progress.step(f"Testing the relatedness of {name}"):
+            model = promoted.model(name)
+            tokens, vectors = model.tokens.to_pylist(), model.concept_vectors()
+            for path, relation, pairs in relations:
+                found = relatedness(tokens, vectors, pairs, f"{path}, for {name}")
+                rows.append((name, relation, *astuple(found)))
+    return pd.DataFrame(
+        rows, columns=["feature_set", "relation", *(each.name for each in fields(Relatedness))]
+    )
+
+
+def chosen_feature_sets(config: EvaluationSettings) -> dict[str, Spec]:
+    names = config.evaluation.feature_sets or list(config.feature_sets)
+    if unknown := [name for name in names if name not in config.feature_sets]:
+        raise InputError(f"evaluation.feature_sets: {', '.join(unknown)} is not under `feature_sets`.")
+    if taken := [name for name in names if name in BASELINES]:
+        raise InputError(f"feature_sets: {taken[0]} is the name of a baseline. Choose another.")
+    if not names:
+        raise InputError("feature_sets: there is none to evaluate.")
+    return {name: config.feature_sets[name] for name in names}
+
+
+def _spell(spec: dict) -> str:
+    """A feature set's settings, less its paths, which may hold credentials."""
+    if "parts" in spec:
+        return " + ".join(map(_spell, spec["parts"]))
+    settings = [
+        f"{key} {_spell_value(value)}"
+        for key, value in spec.items()
+        if key not in ("kind", "path") and value is not None
+    ]
+    return spec["kind"] + (f" ({', '.join(settings)})" if settings else "")
+
+
+def _spell_value(value: object) -> str:
+    if isinstance(value, dict):
+        return _spell(value)
+    return "+".join(value) if isinstance(value, list) else str(value)

@@ -1,0 +1,98 @@
+"""What a representation is given and what it must do. Every command is written against this."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from noterep.nn.learner import Learner, Schedule, Trained
+from noterep.timeline.histories import Histories
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The tokens that pass the filter, in an order that is random but set by the seed."""
+
+    tokens: pa.Array
+    n_notes: np.ndarray
+    total_notes: int
+
+
+class Corpus(Protocol):
+    """What the training rows see, and nothing else. Nothing here depends on partitioning."""
+
+    seed: int
+
+    def vocabulary(self) -> Vocabulary: ...
+
+    def cooccurrence(self, window: int) -> Iterator[tuple[int, bytes]]:
+        """Each stripe's number and packed cells."""
+
+    def notes(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Batches of notes, each note once, as offsets and positions in the vocabulary."""
+
+    def histories(self, tokens: pa.Array) -> Iterator[Histories]: ...
+
+    def learn_codes(
+        self, learner: Callable[[np.ndarray], Learner], max_notes: int, schedule: Schedule
+    ) -> Trained:
+        """Trains a network to tell the CCS categories of each row's window from its newest notes.
+
+        `learner` is given the share of training rows with each category. The validation rows say when to stop.
+        """
+
+    def step(self, name: str, total: int | None = None) -> AbstractContextManager[Callable[..., None]]:
+        """A progress bar, and the function that advances it."""
+
+    def log_curve(self, name: str, values: list[float]) -> None: ...
+
+    def log_network(self, trained: Trained) -> None: ...
+
+    def say(self, message: str) -> None:
+        """Tells the user."""
+
+
+class Representation(Protocol):
+    sparse: ClassVar[bool]
+
+    @property
+    def tokens(self) -> pa.Array:
+        """The tokens that it knows. `transform` never sees another."""
+
+    @classmethod
+    def fit(cls, spec: Any, corpus: Corpus) -> Self: ...
+
+    def tables(self) -> dict[str, pa.Table]:
+        """All that `load` needs. Rows come back in this order."""
+
+    @classmethod
+    def load(cls, spec: Any, tables: dict[str, pa.Table]) -> Self: ...
+
+    def transform(self, histories: Histories) -> np.ndarray | csr_array:
+        """A float32 vector for each row; whatever it gives a row without notes is dropped."""
+
+    def concept_vectors(self) -> np.ndarray:
+        """A vector for each of `tokens`."""
+
+
+def most_notes(model: Representation) -> int:
+    """A representation that reads only a row's newest notes says how many in `max_notes`."""
+    return getattr(model, "max_notes", np.iinfo(np.int32).max)
+
+
+_FITTED: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()
+
+
+def once(corpus: Corpus, key: Hashable, fit: Callable[[], Result]) -> Result:
+    """Lets the feature sets of one job share what they have in common, such as a concatenation's parts."""
+    fitted = _FITTED.setdefault(corpus, {})
+    if key not in fitted:
+        fitted[key] = fit()
+    return fitted[key]

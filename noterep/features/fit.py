@@ -1,0 +1,143 @@
+"""`fit`: makes a new, immutable version of feature sets."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from noterep.core.errors import InputError
+from noterep.core.hashing import fingerprint
+from noterep.core.tracking import check_tracking
+from noterep.features.corpus import Fitting, TrainingCorpus
+from noterep.features.kinds import representation_of
+from noterep.features.settings import FeatureSettings
+from noterep.features.versions import save_model, version_folder, version_table
+from noterep.ingest.files import content_digest
+from noterep.ingest.records import EVENTS, GIVEN, NOTES
+from noterep.job import Job
+from noterep.nn.folder import Folder
+from noterep.nn.learner import Weights
+from noterep.nn.train import expect_training
+from noterep.text.annotate import annotate_all
+from noterep.timeline.cohort import update_cohort
+from noterep.warehouse.state import BuiltFrom, FeatureSetState, Version
+
+
+def fit_all(job: Job[FeatureSettings]) -> None:
+    """Fits every feature set of the config. A version waits for `promote`, unless it is the first."""
+    _prepare(job)
+    _fit(job, list(job.config.feature_sets), promote=False)
+
+
+def fit_changed(job: Job[FeatureSettings]) -> None:
+    """Fits the feature sets that are new or defined anew, and promotes them. A rollback is left in place."""
+    _prepare(job)
+    state = job.warehouse.state
+
+    def is_fitted(name: str) -> bool:
+        stored, definition = state.feature_sets.get(name), _definition(job, name)
+        numbers = (stored.promoted, stored.newest) if stored else ()
+        return any(not state.is_stale(version_folder(name, number), definition) for number in numbers)
+
+    _fit(job, [name for name in job.config.feature_sets if not is_fitted(name)], promote=True)
+
+
+def check_can_fit(job: Job[FeatureSettings]) -> None:
+    """Says what is missing before any work is done."""
+    config = job.config
+    check_tracking(config.tracking, config.warehouse)
+    for name, spec in config.feature_sets.items():
+        for path in spec.files:
+            _digest_of(job, path)
+        if spec.is_network:
+            expect_training(job)
+            if not (config.sources.events or job.warehouse.has(EVENTS)):
+                raise InputError(f"{name} learns from diagnoses. Name them under `sources.events`.")
+
+
+def _prepare(job: Job[FeatureSettings]) -> None:
+    if not job.warehouse.has(NOTES):
+        raise InputError("The warehouse has no notes. Name them under `sources`, and run `noterep ingest`.")
+    annotate_all(job)
+    update_cohort(job)
+
+
+def _digest_of(job: Job[FeatureSettings], path: str) -> str:
+    return job.once(("digest", path), lambda: content_digest(path))
+
+
+def _settings(job: Job[FeatureSettings]) -> dict[str, Any]:
+    """What shapes a feature set, besides its own entry and the annotator."""
+    config = job.config
+    return {"vocabulary": config.vocabulary.model_dump(), "seed": config.seed}
+
+
+def _definition(job: Job[FeatureSettings], name: str) -> BuiltFrom:
+    """Names all the settings that shape a feature set. New data alone does not call for a new fit."""
+    spec, config = job.config.feature_sets[name], job.config
+    # Defaults are left out, so that a release which adds a setting does not fit everything again.
+    settings = json.dumps(spec.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
+    for path in spec.files:  # a file counts by its contents, wherever it lies
+        settings = settings.replace(json.dumps(path), _digest_of(job, path))
+    lookback = config.cohort.lookback.total_seconds()
+    return BuiltFrom(settings=fingerprint(settings, _settings(job), job.warehouse.state.annotator, lookback))
+
+
+def _code() -> str:
+    """The release, and a fingerprint of the source, which tells a changed checkout from it."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return f"{installed_version('noterep')}+{fingerprint([path.read_text('utf-8') for path in sources])[:8]}"
+
+
+def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> None:
+    if not names:
+        return
+    warehouse, state = job.warehouse, job.warehouse.state
+    annotator = state.annotator or GIVEN
+    corpus = TrainingCorpus(job, annotator)
+    for name in names:
+        spec, corpus.fitting = job.config.feature_sets[name], Fitting(name)
+        model = representation_of(spec.kind).fit(spec, corpus)
+        number = state.feature_sets[name].newest + 1 if name in state.feature_sets else 1
+        warehouse.write(version_table(name, number, "training_rows"), corpus.rows_seen())
+        stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
+        stored.versions[number] = Version(
+            run=warehouse.run,
+            created=datetime.now(UTC),
+            code=_code(),
+            spec=spec.model_dump(mode="json"),
+            settings=_settings(job),
+            annotator=annotator,
+            lookback_seconds=int(job.config.cohort.lookback.total_seconds()),
+            model_tables=save_model(warehouse, name, number, model),
+        )
+        state.record(version_folder(name, number), _definition(job, name))
+        if promote:
+            stored.promoted = number
+        waiting = (
+            "" if stored.promoted == number else f"; `noterep promote CONFIG {name} {number}` puts it to use"
+        )
+        job.progress.say(f"{name}: fitted version {number}{waiting}")
+        metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
+        files = (
+            _network_files(job, corpus.vocabulary().tokens, corpus.fitting.networks)
+            if job.config.tracking.enabled
+            else []
+        )
+        job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
+    corpus.release()
+
+
+def _network_files(job: Job[FeatureSettings], tokens: pa.Array, networks: dict[str, Weights]) -> list[Path]:
+    """For MLflow. Row `n` of a network's embeddings is that of line `n` of tokens.txt."""
+    if not networks:
+        return []
+    folder = Folder(job.scratch())
+    folder.write("tokens.txt", "".join(f"{token}\n" for token in tokens.to_pylist()).encode())
+    for name, weights in networks.items():
+        folder.write_arrays(f"{name}.safetensors", weights)
+    return sorted(Path(folder.location).iterdir())

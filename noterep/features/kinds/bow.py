@@ -1,0 +1,53 @@
+"""Bag of words: for each token, how many of a patient's notes have it."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from noterep.core.arrays import as_array
+from noterep.core.errors import InputError
+from noterep.features.base import Corpus
+from noterep.features.kinds import Spec
+from noterep.timeline.histories import Histories
+
+
+class BowSpec(Spec):
+    kind: Literal["bow"]
+    has_concept_vectors: ClassVar[bool] = False
+
+
+@dataclass(frozen=True)
+class Bow:
+    tokens: pa.Array  # sorted, and the columns are in this order
+    sparse: ClassVar[bool] = True
+
+    @classmethod
+    def fit(cls, spec: BowSpec, corpus: Corpus) -> Self:
+        return cls(corpus.vocabulary().tokens.sort())
+
+    def tables(self) -> dict[str, pa.Table]:
+        return {"tokens": pa.table({"token": self.tokens})}
+
+    @classmethod
+    def load(cls, spec: BowSpec, tables: dict[str, pa.Table]) -> Self:
+        return cls(as_array(tables["tokens"]["token"]))
+
+    def transform(self, histories: Histories) -> csr_array:
+        return count_notes(histories, len(self.tokens))
+
+    def concept_vectors(self) -> np.ndarray:
+        raise InputError("A bag of words has no concept vectors.")
+
+
+def count_notes(histories: Histories, n_tokens: int) -> csr_array:
+    notes = _incidence(histories.token_offsets, histories.token_ids, n_tokens)
+    counts = _incidence(histories.row_offsets, histories.row_notes, notes.shape[0]) @ notes
+    counts.sort_indices()
+    return counts
+
+
+def _incidence(offsets: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
+    return csr_array((np.ones(len(columns), np.float32), columns, offsets), (len(offsets) - 1, width))

@@ -1,0 +1,70 @@
+"""From windows to the columns `n_notes` and `vector`, and back to a matrix."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from noterep.core.arrays import Column, as_array, offsets_of, to_lists, with_columns
+from noterep.engine.dataset import Dataset, Engine
+from noterep.features.base import Representation, most_notes
+from noterep.timeline.join import Join
+from noterep.timeline.windows import Windows
+
+_DENSE = pa.list_(pa.float32())
+_SPARSE = pa.struct([("size", pa.int32()), ("indices", pa.list_(pa.int32())), ("values", _DENSE)])
+
+
+def vector_fields(model: Representation) -> list[pa.Field]:
+    return [pa.field("n_notes", pa.int32()), pa.field("vector", _SPARSE if model.sparse else _DENSE)]
+
+
+def vectors_of(engine: Engine, join: Join, rows: pa.Table, model: Representation) -> Dataset:
+    """Gives the rows, in another order, with `n_notes` and `vector` added."""
+    shared, schema = engine.share(model), pa.schema([*rows.schema, *vector_fields(model)])
+    return join.map_windows(engine, rows, lambda windows: featurize(windows, shared.value), schema)
+
+
+def featurize(windows: Windows, model: Representation) -> Iterator[pa.Table]:
+    for rows, histories, _ in windows.histories(model.tokens):
+        vectors, missing = model.transform(histories), histories.n_notes == 0
+        column = (
+            _to_structs(vectors, missing)
+            if model.sparse
+            else to_lists(vectors.astype(np.float32, copy=False), missing)
+        )
+        n_notes = np.minimum(histories.n_notes, most_notes(model)).astype(np.int32)
+        yield with_columns(rows, n_notes=n_notes, vector=column)
+
+
+def stack_vectors(vectors: Column) -> np.ndarray | csr_array:
+    """Vectors that are not null, as the rows of a matrix."""
+    vectors = as_array(vectors)
+    if not pa.types.is_struct(vectors.type):
+        return vectors.flatten().to_numpy().reshape(len(vectors), -1 if len(vectors) else 0)
+    size, indices, values = vectors.flatten()
+    parts = (
+        values.flatten().to_numpy(),
+        indices.flatten().to_numpy(),
+        offsets_of(indices.value_lengths().to_numpy()),
+    )
+    return csr_array(parts, shape=(len(vectors), size[0].as_py() if len(vectors) else 0))
+
+
+def mean_cosine_distance(before: Column, after: Column) -> float:
+    if len(before) == 0:
+        return 0.0
+    a, b = stack_vectors(before), stack_vectors(after)
+    lengths = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+    return float(np.mean(1 - (a * b).sum(axis=1) / np.maximum(lengths, np.finfo(np.float32).tiny)))
+
+
+def _to_structs(matrix: csr_array, missing: np.ndarray) -> pa.Array:
+    offsets = matrix.indptr.astype(np.int32)
+    parts = [
+        pa.array(np.full(len(missing), matrix.shape[1], np.int32)),
+        pa.ListArray.from_arrays(offsets, matrix.indices.astype(np.int32)),
+        pa.ListArray.from_arrays(offsets, matrix.data.astype(np.float32)),
+    ]
+    return pa.StructArray.from_arrays(parts, fields=list(_SPARSE), mask=pa.array(missing))

@@ -1,0 +1,170 @@
+"""The canonical inputs: their columns, and what makes a row good."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.core.arrays import TIME, conform, mask, with_columns
+from noterep.core.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
+from noterep.ingest.checking import Checker, rejects, with_defaults
+from noterep.ingest.columns import Columns
+from noterep.ingest.outcomes import OUTCOME_FIELDS
+from noterep.ingest.times import is_date
+from noterep.ingest.values import as_text, is_blank, read_choice, unless
+
+NOTE_ROWS = pa.schema(
+    [
+        ("note_id", pa.string()),
+        ("patient_id", pa.string()),
+        ("note_time", TIME),
+        ("stated_time", TIME),  # the row's own `available_time`, if it has one
+        ("available_time", TIME),
+        ("note_type", pa.string()),
+        ("deleted", pa.bool_()),
+        ("text", pa.string()),
+        ("tokens", pa.string()),
+        ("digest", pa.int64()),
+        ("version", pa.int64()),
+        ("replaced_at", TIME),
+        ("earliest", TIME),  # before which it was not available, if that is all that a format knows
+        ("edited_time", TIME),  # when it was last changed, in a format that says so
+        ("delivered", pa.int64()),  # the run that first read its file, in a format that reads files again
+        *OUTCOME_FIELDS,
+    ]
+)
+EVENT_ROWS = pa.schema(
+    [
+        ("patient_id", pa.string()),
+        ("event_time", TIME),
+        ("date_only", pa.bool_()),
+        ("kind", pa.string()),
+        ("code_system", pa.string()),
+        ("code", pa.string()),
+        ("is_repeat", pa.bool_()),  # whether an earlier row of the delivery has the same event
+        ("delivered", pa.int64()),
+        *OUTCOME_FIELDS,
+    ]
+)
+UNMAPPED = "diagnoses are in a code system that cannot be mapped to CCS"
+_CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
+_EVENT_KINDS = {"death": "death", "admission": "admission", "ervisit": "er_visit", "diagnosis": "diagnosis"}
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    columns: Columns
+    check: Callable[[Checker], tuple[pa.Table, pa.Table]]
+    schema: pa.Schema
+
+    def judged(self, checker: Checker, malformed: Sequence[str], file: str) -> Iterator[pa.Table]:
+        """Good rows have no outcome yet; the others are `rejected`. The checker's counts follow."""
+        good, rejected = self.check(checker)
+        yield conform(with_defaults(good, file=file, rows=1), self.schema)
+        for others in filter(len, [rejects(rejected, malformed, file), *checker.counts]):
+            yield conform(others, self.schema)
+        checker.counts.clear()
+
+
+def add_up(mentions: pa.Table) -> pa.Table:
+    """One row for each annotated note, with its distinct tokens."""
+    keys = ["note_id", "patient_id", "note_time", "stated_time"]
+    extra = [(name, "max") for name in ("file", "delivered") if name in mentions.column_names]
+    notes = mentions.group_by(keys, use_threads=False).aggregate(
+        [("tokens", "list"), ("rows", "sum"), *extra]
+    )
+    notes = notes.rename_columns(
+        [name.removesuffix("_sum").removesuffix("_max") for name in notes.column_names]
+    )
+    tokens = distinct_sorted(unjoin(pc.binary_join(notes["tokens_list"], SEPARATOR)))
+    return with_columns(
+        notes.drop_columns("tokens_list"), tokens=pc.binary_join(tokens, SEPARATOR), deleted=False
+    )
+
+
+def _patients(checker: Checker) -> pa.Array:
+    patients = checker.read("patient_id", required=True)
+    checker.remark(
+        mask(pc.ends_with(patients, ".0")), "rows have a patient_id that ends in .0, and 7.0 is not 7"
+    )
+    return patients
+
+
+def _note_keys(checker: Checker) -> dict[str, pa.Array]:
+    return {
+        "note_id": checker.read("note_id", required=True),
+        "patient_id": _patients(checker),
+        "note_time": checker.time("note_time", required=True),
+        "stated_time": checker.time("available_time"),
+    }
+
+
+def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
+    keys, text, deleted = _note_keys(checker), checker.as_given("text"), checker.flag("deleted")
+    checker.reject(mask(pc.and_not(is_blank(text), deleted)), "missing text")
+    return checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
+
+
+def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
+    keys = _note_keys(checker)
+    concepts = checker.read("concept_id", lambda ids: unless(ids, RESERVED), required=True)
+    tokens = make_tokens(concepts, checker.flag("family"), checker.flag("negated"), checker.flag("uncertain"))
+    good, rejected = checker.split(**keys, tokens=tokens)
+    return add_up(with_defaults(good, rows=1)), rejected
+
+
+def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
+    patients, times = _patients(checker), checker.time("event_time")
+    # Only a hospital's format can say that a patient is dead and not when.
+    checker.reject(mask(pc.and_not(times.is_null(), checker.flag("undated"))), "missing event_time")
+    kinds = checker.read("kind", lambda words: read_choice(words, _EVENT_KINDS), required=True)
+    systems = checker.read(
+        "code_system", lambda names: pc.coalesce(read_choice(names, _CODE_SYSTEMS), as_text(names))
+    )
+    codes = checker.read("code")
+    checker.reject(mask(pc.and_(pc.equal(kinds, "diagnosis"), codes.is_null())), "missing code")
+    checker.remark(
+        mask(pc.and_(pc.equal(kinds, "diagnosis"), systems.is_valid()))
+        & ~mask(pc.is_in(systems, pa.array(list(_CODE_SYSTEMS)))),
+        UNMAPPED,
+    )
+    return checker.split(
+        patient_id=patients,
+        event_time=times,
+        date_only=is_date(times),
+        kind=kinds,
+        code_system=systems,
+        code=codes,
+    )
+
+
+NOTE_INPUT = Input(
+    "notes",
+    Columns(
+        ("note_id", "patient_id", "note_time", "text"),
+        ("available_time", "note_type", "deleted"),
+        excused={"text": "deleted"},
+    ),
+    _check_notes,
+    NOTE_ROWS,
+)
+MENTION_INPUT = Input(
+    "mentions",
+    Columns(
+        ("note_id", "patient_id", "note_time", "concept_id"),
+        ("negated", "family", "uncertain", "available_time"),
+    ),
+    _check_mentions,
+    NOTE_ROWS,
+)
+EVENT_INPUT = Input(
+    "events",
+    Columns(("patient_id", "event_time", "kind"), ("code_system", "code")),
+    _check_events,
+    EVENT_ROWS,
+)
+
+
+INPUTS = (NOTE_INPUT, MENTION_INPUT, EVENT_INPUT)

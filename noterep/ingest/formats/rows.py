@@ -1,0 +1,133 @@
+"""A block of a format's table, on its way to the canonical columns."""
+
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.core.arrays import Column, as_array, greatest_by, mask, with_columns
+from noterep.core.hashing import fingerprint
+from noterep.ingest.checking import Checker, Parser
+from noterep.ingest.outcomes import Outcome
+from noterep.ingest.times import TimeReader, end_of_day
+from noterep.ingest.values import as_id, as_text
+
+_NUMBERED = ("_id", "_num", "_c")  # how the names of columns of ids end
+_CARRIED = ("rows", "file", "delivered", "earliest", "edited_time")  # columns that no check reads
+
+
+class Rows(Checker):
+    """A mapping reads their columns and defines ours. A rejected row is still quarantined as it came."""
+
+    def __init__(self, table: pa.Table, times: TimeReader, source: Any, lookups: dict[str, pa.Table]) -> None:
+        super().__init__(table, times)
+        self.source, self.lookups = source, lookups
+        self.defined: dict[str, pa.Array] = {}
+
+    def __getitem__(self, name: str) -> pa.Array:
+        return self.defined[name]
+
+    def define(self, **columns: Any) -> Self:
+        """A single value fills its column."""
+        filled = with_columns(pa.table({"": pa.nulls(len(self.table))}), **columns)
+        self.defined = self.defined | {name: as_array(filled[name]) for name in columns}
+        return self
+
+    def over(self, table: pa.Table) -> "Rows":
+        """Other rows, whose columns are ours already."""
+        rows = Rows(table, self.times, self.source, self.lookups)
+        rows.counts = self.counts
+        return rows.define(**{name: table[name] for name in table.column_names})
+
+    def read(self, name: str, parse: Parser = as_text, *, required: bool = False) -> pa.Array:
+        if name not in self.defined:
+            if self.source.format not in (None, "fhir") and name.endswith(_NUMBERED):
+                parse = as_id
+            return super().read(name, parse, required=required)
+        if required:
+            self.reject(mask(self[name].is_null()), f"missing {name}")
+        return self[name]
+
+    def as_given(self, name: str) -> pa.Array:
+        return self[name] if name in self.defined else super().as_given(name)
+
+    def is_one_of(self, name: str, *words: str) -> np.ndarray:
+        """Without regard to case."""
+        wanted = pa.array([word.lower() for word in words], pa.string())
+        return mask(pc.is_in(pc.utf8_lower(self.read(name)), wanted))
+
+    def first_time(self, *names: str) -> pa.Array:
+        times = pc.coalesce(*map(self.time, names))
+        self.reject(mask(times.is_null()), f"missing {names[-1]}")
+        return times
+
+    def end_of_day(self, times: pa.Array) -> pa.Array:
+        return end_of_day(times, self.times.timezone)
+
+    def look_up(self, lookup: str, keys: Column, column: str) -> pa.Array:
+        """Null where the lookup has no such key, or is not in the export."""
+        table = self.lookups[lookup]
+        return as_array(table[column]).take(
+            pc.index_in(as_array(keys), as_array(table["key"]), skip_nulls=True)
+        )
+
+    def where(self, kept: np.ndarray) -> Self:
+        """Leaves the others uncounted: for what a row gives besides, and for the rows of a lookup."""
+        rows = copy(self)
+        rows._faults = self._faults[kept]
+        if not kept.all():
+            rows.table = self.table.filter(kept)
+            rows.defined = {name: column.filter(kept) for name, column in self.defined.items()}
+        return rows
+
+    def skip(self, skipped: np.ndarray, reason: str, *, retracts: Column | None = None) -> Self:
+        """Counts rows that are sound, but not wanted, and gives the rest. `retracts` has their notes' ids."""
+        if not skipped.any():
+            return self
+        weights = self["rows"].to_numpy() if "rows" in self.defined else np.ones(len(skipped), np.int64)
+        counted = pa.table({"rows": [weights[skipped].sum()]})
+        if retracts is not None:
+            columns = {"note_id": retracts, "rows": weights}
+            columns |= {name: self[name] for name in ("delivered",) if name in self.defined}
+            counted = with_columns(pa.table(columns).filter(skipped), deleted=True)
+        self.counts.append(with_columns(counted, outcome=Outcome.SKIPPED, reason=reason))
+        return self.where(~skipped)
+
+    def faulty(self) -> np.ndarray:
+        return self._faults > 0
+
+    def insist_on_one(self, name: str) -> None:
+        """The delivery is refused if its rows have several values of this column."""
+        for value in pc.unique(self.read(name)).drop_null().to_pylist():
+            reason = f"{name} {fingerprint(value.lower())}"
+            self.counts.append(pa.table({"outcome": [Outcome.VALUE], "reason": [reason], "rows": [0]}))
+
+    def split(self, **columns: pa.Array) -> tuple[pa.Table, pa.Table]:
+        carried = {name: self[name] for name in _CARRIED if name in self.defined}
+        good, rejected = super().split(**columns | carried)
+        bad = self.faulty()
+        return good, with_columns(rejected, **{name: column.filter(bad) for name, column in carried.items()})
+
+
+def newest(table: pa.Table, keys: Column) -> pa.Table:
+    """For each key, the rows of the last delivery that has it."""
+    delivered = table["delivered"].to_numpy()
+    return table.filter(delivered == greatest_by(keys, delivered))
+
+
+def agreed(table: pa.Table, key: str, columns: list[str]) -> pa.Table:
+    """One row for each key, unless its newest rows contradict each other."""
+    distinct = newest(table, table[key]).group_by([key, *columns], use_threads=False).aggregate([])
+    values, counts = pc.value_counts(distinct[key]).flatten()
+    return distinct.filter(pc.is_in(distinct[key], values.filter(pc.equal(counts, 1))))
+
+
+def matching(keys: Column, table: pa.Table, key: str) -> pa.Table:
+    """The table's first row for each of the keys; all null where it has none."""
+    return table.take(pc.index_in(as_array(keys), as_array(table[key]), skip_nulls=True))
+
+
+def of_table(rows: Rows, name: str) -> pa.Table:
+    return rows.table.filter(pc.field("of_table") == name)

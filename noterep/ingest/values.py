@@ -1,0 +1,61 @@
+"""Cells as people type them. Each reader gives null for what it cannot read."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.core.arrays import Column, as_array
+
+_NULL_WORDS = pa.array(
+    ["", "null", "NULL", "Null", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", r"\N"]
+)
+_YES = ("1", "true", "t", "yes", "y")
+_NO = ("0", "false", "f", "no", "n")
+_NO_TEXT = pa.scalar(None, pa.string())
+
+
+def as_text(column: Column) -> pa.Array:
+    column = as_array(column)
+    if pa.types.is_floating(column.type):
+        # pandas makes floats of whole numbers beside a gap, and Arrow would print the long ones as 1e+10.
+        spelled = [None if x is None or x != x else repr(x).removesuffix(".0") for x in column.to_pylist()]
+        return pa.array(spelled, pa.string())
+    if pa.types.is_decimal(column.type):  # as databases export their numeric ids
+        digits = pa.array([None if x is None else f"{x:f}" for x in column.to_pylist()], pa.string())
+        return pc.replace_substring_regex(digits, r"\.0+$", "")
+    return column.cast(pa.string())
+
+
+def as_id(column: Column) -> pa.Array:
+    """Saved again by pandas, a column of whole numbers that has a gap ends each in `.0`."""
+    return pc.replace_substring_regex(as_text(column), r"^(-?\d+)\.0+$", r"\1")
+
+
+def is_blank(column: Column) -> pa.Array:
+    if column.type not in (pa.string(), pa.large_string()):
+        return as_array(pc.is_null(column, nan_is_null=True))
+    return as_array(pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))).fill_null(True)
+
+
+def tidy(column: Column) -> pa.Array:
+    """Trimmed text, with the words that exports use for null as null. Times stay times."""
+    if pa.types.is_temporal(column.type):
+        return as_array(column)
+    text = pc.utf8_trim_whitespace(as_text(column))
+    return pc.if_else(pc.is_in(text, _NULL_WORDS), _NO_TEXT, text)
+
+
+def read_flags(text: pa.Array) -> pa.Array:
+    words = pc.utf8_lower(pc.utf8_normalize(as_text(text), "NFKC"))
+    words = pc.replace_substring_regex(words, r"^([01])([.,]0*)?(e[+-]?0+)?$", r"\1")
+    return pc.less(pc.index_in(words, pa.array(_YES + _NO)), len(_YES))
+
+
+def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
+    """Looks words up without regard to case, spaces or punctuation."""
+    squashed = pc.replace_substring_regex(pc.utf8_lower(as_text(text)), r"[\s\pP]", "")
+    return pc.take(list(choices.values()), pc.index_in(squashed, pa.array(list(choices))))
+
+
+def unless(text: pa.Array, pattern: str) -> pa.Array:
+    text = as_text(text)
+    return pc.if_else(pc.match_substring_regex(text, pattern), _NO_TEXT, text)

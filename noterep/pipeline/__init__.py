@@ -1,1 +1,0 @@
-"""The commands: each reads tables, calls stages and writes tables."""

@@ -1,1 +1,0 @@
-"""`adr`: one file for each step, and `reviews.py` for what training and evaluation share."""

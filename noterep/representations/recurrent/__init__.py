@@ -1,1 +1,0 @@
-"""The network behind `kind: gru`."""

@@ -1,1 +1,0 @@
-"""Reading extracts into the canonical frames."""

@@ -1,1 +1,0 @@
-"""DataFrame in, DataFrame out: kernels run a batch at a time on the executors."""

@@ -1,0 +1,67 @@
+"""What rows see, in the form that a feature set turns into vectors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from noterep.core.arrays import as_array, offsets_of, spans
+
+
+@dataclass(frozen=True)
+class Histories:
+    """A batch of rows, each with the notes that it sees. Rows of one patient share notes.
+
+    It holds no times: a refresh leaves a vector alone while the notes that its row sees stay the same.
+    """
+
+    token_offsets: np.ndarray  # note `n` has token_ids[token_offsets[n] : token_offsets[n + 1]], never none
+    token_ids: np.ndarray  # positions in the representation's `tokens`
+    row_offsets: np.ndarray  # row `r` sees row_notes[row_offsets[r] : row_offsets[r + 1]], oldest first
+    row_notes: np.ndarray
+
+    @property
+    def n_notes(self) -> np.ndarray:
+        return np.diff(self.row_offsets)
+
+    def renumbered(self, new_ids: np.ndarray) -> "Histories":
+        """Over other tokens. A token whose new id is -1 goes, and so does a note that is left with none."""
+        token_ids = new_ids[self.token_ids]
+        token_offsets = offsets_of(token_ids >= 0)[self.token_offsets]
+        return replace(
+            self, token_offsets=token_offsets, token_ids=token_ids[token_ids >= 0]
+        ).without_empty_notes()
+
+    def take(self, rows: np.ndarray, max_notes: int) -> "Histories":
+        """These rows, each with only its newest notes."""
+        ends = self.row_offsets[rows + 1]
+        row_offsets, sightings = spans(np.maximum(self.row_offsets[rows], ends - max_notes), ends)
+        notes, row_notes = np.unique(self.row_notes[sightings], return_inverse=True)
+        token_offsets, mentions = spans(self.token_offsets[notes], self.token_offsets[notes + 1])
+        return Histories(token_offsets, self.token_ids[mentions], row_offsets, row_notes.astype(np.int32))
+
+    def without_empty_notes(self) -> "Histories":
+        speaks = np.diff(self.token_offsets) > 0
+        kept = speaks[self.row_notes]
+        return Histories(
+            token_offsets=self.token_offsets[np.append(speaks, True)],
+            token_ids=self.token_ids,
+            row_offsets=offsets_of(kept)[self.row_offsets],
+            row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
+        )
+
+
+def to_nested(histories: Histories) -> pa.Array:
+    """For each row, a list of its notes, each a list of token ids."""
+    notes = pa.ListArray.from_arrays(histories.token_offsets.astype(np.int32), histories.token_ids)
+    return pa.ListArray.from_arrays(histories.row_offsets.astype(np.int32), notes.take(histories.row_notes))
+
+
+def from_nested(rows: pa.Array | pa.ChunkedArray) -> Histories:
+    notes = as_array(rows).flatten()
+    return Histories(
+        token_offsets=offsets_of(notes.value_lengths().to_numpy()),
+        token_ids=notes.flatten().to_numpy(),
+        row_offsets=offsets_of(as_array(rows).value_lengths().to_numpy()),
+        row_notes=np.arange(len(notes), dtype=np.int32),
+    )

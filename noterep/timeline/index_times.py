@@ -1,0 +1,46 @@
+"""Cohorts that follow from a rule: one `(patient_id, index_time)` for each patient."""
+
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.core.arrays import TIME, as_array, with_columns
+from noterep.engine.dataset import Dataset, Engine
+from noterep.ingest.records import EVENTS, NOTES, scan_current_notes, scan_versions
+from noterep.timeline.changes import has_note
+from noterep.warehouse.reader import Warehouse
+
+_ROWS = pa.schema({"patient_id": pa.string(), "index_time": TIME})
+
+
+def at_last_note(engine: Engine, warehouse: Warehouse) -> pa.Table:
+    return _last(scan_current_notes(engine, warehouse, ["patient_id", "available_time"]), "available_time")
+
+
+def on_date(engine: Engine, warehouse: Warehouse, index_time: datetime) -> pa.Table:
+    """Gives a row to the patients who had a note by then. That the others would come was not yet known."""
+    notes = scan_versions(engine, warehouse, NOTES, ["patient_id", "available_time"], ~pc.field("deleted"))
+    known = _last(notes.filter(has_note(index_time)), "available_time")
+    return with_columns(known, index_time=pa.scalar(index_time, TIME))
+
+
+def before_record_end(engine: Engine, warehouse: Warehouse, horizon: timedelta) -> pa.Table:
+    """Makes the eras of Dubois et al., in which the last `horizon` of each record gives its labels."""
+    notes = _last(scan_current_notes(engine, warehouse, ["patient_id", "note_time"]), "note_time")
+    events = _last(warehouse.scan(engine, EVENTS, ["patient_id", "event_time"]), "event_time")
+    events = events.filter(pc.field("patient_id").isin(as_array(notes["patient_id"])))
+    ends = _latest_of_each(pa.concat_tables([notes, events]), "index_time")
+    return with_columns(ends, index_time=pc.subtract(ends["index_time"], horizon))
+
+
+def _last(records: Dataset, time: str) -> pa.Table:
+    return _latest_of_each(
+        records.map(lambda rows: _latest_of_each(rows, time), _ROWS).collect(), "index_time"
+    )
+
+
+def _latest_of_each(rows: pa.Table, time: str) -> pa.Table:
+    return (
+        rows.group_by("patient_id", use_threads=False).aggregate([(time, "max")]).rename_columns(_ROWS.names)
+    )

@@ -1,0 +1,99 @@
+"""The point-in-time join: one shuffle brings each patient's rows and notes together, and a kernel does the rest."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.core.arrays import run_offsets, with_columns
+from noterep.core.tokens import SEPARATOR
+from noterep.engine.dataset import Dataset, Engine
+from noterep.engine.local import LocalEngine
+from noterep.ingest.records import GIVEN, NOTE_TOKENS, scan_versions
+from noterep.timeline.windows import NOTE_COLUMNS, Windows
+from noterep.warehouse.data_files import by_patient
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.tables import BUCKET, RUN, buckets_of, in_buckets_of
+
+_UNPACKING = 5  # about how much more room tokens take in memory than on the disk
+_PATIENTS_AT_ONCE = 4096
+_MARKS = ("index_time", "note_id", "kind")  # the column that only rows, only notes and only events have
+
+
+def by_annotator(annotator: str) -> pc.Expression:
+    """Makes the condition for one annotator's tokens, with those of the notes that came annotated."""
+    return pc.field("annotator").isin([annotator, GIVEN])
+
+
+def token_bytes(warehouse: Warehouse) -> int:
+    """Estimates how much memory all the stored tokens would take."""
+    return _UNPACKING * warehouse.stored_bytes(NOTE_TOKENS)
+
+
+@dataclass(frozen=True)
+class Join:
+    """Which stored tokens the rows meet."""
+
+    warehouse: Warehouse
+    annotator: str
+    lookback: timedelta
+    run: int | None = None  # the notes as they were stored after this run; by default as they are now
+
+    def map_windows(
+        self,
+        engine: Engine,
+        rows: pa.Table,
+        kernel: Callable[[Windows], Iterable[pa.Table]],
+        schema: pa.Schema,
+        events: Dataset | None = None,
+    ) -> Dataset:
+        """Gives the kernel some patients' rows and notes at a time, in the order in which patients are stored."""
+        sides = [engine.from_table(rows), self._notes_of(engine, rows), *([events] if events else [])]
+        columns, lookback = [side.schema.names for side in sides], self.lookback
+
+        def run(mixed: pa.Table) -> Iterable[pa.Table]:
+            own_rows, notes, *own_events = (
+                mixed.select(names).filter(mixed[mark].is_valid())
+                for names, mark in zip(columns, _MARKS, strict=False)
+            )
+            return kernel(Windows(own_rows, notes, lookback, *own_events))
+
+        mixed = by_patient(Dataset.union(*sides), token_bytes(self.warehouse), "index_time")
+        return mixed.map_groups("patient_id", run, schema)
+
+    def windows(self, rows: pa.Table) -> Iterator[Windows]:
+        """Gives the driver a few thousand patients at a time, for a reader that may stop early or holds little."""
+        rows = with_columns(rows, **{BUCKET: buckets_of(rows["patient_id"])})
+        rows = rows.sort_by([(name, "ascending") for name in (BUCKET, "patient_id", "index_time")])
+        starts = run_offsets(rows["patient_id"])
+        for start, end in pairwise([*starts[:-1:_PATIENTS_AT_ONCE], starts[-1]]):
+            some = rows[start:end].drop_columns(BUCKET)
+            yield Windows(some, self._notes_of(LocalEngine(), some).collect(), self.lookback)
+
+    def _notes_of(self, engine: Engine, rows: pa.Table) -> Dataset:
+        """Reads the tokens of these rows' patients, with each note's as one string."""
+        patients = pc.unique(rows["patient_id"])
+        tokens = replaced = in_buckets_of(patients)
+        if self.run is not None:
+            tokens, replaced = (
+                tokens & (pc.field("ingested") <= self.run),
+                replaced & (pc.field(RUN) <= self.run),
+            )
+        stored = [name for name in NOTE_COLUMNS if name != "replaced_at"]
+        notes = scan_versions(
+            engine, self.warehouse, NOTE_TOKENS, stored, tokens & by_annotator(self.annotator), replaced
+        )
+        wanted = engine.share(patients)
+
+        def joined(part: pa.Table) -> pa.Table:
+            part = part.filter(pc.is_in(part["patient_id"], wanted.value))
+            return with_columns(part, tokens=pc.binary_join(part["tokens"], SEPARATOR))
+
+        fields = [
+            (name, pa.string() if name == "tokens" else notes.schema.field(name).type)
+            for name in NOTE_COLUMNS
+        ]
+        return notes.map(joined, pa.schema(fields))

@@ -1,0 +1,215 @@
+"""Crashes, two jobs at once, and what failures may say."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+from deltalake import DeltaTable
+
+from noterep.cli import main
+from noterep.core.errors import InputError
+from noterep.warehouse import purge, writer
+from noterep.warehouse.lock import lease
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.writer import open_writer
+from tests.hospital import PATIENTS, Site, first_notes
+from tests.naive import Row, day
+
+NAME, ID = "Zebulon", "mrn-7431"
+
+
+class Crash(BaseException):
+    pass
+
+
+class Commits:
+    """Counts a job's changes to the warehouse, and keeps a copy of its folder after each: what a crash would leave."""
+
+    def __init__(self, site, folder, monkeypatch):
+        self.copies = []
+        for owner, name in [
+            (writer.Writer, "_commit"),
+            (purge, "write_deltalake"),
+            (DeltaTable, "delete"),
+            (purge, "_delete_unlisted_files"),
+        ]:
+            monkeypatch.setattr(owner, name, self._copying(getattr(owner, name), site, folder))
+
+    def _copying(self, commit, site, folder):
+        def commit_and_copy(*arguments, **options):
+            commit(*arguments, **options)
+            self.copies.append(site.copy_to(folder / f"after{len(self.copies)}"))
+
+        return commit_and_copy
+
+
+def visible(site):
+    if not (site.warehouse / "runs").exists():
+        return None
+    store, glove = site.store, site.glove()
+    tables = [
+        store.table(name, history=True)
+        for name in ("notes", "note_tokens", "mentions", "events", "cohort", "quarantine")
+    ]
+    tables += [
+        glove.features(),
+        *([glove.latest()] if Warehouse(str(site.warehouse)).state.last_refresh else []),
+    ]
+    return [sorted(map(repr, table.values.tolist())) for table in tables]
+
+
+def prepare(site, command):
+    """The command's arguments, on a site where it has something to do to every table."""
+    if command == "run":
+        shutil.rmtree(site.warehouse)
+        return []
+    site.do("refresh", "--as-of", "2024-02-06")
+    if command == "erase":
+        (site.folder / "erase.txt").write_text(PATIENTS[0])
+        return ["--patients", site.folder / "erase.txt"]
+    site.write(
+        "notes/night.csv",
+        [
+            Row("new", PATIENTS[0], day(36), "gout"),
+            replace(first_notes()[1], text="rash"),
+            Row("bad", "", day(1), "x"),
+        ],
+    )
+    return ["--as-of", "2024-02-08"]
+
+
+@pytest.mark.parametrize(
+    "command", ["erase", *(pytest.param(name, marks=pytest.mark.slow) for name in ("refresh", "run"))]
+)
+def test_a_job_that_stops_at_any_commit_shows_all_or_nothing_and_can_be_run_again(
+    engine, site, tmp_path, monkeypatch, command
+):
+    extra = prepare(site, command)
+    before = visible(site)
+    with monkeypatch.context() as patches:
+        commits = Commits(site, tmp_path, patches)
+        site.do(command, *extra)
+    after, tables = visible(site), site.delta_tables()
+    assert len(commits.copies) >= 7
+    assert before != after
+    for crashed in commits.copies:
+        assert visible(crashed) in (before, after)
+        crashed.do(command, *extra)
+        assert crashed.delta_tables() == tables
+
+
+def test_what_a_failed_job_wrote_never_shows_after_another_job(engine, site, monkeypatch):
+    def crash(*_):
+        raise Crash
+
+    site.write("notes/night.csv", [Row("new", PATIENTS[0], day(36), "gout"), Row("bad", "", day(1), "x")])
+    with monkeypatch.context() as patches, pytest.raises(Crash):
+        patches.setattr(writer.Writer, "publish", crash)
+        site.do("ingest")
+    site.write("notes/night.csv", [Row("other", PATIENTS[0], day(36), "gout")])
+    site.do("ingest")
+    assert [note for note in site.store.table("notes", history=True)["note_id"] if "old" not in note] == [
+        "other"
+    ]
+    assert len(site.store.table("quarantine")) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "table"), [("run", "note_tokens"), ("refresh", "notes"), ("erase", "erased")]
+)
+def test_kill_9(engine, site, tmp_path, command, table):
+    extra = prepare(site, command)
+    undisturbed = site.copy_to(tmp_path / "undisturbed")
+    undisturbed.do(command, *extra)
+
+    def commits():
+        return len(list((site.warehouse / table).glob("_delta_log/*.json")))
+
+    before = commits()
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_")}
+    process = subprocess.Popen(
+        [sys.executable, "-m", "noterep", *site.arguments(command, *extra)],
+        env=environment,
+        start_new_session=True,
+    )
+    while commits() == before and process.poll() is None:
+        time.sleep(0.005)
+    os.killpg(process.pid, signal.SIGKILL)
+    assert process.wait() == -signal.SIGKILL
+    site.do(command, *extra)
+    assert site.delta_tables() == undisturbed.delta_tables()
+
+
+def test_a_second_job_stops_with_a_message_while_readers_go_on(site, capsys):
+    with open_writer(str(site.warehouse)):
+        site.do("refresh", expect=2)
+        site.do("status")
+        assert len(site.glove().features()) == 26
+    assert "Another job is writing" in capsys.readouterr().err
+
+
+def test_a_lease_excludes_others_until_it_is_released_or_stale(tmp_path):
+    with lease(str(tmp_path)) as is_held:
+        with pytest.raises(InputError, match="Another job"), lease(str(tmp_path)):
+            pass
+        assert is_held()
+    (tmp_path / "_leases/killed").touch()
+    os.utime(tmp_path / "_leases/killed", (time.time() - 300,) * 2)
+    with lease(str(tmp_path)):
+        assert len(list((tmp_path / "_leases").iterdir())) == 1
+
+
+def test_a_newer_format_is_refused(site, monkeypatch, capsys):
+    monkeypatch.setattr("noterep.warehouse.reader.FORMAT_VERSION", 0)
+    site.do("status", expect=2)
+    assert "Upgrade noterep" in capsys.readouterr().err
+
+
+def test_no_failure_names_a_patient(engine, tmp_path, monkeypatch, capfd):
+    site = Site(tmp_path / "site").create()
+    planted = [Row(f"{ID}-{n}", ID, day(n), f"{NAME} has fever and rash") for n in range(20)]
+    site.write(
+        "notes/planted.csv", [*planted, replace(planted[0], note_time=NAME), replace(planted[1], text=NAME)]
+    )
+    site.write(
+        "cohort.csv", [*site.cohort, {"patient_id": ID, "index_time": day(15), "split": "train", "sick": 1}]
+    )
+    site.do("run", tracking__enabled=True)
+    site.do("status")
+    assert site.files_with(ID)
+
+    header = "note_id,patient_id,note_time,text\n"
+    for text in [
+        f"{NAME},{ID}\n",
+        f"{header}{NAME},{NAME},{ID},{ID}\n",
+        f"{header}1,{ID},03/04/2024,{NAME}\n",
+        f"{header}1,{ID},2024-01-01,{NAME}\xe9",
+    ]:
+        (site.folder / "notes/bad.csv").write_bytes(text.encode("latin-1"))
+        site.do("refresh", expect=2)
+    site.write("notes/bad.csv", [Row("late", ID, day(3), NAME)])
+    errors = []
+    for place, fault in [
+        ("noterep.ingest.judging.resolve", lambda notes, _: int(str(notes))),  # in a task
+        ("noterep.text.annotate.distinct_tokens", lambda _: int(NAME)),
+        ("noterep.features.latest.vectors_of", lambda *given: {}[str(given)]),  # on the driver
+    ]:
+        with monkeypatch.context() as patches, pytest.raises(Exception, match="withheld") as error:
+            patches.setattr(place, fault)
+            main(site.arguments("refresh"))
+        errors.append(str(error.getrepr(style="native")))
+
+    said = "".join([*capfd.readouterr(), *errors])
+    assert NAME not in said
+    assert ID not in said
+    assert [
+        path
+        for path in site.files_with(NAME, ID)
+        if path.suffix != ".parquet" or {"_delta_log", "runs", "mlflow"} & set(path.parts)
+    ] == []

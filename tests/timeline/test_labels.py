@@ -1,0 +1,159 @@
+from datetime import UTC, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from noterep.timeline import ccs
+from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
+
+DAY = timedelta(days=1)
+TICK = timedelta(microseconds=1)
+INDEX = datetime(2020, 6, 10, 12, tzinfo=UTC)
+TIME = pa.timestamp("us", "UTC")
+EVENTS = pa.schema(
+    {
+        "patient_id": pa.string(),
+        "event_time": TIME,
+        "date_only": pa.bool_(),
+        "kind": pa.string(),
+        "code_system": pa.string(),
+        "code": pa.string(),
+    }
+)
+
+
+def event(patient, when, kind, system=None, code=None, date_only=False):
+    return dict(zip(EVENTS.names, (patient, when, date_only, kind, system, code), strict=True))
+
+
+def end_of_day(when, zone=UTC):
+    return datetime.combine(when.astimezone(zone).date(), time.max, zone)
+
+
+def timeline(rows, events, zone="UTC"):
+    patients, times = zip(*rows, strict=True)
+    cohort = pa.table({"patient_id": patients, "index_time": pa.array(times, TIME)})
+    return Timeline(cohort, pa.Table.from_pylist(events, EVENTS), zone)
+
+
+def outcomes(line, task, horizon=182 * DAY, data_end=INDEX + 999 * DAY):
+    labels = line.labels(task, horizon, pa.scalar(data_end, TIME).value)
+    unknown = np.any(list(labels.unknown.values()), axis=0)
+    return [None if null else bool(value) for value, null in zip(labels.outcome, unknown, strict=True)]
+
+
+def test_the_window_is_open_at_the_index_and_closed_at_the_horizon():
+    offsets = {"a": 0 * DAY, "b": TICK, "c": 182 * DAY, "d": 182 * DAY + TICK}
+    events = [event(patient, INDEX + offset, "admission") for patient, offset in offsets.items()]
+    assert outcomes(timeline([(p, INDEX) for p in "abcde"], events), "admission") == [
+        False,
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_later_death_changes_the_label_and_not_the_inputs():
+    events = [event(patient, INDEX - DAY, "diagnosis", "icd10cm", "I10") for patient in "ab"]
+    line = timeline([("a", INDEX), ("b", INDEX)], [*events, event("a", INDEX + 40 * DAY, "death")])
+    codes = line.prior_codes(365 * DAY).toarray()
+    assert outcomes(line, "mortality") == [True, False]
+    assert codes[0].tolist() == codes[1].tolist()
+    assert codes.sum() == 2
+
+
+def test_a_death_dated_on_the_index_day_makes_every_label_null():
+    line = timeline([("a", INDEX)], [event("a", end_of_day(INDEX), "death", date_only=True)])
+    assert [outcomes(line, task) for task in PAPER_TASKS] == [[None]] * 9
+
+
+def test_a_horizon_past_the_data_is_null_even_if_the_event_was_seen():
+    line = timeline([("a", INDEX)], [event("a", INDEX + DAY, "death")])
+    assert outcomes(line, "mortality", data_end=INDEX + 182 * DAY) == [True]
+    assert outcomes(line, "mortality", data_end=INDEX + 182 * DAY - TICK) == [None]
+
+
+def test_codes_keep_their_zeros_and_unmapped_ones_are_counted():
+    codes = [
+        ("a", "icd9cm", "042"),
+        ("b", "icd9cm", "0042"),
+        ("b", None, "E8342"),
+        ("b", "snomed", "86406008"),
+    ]
+    events = [event(patient, INDEX + DAY, "diagnosis", system, code) for patient, system, code in codes]
+    line = timeline([("a", INDEX), ("b", INDEX)], events)
+    assert outcomes(line, "ccs_5") == [True, False]
+    assert line.code_counts() == {"mapped": 2, "unmapped": 1, "ambiguous": 1}
+
+
+def test_no_events_give_no_cases_and_no_codes():
+    line = timeline([("a", INDEX)], [])
+    assert outcomes(line, "ccs_98") == [False]
+    assert line.prior_codes(DAY).nnz == 0
+
+
+def test_a_cohort_column_is_taken_as_it_is():
+    labels = Labels.from_column(pa.chunked_array([[True, None, False]]))
+    assert labels.outcome.tolist() == [True, False, False]
+    assert [rows.tolist() for rows in labels.unknown.values()] == [[False, True, False]]
+
+
+def test_task_names():
+    assert all(map(is_event_task, (*PAPER_TASKS, "ccs_2603")))
+    assert not any(map(is_event_task, ("death", "ccs_0", "ccs_999", "ccs_049", "ccs_")))
+
+
+@pytest.mark.parametrize(
+    ("seed", "zone", "year"), [(0, "UTC", 2020), (1, "America/New_York", 2150), (2, "Asia/Tokyo", 1965)]
+)
+def test_agrees_with_a_loop_over_rows(seed, zone, year):
+    random, tz = np.random.default_rng(seed), ZoneInfo(zone)
+    start = datetime(year, 6, 1, tzinfo=UTC)
+    kinds = [
+        ("death",),
+        *[("admission",), ("diagnosis", "icd9cm", "4019"), ("diagnosis", "icd10cm", "E119")] * 6,
+    ]
+
+    def moment():
+        return start + timedelta(hours=int(random.integers(24 * 20)))
+
+    rows = [(f"p{random.integers(40)}", moment()) for _ in range(300)]
+    events = []
+    for _ in range(400):
+        when, undated = moment(), bool(random.random() < 0.4)
+        what = kinds[random.integers(len(kinds))]
+        events.append(
+            event(
+                f"p{random.integers(45)}", end_of_day(when, tz) if undated else when, *what, date_only=undated
+            )
+        )
+    line, horizon, data_end = timeline(rows, events, zone), 4 * DAY, start + 21 * DAY
+
+    def naive(patient, index, wanted):
+        own = [e for e in events if e["patient_id"] == patient and (wanted(e) or e["kind"] == "death")]
+        dead = any(e["kind"] == "death" and e["event_time"] <= index for e in own)
+        undated = any(e["date_only"] and e["event_time"] == end_of_day(index, tz) for e in own)
+        if dead or undated or index + horizon > data_end:
+            return None
+        return any(wanted(e) and index < e["event_time"] <= index + horizon for e in own)
+
+    for task, column, value in [
+        ("mortality", "kind", "death"),
+        ("admission", "kind", "admission"),
+        ("ccs_98", "code", "4019"),
+    ]:
+        expected = [naive(*row, lambda e, column=column, value=value: e[column] == value) for row in rows]
+        assert outcomes(line, task, horizon, data_end) == expected
+        assert set(expected) == {True, False, None}
+
+    numbers = np.array(list(ccs.names()))
+    for (patient, index), found in zip(rows, line.prior_codes(3 * DAY).toarray(), strict=True):
+        seen = [
+            e for e in events if e["patient_id"] == patient and index - 3 * DAY < e["event_time"] <= index
+        ]
+        assert set(numbers[found == 1]) == {
+            ccs.category(e["code_system"], e["code"]) for e in seen if e["code"]
+        }
