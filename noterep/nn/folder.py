@@ -20,7 +20,7 @@ class Folder:
         return Folder(f"{self.location}/{name}")
 
     def write(self, name: str, content: bytes) -> None:
-        """A reader sees the whole file or none."""
+        """Writes a file in such a way that a reader sees all of it or none."""
         system, root = filesystem(self.location)
         draft = target = f"{root}/{name}"
         if system.type_name != "s3":  # which has no folders, and shows a file only once it is whole

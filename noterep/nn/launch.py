@@ -27,7 +27,10 @@ _SECONDS_TO_MEET = 600  # a rank may be slow to load TensorFlow, or to save a la
 def run_rank(
     plan: Plan, task: int, host: str, gather: Callable[[str], Sequence[str]], environment: dict[str, str]
 ) -> None:
-    """Every task calls this. `gather` gives each of them what all of them passed, in the tasks' order."""
+    """Runs this task's Horovod rank in a process of its own, and waits for it to end.
+
+    Every task calls this. `gather` gives each of them what all of them passed, in the tasks' order.
+    """
     try:
         require_networks()
         address, interface = _address_and_interface(host)
@@ -71,7 +74,10 @@ def _run(plan: Plan, environment: dict[str, str]) -> int:
 
 @contextmanager
 def _rendezvous(address: str, slots: Any) -> Iterator[str]:
-    """Horovod's own launchers would have it listen on every interface."""
+    """Runs the server at which the ranks meet, on this address only, and gives its port.
+
+    Horovod's own launchers would have it listen on every interface.
+    """
     from horovod.runner.http.http_server import RendezvousHandler, RendezvousHTTPServer
 
     with RendezvousHTTPServer((address, 0), RendezvousHandler, False) as server:

@@ -14,16 +14,19 @@ Weights = dict[str, np.ndarray]
 
 
 class Learner(Protocol):
-    """It is pickled for each rank, and a checkpoint is resumed only by one with equal contents."""
+    """What the loop needs in order to train a network: its model, its optimizer and its batches.
+
+    It is pickled for each rank, and a checkpoint is resumed only by one with equal contents.
+    """
 
     def build(self, steps: int) -> tuple["keras.Layer", "keras.Optimizer"]:
-        """A built model, where `model(batch, training=...)` is each example's loss, and its optimizer.
+        """Builds the model, where `model(batch, training=...)` is each example's loss, and its optimizer.
 
         `steps` is how many updates all the epochs make. Each weight needs a name of its own.
         """
 
     def collate(self, examples: pa.Table) -> Batch:
-        """Any of an array's lengths may differ between batches."""
+        """Turns examples into the arrays of one batch. Any of an array's lengths may differ between batches."""
 
 
 @dataclass(frozen=True)

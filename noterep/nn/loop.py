@@ -25,7 +25,7 @@ _SECONDS_BETWEEN_REPORTS = 1
 
 
 def train(plan: Plan, rank: int = 0) -> None:
-    """Goes on from the plan's checkpoint, if it has one."""
+    """Trains the plan's network as one rank, going on from the plan's checkpoint if it has one."""
     _Loop(plan, rank).run()
 
 

@@ -72,7 +72,7 @@ class Plan:
         )
 
     def record_failure(self, rank: int, cause: str, *, is_input: bool = False) -> None:
-        """Leaves a rank's cause in a file, since its peers fail with it and Spark reports only the first."""
+        """Writes why a rank failed to a file, since its peers fail with it and Spark reports only the first."""
         (self.folder / "failures").write_json(str(rank), {"cause": cause, "is_input": is_input})
 
     def take_failure(self) -> Exception | None:

@@ -10,7 +10,10 @@ _RHO, _EPSILON = 0.9, 1e-7  # as in Keras
 
 
 class SparseRMSprop(keras.Optimizer):
-    """Without a gradient a row stays put and only its mean square decays, which can wait until it is next used."""
+    """RMSProp that updates only the rows that have a gradient.
+
+    Without a gradient a row stays put and only its mean square decays, which can wait until it is next used.
+    """
 
     def build(self, variables: list[keras.Variable]) -> None:
         super().build(variables)

@@ -34,7 +34,10 @@ def count_blocks(examples: int, ranks: int) -> int:
 
 
 def write_blocks(folder: Folder, examples: pa.Table, blocks: int) -> Iterator[Block]:
-    """`examples` has all of each block that it has any of."""
+    """Writes examples into one file for each block, and yields the blocks.
+
+    `examples` must hold the whole of each block that it holds any of.
+    """
     numbers = examples["example"].to_numpy() % blocks
     keys = 2 * numbers + mask(examples["validation"])
     for key in np.unique(keys).tolist():
@@ -64,12 +67,12 @@ class Shards:
         return -(-self.size // self.batch_size)
 
     def sizes(self) -> np.ndarray:
-        """How many examples each rank takes at each step. A smaller shard gives smaller shares, not fewer."""
+        """Counts the examples that each rank takes at each step. A smaller shard gives smaller shares, not fewer."""
         own = [sum(block.size for block in self._of(rank)) for rank in range(self.ranks)]
         return np.diff(np.outer(own, np.arange(self.steps + 1)) // max(self.steps, 1))
 
     def batches(self, rank: int, seed: tuple[int, int]) -> Iterator[pa.Table]:
-        """One for each step, in an order that the seed sets. Some may be empty."""
+        """Yields a rank's batch for each step, in an order that the seed sets. Some may be empty."""
         random, own = np.random.default_rng([*seed, rank]), self._of(rank)
         waiting = (self._read(own[position]) for position in random.permutation(len(own)))
         held = self.any_example()[:0] if self.steps and not own else None

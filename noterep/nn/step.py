@@ -22,15 +22,18 @@ class Steps:
         self._validate = traced(self._loss, example)
 
     def train(self, batch: Batch, weight: float) -> float:
-        """Descends on the sum over all ranks of `weight` times their examples' losses, and gives that sum."""
+        """Takes one gradient step, and gives its loss.
+
+        That loss is the sum over all ranks of `weight` times their examples' losses.
+        """
         return float(self._train(batch, np.float32(weight)))
 
     def validate(self, batch: Batch) -> float:
-        """The sum of these examples' losses."""
+        """Gives the sum of these examples' losses, without training on them."""
         return float(self._validate(batch))
 
     def total(self, value: float) -> float:
-        """Over all ranks."""
+        """Sums a value over all ranks."""
         return float(self._summed([tf.constant(value, tf.float64)])[0])
 
     def _loss(self, batch: Batch, training: bool = False) -> tf.Tensor:
@@ -64,7 +67,10 @@ def _is_sparse(gradient: Any) -> bool:
 
 
 def _each_row_once(gradient: Any) -> Any:
-    """An optimizer would square the parts of a repeated row, not their sum."""
+    """Sums the parts of a sparse gradient that are for the same row.
+
+    An optimizer would otherwise square the parts of a repeated row, not their sum.
+    """
     if not _is_sparse(gradient):
         return gradient
     rows, positions = tf.unique(gradient.indices)

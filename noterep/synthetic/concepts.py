@@ -71,7 +71,7 @@ class Concepts:
         return pa.table({"concept_id": self.ids, "term": self.terms, "group": groups})
 
     def may_treat(self) -> list[tuple[str, str]]:
-        """The planted (drug, disease) pairs, as concept ids."""
+        """Gives the planted pairs of a drug and the disease that it treats, as concept ids."""
         return [
             (self.ids[drug].as_py(), self.ids[disease].as_py())
             for disease, drugs in enumerate(self.layout.drugs)
@@ -80,13 +80,16 @@ class Concepts:
 
 
 def vocabulary_size(patients: int) -> int:
-    """Heaps' law, through the paper's corpus and no further."""
+    """Gives the number of concepts for a hospital of so many patients.
+
+    It grows by Heaps' law, up to the size of the paper's corpus and no further.
+    """
     size = round(PAPER_CONCEPTS * (patients / PAPER_PATIENTS) ** 0.7)
     return min(max(size, FEWEST_CONCEPTS), PAPER_CONCEPTS)
 
 
 def make_concepts(size: int) -> Concepts:
-    """The first `size` concepts. An id names the same term in every hospital."""
+    """Makes the first `size` concepts. An id names the same term in every hospital."""
     common = {term: group for group, terms in COMMON.items() for term in terms.split(",")}
     specific = {term: group for term, group in _specific_terms().items() if term not in common}
     real = specific | common

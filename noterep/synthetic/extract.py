@@ -136,7 +136,10 @@ def _write_part(
 
 
 def _write_summaries(folder: ExtractFolder, block: Block, answered: int, seed: int) -> int:
-    """A quarter as many again have no answers, so that the worklist has something to review."""
+    """Writes discharge summaries and the answers of `answered` of them, and gives the number of summaries.
+
+    A quarter as many again have no answers, so that the worklist has something to review.
+    """
     notes, answers = write_summaries(block.discharges(answered + answered // 4), seed)
     answers = answers.filter(pc.is_in(answers["note_id"], as_array(notes["note_id"][:answered])))
     with folder.writing(SUMMARIES) as path:

@@ -59,13 +59,14 @@ class ExtractFolder:
         draft.replace(target)
 
     def _record(self, content: Path, target: Path) -> bytes:
+        """Gives a file's line in the manifest: the checksum of `content`, and the path of `target`."""
         with content.open("rb") as stream:
             checksum = hashlib.file_digest(stream, "sha256").hexdigest()
         return os.fsencode(f"{checksum}  {target.relative_to(self._root).as_posix()}")
 
 
 def _contents(path: Path) -> list[Path]:
-    """What is in the way at a path: for a folder of parts its visible entries, otherwise the path itself."""
+    """Lists what is in the way at a path: for a folder of parts its visible entries, otherwise the path itself."""
     if path.is_dir() and not path.is_symlink() and not path.suffix:
         return sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     return [path] if os.path.lexists(path) else []

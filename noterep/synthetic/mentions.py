@@ -107,7 +107,7 @@ def _story(
     layout: Layout,
     rng: np.random.Generator,
 ) -> list[tuple[int, int]]:
-    """The (concept, context) pairs that tell of the patient's hidden state."""
+    """Draws the (concept, context) pairs with which a note tells of the patient's hidden state."""
     story = [(sign, Context.AFFIRMED.value) for sign in layout.decline if rng.random() < 0.02 + 0.06 * burden]
     for disease in range(len(severity)):
         if addressed[disease]:
@@ -131,7 +131,10 @@ def _story(
 
 @njit(cache=True, nogil=True, inline="always")
 def _filler(topic: int, layout: Layout, rng: np.random.Generator) -> int:
-    """A concept from the Zipf law; an invented one mostly gives way to the topic's own of about that rank."""
+    """Draws a concept to fill a note, by Zipf's law.
+
+    An invented one mostly gives way to the topic's own of about that rank.
+    """
     ranks = len(layout.groups) - layout.first_common
     rank = int(ZIPF_OFFSET * (1 + ranks / ZIPF_OFFSET) ** rng.random()) - ZIPF_OFFSET
     concept = layout.first_common + min(rank, ranks - 1)

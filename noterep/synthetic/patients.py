@@ -37,13 +37,16 @@ class Patients:
     days_to_worsen: np.ndarray  # patient x disease
 
     def severity(self, patient: np.ndarray, day: np.ndarray) -> np.ndarray:
-        """Row x disease: 0 before the onset, then rising from 0.2 towards 1."""
+        """Gives each disease's severity for each patient on the given day, as row x disease.
+
+        It is 0 before the onset, then rises from 0.2 towards 1.
+        """
         elapsed = day[:, None] - self.onset[patient]
         progress = 1 - 0.8 * np.exp(-np.maximum(elapsed, 0) / self.days_to_worsen[patient])
         return np.where(elapsed >= 0, progress, 0)
 
     def burden(self, patient: np.ndarray, day: np.ndarray) -> np.ndarray:
-        """How ill each patient is on the given day: about 0 when well, 3 when gravely ill."""
+        """Gives how ill each patient is on the given day: about 0 when well, 3 when gravely ill."""
         return (self.severity(patient, day) * DANGER).sum(axis=1) + 0.3 * self.frailty[patient]
 
 
@@ -122,7 +125,7 @@ def _draw_visits(
 
 
 def _occurrences(rate: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The patients and days of a Poisson process, from its patient x period rates."""
+    """Draws the events of a Poisson process from its patient x period rates, and gives their patients and days."""
     cells = np.repeat(np.arange(rate.size), rng.poisson(rate).ravel())
     patient, period = np.divmod(cells, PERIODS)
     return patient, (period + rng.random(len(cells))) * PERIOD_DAYS

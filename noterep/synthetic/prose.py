@@ -46,7 +46,7 @@ MOST_TERMS_IN_SENTENCE = 4
 
 
 def write_notes(mentions: Mentions, concepts: Concepts, rng: np.random.Generator) -> pa.Array:
-    """The text of each note that the mentions name, in order."""
+    """Composes the text of each note that the mentions name, in order."""
     phrasing_of = np.full((len(Group), len(Context)), -1)
     for number, each in enumerate(PHRASINGS):
         phrasing_of[each.group, each.context] = number

@@ -35,7 +35,7 @@ def wording() -> dict[str, Any]:
 
 
 def write_summaries(headers: pa.Table, seed: int) -> tuple[pa.Table, pa.Table]:
-    """The notes, one for each row of `headers`, and their answers."""
+    """Composes a discharge summary for each row of `headers`, and gives the notes and their answers."""
     texts, answers = [], []
     splits = hashed_split(headers["patient_id"].combine_chunks()).to_pylist()
     for note_id, split in zip(headers["note_id"].to_pylist(), splits, strict=True):
@@ -80,6 +80,7 @@ class _Summary:
         ]
 
     def _course(self, drugs: list[str]) -> tuple[dict[tuple[str, int], str], list[_Sentence]]:
+        """Draws each drug's Naranjo answers, and the sentences of the hospital course that are their evidence."""
         culprit = drugs[0] if self._rng.random() < 0.8 else None
         subjects = [([drug], _CULPRIT if drug == culprit else _BYSTANDER) for drug in drugs]
         answers: dict[tuple[str, int], str] = {}
@@ -95,12 +96,13 @@ class _Summary:
         return answers, sentences
 
     def _distractor(self, other_drug: str) -> _Sentence:
-        """What would be evidence, were it not about another drug and symptom."""
+        """Composes a sentence that would be evidence, were it not about another drug and symptom."""
         answers = self._wording["evidence"][self._rng.choice(list(_CULPRIT))]
         forms = self._rng.choice(list(answers.values()))[self._form]
         return _Sentence(self._say(forms, other_drug, event=self._rng.choice(self._wording["other_events"])))
 
     def _say(self, forms: list[str], drug: str = "", **given: str) -> str:
+        """Picks one of the sentence templates, and fills in its choices and slots."""
         rng = self._rng
         words = self._wording["words"] | {
             "drug": self._names.get(drug, [drug]),

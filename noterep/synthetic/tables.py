@@ -37,7 +37,7 @@ class Block:
         self.note_count = len(self._histories.visits.day)
 
     def notes(self) -> Iterator[pa.Table]:
-        """Row groups of prose notes."""
+        """Yields the notes as prose, one row group at a time."""
         rng = np.random.default_rng(self._prose_seed)
         types = pa.array([NOTE_TYPES[setting] for setting in Setting]).take(self._histories.visits.setting)
         headers = self._note_headers().append_column("note_type", types)
@@ -46,7 +46,7 @@ class Block:
             yield headers.slice(mentions.note[0], len(text)).append_column("text", text)
 
     def mentions(self) -> Iterator[pa.Table]:
-        """Row groups of the same notes, already annotated."""
+        """Yields the mentions of the same notes, as if already annotated, one row group at a time."""
         headers = self._note_headers()
         for mentions in self._mentions_by_row_group():
             table = headers.take(mentions.note)
@@ -74,7 +74,7 @@ class Block:
         return table.filter(self._histories.death_day > index_day)
 
     def discharges(self, count: int) -> pa.Table:
-        """The ids and times of one more note for each of the first patients, at their last visit."""
+        """Gives the ids and times of one more note for each of the first `count` patients, at their last visit."""
         last_visits = np.flatnonzero(np.diff(self._histories.visits.patient, append=-1))[:count]
         headers = self._note_headers().take(last_visits)
         return with_columns(headers, note_id=pc.binary_join_element_wise(headers["note_id"], "DS", "-"))
@@ -128,7 +128,10 @@ class Block:
 
 
 def _timestamps(day: np.ndarray) -> pa.Array:
-    """Days as times between 07:00 and 19:00, in the same order. Midnight would mean the day's end."""
+    """Turns fractional days into times between 07:00 and 19:00, keeping their order.
+
+    Midnight would mean the day's end.
+    """
     whole, fraction = np.divmod(day, 1)
     seconds = (whole * 24 + 7 + fraction * 12) * 3600
     return pa.array(FIRST_DAY + seconds.astype("timedelta64[s]")).cast(pa.timestamp("us", "UTC"))

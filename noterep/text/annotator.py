@@ -37,19 +37,25 @@ class Annotator:
     rules: Rules
 
     def __init__(self, terms: Mapping[str, str], context: Mapping[str, Any] | None = None) -> None:
-        """`terms` maps each term to its concept id. `context` adds cues, as the config key does."""
+        """Builds an annotator from `terms`, which maps each term to its concept id.
+
+        `context` adds cues, as the config key of that name does.
+        """
         table = term_table([str(concept or "") for concept in terms.values()], [str(term) for term in terms])
         self.lexicon = compile_lexicon([check_terms(table, "The lexicon")])
         self.rules = compile_rules(None if context is None else _validated(ContextCues, context))
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Self:
-        """`options` are those of an entry of the config key `lexicon`, such as format="obo"."""
+        """Builds an annotator from a lexicon file.
+
+        `options` are those of an entry of the config key `lexicon`, such as format="obo".
+        """
         return cls.from_config((_validated(LexiconSource, {"path": os.fspath(path), **options}),), None)
 
     @classmethod
     def default(cls) -> Self:
-        """With the built-in lexicon of drugs, disorders and symptoms."""
+        """Builds an annotator with the built-in lexicon of drugs, disorders and symptoms."""
         return cls.from_config(None, None)
 
     @classmethod
@@ -65,12 +71,12 @@ class Annotator:
         return annotator
 
     def annotate(self, text: str) -> list[Mention]:
-        """The mentions in order. A notebook shows them highlighted in the text."""
+        """Finds the mentions in a text, in order. A notebook shows them highlighted in the text."""
         texts = pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
         return AnnotatedNote(text, [Mention(**row) for row in self.annotate_batch(texts)[0].as_py()])
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
-        """A list of mentions for each text; an empty one for a null."""
+        """Finds the mentions in many texts, and gives a list for each text: an empty one for a null."""
         counts, concepts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         spans, cues = [np.empty((2, 0), np.int32)], [np.empty((3, 0), np.int32)]
         for tokens in tokenize(texts):
@@ -85,7 +91,7 @@ class Annotator:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two annotators only if they annotate alike."""
+        """A hash of the lexicon, rules and engine version: equal for two annotators only if they annotate alike."""
         return saved.digest(self.arrays())
 
     def dumps(self) -> bytes:

@@ -15,7 +15,7 @@ _LONGEST_VERB = 6  # items, as in "has also since then been"
 
 @njit(cache=True, nogil=True)
 def choose_directions(role: np.ndarray, shape: np.ndarray) -> None:
-    """Settles the cues that can stand on either side: "fever denied", "denied fever"."""
+    """Chooses a direction for each cue that can stand on either side: "fever denied", "denied fever"."""
     for k in range(MARGIN, len(role) - MARGIN):
         here, before, after = role[k], role[k - 1], role[k + 1]
         if not here & r.SCOPED:
@@ -36,12 +36,13 @@ def choose_directions(role: np.ndarray, shape: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True, inline="always")
 def _is_plain(role: int) -> bool:
+    """Tells whether an item is an ordinary word: no cue, word of grammar or punctuation."""
     return not role & ~(r.MENTION | r.BREAK)
 
 
 @njit(cache=True, nogil=True)
 def reach_back(role: np.ndarray, flags: int) -> np.ndarray:
-    """For each item, the item of its cue or 0."""
+    """Finds, for each item, the later cue with one of these flags that covers it, or 0."""
     cues = np.zeros(len(role), np.int32)
     for cue in range(MARGIN, len(role) - MARGIN):
         if not role[cue] & flags or role[cue] & r.BREAK:
@@ -57,7 +58,7 @@ def reach_back(role: np.ndarray, flags: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _subject_of(role: np.ndarray, cue: int) -> tuple[int, int]:
-    """The items that "was ruled out" is about: one phrase, or a list if the verb allows one."""
+    """Finds the items that a cue such as "was ruled out" is about: one phrase, or a list if the verb allows one."""
     stop, is_singular = _verb_before(role, cue)
     is_family = role[cue] & r.FAMILY != 0
     nearest_link, has_conjunction = 0, is_family
@@ -83,7 +84,10 @@ def _subject_of(role: np.ndarray, cue: int) -> tuple[int, int]:
 
 @njit(cache=True, nogil=True)
 def _verb_before(role: np.ndarray, cue: int) -> tuple[int, bool]:
-    """Where ", which has since" starts before "resolved", and whether it is about one thing."""
+    """Finds where the verb that leads to a cue starts, and whether it is about one thing.
+
+    Before "resolved", that may be ", which has since".
+    """
     first, is_singular = cue, False
     while cue - first < _LONGEST_VERB and role[first - 1] & (r.HELPING | r.FILLER):
         if role[first - 1] & (r.BREAK | r.MENTION):

@@ -23,6 +23,7 @@ _SPELLINGS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": 
 
 
 def _fold(character: str) -> str:
+    """Spells a character without case and accents, in at most three letters."""
     parts = _UNICODE.normalize("NFKD", character).casefold().translate(_SPELLINGS)
     return "".join(part for part in parts if _UNICODE.category(part) != "Mn")[:3] or character
 

@@ -26,7 +26,10 @@ def to_mentions(
     dictionary: Annotator,
     labels: Mapping[str, Sequence[str]],
 ) -> pa.ListArray:
-    """`annotations` has `chunks`, and perhaps `assertions` and `concepts`: lists of (begin, end, result)."""
+    """Turns a pipeline's annotations into a list of mentions for each text.
+
+    `annotations` has `chunks`, and perhaps `assertions` and `concepts`: lists of (begin, end, result).
+    """
     rows = _rows(annotations["chunks"], "chunks").select(_KEY)
     for kind in annotations.keys() - {"chunks"}:
         rows = rows.join(_rows(annotations[kind], kind), _KEY, use_threads=False)
@@ -44,14 +47,14 @@ def to_mentions(
 
 
 def _rows(lists: pa.ListArray, name: str) -> pa.Table:
-    """One row for each distinct span, with its first result."""
+    """Flattens lists of annotations into one row for each distinct span, with its first result."""
     rows = pa.Table.from_struct_array(lists.flatten()).append_column("note", pc.list_parent_indices(lists))
     rows = rows.group_by(_KEY, use_threads=False).aggregate([("result", "first")])
     return rows.rename_columns({"result_first": name})
 
 
 def _in_code_points(texts: pa.Array, notes: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, pa.Array]:
-    """Spans in UTF-16 units as spans in code points, and the text of each."""
+    """Converts spans from UTF-16 units to code points, and also gives the text of each."""
     spans, words = units.astype(np.int32), []
     bounds = np.searchsorted(notes, np.arange(len(texts) + 1))
     for note in np.unique(notes):
@@ -106,7 +109,7 @@ def _resolved(results: pa.ChunkedArray) -> pa.Array:
 
 
 def _looked_up(words: pa.Array, dictionary: Annotator) -> pa.Array:
-    """The concept of the longest term in each chunk (of equals, the first), or null."""
+    """Looks up the concept of the longest term in each chunk (of equals, the first), or null if it has no term."""
     concepts, done = np.full(len(words), -1), 0
     for tokens in tokenize(words):
         first, stop, value = match(tokens, dictionary.lexicon.trie)

@@ -19,7 +19,10 @@ _FAMILY, _NEGATED, _UNCERTAIN = range(3)
 
 
 def find_cues(tokens: Tokens, rules: Rules, firsts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """For the mentions of tokens[first:stop], three rows (family, negated, uncertain) of phrases or NO_PHRASE."""
+    """Finds the cues that set the flags of the mentions, each of which is tokens[first:stop].
+
+    Gives three rows (family, negated, uncertain) of indexes into the rules' phrases, or NO_PHRASE.
+    """
     items, first_token = group(tokens, *phrases_at(tokens, rules.trie), rules.roles)
     first, last = mark_mentions(items, first_token, firsts, stops)
     role, shape = items.role, items.shape

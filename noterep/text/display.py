@@ -15,7 +15,7 @@ _NOTE = "white-space:pre-wrap;overflow-wrap:anywhere;font:14px/1.9 system-ui,san
 
 
 class AnnotatedNote(list[Mention]):
-    """A plain list, except to a notebook. Its repr holds none of the text."""
+    """A plain list of a note's mentions, which a notebook shows highlighted. Its repr holds none of the text."""
 
     def __init__(self, text: str, mentions: Iterable[Mention]) -> None:
         super().__init__(mentions)

@@ -14,7 +14,7 @@ _BESIDE_RELATIVE = r.CLOSE | r.LINK | r.RELATIVE | r.DETERMINER  # "mother (72) 
 
 @njit(cache=True, nogil=True)
 def mark_relatives(role: np.ndarray, shape: np.ndarray, phrase: np.ndarray) -> None:
-    """Makes cues of the relatives who have something, unlike those who tell of it or come along."""
+    """Makes family cues of the relatives who have a condition, unlike those who tell of it or come along."""
     for k in range(MARGIN, len(role) - MARGIN):
         if not role[k] & r.RELATIVE:
             continue
@@ -34,6 +34,7 @@ def mark_relatives(role: np.ndarray, shape: np.ndarray, phrase: np.ndarray) -> N
 
 @njit(cache=True, nogil=True)
 def _has_something(role: np.ndarray, shape: np.ndarray, relative: int) -> bool:
+    """Tells whether the words after a relative say that the relative has a condition."""
     before = role[relative - 2 if role[relative - 1] & (r.DETERMINER | r.PATIENT) else relative - 1]
     is_company = before & r.ACCOMPANYING != 0 and not role[relative] & r.BREAK
     budget = 0 if before & r.PREPOSITION and not role[relative] & r.BREAK else 2  # of unknown words
@@ -62,7 +63,10 @@ def _has_something(role: np.ndarray, shape: np.ndarray, relative: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def reach_relatives(role: np.ndarray) -> np.ndarray:
-    """For each item, the item of its cue or 0. A relative holds over verbs, until the patient comes up."""
+    """Finds, for each item, the earlier family cue that covers it, or 0.
+
+    A relative holds over verbs, until the patient comes up.
+    """
     cues = np.zeros(len(role), np.int32)
     cue = outer = 0
     for k in range(MARGIN, len(role) - MARGIN):

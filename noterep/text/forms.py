@@ -40,7 +40,10 @@ def read_choices(role: np.ndarray, phrase: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True)
 def read_forms(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """For each item, the answer or box that settles it, or 0. A cue that was an answer is nothing else."""
+    """Finds, for each item, the form's answer or check box that settles it, or 0.
+
+    A cue that was an answer is nothing else.
+    """
     answers = np.zeros(len(role), np.int32)
     first = MARGIN
     while first < len(role) - MARGIN:
@@ -68,7 +71,10 @@ def read_forms(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _mark_signs(role: np.ndarray, shape: np.ndarray, first: int, stop: int) -> None:
-    """A dash is a minus only among other signs: "+cough, -fever". Elsewhere it is a bullet or a pause."""
+    """Marks the plus and minus signs of a sentence as boxes that affirm and negate.
+
+    A dash is a minus only among other signs: "+cough, -fever". Elsewhere it is a bullet or a pause.
+    """
     has_signs = False
     for k in range(first, stop):
         if role[k] & (r.PLUS | r.DASH) and not (shape[k + 1] | shape[k - 1]) & t.NUMBER:
@@ -116,7 +122,7 @@ def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: in
 
 @njit(cache=True, nogil=True)
 def _stands_last(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
-    """Whether "no" is a whole answer, and not the start of "no radiation"."""
+    """Tells whether a word such as "no" is a whole answer, and not the start of "no radiation"."""
     after, follows_colon = role[k + 1], role[k - 1] & r.COLON != 0
     if shape[k] & t.NUMBER:
         return follows_colon and after & r.PAUSE != 0
@@ -131,7 +137,10 @@ def _stands_last(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _is_bare_answer(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
-    """As in "Fever no", unlike "suture No. 2" and "fever, cause unknown"."""
+    """Tells whether a word answers a mention with no separator before it.
+
+    It does in "Fever no", unlike "suture No. 2" and "fever, cause unknown".
+    """
     if role[k + 1] & r.STOP and shape[k + 2] & t.NUMBER:
         return False
     if role[k] & (r.UNCERTAIN | r.STATE | r.AFTER) or role[k - 1] & (r.SYMBOL | r.VERB | r.OR):

@@ -15,6 +15,7 @@ _ENDS_SCOPE = r.SEMICOLON | r.END | r.BOX | r.ANSWER
 
 @njit(cache=True, nogil=True)
 def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """Finds, for each item, the earlier cue of negation or doubt that covers it, or 0."""
     cues = np.zeros(len(role), np.int32)
     cue = budget = 0  # the cue in force, and the words that it may still cross
     outer = 0  # the cue to go back to when a bracket closes
@@ -70,7 +71,7 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True, inline="always")
 def _reach(cue: int) -> int:
-    """How many other words may stand between a cue, or a link of its list, and a mention."""
+    """Gives how many other words may stand between a cue, or a link of its list, and a mention."""
     return 14 if cue & r.BEFORE else 7 if cue & r.BEFORE_PHRASE else 1 if cue & r.BEFORE_WORDS else 0
 
 
@@ -86,7 +87,7 @@ def _ends_scope(cue: int, before: int, here: int, shape: int, follows_cue: bool)
 
 @njit(cache=True, nogil=True)
 def _gives_way(cue: int, in_force: int, before: int) -> bool:
-    """Whether a cue leaves the one in force as it is."""
+    """Tells whether a new cue leaves the one in force as it is."""
     if cue & r.UNCERTAIN and in_force & r.NEGATED:
         return not before & r.COMMA  # "no lesion suspicious for cancer", unlike "no fever, possible gout"
     is_shorter = in_force & r.BEFORE != 0 and not cue & r.BEFORE
@@ -95,7 +96,7 @@ def _gives_way(cue: int, in_force: int, before: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _list_goes_on(role: np.ndarray, shape: np.ndarray, opened: int, k: int) -> bool:
-    """Whether the list that opened with "Denies:" holds the line that starts at k."""
+    """Tells whether a list that opened with a cue, as in "Denies:", holds the line that starts at k."""
     if shape[k] & t.FIRST or role[k] & (r.LABEL | r.HEADER):
         return False
     if k == opened + 1:
@@ -107,7 +108,7 @@ def _list_goes_on(role: np.ndarray, shape: np.ndarray, opened: int, k: int) -> b
 
 @njit(cache=True, nogil=True)
 def _link_holds(role: np.ndarray, link: int, cue: int) -> bool:
-    """Whether what follows a comma or a conjunction is the list's next item, and not a new statement."""
+    """Tells whether what follows a comma or a conjunction is the list's next item, and not a new statement."""
     first = link + 1
     if (role[link] | role[first]) & r.OR:
         return True
@@ -135,7 +136,10 @@ def _link_holds(role: np.ndarray, link: int, cue: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def reach_conditions(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """A condition holds to the end of its sentence, over any verb or negation."""
+    """Finds, for each item, the conditional cue (such as "if") that covers it, or 0.
+
+    A condition holds to the end of its sentence, over any verb or negation.
+    """
     cues = np.zeros(len(role), np.int32)
     cue = outer = opened = 0
     for k in range(MARGIN, len(role) - MARGIN):

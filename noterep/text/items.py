@@ -28,7 +28,10 @@ class Items(NamedTuple):
 def group(
     tokens: t.Tokens, cues: np.ndarray, lengths: np.ndarray, roles: np.ndarray
 ) -> tuple[Items, np.ndarray]:
-    """The items, from each token's phrase of the rules and its length; and each item's first token."""
+    """Groups tokens into items, from each token's phrase of the rules and its length.
+
+    Also gives each item's first token.
+    """
     words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
     size = n + MARGIN * len(tokens.bounds)
     role, shape, phrase = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
@@ -55,7 +58,10 @@ def group(
 def mark_mentions(
     items: Items, first_token: np.ndarray, firsts: np.ndarray, stops: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each mention's first and last item. Its inside becomes plain words: "migraine without aura"."""
+    """Marks the item at which each mention starts, and gives each mention's first and last item.
+
+    A mention's inside becomes plain words, so "without" is no cue in "migraine without aura".
+    """
     role, shape = items.role, items.shape
     first = np.searchsorted(first_token, firsts, "right") - 1
     last = np.searchsorted(first_token, stops) - 1

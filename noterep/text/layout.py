@@ -46,7 +46,7 @@ def mark_layout(items: Items) -> None:
 
 @njit(cache=True, nogil=True)
 def _wrap_width(items: Items, first: int) -> int:
-    """The width at which the note that starts here was wrapped. If it was not, more than any line's."""
+    """Finds the width at which the note that starts here was wrapped. If it was not, gives more than any line's."""
     role, shape, _, start, end = items
     width, line_start, k = 0, 0, first + 1
     has_lower = is_wrapped = False
@@ -64,7 +64,7 @@ def _wrap_width(items: Items, first: int) -> int:
 
 @njit(cache=True, nogil=True)
 def _is_wrapped(earlier: int, before: int, role: int, shape: int, is_full: bool, is_short_list: bool) -> bool:
-    """Whether a line goes on with the one before, from that one's last two items and this one's first."""
+    """Tells whether a line goes on with the one before, from that one's last two items and this one's first."""
     if before & _NEVER_LAST:
         return True
     is_complete = (before & r.AFTER and not earlier & r.SUBJECT) or (
@@ -109,7 +109,10 @@ def _starts_list_item(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k
 
 @njit(cache=True, nogil=True)
 def _mark_label(role: np.ndarray, shape: np.ndarray, colon: int) -> None:
-    """A label runs from the start of its line or sentence. In mid-line it is the words with capitals."""
+    """Marks the start of the label that ends at this colon, if there is one.
+
+    A label runs from the start of its line or sentence. In mid-line it is the words with capitals.
+    """
     first = colon - 1
     opens_list = role[first] & (r.INTRODUCTION | r.FILLER | r.SCOPED) and not role[first] & r.ANSWER
     if (opens_list or role[first - 1] & r.INTRODUCTION) and not shape[first] & t.CAPITAL:

@@ -38,7 +38,7 @@ class Lexicon:
 
 
 def data_lines(name: str) -> list[str]:
-    """The lines of one of this package's lists, less comments."""
+    """Reads the lines of one of this package's lists, without comments and empty lines."""
     text = files("noterep.text").joinpath("data", name).read_text("utf-8")
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
@@ -49,7 +49,7 @@ def plain_words() -> list[str]:
 
 
 def term_table(concept_ids: Iterable[str], terms: Iterable[str], rank: int | Iterable[int] = 0) -> pa.Table:
-    """What every lexicon reader gives. Where concepts share a term, the lowest rank takes it."""
+    """Builds the table of terms that every lexicon reader gives. Where concepts share a term, the lowest rank wins."""
     table = pa.table({"concept_id": concept_ids, "term": terms})
     table = table.cast(pa.schema({"concept_id": pa.large_string(), "term": pa.large_string()}))
     ranks = np.full(len(table), rank) if isinstance(rank, int) else np.asarray(rank)
@@ -82,7 +82,10 @@ def without(terms: pa.Table, stop: Sequence[str]) -> pa.Table:
 
 
 def compile_lexicon(tables: Sequence[pa.Table]) -> Lexicon:
-    """A shared term goes to the earliest table, then to the lowest rank, then to the lowest concept id."""
+    """Compiles tables of terms into one lexicon, in which each term has one concept.
+
+    A shared term goes to the earliest table, then to the lowest rank, then to the lowest concept id.
+    """
     terms = pa.concat_tables(tables)
     concept_ids, concepts = _number_concepts(terms["concept_id"])
     source = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
@@ -104,7 +107,10 @@ def compile_lexicon(tables: Sequence[pa.Table]) -> Lexicon:
 
 
 def _number_concepts(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    """The distinct ids in order, shorter first so that numbers sort as numbers, and each row's place."""
+    """Sorts the distinct concept ids, and gives them with each row's place among them.
+
+    Shorter ids come first, so that numbers sort as numbers.
+    """
     encoded = column.combine_chunks().dictionary_encode()
     ids = encoded.dictionary
     by_size = pa.table({"size": pc.binary_length(ids), "id": ids})
@@ -113,7 +119,10 @@ def _number_concepts(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
 
 
 def _key_acronyms_by_case(terms: pa.ChunkedArray, keys: np.ndarray) -> np.ndarray:
-    """Moves acronyms of two letters, and those that are also words, to their own root. Gives the latter."""
+    """Changes the keys of acronyms of up to two letters, and of those that are also words, to match only in capitals.
+
+    They move to a root of their own. Gives the new keys of those that are also words.
+    """
     rows = np.flatnonzero(pc.match_substring_regex(terms, "^[A-Z]+$").to_numpy())
     if len(rows) == 0:
         return keys[rows]

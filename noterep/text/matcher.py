@@ -35,7 +35,7 @@ def match(tokens: Tokens, trie: Trie) -> Matches:
 
 @njit(cache=True, nogil=True)
 def phrases_at(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
-    """For each token, the value of the phrase that starts there (or NO_VALUE) and its length (or 1)."""
+    """Finds, for each token, the value of the phrase that starts there (or NO_VALUE) and its length (or 1)."""
     words, letters, shapes, n = tokens.word, tokens.letters, tokens.shape, len(tokens.word)
     keys, nodes, buckets, shift = trie
     values, unsettled = _single_words(tokens, trie)
@@ -74,7 +74,7 @@ def phrases_at(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _single_words(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
-    """Each token's value as a phrase of its own, and the few tokens for which that may not be all.
+    """Looks up each token as a phrase of its own, and also gives the few tokens that need a closer look.
 
     Mispredicted branches are most of a matcher's time, so this has one: the miss of a memo of recent words.
     """
@@ -99,7 +99,10 @@ def _single_words(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _reads_as_word(words: np.ndarray, letters: np.ndarray, shapes: np.ndarray, i: int) -> bool:
-    """Whether the capitals may be only a header's ("ALL: none") or the whole line's ("ALL LABS NORMAL")."""
+    """Tells whether a token in capitals may be an ordinary word, and not an acronym.
+
+    The capitals may be only a header's ("ALL: none") or the whole line's ("ALL LABS NORMAL").
+    """
     if i + 1 < len(words) and words[i + 1] == _COLON and not shapes[i + 1] & SPACED:
         return True
     for left in range(max(i - 1, 0), min(i + 1, len(shapes) - 1)):

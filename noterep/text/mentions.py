@@ -38,7 +38,10 @@ class Mention:
 def mention_lists(
     offsets: np.ndarray, concept_ids: pa.Array, spans: np.ndarray, cues: np.ndarray, phrases: pa.Array
 ) -> pa.ListArray:
-    """From rows of starts and ends, and rows of cues (family, negated, uncertain) that index `phrases`."""
+    """Builds each note's list of mentions from flat arrays, which `offsets` divides into notes.
+
+    `spans` has a row of starts and one of ends. The rows of `cues` (family, negated, uncertain) index `phrases`.
+    """
     flags = cues >= 0
     cue = pa.nulls(len(concept_ids), pa.string())
     for row, flag in zip(cues, flags, strict=True):
@@ -54,7 +57,7 @@ def mention_lists(
 
 
 def distinct_tokens(mentions: pa.ListArray) -> pa.ListArray:
-    """Each note's distinct tokens, sorted by bytes."""
+    """Gives each note's distinct tokens (a concept id with its flags), sorted by bytes."""
     flat = mentions.flatten()
     tokens = make_tokens(*(flat.field(name) for name in ("concept_id", "family", "negated", "uncertain")))
     bounds = offsets_of(mentions.value_lengths().to_numpy()).astype(np.int32)

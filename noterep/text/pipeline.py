@@ -76,7 +76,10 @@ def write_folder(location: str, files: dict[str, bytes]) -> None:
 
 
 def _check_stages(files: dict[str, bytes], location: str) -> None:
-    """A stage that rewrites the text would leave every offset pointing at the wrong words."""
+    """Refuses files that are not a saved pipeline, or that have a stage which rewrites the text.
+
+    Such a stage would leave every offset pointing at the wrong words.
+    """
     try:
         described = [
             json.loads(content)

@@ -97,7 +97,7 @@ def compile_rules(site: ContextSetting = None) -> Rules:
 
 
 def expand(pattern: str, names: Mapping[str, list[str]]) -> Iterator[str]:
-    """Every phrase that a pattern such as "{no,without} $sign of" stands for."""
+    """Yields every phrase that a pattern such as "{no,without} $sign of" stands for."""
     if found := _CHOICE.search(pattern):
         choices = found[1].split(",")
     elif found := _NAME.search(pattern):
@@ -134,7 +134,7 @@ def _entries(lists: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
 
 
 def _merge(entries: list[tuple[str, int]]) -> dict[int, tuple[str, int]]:
-    """By key: the first spelling of a phrase, and all its roles."""
+    """Merges the phrases that have the same trie key, and gives for each key its first spelling and all its roles."""
     entries = sorted(set(entries))
     keys, _ = phrase_keys(pa.array([phrase for phrase, _ in entries], pa.string()))
     merged: dict[int, tuple[str, int]] = {}

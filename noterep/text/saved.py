@@ -38,7 +38,7 @@ def unpack(data: bytes) -> Arrays:
 
 
 def digest(arrays: Arrays) -> str:
-    """16 hex characters over the engine's version and the arrays' values."""
+    """Hashes the engine's version and the arrays' values into 16 hex characters."""
     state = hashlib.sha256(f"engine {ENGINE_VERSION}".encode())
     for name, array in sorted(arrays.items()):
         state.update(f"{name} {len(array)}".encode())

@@ -11,7 +11,7 @@ from noterep.text.layout import LONGEST_LABEL
 
 @njit(cache=True, nogil=True)
 def reach_sections(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """For each item, the header of its family section or 0."""
+    """Finds, for each item, the header of the family section that it is in, or 0."""
     cues = np.zeros(len(role), np.int32)
     header = body = 0
     is_about_patient = False
@@ -45,7 +45,7 @@ def _is_header(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _ends_section(role: np.ndarray, shape: np.ndarray, k: int, is_first: bool) -> bool:
-    """Whether an unknown header, or a paragraph that does not go on with the family, starts at k."""
+    """Tells whether an unknown header, or a paragraph that does not go on with the family, starts at k."""
     if role[k] & r.LIST_ITEM:
         return False
     for ahead in range(k, k + MARGIN):

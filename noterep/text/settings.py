@@ -43,7 +43,10 @@ class LexiconSource(Section):
     quoted: bool | None = None
 
     def dialect(self, quoted: bool = True) -> Dialect:
-        """`quoted` is the format's habit, which the option overrides."""
+        """Gives the settings for reading this source as delimited text.
+
+        `quoted` is the format's habit, which the option of that name overrides.
+        """
         return Dialect(
             columns=self.columns,
             encoding=self.encoding,

@@ -22,7 +22,7 @@ _loaded: dict[tuple[str, str], list[Any]] = {}  # by application and fingerprint
 
 
 def run_pipeline(rows: Dataset, annotator: PipelineAnnotator) -> Dataset:
-    """Adds a column of (begin, end, result) lists for each kind of output that the pipeline has."""
+    """Runs the pipeline on notes, and adds a column of (begin, end, result) lists for each kind of output it has."""
     engine = rows.engine
     assert isinstance(engine, SparkEngine)
     spark, notes = engine.session, engine.to_frame(rows)
@@ -52,7 +52,7 @@ def _name(stage: Any) -> str:
 
 
 def _output_columns(annotated: DataFrame, annotator: PipelineAnnotator) -> dict[str, str]:
-    """Those that the config names, or else the last of each annotator type."""
+    """Chooses the column for each kind of output: the one that the config names, or else the last of its type."""
     last_of_type = {field.metadata.get("annotatorType"): field.name for field in annotated.schema}
     columns = {}
     for kind, annotator_type in _TYPE_OF_OUTPUT.items():
@@ -81,7 +81,10 @@ def _load_stages(spark: SparkSession, annotator: PipelineAnnotator) -> list[Any]
 
 
 def _readable_location(spark: SparkSession, annotator: PipelineAnnotator) -> str:
-    """The pipeline's own folder while that is unchanged; after that, the annotator's copy, written out."""
+    """Gives a folder from which Spark can load the pipeline.
+
+    That is the pipeline's own while it is unchanged; after that, the annotator's copy, which this writes out.
+    """
     location = annotator.location
     with suppress(InputError):
         if read_folder(location) == annotator.files:

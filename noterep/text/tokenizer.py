@@ -42,7 +42,7 @@ class Tokens(NamedTuple):
 
 
 def tokenize(texts: Column) -> Iterator[Tokens]:
-    """The tokens of consecutive runs of whole texts. A null text has none."""
+    """Splits texts into tokens, and yields them for one run of whole texts after another. A null text has none."""
     for chunk in texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]:
         offsets, data = string_bytes(chunk.cast(pa.large_string()).fill_null(""))
         offsets.flags.writeable = data.flags.writeable = False  # one compiled signature, whoever owns them
@@ -55,7 +55,7 @@ def tokenize(texts: Column) -> Iterator[Tokens]:
 
 @njit(cache=True, nogil=True, inline="always")
 def _decode(data: np.ndarray, at: int, stop: int) -> tuple[int, int]:
-    """The UTF-8 character at a byte, and its width. Past the text's end there is a space."""
+    """Reads the UTF-8 character at a byte, and gives its code point and width. Past the text's end there is a space."""
     if at >= stop:
         return 32, 1
     point: Any = np.int64(data[at])
@@ -75,7 +75,7 @@ def _kind_at(data: np.ndarray, at: int, stop: int, kinds: np.ndarray) -> int:
 
 @njit(cache=True, nogil=True)
 def _tag_end(data: np.ndarray, at: int, stop: int) -> int:
-    """Where a tag such as [**Name 12**] or **DATE[Jan 3] ends, or 0 if none starts here."""
+    """Finds the end of a de-identification tag such as [**Name 12**] or **DATE[Jan 3], or 0 if none starts here."""
     stop = min(stop, at + _LONGEST_TAG)
     if at + 3 >= stop or data[at + 1] != _STAR:
         return 0
@@ -96,7 +96,7 @@ def _tag_end(data: np.ndarray, at: int, stop: int) -> int:
 
 @njit(cache=True, nogil=True)
 def _joins_words(data: np.ndarray, after: int, stop: int, kinds: np.ndarray) -> bool:
-    """Whether a word follows this hyphen, at once or in lower case on the next line."""
+    """Tells whether a word follows this hyphen, at once or in lower case on the next line."""
     if ch.LOWER <= _kind_at(data, after, stop, kinds) <= ch.DIGIT:
         return True
     lines = 0
@@ -110,7 +110,7 @@ def _joins_words(data: np.ndarray, after: int, stop: int, kinds: np.ndarray) -> 
 def _read_word(
     data: np.ndarray, at: int, stop: int, kinds: np.ndarray, folded: np.ndarray
 ) -> tuple[np.uint64, int, int, int, int]:
-    """The word at a byte: its hash, letters, shape, length in code points, and the byte after it."""
+    """Reads the word at a byte, and gives its hash, letters, shape, length in code points, and the byte after it."""
     word, letters, shape, length, previous = np.uint64(0), 0, 0, 0, ch.SYMBOL
     while at < stop:
         if (
@@ -149,6 +149,7 @@ def _read_word(
 
 @njit(cache=True, nogil=True)
 def _scan(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, folded: np.ndarray) -> tuple:
+    """Tokenizes the UTF-8 texts between these byte offsets, and gives the fields of `Tokens`."""
     room = offsets[-1] - offsets[0]
     words, sizes = np.empty(room, np.uint64), np.empty(room, np.int32)
     starts, ends, shapes = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)

@@ -25,6 +25,7 @@ class Trie(NamedTuple):
 
     @classmethod
     def of(cls, keys: np.ndarray, nodes: np.ndarray) -> "Trie":
+        """Makes a trie from sorted keys and their nodes, by adding the buckets that index them."""
         bits = max(len(keys).bit_length() - 2, 12)
         shift = np.uint64(64 - bits)
         keys, nodes = keys.view(), nodes.view()
@@ -33,7 +34,7 @@ class Trie(NamedTuple):
 
     @classmethod
     def build(cls, keys: np.ndarray, values: np.ndarray, prefixes: np.ndarray) -> "Trie":
-        """From the distinct keys of whole phrases, their values, and the keys of their beginnings."""
+        """Builds a trie from the distinct keys of whole phrases, their values, and the keys of their beginnings."""
         every = distinct(np.concatenate([keys, prefixes]))
         nodes = np.zeros(len(every), np.int32)
         nodes[np.searchsorted(every, keys)] = 2 * (values + 1)
@@ -42,15 +43,15 @@ class Trie(NamedTuple):
 
 
 def distinct(keys: np.ndarray) -> np.ndarray:
-    """np.unique by sorting, which is many times faster than its hashing on millions of keys."""
+    """Gives the distinct keys in order, by sorting: on millions of keys, many times faster than np.unique's hashing."""
     keys = np.sort(keys)
     return keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
 
 
 def phrase_keys(phrases: pa.Array | pa.ChunkedArray, joined: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """Each phrase's key (ROOT if it is empty) and the keys of all beginnings.
+    """Hashes phrases into trie keys: each phrase's own (ROOT if it is empty), and those of all their beginnings.
 
-    With `joined`, of the phrases written without their hyphens, and ROOT for those that have none to drop.
+    With `joined`, the keys are of the phrases written without their hyphens, and ROOT for those that have none to drop.
     """
     parts = [_phrase_keys(tokens, joined) for tokens in tokenize(phrases)]
     empty = [np.empty(0, np.uint64)]
@@ -59,13 +60,14 @@ def phrase_keys(phrases: pa.Array | pa.ChunkedArray, joined: bool = False) -> tu
 
 @njit(cache=True, nogil=True, inline="always")
 def extend(key: np.uint64, word: np.uint64) -> np.uint64:
+    """Gives the key of a phrase with one more word at its end."""
     key = (key + word + np.uint64(1)) * np.uint64(0xBF58476D1CE4E5B9)
     return (key ^ key >> np.uint64(31)) * np.uint64(0x94D049BB133111EB)
 
 
 @njit(cache=True, nogil=True, inline="always")
 def find(keys: np.ndarray, nodes: np.ndarray, buckets: np.ndarray, shift: np.uint64, key: np.uint64) -> int:
-    """A key's node, or 0."""
+    """Looks up a key's node, and gives 0 if the trie lacks it."""
     node = 0
     if may_hold(buckets, shift, key):
         i = buckets[key >> shift] >> _HALF
@@ -97,7 +99,7 @@ def _buckets(keys: np.ndarray, shift: np.uint64) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def join(words: np.ndarray, letters: np.ndarray, shapes: np.ndarray, i: int) -> tuple[np.uint64, int]:
-    """The word at i run together with those hyphened to it, and the token after them."""
+    """Runs the word at i together with those hyphened to it, and gives that word and the token after them."""
     word, size, end = words[i], letters[i], i + 1
     while end < min(len(words), i + _MOST_JOINED) and shapes[end] & HYPHENED:
         is_range = shapes[end] & shapes[end - 1] & NUMBER

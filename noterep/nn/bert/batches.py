@@ -17,7 +17,10 @@ def lengths_of(encoded: pa.Table) -> np.ndarray:
 
 
 def pack(encoded: pa.Table) -> Batch:
-    """Only attention needs a row for each pair: `grid` gathers the tokens into rows, and `cells` gathers them back."""
+    """Packs encoded pairs into one batch, with their tokens end to end.
+
+    Only attention needs a row for each pair: `grid` gathers the tokens into rows, and `cells` gathers them back.
+    """
     lengths = lengths_of(encoded)
     starts = offsets_of(lengths)[:-1]
     present = np.arange(lengths.max()) < lengths[:, None]
@@ -33,7 +36,10 @@ def pack(encoded: pa.Table) -> Batch:
 
 
 def of_like_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
-    """The rows of each batch, longest first. A batch has one pair, or as many as fit in so many tokens."""
+    """Groups pairs of like length into batches, and yields the rows of each, longest first.
+
+    A batch has one pair, or as many as fit in so many tokens.
+    """
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         rows, order = np.split(order, [max(1, tokens // lengths[order[0]])])

@@ -28,6 +28,7 @@ _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 
 @contextmanager
 def reading(file: Path) -> Iterator[None]:
+    """Turns any error while a checkpoint's file is read into an InputError that names the file."""
     try:
         yield
     except InputError:
@@ -37,13 +38,13 @@ def reading(file: Path) -> Iterator[None]:
 
 
 def read_json(file: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Reads a JSON object from a file, and gives an empty one if there is no such file."""
     with reading(file):
         return dict(json.loads(file.read_bytes())) if file.exists() else {}
 
 
 def locate(checkpoint: str | Path) -> Path:
-    """The folder itself, or the hub's cached copy of the files that are needed."""
+    """Finds a checkpoint's folder: the one named, or else the hub's cache, into which it fetches the needed files."""
     if (folder := Path(checkpoint).expanduser()).is_dir():
         return folder
     name = str(checkpoint)
@@ -75,7 +76,7 @@ def read_architecture(folder: Path) -> Architecture:
 
 
 def read_weights(folder: Path, architecture: Architecture, classes: int, seed: int) -> Weights:
-    """The checkpoint's encoder under a new classifier, and a new pooler if it has none."""
+    """Reads the weights of the checkpoint's encoder, and adds a new classifier, and a new pooler if it has none."""
     stored = dict(_stored_weights(folder))
     random = np.random.default_rng(seed)
     weights = {}
@@ -112,7 +113,7 @@ def _weight_files(folder: Path, name: str) -> list[Path]:
 
 
 def _converted(file: Path) -> Path:
-    """A safetensors copy of one of PyTorch's files, which is kept for the next time."""
+    """Converts one of PyTorch's files to safetensors, and gives the copy, which is kept for the next time."""
     with reading(file), file.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256").hexdigest()
     target = user_cache_path("noterep", ensure_exists=True) / f"checkpoint-{digest}.safetensors"

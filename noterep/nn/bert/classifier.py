@@ -47,7 +47,10 @@ class PairClassifier:
 
     @property
     def max_tokens(self) -> int:
-        """Of a pair, with its three special tokens. Tokenizers often claim to have no limit."""
+        """The most tokens that a pair may have, with its three special ones.
+
+        It comes from the architecture, since tokenizers often claim to have no limit.
+        """
         return self.architecture.max_position_embeddings
 
     @property
@@ -73,20 +76,26 @@ class PairClassifier:
         return encoded
 
     def learner(self, learning_rate: float, precision: Precision = "auto") -> "PairLearner":
-        """Its examples have the encoded columns, a `label` and a `weight`."""
+        """Gives the learner that fine-tunes this classifier.
+
+        Its examples have the encoded columns, a `label` and a `weight`.
+        """
         return PairLearner(self.architecture, self.weights, learning_rate, precision)
 
     def with_weights(self, weights: Weights) -> "PairClassifier":
         return replace(self, weights={name: weights[name] for name in self.weights})
 
     def probabilities(self, encoded: pa.Table, precision: Precision = "auto") -> np.ndarray:
-        """A row for each pair. Where no class is clearly over one half, it is always computed in float32."""
+        """Computes each class's probability, with a row for each pair.
+
+        Where no class is clearly over one half, the row is always computed in float32.
+        """
         from noterep.nn.bert.scoring import resolved
 
         return _scorer(self).probabilities(encoded.select(ENCODED.names), resolved(precision))
 
     def tables(self) -> dict[str, pa.Table]:
-        """All that `load` needs, in rows small enough for any reader."""
+        """Gives all that `load` needs as tables, in rows small enough for any reader."""
         contents = {
             "config": self.architecture.model_dump_json().encode(),
             "tokenizer": self.tokenizer_json.encode(),

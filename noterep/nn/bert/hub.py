@@ -34,7 +34,10 @@ def download(name: str, patterns: Sequence[str], revision: str | None = None) ->
 
 
 def converted_revision(name: str, commit: str) -> str | None:
-    """The pull request in which the hub added safetensors to that commit of an older model, if it has."""
+    """Finds the commit of the pull request in which the hub added safetensors to this commit of an older model.
+
+    Gives None if there is none, or if the hub cannot be asked.
+    """
     from huggingface_hub import get_repo_discussions, list_repo_commits
 
     remembered = user_cache_path("noterep", ensure_exists=True) / f"conversion-of-{commit}"  # for offline use

@@ -20,7 +20,7 @@ _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 1024, 16384  # a CPU's should stay in its
 
 
 def resolved(precision: str) -> str:
-    """`auto` is bfloat16 where the hardware multiplies in it."""
+    """Gives the precision to compute in: `auto` is bfloat16 where the hardware multiplies in it, or else float32."""
     if precision != "auto":
         return precision
     if gpus := tf.config.get_visible_devices("GPU"):

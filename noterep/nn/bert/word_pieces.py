@@ -45,7 +45,10 @@ def _from_vocabulary(file: Path, settings: dict[str, Any]) -> Tokenizer:
 
 
 def _follow_settings(tokenizer: Tokenizer, settings: dict[str, Any], file: Path) -> None:
-    """They overrule tokenizer.json, and without any the text is lowercased."""
+    """Sets the tokenizer's normalizer and special tokens from the settings of tokenizer_config.json.
+
+    They overrule tokenizer.json, and without any the text is lowercased.
+    """
     tokenizer.normalizer = normalizers.BertNormalizer(
         handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
         strip_accents=settings.get("strip_accents"),

@@ -113,7 +113,10 @@ def _is_clinical(group: str, facts: dict[str, Any]) -> bool:
 
 
 def _concept_id(group: str, name: str) -> str:
-    """From the name: the dictionaries' MeSH ids are often another concept's (warfarin has the rodenticides')."""
+    """Makes a concept's id from its group and name.
+
+    The dictionaries' MeSH ids are often another concept's (warfarin has the rodenticides').
+    """
     upright = " ".join(reversed(name.lower().replace("'s", "").split(", ")))
     return group + "/" + "_".join(re.findall(r"[^\W_]+", upright))
 
@@ -123,6 +126,7 @@ def _with_plural(term: str) -> list[str]:
 
 
 def _british(rows: list[Row]) -> Iterator[Row]:
+    """Yields a row in British spelling for each term that has an American one."""
     for concept_id, term, _ in rows:
         if (spelling := _AMERICAN.sub(lambda found: _BRITISH[found[0]], term)) != term:
             yield concept_id, spelling, _RESPELT

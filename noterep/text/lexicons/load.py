@@ -44,7 +44,7 @@ def read_terms(source: LexiconSource) -> pa.Table:
 
 
 def _cache_key(sources: tuple[LexiconSource, ...]) -> str:
-    """Over all that goes in: the options, the files' bytes, and this package's own code and lists."""
+    """Hashes all that goes into a lexicon: the options, the files' bytes, and this package's own code and lists."""
     package = Path(__file__).parents[1]
     paths = [str(path) for pattern in ("*.py", "*.txt") for path in sorted(package.rglob(pattern))]
     for source in sources:

@@ -52,7 +52,7 @@ def _terms(lines: Iterable[str]) -> Iterator[list[tuple[str, str]]]:
 
 
 def _plain(value: str) -> str:
-    """An unquoted value, less its comment and modifiers."""
+    """Gives an unquoted value without its comment and modifiers."""
     uncommented = _PLAIN.findall(value)[0].strip()
     return _unescape(_MODIFIERS.sub("", uncommented).strip())
 

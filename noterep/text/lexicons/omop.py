@@ -34,7 +34,10 @@ def files(source: LexiconSource) -> list[str]:
 
 
 def read(source: LexiconSource) -> pa.Table:
-    """A standard concept takes a shared term before any other, and a name before a synonym."""
+    """Reads the concepts' names and English synonyms as a table of terms.
+
+    A standard concept takes a shared term before any other, and a name before a synonym.
+    """
     path, *synonym_paths = files(source)
     concepts = pa.concat_tables(_usable(block, source) for block in _blocks(path, _CONCEPT, source))
     check_chosen(concepts["domain_id"], source.domains, f"{path}, domains")

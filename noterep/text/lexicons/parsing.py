@@ -20,7 +20,7 @@ def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
 
 
 def find_file(location: str, name: str) -> str | None:
-    """The file of this name, in any case and perhaps gzipped, in a folder or beside a file."""
+    """Finds the file of this name, in any case and perhaps gzipped, in a folder or beside a file."""
     folder = location.rpartition("/")[0] if is_file(location) else location
     wanted = (name.lower(), f"{name.lower()}.gz")
     found = [file.path for file in list_files(f"{folder}/*") if file.name.lower() in wanted]
@@ -28,7 +28,7 @@ def find_file(location: str, name: str) -> str | None:
 
 
 def main_file(location: str, name: str) -> str:
-    """The location itself if it is a file, or else the file of this name in it."""
+    """Gives the location itself if it is a file, or else finds the file of this name in it."""
     if found := location if is_file(location) else find_file(location, name):
         return found
     raise InputError(f"{location}: no {name} in this folder.")
@@ -39,16 +39,18 @@ def is_file(location: str) -> bool:
 
 
 def is_specific(terms: Column) -> Column:
+    """Tells, for each term, whether it is more than a short word or a number that any note would match."""
     return pc.invert(pc.match_substring_regex(terms, _TOO_SHORT))
 
 
 def is_chosen(values: Column, wanted: Sequence[str]) -> Column:
+    """Tells, for each value, whether it is one of those wanted, in any case."""
     names = pa.array([name.lower() for name in wanted], values.type)
     return pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(values)), names)
 
 
 def check_chosen(present: Column, wanted: Sequence[str], where: str) -> None:
-    """A misspelt filter would quietly leave out part of the lexicon."""
+    """Refuses a wanted value that no row has, since a misspelt filter would quietly leave out part of the lexicon."""
     known = {value.strip().lower() for value in pc.unique(present).drop_null().to_pylist()}
     if absent := [name for name in wanted if name.lower() not in known]:
         raise InputError(f"{where}: no usable row has {', '.join(absent)}.")
