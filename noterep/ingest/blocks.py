@@ -61,7 +61,7 @@ def read_piece(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Blo
 def read_table(
     path: str, required: Sequence[str], optional: Sequence[str] = (), dialect: Dialect | None = None
 ) -> pa.Table:
-    """A whole small file, as strings. Any malformed row is an error."""
+    """Reads the whole of a small file, with every column as strings. Any malformed row is an error."""
     dialect = dialect or Dialect()
     tables = [pa.table({name: pa.array([], pa.string()) for name in required})]
     for table, malformed in read_piece(Piece(path), Columns(required, optional, dialect.columns), dialect):
@@ -72,7 +72,10 @@ def read_table(
 
 
 def is_athena(path: str, dialect: Dialect) -> bool:
-    """OMOP's vocabularies as Athena ships them: tab-separated, whatever their name, with quotes as plain text."""
+    """Tells whether a file is written as Athena ships OMOP's vocabularies.
+
+    Those are tab-separated, whatever their name, with quotes as plain text.
+    """
     if format_of(path) != "delimited":
         return False
     with reading(path), open_text(path, dialect) as text:

@@ -60,7 +60,10 @@ class Input:
     schema: pa.Schema
 
     def judged(self, checker: Checker, malformed: Sequence[str], file: str) -> Iterator[pa.Table]:
-        """Good rows have no outcome yet; the others are `rejected`. The checker's counts follow."""
+        """Checks a block, and gives its good rows, its rejected rows, and then the checker's counts.
+
+        Good rows have no outcome yet; the others are `rejected`.
+        """
         good, rejected = self.check(checker)
         yield conform(with_defaults(good, file=file, rows=1), self.schema)
         for others in filter(len, [rejects(rejected, malformed, file), *checker.counts]):
@@ -69,7 +72,7 @@ class Input:
 
 
 def add_up(mentions: pa.Table) -> pa.Table:
-    """One row for each annotated note, with its distinct tokens."""
+    """Merges mentions into one row for each annotated note, with its distinct tokens."""
     keys = ["note_id", "patient_id", "note_time", "stated_time"]
     extra = [(name, "max") for name in ("file", "delivered") if name in mentions.column_names]
     notes = mentions.group_by(keys, use_threads=False).aggregate(

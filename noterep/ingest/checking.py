@@ -31,7 +31,10 @@ class Checker:
         self._faults = np.zeros(len(table), np.int16)
 
     def read(self, name: str, parse: Parser = as_text, *, required: bool = False) -> pa.Array:
-        """Parses each distinct value once."""
+        """Parses a column, and rejects the rows whose value is unreadable, or is missing and required.
+
+        Each distinct value is parsed once.
+        """
         if name not in self.table.column_names:
             return pa.nulls(len(self.table), parse(pa.array([], pa.string())).type)
         column = as_array(self.table[name])
@@ -65,7 +68,7 @@ class Checker:
             self.counts.append(pa.table({"outcome": [Outcome.REMARK], "reason": [remark], "rows": [count]}))
 
     def split(self, **columns: pa.Array) -> tuple[pa.Table, pa.Table]:
-        """The good rows, and the others with their `reason` and the `row` as it came."""
+        """Separates the good rows from the rejected ones, which get their `reason` and the `row` as it came."""
         parsed, bad = pa.table(columns), self._faults > 0
         ids = parsed.select([name for name in ("note_id", "patient_id") if name in columns])
         rejected = with_columns(
@@ -77,7 +80,7 @@ class Checker:
 
 
 def rejects(rejected: pa.Table, malformed: Sequence[str], file: str) -> pa.Table:
-    """A block's rows for the quarantine: those that `split` gave, and the lines that have no columns."""
+    """Makes a block's rows for the quarantine: those that `split` rejected, and the lines that have no columns."""
     unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
     return pa.concat_tables(
         conform(with_columns(with_defaults(part, file=file, rows=1), outcome=Outcome.REJECTED), _REJECTS)

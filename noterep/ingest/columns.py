@@ -8,6 +8,7 @@ from noterep.core.errors import InputError
 
 
 def plain(name: str) -> str:
+    """Reduces a column's name to small letters and digits, so that its spellings compare equal."""
     return re.sub(r"[\W_]+", "", name).lower()
 
 
@@ -38,11 +39,11 @@ class Columns:
         return [name for name in needed if plain(name) not in present]
 
     def names_in(self, header: Sequence[str], path: str) -> dict[str, str]:
-        """Ours: theirs."""
+        """Maps each of our column names to the name that it has in the header."""
         return {ours: header[position] for ours, position in self.locate(header, path).items()}
 
     def locate(self, header: Sequence[str], path: str) -> dict[str, int]:
-        """The position of each column. Errors never quote the header: it may be a row of data."""
+        """Finds each column's position in the header. Errors never quote the header: it may be a row of data."""
         if missing := self.missing(header):
             raise InputError(
                 f"{path}: no column {', '.join(missing)}. If it has another name, set `columns: {{ours: theirs}}`."

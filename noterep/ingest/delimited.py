@@ -21,7 +21,10 @@ _QUOTE, _LF, _CR, _SPACE = b'"\n\r '
 
 
 def find_header(text: IO[str], columns: Columns) -> tuple[list[str], str, int]:
-    """Reads past any title. Gives the header, its separator and its line, or else the nearest miss."""
+    """Finds the header below any title, and gives it with its separator and its line number.
+
+    If no line has all the columns, it gives the nearest miss.
+    """
     nearest: tuple[list[str], str, int] = ([], ",", 0)
     for number in range(1, _TITLE_LINES + 1):
         line = text.readline(1 << 17).rstrip("\r\n")
@@ -38,7 +41,7 @@ def find_header(text: IO[str], columns: Columns) -> tuple[list[str], str, int]:
 def read_delimited(
     text: IO[str], path: str, columns: Columns, quoted: bool
 ) -> Iterator[tuple[pa.Table, list[str]]]:
-    """Blocks of rows, each with the lines that have too few or too many fields."""
+    """Reads a file as blocks of rows, each with the lines that have too few or too many fields."""
     header, separator, line = find_header(text, columns)
     positions = columns.locate(header, path)
     padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
@@ -105,9 +108,9 @@ def _complete_rows(
 
 @njit(cache=True, nogil=True)
 def _end_of_last_row(data: np.ndarray, separator: int, quoted: bool, padding: np.ndarray) -> tuple[int, bool]:
-    """Where the last whole row ends, and whether the next one has text after a closing quote.
+    """Finds where the last whole row ends, and tells whether the next one has text after a closing quote.
 
-    Marks the spaces that start fields in `padding`, unless that is empty.
+    It also marks the spaces that start fields in `padding`, unless that is empty.
     """
     end = 0
     at_field_start, in_quotes, closed = True, False, False

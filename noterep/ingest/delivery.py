@@ -44,9 +44,9 @@ class Delivery:
 
 
 def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
-    """`rows` has all of some notes, sorted by note: delivered rows, and stored versions with the outcome `held`.
+    """Gives each delivered row with its outcome, and a row `replaced` for each version whose end is new.
 
-    Gives each delivered row with its outcome, and a row `replaced` for each version whose end is new.
+    `rows` has all of some notes, sorted by note: delivered rows, and stored versions with the outcome `held`.
     """
     rows, retracts = overrule(rows)
     if delivery.edits_in_place:
@@ -94,7 +94,10 @@ def _retractions(held: pa.Table, delivered_ids: pa.ChunkedArray) -> pa.Table:
 
 
 def _returns(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> pa.Table:
-    """Dated notes that an earlier snapshot lacked. Their rows are stored, so the newest gets an undated copy."""
+    """Brings back the dated notes that an earlier snapshot lacked and this one has.
+
+    Their rows are already stored, so the newest gets an undated copy.
+    """
     retracted = held.filter(
         pc.field("replaced_at").is_null() & pc.field("deleted") & pc.field("stated_time").is_null()
     )
@@ -112,6 +115,7 @@ def _undated(rows: pa.Table, earliest: np.ndarray, delivery: Delivery) -> pa.Tab
 
 
 def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:
+    """Adds each row's `available_time`, the `digest` of its content, and its `version`."""
     stated = microseconds(rows["stated_time"])
     arrival = -NEVER if delivery.arrival is None else delivery.arrival
     available = np.maximum(

@@ -61,7 +61,7 @@ def put_in_order(rows: pa.Table, content: Sequence[str]) -> pa.Table:
 
 
 def find_edits(delivered: pa.Table, held: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-    """Which dated rows change their note in place, and the time before which each was surely not available.
+    """Finds the dated rows that change their note in place, and the time before which each was surely not available.
 
     Such a row is its note's last, and has other content under a stored time, or the same under a later one.
     """

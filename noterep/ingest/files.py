@@ -69,7 +69,7 @@ def is_delta(location: str) -> bool:
 
 
 def list_files(location: str) -> list[SourceFile]:
-    """The files that a path, folder or glob names, in order of name."""
+    """Lists the files that a path, folder or glob names, in order of name."""
     system, path = filesystem(location)
     with reaching(location):
         info = system.get_file_info(path)
@@ -102,7 +102,7 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
 
 
 def open_input(path: str) -> pa.NativeFile:
-    """A stream of the file's bytes, unzipped if its name ends in `.gz`."""
+    """Opens a stream of the file's bytes, unzipped if its name ends in `.gz`."""
     return _open(path, "gzip" if path.lower().endswith(".gz") else None)
 
 

@@ -66,7 +66,7 @@ class RecordSource(Source):
         return self.path or f"{CATALOG}{self.table or self.database}"
 
     def reading_options(self) -> dict[str, Any]:
-        """Those beyond the dialect that are set, and that turn the same bytes into other rows."""
+        """Gives the options beyond the dialect that are set, and that turn the same bytes into other rows."""
         others = {"table", "database", "order", "snapshot", "max_retracted_share", *Source.model_fields}
         return self.model_dump(mode="json", exclude=others, exclude_defaults=True)
 

@@ -52,9 +52,10 @@ class TimeReader:
         self._order_is_declared = self.date_order is not None
 
     def read(self, column: Column, name: str, *, late: bool) -> pa.Array:
-        """Null where unreadable. `late` settles doubt: a date is its day's end, and a repeated hour its second pass.
+        """Reads a column of times as instants, with null where one is unreadable.
 
-        Notes and events are read late and index times early, so that doubt never lets the future in.
+        `late` settles doubt: a date is its day's end, and a repeated hour its second pass. Notes and events are read
+        late and index times early, so that doubt never lets the future in.
         """
         wall, offset = self._wall_clock(as_array(column), name)
         wall, zone = _plausible(wall), self.zones.get(name, self.timezone)
@@ -70,7 +71,7 @@ class TimeReader:
         return pa.array(instants, TIME, from_pandas=True)
 
     def _wall_clock(self, column: pa.Array, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """The time on the clock, and its offset from UTC where that is known."""
+        """Reads each value as the time on the clock, and its offset from UTC where that is known."""
         offset = np.full(len(column), _NO_OFFSET)
         if pa.types.is_timestamp(column.type) and column.type.tz:
             instants = _plausible(column.cast(TIME, safe=False).to_numpy(zero_copy_only=False))
@@ -109,12 +110,15 @@ class TimeReader:
 
 
 def is_date(instants: pa.Array) -> pa.Array:
-    """Which instants end a day, in whatever zone they were written: zones differ by whole quarters of an hour."""
+    """Tells which instants end a day, and so stand for a date.
+
+    It holds in whatever zone they were written: zones differ by whole quarters of an hour.
+    """
     return pa.array(microseconds(instants) % _QUARTER_HOUR == _QUARTER_HOUR - 1)
 
 
 def latest(*times: Column) -> pa.Array:
-    """Row by row, of those that are not null."""
+    """Gives the latest of the times in each row, ignoring nulls."""
     return as_array(pc.max_element_wise(*(column.cast(pa.int64()) for column in times))).cast(TIME)
 
 
@@ -124,7 +128,7 @@ def end_of_day(instants: pa.Array, zone: str) -> pa.Array:
 
 
 def read_moment(text: str, timezone: str, setting: str) -> datetime:
-    """One time from the config or the command line. A date means the day's start."""
+    """Reads one time from the config or the command line. A date means the day's start."""
     try:
         moment = TimeReader(timezone).read(tidy(pa.array([text])), setting, late=False)[0].as_py()
     except InputError:

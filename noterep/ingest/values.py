@@ -26,7 +26,7 @@ def as_text(column: Column) -> pa.Array:
 
 
 def as_id(column: Column) -> pa.Array:
-    """Saved again by pandas, a column of whole numbers that has a gap ends each in `.0`."""
+    """Turns a column of ids into text, less the `.0` that pandas adds when it saves whole numbers beside a gap."""
     return pc.replace_substring_regex(as_text(column), r"^(-?\d+)\.0+$", r"\1")
 
 
@@ -37,7 +37,7 @@ def is_blank(column: Column) -> pa.Array:
 
 
 def tidy(column: Column) -> pa.Array:
-    """Trimmed text, with the words that exports use for null as null. Times stay times."""
+    """Turns a column into trimmed text, with the words that exports use for null as null. Times stay times."""
     if pa.types.is_temporal(column.type):
         return as_array(column)
     text = pc.utf8_trim_whitespace(as_text(column))
@@ -57,5 +57,6 @@ def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
 
 
 def unless(text: pa.Array, pattern: str) -> pa.Array:
+    """Gives the text, with null in place of each value that matches the pattern."""
     text = as_text(text)
     return pc.if_else(pc.match_substring_regex(text, pattern), _NO_TEXT, text)

@@ -60,7 +60,7 @@ def settle(
 
 
 def _agree(rows: list[Version], last_file_wins: bool) -> Version | None:
-    """The row that speaks for all that claim to be one version, if there is one."""
+    """Picks the row that speaks for all that claim to be one version, if there is one, and marks the others."""
     last_file = max(row.file or "" for row in rows)
     deciding = [row for row in rows if row.file == last_file] if last_file_wins else rows
     winner = deciding[0] if len({row.digest for row in deciding}) == 1 else None
@@ -113,7 +113,7 @@ def _settle_undated(row: Version, standing: list[Version], repeated: set[int], h
 
 
 def _tie_breaker(version: Version, history: bool) -> int:
-    """Among versions that became available together: the stated order, with an undated original first."""
+    """Orders versions that became available together: by their stated times, with an undated original first."""
     if version.dated:
         return version.stated_time
     return NEVER if version.outcome and not history else -NEVER

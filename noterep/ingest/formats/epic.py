@@ -50,7 +50,10 @@ _NO_CONTACT = "NOTE_ENC_INFO does not tell its version's time"
 
 
 def notes(source: NoteSource, has: Has) -> Mapping:
-    """The lines' own table holds the columns of whichever of the other two the export lacks."""
+    """Maps Clarity's tables onto notes.
+
+    If the export lacks HNO_INFO or NOTE_ENC_INFO, the lines' own table holds that one's columns.
+    """
     has_notes, has_contacts = has("HNO_INFO"), has("NOTE_ENC_INFO")
     statuses = ("note_status_c",) if source.statuses else ()
     of_contact = tuple(name for name in _OF_CONTACT if name not in statuses)
@@ -78,6 +81,7 @@ def notes(source: NoteSource, has: Has) -> Mapping:
 
 
 def _about(rows: Rows) -> Rows:
+    """Reads what a row of any of the three tables says about its note and its contact."""
     note_ids, sequence = rows.read("note_id", required=True), rows.read("contact_date_real", _hundredths)
     days = pc.add(pc.divide(sequence, 100), _DAY_ZERO.astype(np.int64)).cast(pa.int32()).cast(pa.date32())
     saved = latest(rows.time("entry_instant_dttm"), rows.time("note_file_time_dttm"))
@@ -99,7 +103,10 @@ def _about(rows: Rows) -> Rows:
 
 
 def _contact_rows(rows: Rows) -> Iterator[Rows]:
-    """One that is rejected leaves a trace, so that no other contact's time is taken for its own."""
+    """Reads the contacts in NOTE_ENC_INFO.
+
+    One that is rejected leaves a trace, so that no other contact's time is taken for its own.
+    """
     yield (rows := _about(rows))
     traces = pa.table({name: rows[name] for name in ("key", "contact")}).filter(rows.faulty())
     yield rows.over(traces.drop_null()).define(unread=True)
@@ -140,7 +147,10 @@ def _versions(rows: Rows, has_notes: bool, has_contacts: bool) -> Iterator[Rows]
 
 
 def _wanted(rows: Rows) -> Rows:
-    """A note with no version that is wanted is retracted, in case it once had one."""
+    """Skips the versions that are unsigned, have an unwanted status, or share their time with a later one.
+
+    A note with no version that is wanted is retracted, in case it once had one.
+    """
     rows = rows.skip(mask(rows["unsigned"]), "unsigned", retracts=rows["note_id"])
     if rows.source.statuses:
         rows.define(
@@ -157,7 +167,7 @@ def _wanted(rows: Rows) -> Rows:
 
 
 def _glued(lines: pa.Table, joiner: str) -> pa.Table:
-    """One row for each version, from the last delivery that has any of its lines."""
+    """Joins lines into one row for each version, from the last delivery that has any of its lines."""
     lines = newest(lines, joined(lines, ["key", "contact", "saved"]))
     lines = with_columns(lines, version=joined(lines, ["key", "contact", "saved", "patient_id"]))
     lines = lines.sort_by([("version", "ascending"), ("line", "ascending"), ("text", "ascending")])
@@ -179,7 +189,10 @@ def _glued(lines: pa.Table, joiner: str) -> pa.Table:
 
 
 def _contacts(versions: pa.Table, delivered: pa.Table) -> pa.Table:
-    """Each version's own, if its time is known. Lines that name none are the note as it now stands: its last."""
+    """Finds each version's own contact, if its time is known.
+
+    Lines that name no contact are the note as it now stands, so they get its last.
+    """
     delivered = with_columns(delivered, version=joined(delivered, ["key", "contact"]))
     contacts = agreed(delivered, "version", ["key", "unread", *_FACTS])
     others_have_times = pc.field("key").isin(as_array(contacts.filter(pc.field("saved").is_valid())["key"]))

@@ -94,7 +94,7 @@ def _deleted(rows: Rows) -> Iterator[Rows]:
 
 
 def _keyed(rows: Rows, *texts: str) -> Rows:
-    """By the patient that the resource's own was merged into, if any."""
+    """Checks resources, and keys each by its patient, or by the patient that its own was merged into."""
     rows = rows.skip(mask(rows.read("type").is_null()), "another type of resource")
     patients = rows.read("patient_id")
     for _ in range(_LONGEST_CHAIN if len(rows.lookups["Patient"]) else 0):
@@ -133,7 +133,10 @@ def _notes_of_patients(rows: Rows) -> Iterator[Rows]:
 
 
 def _is_copy(rows: Rows) -> np.ndarray:
-    """A server may give one note as a DocumentReference and also as a report."""
+    """Tells which notes repeat the patient and text of a DocumentReference less than a day away.
+
+    A server may give one note as a DocumentReference and also as a report.
+    """
     is_original = mask(pc.equal(rows["type"], "DocumentReference"))
     if is_original.all() or not is_original.any():
         return np.zeros(len(is_original), bool)
@@ -151,7 +154,10 @@ def _is_copy(rows: Rows) -> np.ndarray:
 
 
 def _replaced(successors: pa.Table) -> pa.Table:
-    """A retraction of each note that another replaces, from when that one is available. It may be unreadable."""
+    """Makes a retraction of each note that another replaces, from when that successor is available.
+
+    A successor counts even if it is unreadable.
+    """
     times, targets = (
         latest(successors["available_time"], successors["earliest"]),
         as_array(successors["replaces"]),

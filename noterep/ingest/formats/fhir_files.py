@@ -41,7 +41,10 @@ class Resources:
     dialect: Dialect
 
     def files(self, files: list[SourceFile]) -> list[SourceFile]:
-        """Servers may name files as they like. One is passed over only if its name and its start agree."""
+        """Picks the NDJSON files that may hold these resources.
+
+        Servers may name files as they like, so one is passed over only if its name and its start agree on another type.
+        """
         files = [file for file in files if suffix_of(file.name) in (".ndjson", ".jsonl")]
         wanted = map_in_threads(self._may_hold, files)
         return [file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted]
@@ -89,7 +92,7 @@ class Resources:
 
 
 def at(resource: Any, *path: str | int) -> Any:
-    """None if a step of the path is missing."""
+    """Follows a path of keys and positions into a resource. It gives None if a step of the path is missing."""
     for step in path:
         if not resource:
             return None
@@ -98,12 +101,12 @@ def at(resource: Any, *path: str | int) -> Any:
 
 
 def keyword(code: str | None) -> str:
-    """A status or a class, however it was typed."""
+    """Brings a status or a class to one spelling, however it was typed."""
     return unicodedata.normalize("NFKC", code or "").strip(" .").lower()
 
 
 def referred_to(reference: str | None, assumed_type: str) -> tuple[str | None, str | None]:
-    """A reference's type and id."""
+    """Gives the type and the id of the resource that a reference points to."""
     if not (match := _REFERENCE.fullmatch(reference or "")):
         return None, None
     return match["type"] or assumed_type, match["id"] or match["uuid"]
@@ -115,7 +118,7 @@ def subject(resource: Resource) -> Flat:
 
 
 def deletions(bundle: Resource) -> Iterator[tuple[str, str]]:
-    """The type and id of what a Bundle of the export's `deleted` files names."""
+    """Gives the type and id of each resource that a Bundle of the export's `deleted` files names."""
     for entry in bundle.get("entry") or ():
         kind, name = referred_to(at(entry, "request", "url"), "")
         if at(entry, "request", "method") == "DELETE" and kind and name:
@@ -131,7 +134,10 @@ def last_of(times: Iterable[str | None]) -> str | None:
 
 
 def _instant(time: str) -> float:
-    """Only to choose by. A date ends as late as it does anywhere, and what is no time comes last, to be rejected."""
+    """Turns a time into a number that is only for putting times in order.
+
+    A date ends as late as it does anywhere, and what is no time comes last, to be rejected.
+    """
     text = re.sub(r":60\b", ":59", str(latest_reading(time)))
     try:
         moment = datetime.fromisoformat(text if "T" in text else f"{text}T23:59:59-12:00")
@@ -145,7 +151,7 @@ def is_partial(time: str | None) -> bool:
 
 
 def latest_reading(time: str | None) -> str | None:
-    """A year or a month stands for its last day."""
+    """Turns a bare year or month into its last day, and leaves any other time as it is."""
     if not (match := _YEAR_OR_MONTH.fullmatch(time or "")):
         return time
     year, month = int(match[1]), int(match[2] or 12)

@@ -48,7 +48,10 @@ _ICD = {
 
 
 def note_id(kind: str | None, name: str | None) -> str | None:
-    """Ids are unique only within a type."""
+    """Makes a resource's `note_id`.
+
+    Ids are unique only within a type, so all but a DocumentReference's get their type in front.
+    """
     return name and (name if kind == "DocumentReference" else f"{kind}/{name}")
 
 
@@ -111,7 +114,7 @@ def _note(resource: Resource, named_by: str, statuses: list[str | None], times: 
 
 
 def _rendition(attachments: list[Resource]) -> tuple[Resource, Flat]:
-    """The one that is plainest, and its text."""
+    """Picks the plainest of the attachments, and gives it with its text or the reason why there is none."""
     inline = [(_content_type(attachment), attachment) for attachment in attachments if attachment.get("data")]
     readable = [
         (form, item) for kind in _RENDITIONS for form, item in inline if form.get_content_type() == kind
@@ -140,7 +143,10 @@ def _content_type(attachment: Resource) -> Message:
 
 
 def _sections(parent: Resource) -> Iterator[str]:
-    """A title heads its text, as in a note, so that a section such as Family history is known for one."""
+    """Gives the text of each section of a Composition, with its subsections.
+
+    A title heads its text, as in a note, so that a section such as Family history is known for one.
+    """
     for section in parent.get("section") or ():
         body = "\n\n".join(filter(None, [html_text(at(section, "text", "div") or ""), *_sections(section)]))
         if body:
@@ -166,7 +172,10 @@ def condition(resource: Resource) -> Iterator[Flat]:
 
 
 def encounter(resource: Resource, classes: Mapping[str, Sequence[str]]) -> Iterator[Flat]:
-    """`classes` gives the class codes of each kind of event, as `keyword` spells them."""
+    """Gives a row for each kind of event that an Encounter is, such as an admission or an ER visit.
+
+    `classes` gives the class codes of each kind of event, as `keyword` spells them.
+    """
     if (status := keyword(resource.get("status"))) in ("planned", "cancelled", _IN_ERROR):
         yield {"skip": status.replace("-", " ")} | subject(resource)
         return
@@ -194,7 +203,10 @@ def encounter(resource: Resource, classes: Mapping[str, Sequence[str]]) -> Itera
 
 
 def patient(resource: Resource) -> Iterator[Flat]:
-    """A death in some month could be before or after any time in it, so it has no date."""
+    """Gives the row of a Patient's death, which is skipped if they are alive.
+
+    A death in some month could be before or after any time in it, so it has no date.
+    """
     died = resource.get("deceasedDateTime")
     row = {"patient_id": resource.get("id"), "kind": "death", "undated": "yes"}
     if died or resource.get("deceasedBoolean") in (True, "true"):

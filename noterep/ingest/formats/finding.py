@@ -66,7 +66,10 @@ def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], b
 
 
 def _named(name: str, files: list[SourceFile]) -> Iterator[tuple[SourceFile, int]]:
-    """Each with the step of its name that is the table's. NOTE is in note_2024.tsv.gz or cdm/NOTE/part-0.parquet."""
+    """Finds the files that are named after a table, each with the position of the step of its path that names it.
+
+    NOTE, for example, is in note_2024.tsv.gz or cdm/NOTE/part-0.parquet.
+    """
     of_table = re.compile(rf"{name}([\W_\d].*)?", re.IGNORECASE)
     of_neighbour = re.compile(rf"{name}_({_NEIGHBOURS})", re.IGNORECASE)
     for file in files:
@@ -77,7 +80,7 @@ def _named(name: str, files: list[SourceFile]) -> Iterator[tuple[SourceFile, int
 
 
 def _as_tables(files: list[tuple[SourceFile, int]]) -> list[SourceFile]:
-    """A Delta table stands for its files, some of which it may have dropped."""
+    """Replaces the files that lie in a Delta table by the table itself, which may have dropped some of them."""
     in_delta, found = cache(is_delta), {}
     for file, depth in files:
         steps = file.name.split("/")
@@ -89,7 +92,10 @@ def _as_tables(files: list[tuple[SourceFile, int]]) -> list[SourceFile]:
 
 
 def _is_one_table(location: str, files: list[SourceFile], table: Table) -> bool:
-    """A file, a glob or a table that the user names needs no particular name, unlike the files of a folder."""
+    """Tells whether the location itself is the table, rather than a folder of tables.
+
+    A file, a glob or a table that the user names needs no particular name, unlike the files of a folder.
+    """
     last = location.rstrip("/").rpartition("/")[2]
     return bool(files) and (
         files[0].path == location or "*" in location or last.lower() == table.name.lower()

@@ -54,7 +54,7 @@ class Mapping:
         return list(dict.fromkeys(name for table in self.every_table for name in table.columns.known))
 
     def renaming(self, renamed: dict[str, str]) -> "Mapping":
-        """A name is a column of any table, or `TABLE.COLUMN`."""
+        """Gives the mapping with the config's `columns` applied. A name is a column of any table, or `TABLE.COLUMN`."""
         used = set()
 
         def rename(table: Table) -> Table:
@@ -79,6 +79,6 @@ class Mapping:
 
 
 def keyed_schema(fields: Fields) -> pa.Schema:
-    """Of the rows that go to a lookup or a join."""
+    """Makes the schema of the rows that go to a lookup or a join."""
     ids = [(name, pa.string()) for name in ("key", "of_table", "note_id", "patient_id")]
     return pa.schema([*ids, ("deleted", pa.bool_()), ("delivered", pa.int64()), *fields, *OUTCOME_FIELDS])

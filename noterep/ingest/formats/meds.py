@@ -37,7 +37,10 @@ def events(source: EventSource, has: Has) -> Mapping:
 
 
 def _shards(files: list[SourceFile]) -> list[SourceFile]:
-    """Those under `data`, if the path is the data set's root, beside which lie metadata and labels."""
+    """Picks the Parquet files or the table that hold the events.
+
+    They are those under `data`, if the path is the data set's root, beside which lie metadata and labels.
+    """
     files = [
         file
         for file in files

@@ -118,7 +118,7 @@ def _admissions(rows: Rows) -> Iterator[Rows]:
 
 
 def _diagnoses(rows: Rows) -> Iterator[Rows]:
-    """They are coded after the stay, and have no date of their own."""
+    """Reads diagnoses, each dated at its stay's end: they are coded after the stay, and have no date of their own."""
     if rows.source.format == "mimic3":
         rows = rows.define(code=rows.read("icd9_code"), code_system="icd9cm")
     else:

@@ -50,7 +50,10 @@ _MEANINGS = {
 
 
 def read_modifiers(exists: pa.Array, modifiers: pa.Array) -> pa.Table:
-    """A column for each of `FLAGS` and `REMARKS`. Each distinct pair of values is read once."""
+    """Reads each mention's modifiers into a column for each of `FLAGS` and `REMARKS`.
+
+    Each distinct pair of values is read once.
+    """
     pairs = pc.binary_join_element_wise(exists, modifiers, "\0", null_handling="replace").dictionary_encode()
     meanings = [_meanings(*pair.split("\0", 1)) for pair in pairs.dictionary.to_pylist()]
     columns = {

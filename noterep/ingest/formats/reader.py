@@ -50,7 +50,7 @@ class Reader:
         return (table.blocks or read_piece)(part.piece, table.columns, self.source)
 
     def read(self, part: Part, blocks: Iterable[Block]) -> Iterator[pa.Table]:
-        """Canonical rows, or else those of a lookup or a join."""
+        """Turns a part's blocks into canonical rows, or else into those of a lookup or a join."""
         table, schema = self.mapping.every_table[part.table], self.schema(part.table)
         stamps = {"of_table": table.name, "delivered": part.delivered} if self.source.format else {}
         blocks = iter(blocks)
@@ -64,7 +64,7 @@ class Reader:
             yield _message(Outcome.ERROR, str(error), schema)
 
     def join(self, keyed: pa.Table) -> Iterator[pa.Table]:
-        """`keyed` has all the rows of some keys."""
+        """Joins the rows that share a key into canonical rows. `keyed` must have all the rows of its keys."""
         assert self.mapping.join
         is_open = pc.field("outcome").is_null()
         yield conform(keyed.filter(~is_open), self.kind.schema)

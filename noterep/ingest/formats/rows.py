@@ -30,13 +30,13 @@ class Rows(Checker):
         return self.defined[name]
 
     def define(self, **columns: Any) -> Self:
-        """A single value fills its column."""
+        """Sets some of our columns, and gives these same rows. A single value fills its column."""
         filled = with_columns(pa.table({"": pa.nulls(len(self.table))}), **columns)
         self.defined = self.defined | {name: as_array(filled[name]) for name in columns}
         return self
 
     def over(self, table: pa.Table) -> "Rows":
-        """Other rows, whose columns are ours already."""
+        """Wraps another table, whose columns are ours already, as rows that share these rows' counts."""
         rows = Rows(table, self.times, self.source, self.lookups)
         rows.counts = self.counts
         return rows.define(**{name: table[name] for name in table.column_names})
@@ -54,7 +54,7 @@ class Rows(Checker):
         return self[name] if name in self.defined else super().as_given(name)
 
     def is_one_of(self, name: str, *words: str) -> np.ndarray:
-        """Without regard to case."""
+        """Tells which rows have one of the words in this column, without regard to case."""
         wanted = pa.array([word.lower() for word in words], pa.string())
         return mask(pc.is_in(pc.utf8_lower(self.read(name)), wanted))
 
@@ -67,14 +67,17 @@ class Rows(Checker):
         return end_of_day(times, self.times.timezone)
 
     def look_up(self, lookup: str, keys: Column, column: str) -> pa.Array:
-        """Null where the lookup has no such key, or is not in the export."""
+        """Gives a lookup's column for each key: null where the lookup has no such key, or is not in the export."""
         table = self.lookups[lookup]
         return as_array(table[column]).take(
             pc.index_in(as_array(keys), as_array(table["key"]), skip_nulls=True)
         )
 
     def where(self, kept: np.ndarray) -> Self:
-        """Leaves the others uncounted: for what a row gives besides, and for the rows of a lookup."""
+        """Keeps some rows and, unlike `skip`, leaves the others uncounted.
+
+        That suits the further rows that one row gives, and the rows of a lookup.
+        """
         rows = copy(self)
         rows._faults = self._faults[kept]
         if not kept.all():
@@ -99,7 +102,7 @@ class Rows(Checker):
         return self._faults > 0
 
     def insist_on_one(self, name: str) -> None:
-        """The delivery is refused if its rows have several values of this column."""
+        """Records a column's distinct values, so that the delivery is refused if its rows have several."""
         for value in pc.unique(self.read(name)).drop_null().to_pylist():
             reason = f"{name} {fingerprint(value.lower())}"
             self.counts.append(pa.table({"outcome": [Outcome.VALUE], "reason": [reason], "rows": [0]}))
@@ -112,20 +115,20 @@ class Rows(Checker):
 
 
 def newest(table: pa.Table, keys: Column) -> pa.Table:
-    """For each key, the rows of the last delivery that has it."""
+    """Keeps, for each key, the rows of the last delivery that has it."""
     delivered = table["delivered"].to_numpy()
     return table.filter(delivered == greatest_by(keys, delivered))
 
 
 def agreed(table: pa.Table, key: str, columns: list[str]) -> pa.Table:
-    """One row for each key, unless its newest rows contradict each other."""
+    """Gives one row for each key, and none for a key whose newest rows contradict each other."""
     distinct = newest(table, table[key]).group_by([key, *columns], use_threads=False).aggregate([])
     values, counts = pc.value_counts(distinct[key]).flatten()
     return distinct.filter(pc.is_in(distinct[key], values.filter(pc.equal(counts, 1))))
 
 
 def matching(keys: Column, table: pa.Table, key: str) -> pa.Table:
-    """The table's first row for each of the keys; all null where it has none."""
+    """Finds the table's first row for each of the keys. The row is all null where the table has none."""
     return table.take(pc.index_in(as_array(keys), as_array(table[key]), skip_nulls=True))
 
 
