@@ -34,7 +34,10 @@ Row = dict[str, Any]
 
 
 def read_answers(files: Iterable[tuple[str, Iterable[Block]]], names: Mapping[str, str]) -> list[Row]:
-    """A good row has no `outcome` yet. `names` gives the drug or event that a term stands for."""
+    """Reads and checks the rows of the answer files.
+
+    A good row has no `outcome` yet. `names` gives the drug or event that a term stands for.
+    """
     rows = []
     for file, blocks in files:
         for table, malformed in blocks:

@@ -42,7 +42,10 @@ def settle_answers(rows: list[Row], stored: Stored, *, last_file_wins: bool) -> 
 
 
 def _heard(place: str, rows: list[Row], stored: Stored) -> tuple[Row, list[Row]] | None:
-    """A file that is saved again must not undo a later correction with rows that it always had."""
+    """Checks the rows that a file has for one question, and gives them with what they say, unless that is no news.
+
+    A file that is saved again must not undo a later correction with rows that it always had.
+    """
     typed = [(fingerprint([row[name] for name in _TYPED]), row) for row in rows]
 
     def cells() -> str:
@@ -59,6 +62,7 @@ def _heard(place: str, rows: list[Row], stored: Stored) -> tuple[Row, list[Row]]
 
 
 def _attach(row: Row, note: Row | None) -> None:
+    """Ties a row to its note's version and finds its evidence there, or else rejects the row."""
     if note is None or note["text"] is None:
         _mark([row], Outcome.REJECTED, "no stored note has this id and a text")
         return
@@ -75,7 +79,10 @@ def _attach(row: Row, note: Row | None) -> None:
 
 
 def _evidence(row: Row, text: str) -> Span | None:
-    """A quotation beats the offsets: it is what people edit, and tools count offsets in different units."""
+    """Finds the span of a row's evidence in the note, if it is there.
+
+    A quotation beats the offsets: it is what people edit, and tools count offsets in different units.
+    """
     start, end = row["start"], row["end"]
     if row["evidence"]:
         return locate(text, row["evidence"], start or 0)
@@ -83,7 +90,7 @@ def _evidence(row: Row, text: str) -> Span | None:
 
 
 def _settle(rows: list[Row], current: list[Row], last_file_wins: bool) -> list[Row]:
-    """For one question about one pair."""
+    """Gives outcomes to the rows for one question about one pair, and returns those to store."""
     if last_file_wins:
         last = max(row["file"] for row in rows)
         _mark([row for row in rows if row["file"] != last], Outcome.SET_ASIDE, OUTRANKED)
@@ -103,14 +110,20 @@ def _settle(rows: list[Row], current: list[Row], last_file_wins: bool) -> list[R
 
 
 def _telling(rows: list[Row]) -> list[Row]:
-    """Beside a row with evidence, one without any says only that the note was read."""
+    """Drops the rows that add nothing.
+
+    Beside a row with evidence, one without any that agrees or is unknown says only that the note was read.
+    """
     cited = [row for row in rows if row["start"] is not None]
     silent = {UNKNOWN, *(row["answer"] for row in cited)} if cited else set()
     return [row for row in rows if row["start"] is not None or row["answer"] not in silent]
 
 
 def _mark_partial(new: list[Row], delivered: list[Row], stored: list[Row]) -> None:
-    """A pair has no total while one of its answers is rejected, or a model's is left blank or deleted."""
+    """Marks as `partial` the new answers whose pair has no total yet.
+
+    A pair has none while one of its answers is rejected, or a model's is left blank or deleted.
+    """
     unreadable = {row["note_id"] for row in delivered if "question" not in row}
     of_pair = _grouped((row for row in delivered if "question" in row), _pair)
     answered = _grouped([*new, *stored], _pair)

@@ -25,7 +25,7 @@ def current_notes(warehouse: Warehouse, note_ids: Iterable[str]) -> dict[str, Ro
 
 
 def read_texts(warehouse: Warehouse, notes: Sequence[Row]) -> dict[int, str]:
-    """The text of these notes, by `version`."""
+    """Reads the text of these notes, by `version`."""
     if not notes:
         return {}
     where = of_patients(pa.array({note["patient_id"] for note in notes}, pa.string()))
@@ -50,7 +50,10 @@ def read_stored(warehouse: Warehouse, note_ids: Iterable[str]) -> Stored:
 
 
 def read_given(warehouse: Warehouse) -> list[Given]:
-    """An answer outlives an amendment of its note, and its evidence is looked for in the new text."""
+    """Reads the answers that count now, grouped by note, drug and event.
+
+    An answer outlives an amendment of its note, and its evidence is looked for in the new text.
+    """
     rows = (
         current_answers(warehouse)
         .sort_by([(name, "ascending") for name in (*KEY, "start", "end")])

@@ -37,7 +37,10 @@ class Judged(NamedTuple):
 
 
 def by_tfidf(training: Judged, validation: Judged, test: Judged) -> np.ndarray:
-    """For each question, a logistic regression on the tf-idf of words and word pairs."""
+    """Predicts which test paragraphs are relevant.
+
+    Each question gets a logistic regression on the tf-idf of words and word pairs.
+    """
     predicted = np.zeros(len(test.texts), bool)
     for question in np.unique(test.questions):
         learned, tuned = training.asked(question), validation.asked(question)

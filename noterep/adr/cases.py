@@ -31,7 +31,10 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    """Without a drug or an event, it is about any that the note has."""
+    """A note, with the drug and the event to assess in it.
+
+    Without a drug or an event, it is about any that the note has.
+    """
 
     text: str
     bounds: list[int]  # of the sentences
@@ -40,7 +43,10 @@ class Case:
     marks: list[Mark]  # where the text names them, in order
 
     def marked(self, span: Span) -> str:
-        """What the models read. The signs tell this drug from another, whichever of its names is written."""
+        """Gives a span's text as the models read it, with signs around the drug and the event.
+
+        The signs tell this drug from another, whichever of its names is written.
+        """
         pieces, done = [], span[0]
         for start, end, signs in self.marks[
             bisect_left(self.marks, (done,)) : bisect_left(self.marks, span[1:])
@@ -53,7 +59,10 @@ class Case:
 
 @dataclass(frozen=True)
 class PairFinder:
-    """It has an annotator of its own, so that the lists mean the same under any lexicon."""
+    """Finds the listed drugs and events in notes.
+
+    It has an annotator of its own, so that the lists mean the same under any lexicon.
+    """
 
     settings: Adr
     context: ContextSetting = None
@@ -70,7 +79,7 @@ class PairFinder:
         return fingerprint(self.annotator.fingerprint, sorted(self.settings.drugs))
 
     def pairs(self, texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[int, str, str]]:
-        """A text's position, with each drug and each event that it affirms of the patient."""
+        """Finds each pair of a drug and an event that a text affirms of the patient, with the text's position."""
         mentions = self.annotator.annotate_batch(texts)
         affirmed = pa.Table.from_struct_array(mentions.flatten())
         affirmed = affirmed.append_column("text", mentions.value_parent_indices())
@@ -85,7 +94,7 @@ class PairFinder:
                 yield position, drug, event
 
     def cases(self, subjects: Sequence[tuple[str, str | None, str | None]]) -> list[Case]:
-        """From each one's text, drug and event."""
+        """Makes a case from each text, drug and event, by finding its sentences and where it names the two."""
         texts = list(dict.fromkeys(text for text, _, _ in subjects))
         mentions = self.annotator.annotate_batch(pa.array(texts, pa.large_string())).to_pylist()
         read = dict(zip(texts, zip(sentence_bounds(texts), mentions, strict=True), strict=True))

@@ -29,7 +29,10 @@ _MOST_NGRAMS = 100_000
 
 
 def _lower_or_nothing(text: str) -> str:
-    """That no paragraph was relevant is worth a feature."""
+    """Lowers a text's case, or gives a placeholder if it has no words.
+
+    That no paragraph was relevant is worth a feature.
+    """
     return text.lower() if any(map(str.isalnum, text)) else "_nothing_"
 
 
@@ -65,7 +68,7 @@ class Causality:
 
     @classmethod
     def fit(cls, training: Labelled, validation: Labelled, seed: int) -> "Causality":
-        """Each model's settings and longest n-gram are those with the best macro-F1 on `validation`."""
+        """Fits every model, with the settings and longest n-gram that have the best macro-F1 on `validation`."""
         counter = _counter(max_features=_MOST_NGRAMS)
         counts = counter.fit_transform(training.texts)
         idf = TfidfTransformer().fit(counts).idf_.astype(np.float32)
@@ -88,14 +91,14 @@ class Causality:
         return replace(fitted, best=max(predicted, key=lambda name: quality(predicted[name])))
 
     def predict(self, texts: Sequence[str]) -> dict[str, list[str]]:
-        """Each model's category for each text."""
+        """Gives each model's category for each text."""
         features = self._features(texts)
         scores = {name: model.scores(features[model.longest]) for name, model in self.models.items()}
         scores[ENSEMBLE] = softmax(scores["naive_bayes"], axis=1) + softmax(scores["svm"], axis=1)
         return {name: self._decide(values) for name, values in scores.items()}
 
     def stored(self) -> tuple[pa.Table, dict[str, Any]]:
-        """A row for each n-gram, and the rest, which holds no text."""
+        """Gives the models in the form that is stored: a row for each n-gram, and the rest, which holds no text."""
         weights = np.hstack([model.weights for model in self.models.values()])
         models = [[name, model.longest, model.intercepts.tolist()] for name, model in self.models.items()]
         return (
@@ -116,7 +119,7 @@ class Causality:
         )
 
     def _features(self, texts: Sequence[str]) -> dict[int, sparse.csr_matrix]:
-        """Tf-idf, for each choice of the longest n-gram."""
+        """Computes the texts' tf-idf, for each choice of the longest n-gram."""
         counts = self._counter.transform(texts)
         return {
             longest: normalize(counts @ sparse.diags(self.idf * (self._lengths <= longest)))
@@ -138,7 +141,7 @@ class Causality:
 
 
 def macro_f1(truth: Sequence[str] | np.ndarray, predicted: Sequence[str] | np.ndarray) -> float:
-    """Over the classes that occur in the truth, so that every model is averaged over the same ones."""
+    """Averages F1 over the classes that occur in the truth, so that every model is averaged over the same ones."""
     return float(f1_score(truth, predicted, labels=sorted(set(truth)), average="macro", zero_division=0))
 
 

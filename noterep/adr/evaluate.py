@@ -31,7 +31,10 @@ def evaluate_models(job: Job[AdrSettings], out: Path) -> None:
 
 
 def _as_fitted(job: Job[AdrSettings], warehouse: Warehouse, reviews: list[Review]) -> list[list[Review]]:
-    """The baselines get the model's own patients, and none of those is tested on, whatever the splits now say."""
+    """Divides the reviews into training, validation and test cases, as they were when the model was fitted.
+
+    The baselines get the model's own patients, and none of those is tested on, whatever the splits now say.
+    """
     fitted = dict(zip(*warehouse.read(TRAINING_PATIENTS).to_pydict().values(), strict=True))
     held_out = [review for review in reviews if review.split == "test"]
     if seen := {review.patient_id for review in held_out} & fitted.keys():

@@ -26,7 +26,7 @@ def questions_with_evidence(reviews: Sequence[Review]) -> tuple[int, ...]:
 
 
 def make_examples(reader: Reader, reviews: Sequence[Review], most_irrelevant: int, seed: int) -> pa.Table:
-    """The columns that `train_network` needs, and each example's `patient_id`."""
+    """Makes the encoder's examples: the columns that `train_network` needs, and each one's `patient_id`."""
     of_note = defaultdict(list)
     for review in reviews:
         of_note[review.note_id].append(review)
@@ -51,7 +51,10 @@ def make_examples(reader: Reader, reviews: Sequence[Review], most_irrelevant: in
 def _label(
     reader: Reader, review: Review, of_note: list[Review], most_irrelevant: int, seed: int
 ) -> Iterator[tuple[Ask, str, float]]:
-    """Paragraphs, and also a few sentences alone, so that it learns to point at one."""
+    """Gives a review's examples, each with its class and weight.
+
+    They are paragraphs, and also a few sentences alone, so that the encoder learns to point at one.
+    """
     case, fits = review.case, reader.fits(review.case)
     paragraphs = reader.paragraphs(case)
     sentences = sorted(
@@ -78,7 +81,10 @@ def _label(
 
 
 def _hardest(spans: list[Span], rivals: list[Span], tempting: list[Span], rng: random.Random) -> list[Span]:
-    """First what answers the same question for another pair, and then the rest in a weighted random order."""
+    """Sorts irrelevant spans with the most misleading first.
+
+    First comes what answers the same question for another pair, and then the rest in a weighted random order.
+    """
     return sorted(
         spans,
         key=lambda span: (

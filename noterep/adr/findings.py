@@ -87,6 +87,7 @@ class Findings:
 
 
 def find(trial: Trial, reader: Reader, causality: Causality | None, seed: int) -> Findings:
+    """Measures the models and their baselines on the test cases."""
     judged = Judged.of(trial.test, [reading.paragraphs for reading in trial.readings])
     if not len(judged.texts):
         raise InputError(

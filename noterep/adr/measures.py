@@ -22,7 +22,7 @@ _SILENCE = Answer(UNKNOWN)
 
 
 def predicted_relevance(reviews: Sequence[Review], readings: Sequence[Reading]) -> np.ndarray:
-    """In the order of `Judged.of`."""
+    """Gives the encoder's flag of relevance for each paragraph and question, in the order of `Judged.of`."""
     flags = [
         reading.relevant.get(question, np.zeros(len(reading.paragraphs), bool))
         for review, reading in zip(reviews, readings, strict=True)
@@ -32,7 +32,7 @@ def predicted_relevance(reviews: Sequence[Review], readings: Sequence[Reading]) 
 
 
 def class_table(truth: Sequence[str], predicted: Sequence[str], order: Sequence[str]) -> pd.DataFrame:
-    """A row for each class that occurs in the truth, and rows for their macro and weighted means."""
+    """Gives precision, recall and F1 for each class that occurs in the truth, and their macro and weighted means."""
     labels = [label for label in order if label in set(truth)]
     *scores, support = precision_recall_fscore_support(truth, predicted, labels=labels, zero_division=0)
     rows = [
@@ -66,7 +66,7 @@ def causality_table(truth: Sequence[str], predictions: Mapping[str, Sequence[str
 
 
 def confusion_table(truth: Sequence[str], predictions: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    """For each model, a row for each true category and a column for each predicted one."""
+    """Counts each model's predictions, with a row for each true category and a column for each predicted one."""
     rows = []
     for model, predicted in predictions.items():
         counts = Counter(zip(truth, predicted, strict=True))
@@ -110,7 +110,7 @@ def question_table(
 
 
 def drugs_told_apart(reviews: Sequence[Review], readings: Sequence[Reading]) -> list[bool]:
-    """Wherever two drugs in one note have different answers to a question: whether both were answered right."""
+    """Tells whether both were answered right, wherever two drugs in one note have different answers to a question."""
     of_event = defaultdict(list)
     for review, reading in zip(reviews, readings, strict=True):
         if review.case.drug:

@@ -52,7 +52,7 @@ def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str
 
 
 def stretches(case: Case, cells: Sequence[Cell]) -> Iterator[Stretch]:
-    """The note, cut wherever a highlight starts or ends, since highlights may overlap."""
+    """Cuts the note wherever a highlight starts or ends, since highlights may overlap."""
     text, evidence = case.text, [(cell.span, cell) for cell in cells if cell.span]
     marks = case.marks if len(text) <= _LONGEST_SHOWN else case.marks[:_MOST_NAMES]
     spans: list[Span] = [*(span for span, _ in evidence), *(mark[:2] for mark in marks)]

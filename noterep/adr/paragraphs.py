@@ -23,7 +23,7 @@ _MOST_OVERLAP = 200  # characters on each side of a cut
 
 
 def sentence_bounds(texts: Sequence[str]) -> list[list[int]]:
-    """For each text: 0, where each further sentence starts by the annotator's rules, and its length."""
+    """Finds each text's sentences by the annotator's rules: 0, where each further one starts, and the text's length."""
     rules, starts = compile_rules(), []
     for tokens in tokenize(pa.array(texts, pa.large_string())):
         items, first_token = group(tokens, *phrases_at(tokens, rules.trie), rules.roles)
@@ -51,7 +51,10 @@ def whole_sentences(bounds: Sequence[int], span: Span) -> Span:
 
 
 def paragraphs(text: str, bounds: Sequence[int], most: int, fits: Callable[[Span], bool]) -> list[Span]:
-    """Runs of three quarters of `most` sentences or more, each halved with an overlap until it `fits`."""
+    """Divides a text into the paragraphs that the encoder reads.
+
+    They are runs of three quarters of `most` sentences or more, each halved with an overlap until it `fits`.
+    """
     sentences = len(bounds) - 1
     count = -(-sentences // most)
     least = min(-(-3 * most // 4), sentences)
@@ -65,7 +68,10 @@ def paragraphs(text: str, bounds: Sequence[int], most: int, fits: Callable[[Span
 
 
 def _halved(text: str, bounds: Sequence[int], span: Span, fits: Callable[[Span], bool]) -> Iterator[Span]:
-    """Both halves keep the sentence in the middle, or as much of a long one as the overlap allows."""
+    """Halves a span until each part fits.
+
+    Both halves keep the sentence in the middle, or as much of a long one as the overlap allows.
+    """
     start, end = span
     if end - start < 2 or fits(span):
         yield span

@@ -36,7 +36,7 @@ class Reading:
     answers: Answers
 
     def retrieved(self, case: Case) -> str:
-        """The paragraphs that are relevant to any question."""
+        """Joins the marked text of the paragraphs that are relevant to any question."""
         flags = np.any(list(self.relevant.values()), axis=0)
         return "\n".join(case.marked(span) for span, flag in zip(self.paragraphs, flags, strict=True) if flag)
 
@@ -49,7 +49,7 @@ class Reader:
     precision: Precision = "auto"
 
     def fits(self, case: Case) -> Callable[[Span], bool]:
-        """Whether a span has room beside every question."""
+        """Gives a function that tells whether a span of the case has room in the encoder beside every question."""
         count = self.classifier.count_tokens
         questions = [question.about(case.drug, case.event) for question in QUESTIONS.values()]
         room = self.classifier.max_tokens - _SPECIAL_TOKENS - max(map(count, questions))
@@ -71,7 +71,7 @@ class Reader:
         )
 
     def read(self, cases: Sequence[Case]) -> list[Reading]:
-        """A question's most relevant paragraph gives its answer."""
+        """Answers the questions for each case. A question's most relevant paragraph gives its answer."""
         readings = [Reading(self.paragraphs(case), {}, {}) for case in cases]
         asked = [
             (case, question, reading)
@@ -92,7 +92,7 @@ class Reader:
         return readings
 
     def _narrow(self, asked: list[tuple[Case, int, Answers]]) -> None:
-        """The evidence is one sentence if that alone gives the paragraph's answer, and else the paragraph."""
+        """Narrows each answer's evidence from its paragraph to one sentence, if that alone gives the same answer."""
         asked = [(case, question, answers) for case, question, answers in asked if answers[question].spans]
         choices = [sentences_in(case.bounds, answers[question].spans[0]) for case, question, answers in asked]
         found = self._probabilities(
@@ -108,7 +108,7 @@ class Reader:
             answers[question] = answer._replace(spans=(trimmed(case.text, span),))
 
     def _probabilities(self, groups: list[tuple[Case, int, list[Span]]]) -> list[np.ndarray]:
-        """For each group, a row for each of its spans."""
+        """Gives the classes' probabilities: for each group, an array with a row for each of its spans."""
         asks = [Ask(case, question, span) for case, question, spans in groups for span in spans]
         rows = np.empty((0, len(CLASSES)), np.float32)
         if asks:
@@ -125,7 +125,7 @@ def _disagree(probabilities: np.ndarray) -> bool:
 
 
 def _best_answer(spans: list[Span], probabilities: np.ndarray) -> Answer:
-    """Silence is unknown, never no."""
+    """Takes the answer of the most relevant paragraph. If none is relevant it is unknown, never no."""
     best = int(probabilities[:, 0].argmin())
     irrelevant, *of_answers = probabilities[best].tolist()
     if not _is_relevant(probabilities[best]):

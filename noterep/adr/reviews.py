@@ -24,7 +24,7 @@ def score_of(answers: Mapping[int, Answer]) -> NaranjoScore:
 
 
 def known_answers(settings: Adr, drug: str | None, event: str | None) -> Answers:
-    """Question 1 is about the literature, so the config answers it."""
+    """Answers question 1 with yes if the config lists the reaction as known: that question is about the literature."""
     is_known = any(covers(known, event) for known in settings.known_reactions.get(drug or "", ()))
     return {1: Answer(YES)} if is_known else {}
 
@@ -40,13 +40,13 @@ class Given:
     is_complete: bool  # false if they only corrected some of the model's answers, and so gave no total
 
     def precedence(self) -> tuple[bool, ...]:
-        """The more particular overrides the more general."""
+        """Gives a sort key that puts the more particular answers last, so that they override the more general."""
         return self.drug is not None, self.event is not None, self.event != BLEEDING
 
 
 @dataclass(frozen=True)
 class Review:
-    """The same, as the models learn from it and are tested on it."""
+    """People's answers about one case, as the models learn from them and are tested on them."""
 
     note_id: str
     patient_id: str

@@ -40,7 +40,7 @@ QUESTIONS = {
 
 @dataclass(frozen=True)
 class NaranjoScore:
-    """`lowest` and `highest` are the totals that the unknown answers leave open."""
+    """A total and its category. `lowest` and `highest` are the totals that the unknown answers leave open."""
 
     total: int
     category: str
@@ -53,7 +53,9 @@ def category_of(total: int) -> str:
 
 
 def naranjo_score(answers: Mapping[int, str | None]) -> NaranjoScore:
-    """Each question, 1 to 10, is "yes", "no" or "unknown". One that is left out, or None, is unknown.
+    """Adds up answers to the Naranjo scale into a total and its category.
+
+    Each question, 1 to 10, is "yes", "no" or "unknown". One that is left out, or None, is unknown.
 
     >>> naranjo_score({2: "yes", 5: "no"})
     NaranjoScore(total=4, category='possible', lowest=2, highest=13)

@@ -54,7 +54,7 @@ _BUILT_IN = {
 
 
 def plain_name(name: str) -> str:
-    """In small letters, and without the punctuation that a sentence would put around it."""
+    """Puts a name in small letters, and strips the punctuation that a sentence would put around it."""
     words = re.sub(r"[\s\x00-\x1f-]+", " ", unicodedata.normalize("NFKC", name).casefold())
     return words.strip(" .,;:")
 
@@ -66,7 +66,10 @@ def _checked(term: str) -> str:
 
 
 def _with_built_in_terms(listed: Any) -> Any:
-    """A list of names, or each name's terms. A name that noterep knows brings its own, unless it is given some."""
+    """Turns a list of names, or a mapping of names to terms, into each name's terms.
+
+    A name that noterep knows brings its own, unless it is given some.
+    """
     if isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed):
         listed = dict.fromkeys(listed)
     if not isinstance(listed, dict):
@@ -114,7 +117,7 @@ class Adr(Section):
         return self
 
     def names(self) -> dict[str, str]:
-        """The name that each term stands for."""
+        """Maps each term to the name of the drug or event that it stands for."""
         listed = self.drugs | self.events
         return {plain_name(term): name for name, terms in listed.items() for term in (name, *terms)}
 
@@ -129,5 +132,5 @@ class AdrSettings(TimelineSettings, TextSettings, TrainingSettings):
 
 
 def covers(general: str | None, name: str | None) -> bool:
-    """Whether what is said of one drug or event holds for another. None stands for any."""
+    """Tells whether what is said of one drug or event holds for another. None stands for any."""
     return general in (None, name) or (general == BLEEDING and name in BLEEDING_SITES)

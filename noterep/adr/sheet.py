@@ -44,8 +44,10 @@ def write_sheet(file: IO[str], entries: Iterable[Entry]) -> None:
 
 
 def guarded(text: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula, or change when it saves."""
     return f"'{text}" if _FORMULA.match(text) or _VALUE.match(text[:64]) else text
 
 
 def unguarded(cells: pa.Array) -> pa.Array:
+    """Removes the apostrophes that `guarded` added."""
     return pc.replace_substring_regex(cells, r"(?s)^'(.)", r"\1")

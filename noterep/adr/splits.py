@@ -14,7 +14,7 @@ _TRAINING_PER_VALIDATION = 6  # as in 60/10/30
 
 
 def divide(reviews: Sequence[Review]) -> tuple[list[Review], list[Review]]:
-    """The training and validation cases. If the splits give no validation patient, training spares some."""
+    """Picks the training and the validation cases. If the splits give no validation patient, training spares some."""
     training, validation = (
         [each for each in reviews if each.split == split] for split in ("train", "validation")
     )
@@ -28,7 +28,10 @@ def divide(reviews: Sequence[Review]) -> tuple[list[Review], list[Review]]:
 
 
 def has_categories(training: Sequence[Review]) -> bool:
-    """Answers to one question alone are no assessment of causality."""
+    """Tells whether the training cases are varied enough to fit the causality models on.
+
+    Answers to one question alone are no assessment of causality.
+    """
     complete = [review for review in training if review.is_complete]
     return (
         len({number for review in complete for number in review.answers}) > 1
@@ -38,7 +41,10 @@ def has_categories(training: Sequence[Review]) -> bool:
 
 
 def in_two_folds(training: Sequence[Review]) -> list[list[Review]]:
-    """The patients with evidence are dealt out first, so that each fold has some to learn from."""
+    """Divides the cases into two folds by patient.
+
+    The patients with evidence are dealt out first, so that each fold has some to learn from.
+    """
     cited = {review.patient_id for review in training if _has_evidence(review)}
     first = set(sorted(_shuffled_patients(training), key=lambda patient: patient not in cited)[::2])
     return [[review for review in training if (review.patient_id in first) == side] for side in (True, False)]

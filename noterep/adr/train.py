@@ -93,7 +93,7 @@ def _fine_tune(
 def _cross_fitted(
     job: Job[AdrSettings], untrained: Reader, examples: pa.Table, training: list[Review]
 ) -> Labelled:
-    """Each training case as an encoder that never saw its patient reads it, since new notes will be read so."""
+    """Has each training case read by an encoder that never saw its patient, since new notes will be read so."""
     reviews, readings = [], []
     for number, fold in enumerate(in_two_folds(training), 1):
         others = ~pc.field("patient_id").isin([review.patient_id for review in fold])

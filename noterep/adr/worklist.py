@@ -1,4 +1,4 @@
-"""From notes to readings, which the executors make, and from readings and people's answers to the worklist."""
+"""From notes to readings, which the engine's tasks make, and from readings and people's answers to the worklist."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 10_000
 
 
 def with_pairs(notes: pa.Table, finder: PairFinder) -> pa.Table:
-    """A row for each pair in each note."""
+    """Gives a row for each pair of a drug and an event in each note."""
     found = list(finder.pairs(notes["text"]))
     positions, drugs, events = zip(*found, strict=True) if found else ((), (), ())
     return with_columns(
@@ -62,7 +62,7 @@ class Assessor:
 def assemble(
     readings: pa.Table, given: Sequence[Given], settings: Adr, causality_model: str | None
 ) -> Iterator[pa.Table]:
-    """The worklist: each pair that was found, and each other one that a reviewer has answered for."""
+    """Makes the worklist: each pair that was found, and each other one that a reviewer has answered for."""
     of_note: dict[str, list[Given]] = defaultdict(list)
     for each in sorted(given, key=Given.precedence):
         of_note[each.note["note_id"]].append(each)
