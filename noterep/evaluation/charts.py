@@ -29,7 +29,7 @@ class Chart:
 
 
 def learning_curves(results: pd.DataFrame) -> Chart:
-    """One task's rows of the results: AUROC with its SEM, against the size on a log scale."""
+    """Lays out one task's rows of the results as a chart: AUROC with its SEM, against the size on a log scale."""
     sizes = np.unique(results.n)
     sem = results.auroc_sem.fillna(0)
     lows, highs = (results.auroc - sem).clip(0, 1), (results.auroc + sem).clip(0, 1)

@@ -49,7 +49,10 @@ def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
         job.progress.say(message)
 
     def features() -> Iterator[tuple[str, str, Matrix]]:
-        """One at a time: at the paper's scale each takes up to a gigabyte."""
+        """Gives each feature set's and baseline's name, description and matrix.
+
+        They come one at a time: at the paper's scale each takes up to a gigabyte.
+        """
         for name, number in promoted.numbers.items():
             yield name, f"Version {number}: {_spell(promoted.spec(name))}", promoted.matrix(name)
         note_count = promoted.n_notes.max(axis=0).astype(np.float32)[:, None]
@@ -99,7 +102,7 @@ def chosen_feature_sets(config: EvaluationSettings) -> dict[str, Spec]:
 
 
 def _spell(spec: dict) -> str:
-    """A feature set's settings, less its paths, which may hold credentials."""
+    """Describes a feature set's settings in a line, less its paths, which may hold credentials."""
     if "parts" in spec:
         return " + ".join(map(_spell, spec["parts"]))
     settings = [

@@ -78,7 +78,7 @@ def _write_features(
 
 
 def _labels(job: Job[EvaluationSettings], promoted: Promoted) -> pa.Table:
-    """The cohort, and a column for each task that `evaluate` would take. It is null where the outcome is unknown."""
+    """Gives the cohort with a column for each task that `evaluate` would take, null where the outcome is unknown."""
     study = make_study(job.config, promoted.cohort, promoted.label_columns, promoted.warehouse.read(EVENTS))
     if taken := {"n_notes", "vector"} & set(study.labels):
         raise InputError(

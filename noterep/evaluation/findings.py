@@ -35,7 +35,10 @@ class Findings:
         return verdicts(self.plan, self.results, self.comparisons)
 
     def write_tables(self, folder: Path) -> list[Path]:
-        """Empty ones too, so that none is left from an earlier evaluation."""
+        """Writes the tables as CSV files.
+
+        Empty ones are written too, so that none is left from an earlier evaluation.
+        """
         skipped = pd.DataFrame(map(astuple, self.plan.skipped), columns=["task", "n", "reason"])
         steps = [(task, *step) for task, counts in self.plan.attrition.items() for step in counts.items()]
         tables = {

@@ -31,7 +31,10 @@ class Model:
 
 
 def fit_cross_validated(features: Matrix, outcome: np.ndarray, folds: np.ndarray) -> Model:
-    """Standardises, takes the C with the least held-out log loss, and refits. `folds` is each row's fold."""
+    """Fits a logistic regression on standardised features, with the C that has the least held-out log loss.
+
+    `folds` is each row's fold. The model that it gives is refitted on all the rows.
+    """
     design = Standardized(features)
     if design.columns == 0:
         return Model(np.zeros(features.shape[1]), float(logit(outcome.mean())), GRID[0])
@@ -66,7 +69,7 @@ class _Solver:
     def solve(
         self, start: np.ndarray, included: np.ndarray, c: float, tolerance: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The coefficients that fit each model's included rows, and the scores that they give every row."""
+        """Finds the coefficients that fit each model's included rows, and the scores that they give every row."""
         coefficients, scores = start.copy(), self._scores(start)
         mask = included.astype(np.float32)
         penalty = np.full(start.shape[1], 1 / c, np.float32)
@@ -118,7 +121,10 @@ class _Solver:
         penalty_slope: np.ndarray,
         penalty_curvature: np.ndarray,
     ) -> np.ndarray:
-        """Newton's method along the line, which needs no pass over the features."""
+        """Finds how far each model should step, by Newton's method along the line.
+
+        That needs no pass over the features.
+        """
         masked = change * mask
         squared = masked * change
         # Where the loss is flat a full Newton step can overshoot without bound.
@@ -134,7 +140,7 @@ class _Solver:
 
 
 def _leading_components(design: Standardized) -> tuple[np.ndarray, np.ndarray]:
-    """Approximate principal axes, one a row, and the sum of squares along each, largest first."""
+    """Approximates the principal axes, one a row, and the sum of squares along each, largest first."""
     count = min(_COMPONENTS, design.rows, design.columns)
     sketch = design.correlate(np.random.default_rng(0).standard_normal((count, design.rows), np.float32))
     sketch = _orthonormal(design.correlate(_orthonormal(design.project(sketch))))
@@ -146,7 +152,7 @@ def _leading_components(design: Standardized) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _orthonormal(rows: np.ndarray) -> np.ndarray:
-    """An orthonormal basis of the rows' span, from their small Gram matrix: several times faster than QR."""
+    """Finds an orthonormal basis of the rows' span from their small Gram matrix, several times faster than QR."""
     wide = rows.astype(np.float64)
     squares, rotation = np.linalg.eigh(wide @ wide.T)
     spanned = squares > 1e-11 * squares[-1]

@@ -15,6 +15,7 @@ class Ranking:
 
 
 def rank(scores: np.ndarray, outcome: np.ndarray) -> Ranking:
+    """Measures how well the scores rank the rows with the outcome above the others: AUROC and AUPRC."""
     _, level = np.unique(scores, return_inverse=True)
     levels = level.max() + 1
     cases, controls = (np.bincount(level[rows], minlength=levels) for rows in (outcome, ~outcome))
@@ -41,7 +42,7 @@ def sem(values: np.ndarray) -> float:
 
 
 def margin(by_repeat: np.ndarray, influence: np.ndarray, rarer_class: int) -> float:
-    """Half the width of the 95% interval of a mean AUROC, or of a paired difference of two.
+    """Gives half the width of the 95% interval of a mean AUROC, or of a paired difference of two.
 
     It covers the luck of both the test patients (`influence` has one sum for each) and the subsamples.
     """

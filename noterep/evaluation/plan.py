@@ -84,7 +84,7 @@ def make_plan(rows: Rows, labels: dict[str, Labels], settings: Evaluation, seed:
 
 
 def _usable(rows: Rows, label: Labels) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
-    """The training rows, the test rows, and how many each reason removed, counting a row once."""
+    """Finds a task's training rows and test rows, and how many rows each reason removed, counting a row once."""
     kept = np.ones(len(rows.patient), bool)
     steps = {"Cohort rows": len(kept)}
     reasons = rows.left_out | label.unknown | {"Validation rows, not used here": ~(rows.train | rows.test)}
@@ -101,7 +101,7 @@ def _usable(rows: Rows, label: Labels) -> tuple[np.ndarray, np.ndarray, dict[str
 def _subsamples(
     task: str, size: int, rows: Rows, train: np.ndarray, outcome: np.ndarray, settings: Evaluation, seed: int
 ) -> list[Subsample]:
-    """Every repeat, or none if any falls short."""
+    """Draws a subsample for every repeat, or gives none if any falls short."""
     case_rows, control_rows = np.flatnonzero(train & outcome), np.flatnonzero(train & ~outcome)
     cases, drawn = settings.cases(size), []
     for repeat in range(settings.repeats):

@@ -38,17 +38,20 @@ class Promoted:
 
     @cached_property
     def n_notes(self) -> np.ndarray:
-        """By feature set and row."""
+        """How many notes each vector was made from, by feature set and row."""
         return np.array([pc.take(*self._column(name, "n_notes")) for name in self.numbers])
 
     def matrix(self, name: str) -> Matrix:
-        """`rows` leaves out each row without a vector, so another's holds its place."""
+        """Stacks a feature set's vectors in the cohort's order.
+
+        A row without a vector gets another's to hold its place, since `rows` leaves it out.
+        """
         vectors, order = self._column(name, "vector")
         present = mask(vectors.is_valid())
         return stack_vectors(vectors.take(np.where(present[order], order, present.argmax())))
 
     def fitted_test_rows(self) -> np.ndarray:
-        """Whether each row is a test row of a patient that some feature set was fitted on."""
+        """Tells which rows are test rows of a patient that some feature set was fitted on."""
         fitted = pa.concat_tables(
             self.warehouse.read(version_table(name, number, "training_rows"), ["patient_id"])
             for name, number in self.numbers.items()
@@ -70,7 +73,7 @@ class Promoted:
         return mask(pc.equal(self.cohort["split"], split))
 
     def _column(self, name: str, column: str) -> tuple[pa.ChunkedArray, np.ndarray]:
-        """A column of the features as it is stored, and where each cohort row is in it."""
+        """Reads a column of the features as it is stored, and finds where each cohort row is in it."""
         rows = self.warehouse.read(version_table(name, self.numbers[name], "features"), [*KEYS, column])
         order = pc.sort_indices(rows, BY_KEYS)
         if not all(rows[key].take(order).equals(self.cohort[key]) for key in KEYS):

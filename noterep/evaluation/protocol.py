@@ -60,7 +60,7 @@ def _run_trials(common: tuple[Plan, Matrix, int], share: list[Trial]) -> list[tu
 
 
 def trials(plan: Plan) -> list[Trial]:
-    """Largest first, so that the last to finish are short."""
+    """Lists the plan's trials, largest first, so that the last to finish are short."""
     return sorted(
         (
             Trial(size, task.name, first)
@@ -124,7 +124,7 @@ def _fit(features: Matrix, task: Task, subsample: Subsample, max_columns: int) -
 
 
 def _apply(features: Matrix, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """In float64, a cache-sized block of rows at a time."""
+    """Multiplies some rows of the features by the weights, in float64, a cache-sized block of rows at a time."""
     blocks = np.array_split(rows, -(-len(rows) // (4096 if sparse.issparse(features) else 128)))
     scores = np.concatenate([features[block] @ weights for block in blocks])
     # BLAS may round equal rows differently, which would break their tie.

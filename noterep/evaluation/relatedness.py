@@ -25,7 +25,10 @@ class Relatedness:
 
 
 def relatedness(tokens: Sequence[str], vectors: np.ndarray, pairs: Pairs, source: str) -> Relatedness:
-    """Neighbours are by cosine among all tokens, less the three of the query. `source` is for the error."""
+    """Runs the medical relatedness test on concept vectors, and gives its score beside that of chance.
+
+    Neighbours are by cosine among all tokens, less the three of the query. `source` is for the error.
+    """
     number = {token: position for position, token in enumerate(tokens)}
     covered = sorted((number[a], number[b]) for a, b in pairs if a in number and b in number and a != b)
     if len({drug for drug, _ in covered}) < 2 or len({disease for _, disease in covered}) < 2:
@@ -62,7 +65,7 @@ def relatedness(tokens: Sequence[str], vectors: np.ndarray, pairs: Pairs, source
 def _ask(
     to_seed: np.ndarray, to_disease: np.ndarray, offsets: np.ndarray, drugs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each disease: whether one of its drugs is among the neighbours, and how many could have been."""
+    """Tells, for each disease, whether one of its drugs is among the neighbours, and how many could have been."""
     hits, answers = np.zeros(len(to_disease), np.bool_), np.zeros(len(to_disease), np.int64)
     for disease, similarities in enumerate(to_disease):
         best = np.float32(-np.inf)

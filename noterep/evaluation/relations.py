@@ -22,7 +22,10 @@ _UMLS_RELATIONS = {
 
 
 def read_relations(path: str) -> dict[str, Pairs]:
-    """UMLS's MRREL if the name says so; otherwise `drug:disease,disease,` lines, named after their file."""
+    """Reads a file's pairs of a drug and a disease, by relation.
+
+    It is UMLS's MRREL if the name says so; otherwise `drug:disease,disease,` lines, named after their file.
+    """
     name = PurePosixPath(path).name
     with reading(path), io.TextIOWrapper(open_input(path), "utf-8-sig") as stream:
         lines = enumerate(stream, 1)
@@ -65,7 +68,7 @@ def _mrrel(lines: Iterator[tuple[int, str]], path: str) -> dict[str, Pairs]:
 
 
 def _check_direction(relations: dict[str, Pairs], path: str) -> None:
-    """With MRSTY beside the file, makes sure that the side read as drugs is the more chemical one."""
+    """Makes sure that the side read as drugs is the more chemical one, if MRSTY lies beside the file."""
     folder, _, name = path.rpartition("/")
     types = f"{folder}/{name.replace('MRREL', 'MRSTY')}"
     system, inner = filesystem(types)

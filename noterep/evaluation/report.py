@@ -21,7 +21,7 @@ _BASELINE_STYLES = dict(zip(BASELINES, [("#8c8c8c", "2 3"), ("#333333", "2 3")],
 
 
 def render(package: str, template: str, **values: Any) -> str:
-    """One of a package's templates, which may extend `page.html`. Every value is escaped."""
+    """Fills in one of a package's templates, which may extend `page.html`. Every value is escaped."""
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader(__package__)]),
         autoescape=True,
@@ -64,7 +64,7 @@ def render_report(findings: Findings) -> str:
 
 
 def _attrition_steps(attrition: dict[str, dict[str, int]]) -> list[str]:
-    """The total, then the reasons that removed any row, then what is left."""
+    """Orders the steps of attrition: the total, then the reasons that removed any row, then what is left."""
     steps = list(dict.fromkeys(step for counts in attrition.values() for step in counts))
     removals = [step for step in steps if any(counts.get(step, 0) < 0 for counts in attrition.values())]
     return [*steps[:1], *removals, *next((list(counts)[-4:] for counts in attrition.values()), [])]

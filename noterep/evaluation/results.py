@@ -44,7 +44,7 @@ def results_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
 
 
 def comparisons_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
-    """Every ordered pair of feature sets: the difference in mean AUROC and its paired 95% interval."""
+    """Compares every ordered pair of feature sets: the difference in mean AUROC and its paired 95% interval."""
     rows = []
     for group, tasks in task_groups(plan).items():
         rarer_class = min(task.rarer_class for task in tasks)
@@ -60,7 +60,7 @@ def comparisons_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
 
 
 def task_groups(plan: Plan) -> dict[str, list[Task]]:
-    """All tasks together, if there are several, and then each alone."""
+    """Groups the tasks for comparison: all together, if there are several, and then each alone."""
     together = {ALL_TASKS: list(plan.tasks.values())} if len(plan.tasks) > 1 else {}
     return together | {name: [task] for name, task in plan.tasks.items()}
 
@@ -70,7 +70,7 @@ def shared_sizes(tasks: Sequence[Task]) -> list[int]:
 
 
 def verdicts(plan: Plan, results: pd.DataFrame, comparisons: pd.DataFrame) -> dict[str, list[str]]:
-    """For each group of tasks, what won at the smallest size and at the largest."""
+    """Says, for each group of tasks, what won at the smallest size and at the largest."""
     found: dict[str, list[str]] = {}
     for group, tasks in task_groups(plan).items():
         sizes = shared_sizes(tasks)
@@ -109,7 +109,10 @@ def _called(name: str) -> str:
 
 
 def _mean_over(tasks: Sequence[Task], curve: Curve, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """AUROC by repeat, and each patient's influence on it: tasks share patients, so their errors go together."""
+    """Averages over tasks the AUROC by repeat, and each patient's influence on it.
+
+    Tasks share patients, so their errors go together.
+    """
     scores = [curve[task.name, size] for task in tasks]
     patients = np.concatenate([np.unique(task.test_patient) for task in tasks])
     influence = np.bincount(patients, np.concatenate([each.influence for each in scores]))

@@ -23,7 +23,7 @@ class Evaluation(Section):
     relations: tuple[Location, ...] = ()
 
     def cases(self, size: int) -> int:
-        """How many patients of a training subsample have the outcome."""
+        """Tells how many patients of a training subsample have the outcome."""
         return round(size * self.prevalence)
 
     @model_validator(mode="after")

@@ -31,16 +31,16 @@ class Standardized:
         self._transposed = self._values.T
 
     def project(self, weights: np.ndarray) -> np.ndarray:
-        """(models, columns) to (models, rows)."""
+        """Multiplies the features by each model's weights: (models, columns) to (models, rows)."""
         return np.ascontiguousarray((self._values @ weights.T).T) - (weights @ self._shift)[:, None]
 
     def correlate(self, residuals: np.ndarray) -> np.ndarray:
-        """(models, rows) to (models, columns)."""
+        """Multiplies each model's residuals by the features: (models, rows) to (models, columns)."""
         products = np.ascontiguousarray((self._transposed @ residuals.T).T)
         return products - residuals.sum(axis=1, keepdims=True) * self._shift
 
     def in_raw_units(self, weights: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
-        """The same linear model, for the features as they were given."""
+        """Converts a linear model's weights and intercept so that they apply to the features as they were given."""
         raw = np.zeros(self._width)
         raw[self._kept] = weights / self._scale
         return raw, intercept - float(raw[self._kept] @ self._mean)

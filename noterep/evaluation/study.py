@@ -28,7 +28,10 @@ class Study:
 def make_study(
     config: EvaluationSettings, cohort: pa.Table, label_columns: Sequence[str], events: pa.Table
 ) -> Study:
-    """A label column wins over a built-in task of the same name."""
+    """Works out each task's labels and the baseline `prior_codes`, with remarks on them.
+
+    A label column wins over a built-in task of the same name.
+    """
     tasks = list(dict.fromkeys(config.evaluation.tasks or label_columns or PAPER_TASKS))
     from_events = [task for task in tasks if task not in label_columns]
     if unknown := [task for task in from_events if not is_event_task(task)]:
@@ -60,7 +63,10 @@ def make_study(
 
 
 def _data_end(config: EvaluationSettings, events: pa.Table) -> datetime:
-    """As for an event, a date means the end of that day."""
+    """Finds when the data ends: at `cohort.data_end`, or else at the latest event.
+
+    As for an event, a date means the end of that day.
+    """
     if not (text := config.cohort.data_end):
         return pc.max(events["event_time"]).as_py()
     read_moment(text, config.timezone, "cohort.data_end")  # for its message
