@@ -22,7 +22,7 @@ _SHORTEST_CODE = 3
 
 
 def categories(systems: pa.Array | pa.ChunkedArray, codes: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """The category of each code, or UNMAPPED or AMBIGUOUS. Each distinct code is looked up once."""
+    """Gives the category of each code, or UNMAPPED or AMBIGUOUS. Each distinct code is looked up once."""
     parts = [pc.fill_null(column.cast(pa.string()), "") for column in (systems, codes)]
     keys = pc.binary_join_element_wise(*parts, "\t")
     distinct = pc.unique(keys)
@@ -58,7 +58,7 @@ class _Table:
         return {self.listed[code] for code in self._codes[start:end]}
 
     def shared_by_prefix(self, code: str) -> int:
-        """A listed code's category, or for an unfinished code the one that all its completions have."""
+        """Gives a listed code's category, or for an unfinished code the one that all its completions have."""
         if code in self.listed:
             return self.listed[code]
         found = self.under(code) if len(code) >= _SHORTEST_CODE else set()
@@ -66,7 +66,10 @@ class _Table:
 
 
 def _icd10_category(code: str) -> int:
-    """ICD-10-CM grows by splitting codes, so one newer than the table takes its parent's category."""
+    """Finds an ICD-10-CM code's category.
+
+    ICD-10-CM grows by splitting codes, so one newer than the table takes its parent's category.
+    """
     if _ICD10_SHAPE.fullmatch(code):
         for length in range(len(code), _SHORTEST_CODE - 1, -1):
             if _icd10().under(code[:length]):

@@ -50,7 +50,10 @@ def has_note(at: datetime) -> pc.Expression:
 
 
 def window_changed(before: datetime, now: datetime, lookback: timedelta, after_run: int) -> pc.Expression:
-    """Versions that are new, or that came into view, were replaced or aged out between two times, in any order."""
+    """Makes a filter for the note versions that may have changed a window between two times, given in any order.
+
+    They are those that are new since `after_run`, or that came into view, were replaced or aged out.
+    """
 
     def between(column: str, shift: timedelta = timedelta()) -> pc.Expression:
         first, last = (pa.scalar(time - shift, TIME) for time in sorted([before, now]))

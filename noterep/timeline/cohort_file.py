@@ -43,7 +43,10 @@ class CohortFile:
 def read_cohort(
     files: Iterable[tuple[str, list[Block]]], timezone: str, date_order: str | None
 ) -> CohortFile:
-    """`files` gives each file's name and blocks. A column is a label if it holds only flags and blanks."""
+    """Reads and checks the cohort's rows and labels.
+
+    `files` gives each file's name and blocks. A column is a label if it holds only flags and blanks.
+    """
     files = list(files)
     is_label: dict[str, bool] = {}
     for table in (table for _, blocks in files for table, _ in blocks):

@@ -25,7 +25,10 @@ class Histories:
         return np.diff(self.row_offsets)
 
     def renumbered(self, new_ids: np.ndarray) -> "Histories":
-        """Over other tokens. A token whose new id is -1 goes, and so does a note that is left with none."""
+        """Gives the same histories with each token under its new id.
+
+        A token whose new id is -1 goes, and so does a note that is left with none.
+        """
         token_ids = new_ids[self.token_ids]
         token_offsets = offsets_of(token_ids >= 0)[self.token_offsets]
         return replace(
@@ -33,7 +36,7 @@ class Histories:
         ).without_empty_notes()
 
     def take(self, rows: np.ndarray, max_notes: int) -> "Histories":
-        """These rows, each with only its newest notes."""
+        """Picks some rows, each with only its newest notes."""
         ends = self.row_offsets[rows + 1]
         row_offsets, sightings = spans(np.maximum(self.row_offsets[rows], ends - max_notes), ends)
         notes, row_notes = np.unique(self.row_notes[sightings], return_inverse=True)
@@ -52,7 +55,7 @@ class Histories:
 
 
 def to_nested(histories: Histories) -> pa.Array:
-    """For each row, a list of its notes, each a list of token ids."""
+    """Turns histories into an Arrow column: for each row, a list of its notes, each a list of token ids."""
     notes = pa.ListArray.from_arrays(histories.token_offsets.astype(np.int32), histories.token_ids)
     return pa.ListArray.from_arrays(histories.row_offsets.astype(np.int32), notes.take(histories.row_notes))
 

@@ -58,7 +58,10 @@ class Timeline:
         self._category = ccs.categories(events["code_system"], events["code"])
 
     def labels(self, task: str, horizon: timedelta, data_end: int) -> Labels:
-        """Whether the event falls in (index_time, index_time + horizon]. `data_end` is in microseconds."""
+        """Tells for each row whether the task's event falls in (index_time, index_time + horizon], or is unknown.
+
+        `data_end` is in microseconds.
+        """
         death = self._of_kind("death")
         if task in EVENT_TASKS:
             wanted = self._of_kind(EVENT_TASKS[task])
@@ -83,7 +86,7 @@ class Timeline:
         )
 
     def prior_codes(self, lookback: timedelta) -> sparse.csr_array:
-        """Which of `ccs.names` were coded in (index_time - lookback, index_time], a column for each."""
+        """Tells which of `ccs.names` were coded in (index_time - lookback, index_time], in a column for each."""
         coded = self._of_kind("diagnosis") & (self._category > 0)
         order, first, last = self._spans(
             coded, self._time, self._index_time - lookback // _MICROSECOND, self._index_time
@@ -118,7 +121,7 @@ class Timeline:
     def _spans(
         self, chosen: np.ndarray, clock: np.ndarray, after: np.ndarray | int, until: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The chosen events by patient and time, and the slice of them in each row's (after, until]."""
+        """Sorts the chosen events by patient and time, and finds the slice of them in each row's (after, until]."""
         events = np.flatnonzero(chosen)
         # Ranks stand in for times, so that patient and time fit in one sortable integer.
         times, ranks = np.unique(clock[events], return_inverse=True)

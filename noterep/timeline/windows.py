@@ -28,7 +28,7 @@ class Windows:
     events: pa.Table | None = None  # these patients' own, at any time, where a step has asked for them
 
     def seen_notes(self) -> pa.Table:
-        """Each note that some row sees, once, in the newest version that any of them sees."""
+        """Gives each note that some row sees, once, in the newest version that any of them sees."""
         seen = np.zeros(len(self.notes), bool)
         for _, _, row_notes in self._sightings():
             seen[row_notes] = True
@@ -42,7 +42,7 @@ class Windows:
         return notes.filter(pa.concat_arrays([pa.array([True]), as_array(pc.invert(pc.and_(*repeats)))]))
 
     def histories(self, tokens: pa.Array) -> Iterator[tuple[pa.Table, Histories, pa.Array]]:
-        """The rows in their order, a slice at a time, with their histories and those notes' ids."""
+        """Gives the rows in their order, a slice at a time, with their histories and those notes' ids."""
         for rows, row_offsets, row_notes in self._sightings():
             seen = np.zeros(len(self.notes), bool)
             seen[row_notes] = True
@@ -61,6 +61,7 @@ class Windows:
             )
 
     def _sightings(self) -> Iterator[tuple[pa.Table, np.ndarray, np.ndarray]]:
+        """Gives the rows a slice at a time, with the notes that each sees, as offsets and positions in `notes`."""
         patients = as_array(self.rows["patient_id"]).dictionary_encode()
         owners = pc.index_in(self.notes["patient_id"], patients.dictionary).fill_null(-1)
         keys = self.notes.select(["note_time", "note_id"]).add_column(0, "owner", owners)
@@ -93,7 +94,7 @@ def _visible(
     available: np.ndarray,
     replaced: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What the first rows see: as many rows as fit in memory, and at least one."""
+    """Finds the notes that the first rows see, for as many rows as fit in memory, and at least one."""
     offsets = np.zeros(len(patients) + 1, np.int64)
     seen = np.empty(min(_SIGHTINGS_AT_ONCE, len(patients) * len(note_times)) + len(note_times), np.int32)
     row = size = 0
