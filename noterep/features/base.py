@@ -33,10 +33,10 @@ class Corpus(Protocol):
     def vocabulary(self) -> Vocabulary: ...
 
     def cooccurrence(self, window: int) -> Iterator[tuple[int, bytes]]:
-        """Each stripe's number and packed cells."""
+        """Gives the tokens' co-occurrence counts, as each stripe's number and packed cells."""
 
     def notes(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Batches of notes, each note once, as offsets and positions in the vocabulary."""
+        """Gives batches of notes, each note once, as offsets and positions in the vocabulary."""
 
     def histories(self, tokens: pa.Array) -> Iterator[Histories]: ...
 
@@ -49,14 +49,14 @@ class Corpus(Protocol):
         """
 
     def step(self, name: str, total: int | None = None) -> AbstractContextManager[Callable[..., None]]:
-        """A progress bar, and the function that advances it."""
+        """Shows a progress bar, and gives the function that advances it."""
 
     def log_curve(self, name: str, values: list[float]) -> None: ...
 
     def log_network(self, trained: Trained) -> None: ...
 
     def say(self, message: str) -> None:
-        """Tells the user."""
+        """Shows the user a message."""
 
 
 class Representation(Protocol):
@@ -70,20 +70,23 @@ class Representation(Protocol):
     def fit(cls, spec: Any, corpus: Corpus) -> Self: ...
 
     def tables(self) -> dict[str, pa.Table]:
-        """All that `load` needs. Rows come back in this order."""
+        """Gives the tables to store, which hold all that `load` needs. Rows come back in this order."""
 
     @classmethod
     def load(cls, spec: Any, tables: dict[str, pa.Table]) -> Self: ...
 
     def transform(self, histories: Histories) -> np.ndarray | csr_array:
-        """A float32 vector for each row; whatever it gives a row without notes is dropped."""
+        """Makes a float32 vector for each row. Whatever it gives a row without notes is dropped."""
 
     def concept_vectors(self) -> np.ndarray:
-        """A vector for each of `tokens`."""
+        """Gives a vector for each of `tokens`."""
 
 
 def most_notes(model: Representation) -> int:
-    """A representation that reads only a row's newest notes says how many in `max_notes`."""
+    """Tells how many of a row's notes a representation reads at most.
+
+    One that reads only the newest says how many in `max_notes`.
+    """
     return getattr(model, "max_notes", np.iinfo(np.int32).max)
 
 
@@ -91,7 +94,10 @@ _FITTED: WeakKeyDictionary[Corpus, dict[Hashable, Any]] = WeakKeyDictionary()
 
 
 def once(corpus: Corpus, key: Hashable, fit: Callable[[], Result]) -> Result:
-    """Lets the feature sets of one job share what they have in common, such as a concatenation's parts."""
+    """Calls `fit` only once for each corpus and key, and keeps its result.
+
+    The feature sets of one job thus share what they have in common, such as a concatenation's parts.
+    """
     fitted = _FITTED.setdefault(corpus, {})
     if key not in fitted:
         fitted[key] = fit()

@@ -45,13 +45,13 @@ def n_stripes(n_tokens: int) -> int:
 
 
 def count_unit(window: int) -> int:
-    """What two neighbouring tokens add to their cell."""
+    """Gives what two neighbouring tokens add to their cell."""
     return math.lcm(*range(1, window + 1))
 
 
 @njit(cache=True, nogil=True)
 def shuffle_notes(offsets: np.ndarray, token_ids: np.ndarray, seeds: np.ndarray, ordering: int) -> np.ndarray:
-    """Each note's tokens in a random order that depends on its own seed alone."""
+    """Puts each note's tokens in a random order that depends on its own seed alone."""
     shuffled = token_ids.copy()
     for note in range(len(seeds)):
         tokens = shuffled[offsets[note] : offsets[note + 1]]
@@ -66,7 +66,7 @@ def shuffle_notes(offsets: np.ndarray, token_ids: np.ndarray, seeds: np.ndarray,
 def count_pairs(
     offsets: np.ndarray, token_ids: np.ndarray, seeds: np.ndarray, n_tokens: int, window: int
 ) -> Iterator[tuple[int, Cells]]:
-    """Each stripe's counts over some notes. Needs 4 bytes for each pair."""
+    """Counts the co-occurrences in some notes, and gives them stripe by stripe. It needs 4 bytes for each pair."""
     orderings = [shuffle_notes(offsets, token_ids, seeds, ordering) for ordering in range(ORDERINGS)]
     sizes = np.zeros(n_stripes(n_tokens), np.int64)
     for ordering in orderings:
@@ -83,7 +83,10 @@ def count_pairs(
 
 
 def add_cells(parts: Iterable[Cells]) -> Cells:
-    """Adds parts of about equal size first, so that few are held and each cell is copied few times."""
+    """Adds up the partial counts of one stripe.
+
+    Parts of about equal size are added first, so that few are held and each cell is copied few times.
+    """
     held: list[Cells] = []
     for part in parts:
         while held and len(held[-1].keys) < 1.5 * len(part.keys):
@@ -150,7 +153,7 @@ def _merge(
 
 @njit(cache=True, nogil=True)
 def _pack(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For each cell two LEB128 numbers: the step from the previous key, and the count."""
+    """Packs each cell as two LEB128 numbers: the step from the previous key, and the count."""
     packed = np.empty(14 * len(keys), np.uint8)
     size, previous = 0, np.int64(0)
     for cell in range(len(keys)):

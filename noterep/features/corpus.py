@@ -61,7 +61,10 @@ class TrainingCorpus:
         self.fitting.curves |= {f"{name}_{key}": curve for key, curve in trained.curves.items()}
 
     def rows_seen(self) -> pa.Table:
-        """By the feature set that is being fitted. A network's last epoch was chosen on the validation rows."""
+        """Gives the cohort rows that the feature set being fitted has learned from.
+
+        For a network they include the validation rows, on which its last epoch was chosen.
+        """
         return self._network_rows.select(self.rows.column_names) if self.fitting.networks else self.rows
 
     def vocabulary(self) -> Vocabulary:

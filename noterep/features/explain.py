@@ -18,7 +18,10 @@ def vector_of(model: Representation, history: Histories) -> np.ndarray:
 
 
 def contributions(model: Representation, history: Histories, weights: np.ndarray) -> np.ndarray:
-    """One number for each of the model's tokens. `history` has one row, which sees all of its notes."""
+    """Gives each of the model's tokens its contribution to `weights @ vector`.
+
+    `history` has one row, which sees all of its notes.
+    """
     if len(history.row_notes) == 0:
         return np.zeros(len(model.tokens))
     if isinstance(model, Embedded):
@@ -34,7 +37,10 @@ def contributions(model: Representation, history: Histories, weights: np.ndarray
 
 
 def _through_pooling(vectors: np.ndarray, history: Histories, weights: np.ndarray) -> np.ndarray:
-    """Each minimum and maximum is one token's and the mean is shared out, so they add up to the score."""
+    """Traces the score back through the pooling to the tokens.
+
+    Each minimum and maximum is one token's and the mean is shared out, so they add up to the score.
+    """
     lengths = np.diff(history.token_offsets)
     shares = np.bincount(history.token_ids, np.repeat(1 / (lengths * len(lengths)), lengths), len(vectors))
     present = np.flatnonzero(shares)
@@ -47,7 +53,7 @@ def _through_pooling(vectors: np.ndarray, history: Histories, weights: np.ndarra
 
 
 def _by_leaving_out(model: Representation, history: Histories, weights: np.ndarray) -> np.ndarray:
-    """What the score loses without the token. For counts, that too adds up to the score."""
+    """Measures what the score loses without each token. For counts, these losses too add up to the score."""
     total, score = np.zeros(len(model.tokens)), weights @ vector_of(model, history)
     present = np.unique(history.token_ids)
     batches = 1 + len(present) * len(history.token_ids) // _TOKENS_AT_ONCE
@@ -58,7 +64,7 @@ def _by_leaving_out(model: Representation, history: Histories, weights: np.ndarr
 
 
 def _without_each(history: Histories, tokens: np.ndarray) -> Histories:
-    """A copy of the row for each token, with that token taken out of its notes."""
+    """Makes a copy of the row for each token, with that token taken out of its notes."""
     n_notes = len(history.token_offsets) - 1
     kept = history.token_ids != tokens[:, None]
     starts = np.arange(len(tokens))[:, None]

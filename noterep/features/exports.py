@@ -17,12 +17,15 @@ MEDS_SPLITS = {"train": "train", "validation": "tuning", "test": "held_out"}
 
 
 def wall_clock(times: Column, timezone: str) -> np.ndarray:
-    """Neither NumPy nor MEDS has time zones."""
+    """Turns instants into the zone's clock times, since neither NumPy nor MEDS has time zones."""
     return as_array(times).to_pandas().dt.tz_convert(timezone).dt.tz_localize(None).to_numpy("datetime64[us]")
 
 
 def as_arrays(features: pa.Table, tasks: Sequence[str], timezone: str) -> dict[str, np.ndarray]:
-    """For `np.savez`; none needs pickle. A sparse matrix takes the keys that `scipy.sparse.load_npz` reads."""
+    """Turns features and labels into arrays for `np.savez`, none of which needs pickle.
+
+    A sparse matrix takes the keys that `scipy.sparse.load_npz` reads.
+    """
     arrays = {name: np.array(features[name].to_pylist(), str) for name in ("patient_id", "split")}
     labels = [features[task].cast(pa.float32()).to_numpy() for task in tasks]
     arrays |= {
@@ -48,7 +51,7 @@ def as_arrays(features: pa.Table, tasks: Sequence[str], timezone: str) -> dict[s
 
 
 def subject_ids(patient_ids: Column) -> tuple[pa.Array, bool]:
-    """The whole numbers that MEDS needs, and whether they are the ids themselves and not their hashes."""
+    """Gives the whole numbers that MEDS needs, and tells whether they are the ids themselves and not their hashes."""
     patients = as_array(patient_ids)
     if mask(pc.match_substring_regex(patients, r"^(0|-?[1-9]\d{0,18})$")).all():
         numbers = patients.cast(pa.decimal128(19))
@@ -58,7 +61,10 @@ def subject_ids(patient_ids: Column) -> tuple[pa.Array, bool]:
 
 
 def write_word2vec(tokens: Sequence[str], vectors: np.ndarray, file: IO[bytes]) -> None:
-    """A space ends a token in this format, so any within one becomes an underscore."""
+    """Writes vectors in word2vec's text format.
+
+    A space ends a token in this format, so any within one becomes an underscore.
+    """
     keys = [re.sub(r"\s", "_", token) for token in tokens]
     if len(set(keys)) < len(keys):
         raise InputError(

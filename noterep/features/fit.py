@@ -71,7 +71,7 @@ def _digest_of(job: Job[FeatureSettings], path: str) -> str:
 
 
 def _settings(job: Job[FeatureSettings]) -> dict[str, Any]:
-    """What shapes a feature set, besides its own entry and the annotator."""
+    """Gives the settings that shape a feature set, besides its own entry and the annotator."""
     config = job.config
     return {"vocabulary": config.vocabulary.model_dump(), "seed": config.seed}
 
@@ -88,7 +88,7 @@ def _definition(job: Job[FeatureSettings], name: str) -> BuiltFrom:
 
 
 def _code() -> str:
-    """The release, and a fingerprint of the source, which tells a changed checkout from it."""
+    """Names the running code: the release, and a fingerprint of the source, which tells a changed checkout from it."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return f"{installed_version('noterep')}+{fingerprint([path.read_text('utf-8') for path in sources])[:8]}"
 
@@ -133,7 +133,10 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
 
 
 def _network_files(job: Job[FeatureSettings], tokens: pa.Array, networks: dict[str, Weights]) -> list[Path]:
-    """For MLflow. Row `n` of a network's embeddings is that of line `n` of tokens.txt."""
+    """Writes the networks' weights and their tokens as files for MLflow.
+
+    Row `n` of a network's embeddings is that of line `n` of tokens.txt.
+    """
     if not networks:
         return []
     folder = Folder(job.scratch())

@@ -11,7 +11,7 @@ from noterep.timeline.histories import Histories
 
 
 def pool(histories: Histories, vectors: np.ndarray) -> np.ndarray:
-    """`[min, mean, max]` for each row; zeros for one without notes."""
+    """Pools token vectors into `[min, mean, max]` for each row. A row without notes gets zeros."""
     return _pool(
         histories.token_offsets, histories.token_ids, histories.row_offsets, histories.row_notes, vectors
     )

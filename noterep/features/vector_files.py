@@ -19,7 +19,7 @@ Record = tuple[str, str, np.ndarray]  # its place in the file, key, vector
 
 
 def read_vectors(path: str, wanted: Collection[str]) -> dict[str, np.ndarray]:
-    """The vectors of the wanted keys. The whole file is checked, but only those are held."""
+    """Reads the vectors of the wanted keys. The whole file is checked, but only those are held."""
     name = path.lower().removesuffix(".gz")
     found: dict[str, np.ndarray] = {}
     seen: set[str] = set()
@@ -81,7 +81,7 @@ def _delimited(lines: IO[str], path: str) -> Iterator[Record]:
 
 
 def _is_header(row: list[str]) -> bool:
-    """R names the columns V1, V2 and so on; pandas numbers them."""
+    """Tells whether a row is a header. R names the columns V1, V2 and so on; pandas numbers them."""
     return not any(map(_is_number, row[1:])) or row[1:] == [str(column) for column in range(len(row) - 1)]
 
 

@@ -39,7 +39,7 @@ def featurize(windows: Windows, model: Representation) -> Iterator[pa.Table]:
 
 
 def stack_vectors(vectors: Column) -> np.ndarray | csr_array:
-    """Vectors that are not null, as the rows of a matrix."""
+    """Stacks vectors, none of which may be null, as the rows of a matrix."""
     vectors = as_array(vectors)
     if not pa.types.is_struct(vectors.type):
         return vectors.flatten().to_numpy().reshape(len(vectors), -1 if len(vectors) else 0)

@@ -13,7 +13,10 @@ from noterep.features.settings import Vocabulary as Limits
 
 
 def choose_vocabulary(counts: pa.Table, total_notes: int, limits: Limits, seed: int) -> Vocabulary:
-    """`counts` has `token` and `n_notes`. The random order spreads frequent tokens evenly over GloVe's tiles."""
+    """Keeps the tokens whose number of notes is within the limits, in a random order that the seed sets.
+
+    `counts` has `token` and `n_notes`. The random order spreads frequent tokens evenly over GloVe's tiles.
+    """
     kept = counts.filter(
         (pc.field("n_notes") >= limits.min_notes) & (pc.field("n_notes") <= limits.max_notes)
     )

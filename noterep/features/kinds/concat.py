@@ -66,7 +66,10 @@ class Concat:
         return cls(tuple(representation_of(part.kind).load(part, own(_prefix(n))) for n, part in parts))
 
     def transform(self, histories: Histories) -> np.ndarray:
-        """Each part gives what it would alone, or zeros for a row in which it knows no token."""
+        """Puts the parts' vectors side by side.
+
+        Each part gives what it would alone, or zeros for a row in which it knows no token.
+        """
         pairs = zip(self.parts, self.ids_in_parts, strict=True)
         return np.hstack([part.transform(histories.renumbered(ids)) for part, ids in pairs])
 

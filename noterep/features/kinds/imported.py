@@ -28,7 +28,10 @@ class Imported(Embedded):
 
     @classmethod
     def _read(cls, path: str, corpus: Corpus) -> Self:
-        """Keys match whole tokens, so `C0015967:negated` never gets the vector of `C0015967`."""
+        """Reads the file's vectors for the vocabulary's tokens, and says how many of them it covers.
+
+        Keys match whole tokens, so `C0015967:negated` never gets the vector of `C0015967`.
+        """
         vocabulary = corpus.vocabulary()
         tokens = vocabulary.tokens.to_pylist()
         with corpus.step("Reading vectors"):

@@ -100,7 +100,7 @@ def _notes(corpus: Corpus) -> Iterator[np.ndarray]:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def note_topics(offsets: np.ndarray, token_ids: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
-    """Expectation-maximisation from an even mixture, with the topics held fixed."""
+    """Estimates each note's mixture of topics, by expectation-maximisation from an even one, with the topics fixed."""
     topics = likelihoods.shape[1]
     mixtures = np.full((len(offsets) - 1, topics), 1 / topics, np.float32)
     support = np.empty(topics, np.float32)

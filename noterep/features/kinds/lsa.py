@@ -75,7 +75,7 @@ class Lsa:
 
 
 def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
-    """log(1 + count) x idf, with each row at unit length."""
+    """Weights counts as log(1 + count) x idf, and scales each row to unit length."""
     weighted = csr_array(
         (np.log1p(counts.data) * idf[counts.indices], counts.indices, counts.indptr), counts.shape
     )
@@ -85,7 +85,10 @@ def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
 
 
 def principal_axes(rows: csr_array, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The leading axes, as columns, and their singular values: Halko et al.'s method, with implicit centring."""
+    """Finds the leading axes, as columns, and their singular values.
+
+    It is Halko et al.'s method with implicit centring.
+    """
     mean = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
     sketch = random.standard_normal((rows.shape[1], min(count + _SPARE_COMPONENTS, *rows.shape)), np.float32)
     for _ in range(_POWER_STEPS + 1):

@@ -101,7 +101,7 @@ class Gru:
 
     @cached_property
     def _encode(self) -> Callable[[Batch], Any]:
-        """Built once in each process that gets this model."""
+        """The network's function from a batch to its vectors, built once in each process that gets this model."""
         from noterep.features.kinds.gru.network import Network
         from noterep.nn.backend import traced
 
@@ -114,6 +114,7 @@ class Gru:
 
 
 def _course(spec: GruSpec, corpus: Corpus) -> tuple[Callable[[np.ndarray], CodeLearner], int, Schedule]:
+    """Gives the arguments of `Corpus.learn_codes`: the learner's maker, `max_notes` and the schedule."""
     tokens = corpus.vocabulary().tokens
     start = {"embeddings": _pretrained(spec, corpus)} if spec.initial else {}
 
@@ -131,7 +132,10 @@ def _shape(spec: GruSpec, words: int, categories: int) -> Shape:
 
 
 def _pretrained(spec: GruSpec, corpus: Corpus) -> np.ndarray:
-    """A token that they lack starts at random, at their scale."""
+    """Makes the first embeddings from the `initial` vectors.
+
+    A token that they lack starts at random, at their scale.
+    """
     assert spec.initial
     source, tokens = (
         representation_of(spec.initial.kind).fit(spec.initial, corpus),
@@ -151,7 +155,7 @@ def _pretrained(spec: GruSpec, corpus: Corpus) -> np.ndarray:
 
 
 def _slices(histories: Histories, max_notes: int) -> Iterator[np.ndarray]:
-    """The rows that have notes, as many at a time as fit in memory."""
+    """Gives the rows that have notes, as many at a time as fit in memory."""
     rows = np.flatnonzero(histories.n_notes)
     ends, counts = histories.row_offsets[rows + 1], np.minimum(histories.n_notes[rows], max_notes)
     mentions = offsets_of(np.diff(histories.token_offsets)[histories.row_notes])

@@ -13,7 +13,7 @@ from noterep.timeline.histories import Histories
 
 
 def to_batch(histories: Histories) -> Batch:
-    """Every row must have a note."""
+    """Lays histories out in lanes, as the arrays that the network takes. Every row must have a note."""
     lengths = histories.n_notes
     steps, lanes, first_slots = _share_lanes(lengths)
     age = np.arange(len(histories.row_notes)) - np.repeat(histories.row_offsets[:-1], lengths)
@@ -34,7 +34,10 @@ def to_batch(histories: Histories) -> Batch:
 
 @njit(cache=True, nogil=True)
 def _share_lanes(lengths: np.ndarray) -> tuple[int, int, np.ndarray]:
-    """Longest first, each into the first lane with room. A slot's number is step * lanes + lane."""
+    """Packs histories into lanes, and gives the numbers of steps and lanes, and each history's first slot.
+
+    The longest goes first, each into the first lane with room. A slot's number is step * lanes + lane.
+    """
     steps = lengths.max()
     filled, lane_of, step_of = np.zeros_like(lengths), np.zeros_like(lengths), np.zeros_like(lengths)
     for row in np.argsort(-lengths, kind="mergesort"):

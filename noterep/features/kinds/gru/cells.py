@@ -16,7 +16,10 @@ Tensor: TypeAlias = Any
 
 @ops.custom_gradient
 def gru(inputs: Tensor, carried: Tensor, kernel: Tensor, bias: Tensor) -> tuple[Tensor, Callable]:
-    """`bias` is the recurrent one of the candidate, which the reset gate multiplies."""
+    """Runs a GRU along the lanes, and gives its state at every step, with the function for its gradient.
+
+    `bias` is the recurrent one of the candidate, which the reset gate multiplies.
+    """
     units = kernel.shape[0]
 
     def gates(given: Tensor, recurrent: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -100,7 +103,10 @@ def lstm(inputs: Tensor, carried: Tensor, kernel: Tensor) -> tuple[Tensor, Calla
 def _scan(
     advance: Callable[[tuple, tuple], tuple], first: tuple, steps: tuple, reverse: bool = False
 ) -> tuple:
-    """What `advance` gives at every step. Keras's scan takes only one sequence of unknown length."""
+    """Runs `advance` over the steps, and gives its result at every one.
+
+    Keras's scan takes only one sequence of unknown length.
+    """
 
     def one(last: tuple, number: Tensor) -> tuple[tuple, tuple]:
         result = advance(last, tuple(each[number] for each in steps))
@@ -110,7 +116,10 @@ def _scan(
 
 
 def _previous(states: Tensor, carried: Tensor) -> Tensor:
-    """Every lane begins with a history, so what rolls round to the first step is cleared."""
+    """Gives the state before each step, which is zero where a history begins.
+
+    Every lane begins with a history, so what rolls round to the first step is cleared.
+    """
     return ops.concatenate([states[-1:], states[:-1]]) * carried
 
 

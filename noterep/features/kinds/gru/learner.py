@@ -30,7 +30,10 @@ class Shape:
 
 @dataclass(frozen=True)
 class CodeLearner:
-    """An example has `notes`, as lists of token ids, and `categories`, the positions of its CCS categories."""
+    """Builds the network and its batches for the training loop.
+
+    An example has `notes`, as lists of token ids, and `categories`, the positions of its CCS categories.
+    """
 
     shape: Shape
     start: Weights

@@ -35,13 +35,13 @@ class Network(keras.Layer):
         self.built = True
 
     def call(self, batch: Batch, training: bool = False) -> Tensor:
-        """Each row's loss."""
+        """Computes each row's loss."""
         states = self.dropout(self.encode(batch, training), training=training)
         logits = states @ self.output_kernel + self.output_bias
         return ops.sum(ops.binary_crossentropy(batch["labels"], logits, from_logits=True), axis=-1)
 
     def encode(self, batch: Batch, training: bool = False) -> Tensor:
-        """Each row's last state."""
+        """Runs the network over each row's notes, and gives its last state."""
         notes = self.dropout(self._note_vectors(batch, training), training=training)
         inputs = ops.take(notes @ self.kernel + self.bias, batch["notes"], axis=0)
         kernel = ops.copy(self.recurrent_kernel)  # a custom gradient takes tensors, not variables
