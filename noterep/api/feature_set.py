@@ -54,11 +54,14 @@ class FeatureSet:
         return self._model.tokens.to_pylist()
 
     def features(self, patient_ids: Patients = None) -> pd.DataFrame:
-        """One row for each cohort row, by patient and time. Naming patients reads little more than their rows."""
+        """Reads the stored vectors: one row for each cohort row, by patient and time.
+
+        Naming patients reads little more than their rows.
+        """
         return self._read("features", "featurize", _only(patient_ids))
 
     def latest(self, patient_ids: Patients = None) -> pd.DataFrame:
-        """One row for each patient with a note, as of the last refresh."""
+        """Reads the current vectors: one row for each patient with a note, as of the last refresh."""
         where = _only(patient_ids)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
@@ -75,7 +78,7 @@ class FeatureSet:
         return read_consistently(self._location, read)
 
     def explain(self, patient_id: str, index_time: Any, *, weights: Any = None) -> pd.DataFrame:
-        """Each token's `contribution` to `weights @ vector`, largest first, with the notes that have it.
+        """Gives each token's `contribution` to `weights @ vector`, largest first, with the notes that have it.
 
         Without weights it is the token's share of the vector's squared length.
         """
@@ -88,13 +91,13 @@ class FeatureSet:
         return explain_row(self._model, next(self._join(warehouse).windows(row)), weights)
 
     def nearest(self, token: str, k: int = 10) -> pd.DataFrame:
-        """The tokens with the most similar concept vectors, by cosine."""
+        """Finds the `k` tokens whose concept vectors are most similar to this token's, by cosine."""
         from noterep.api.explain import nearest_tokens
 
         return nearest_tokens(self._model, token, k)
 
     def training_rows(self) -> pd.DataFrame:
-        """The rows that it was fitted on."""
+        """Reads the cohort rows that this version was fitted on."""
         return self._read("training_rows", "fit")
 
     def concept_vectors(self) -> pd.DataFrame:
@@ -102,7 +105,7 @@ class FeatureSet:
         return to_pandas(table.sort_by("token"), "UTC")
 
     def cooccurrence(self) -> tuple[list[str], csr_array]:
-        """The tokens, and the symmetric matrix of counts that GloVe was trained on."""
+        """Gives the tokens, and the symmetric matrix of counts that GloVe was trained on."""
         warehouse = Warehouse(self._location)
         info = self._info(warehouse)
         if "window" not in info.spec:
@@ -118,7 +121,10 @@ class FeatureSet:
         return tokens, csr_array(upper + upper.T)
 
     def at(self, cohort: "pd.DataFrame | DataFrame", *, run: int | None = None) -> Any:
-        """The cohort, with `n_notes` and `vector` added. `run` uses only the notes that were stored by that run."""
+        """Computes each row's vector at its index time, and gives the cohort with `n_notes` and `vector` added.
+
+        `run` uses only the notes that were stored by that run.
+        """
         if missing := [name for name in KEYS if name not in cohort.columns]:
             raise InputError(f"The cohort has no column {', '.join(missing)}.")
         warehouse = Warehouse(self._location)
@@ -168,7 +174,7 @@ class FeatureSet:
 
 
 def _in_order(rows: pa.Table, timezone: str) -> pd.DataFrame:
-    """Sorted in pandas, where that copies no vector."""
+    """Turns rows into a frame in order of patient and time. It sorts in pandas, where that copies no vector."""
     order = pc.sort_indices(rows, BY_KEYS)
     return to_pandas(rows, timezone).iloc[order.to_numpy()].reset_index(drop=True)
 

@@ -30,7 +30,7 @@ def to_pandas(table: pa.Table, timezone: str) -> pd.DataFrame:
 
 
 def vector_cells(vectors: pa.ChunkedArray) -> np.ndarray:
-    """A NumPy array for each dense vector, a SciPy array for each sparse one, and None for a null."""
+    """Turns vectors into a frame's cells: a NumPy array if dense, a SciPy array if sparse, and None if null."""
     cells = np.full(len(vectors), None)
     matrix = stack_vectors(vectors.drop_null())
     for position, row in zip(np.flatnonzero(mask(vectors.is_valid())), matrix, strict=True):
@@ -46,7 +46,10 @@ def from_pandas(column: pd.Series) -> pa.Array:
 
 
 def as_expression(filters: Any, timezone: str, columns: Collection[str]) -> pc.Expression:
-    """Leaves out the conditions on other columns than these."""
+    """Turns Parquet-style `filters` into an Arrow expression.
+
+    It leaves out the conditions on other columns than these.
+    """
     if isinstance(filters, pc.Expression):
         return filters
     if not filters:

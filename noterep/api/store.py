@@ -32,7 +32,7 @@ class Store:
         return list(Warehouse(self.location).state.feature_sets)
 
     def feature_set(self, name: str, version: int | None = None) -> FeatureSet:
-        """The promoted version, or the one that is named."""
+        """Opens a feature set at its promoted version, or at the one that is named."""
         state = Warehouse(self.location).state
         state.version_of(name, version)
         return FeatureSet(self.location, name, version or state.feature_sets[name].promoted)
@@ -40,7 +40,7 @@ class Store:
     def table(
         self, name: str, *, columns: Sequence[str] | None = None, filters: Any = None, history: bool = False
     ) -> pd.DataFrame:
-        """Current note versions and the current annotator's work, or with `history` all of them.
+        """Reads a table: current note versions and the current annotator's work, or with `history` all of them.
 
         `filters` is as in `pyarrow.parquet.read_table`. Times in it, and in the result, are in the warehouse's zone.
         """
@@ -49,10 +49,10 @@ class Store:
         )
 
     def register_views(self, spark: "SparkSession | None" = None, *, prefix: str = "") -> "SparkSession":
-        """Temporary views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.
+        """Makes temporary views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.
 
-        They hold the run that is published now, until this is called again. It gives the session, which it
-        starts if there is none.
+        They hold the run that is published now, until this is called again. It gives the session, which it starts if
+        there is none.
         """
         from noterep.api.spark import current_frames
         from noterep.engine.choice import engine_on
