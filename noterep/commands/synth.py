@@ -15,6 +15,6 @@ def synth(out: Path, patients: int, *, annotated: bool = False, seed: int = 0) -
 
 
 def generate(out: Path, patients: int, **options: Any) -> Extract:
-    """`write_extract`, showing its progress."""
+    """Writes a synthetic hospital with `write_extract`, and shows its progress."""
     with Reporter().step("Generating a synthetic hospital", patients) as advance:
         return write_extract(out, patients, on_progress=advance, **options)

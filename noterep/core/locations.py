@@ -35,7 +35,7 @@ def local_path(location: str) -> str | None:
 
 
 def is_within(location: str, folder: str) -> bool:
-    """However each of them is spelled."""
+    """Tells whether a location is in a folder or is that folder, however each of them is spelled."""
     inner, outer = (
         PurePosixPath(os.path.realpath(path) if (path := local_path(each)) else _S3.sub("s3://", each, 1))
         for each in (location, folder)
@@ -61,7 +61,10 @@ def bucket_of(location: str) -> Bucket | None:
 
 
 def s3_environment() -> dict[str, str]:
-    """What another machine needs to see S3 as this one does. Variables that name a file here are left out."""
+    """Gives the environment variables that another machine needs to see S3 as this one does.
+
+    Variables that name a file here are left out.
+    """
     names = (*_KEYS, "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_DEFAULT_REGION")
     return {name: os.environ[name] for name in names if os.environ.get(name)}
 
@@ -75,7 +78,7 @@ def filesystem(location: str) -> tuple[fs.FileSystem, str]:
 
 
 def for_deltalake(location: str) -> tuple[str, dict[str, str]]:
-    """Its URI and storage options."""
+    """Gives a location as deltalake takes it: a URI and storage options."""
     if not (bucket := bucket_of(location)):
         return local_path(location) or location, {}
     options = {"AWS_REGION": bucket.region}
@@ -87,13 +90,13 @@ def for_deltalake(location: str) -> tuple[str, dict[str, str]]:
 
 
 def for_hadoop(location: str) -> str:
-    """A cluster would take a bare path to be on its default file system."""
+    """Gives a location as a URI, since a cluster would take a bare path to be on its default file system."""
     return f"file://{path}" if (path := local_path(location)) else location
 
 
 @contextmanager
 def reaching(location: str) -> Iterator[None]:
-    """Around the first request for a location: an object store's refusal becomes one plain message."""
+    """Turns an object store's refusal into one plain message. It goes around the first request for a location."""
     try:
         yield
     except OSError as error:
@@ -107,7 +110,7 @@ def reaching(location: str) -> Iterator[None]:
 
 @contextmanager
 def output_folder(location: str) -> Iterator[Path]:
-    """A folder to write files in. If the location is a URI, they are moved there afterwards."""
+    """Gives a local folder to write files in. If the location is a URI, they are moved there afterwards."""
     if path := local_path(location):
         yield Path(path)
         return
@@ -137,7 +140,10 @@ def make_writable(out: Path) -> None:
 
 @cache
 def _s3(bucket: Bucket, key: str | None, secret: str | None, token: str | None) -> fs.S3FileSystem:
-    """Without keys it looks where AWS's tools do: in a profile, a web identity, or the machine's role."""
+    """Makes Arrow's file system for a bucket.
+
+    Without keys it looks where AWS's tools do: in a profile, a web identity, or the machine's role.
+    """
     return fs.S3FileSystem(
         access_key=key,
         secret_key=secret,

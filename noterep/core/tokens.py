@@ -20,7 +20,7 @@ def make_tokens(concept_id: Column, family: Column, negated: Column, uncertain: 
 
 
 def split_tokens(tokens: Column) -> pa.Table:
-    """The inverse of `make_tokens`: `concept_id` and a column for each flag."""
+    """Splits tokens into `concept_id` and a column for each flag, which undoes `make_tokens`."""
     flags = {}
     for flag in reversed(FLAGS):
         flags[flag] = pc.ends_with(tokens, f":{flag}")
@@ -29,7 +29,7 @@ def split_tokens(tokens: Column) -> pa.Table:
 
 
 def distinct_sorted(lists: Column) -> pa.ListArray:
-    """Each list's distinct strings, in the order of their bytes."""
+    """Gives each list's distinct strings, in the order of their bytes."""
     lists = as_array(lists)
     encoded = lists.flatten().dictionary_encode()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
@@ -41,7 +41,7 @@ def distinct_sorted(lists: Column) -> pa.ListArray:
 
 
 def look_up(lists: Column, vocabulary: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Lists of tokens as offsets and positions in a vocabulary. Tokens that it lacks are dropped."""
+    """Turns lists of tokens into offsets and positions in a vocabulary. Tokens that it lacks are dropped."""
     lists = as_array(lists)
     positions = pc.index_in(lists.flatten(), vocabulary).fill_null(-1).to_numpy()
     known = positions >= 0
@@ -50,6 +50,6 @@ def look_up(lists: Column, vocabulary: pa.Array) -> tuple[np.ndarray, np.ndarray
 
 
 def unjoin(joined: Column) -> pa.ListArray:
-    """The lists that were joined with `SEPARATOR`; null for a note without tokens."""
+    """Splits strings back into the lists that were joined with `SEPARATOR`. A note without tokens gets null."""
     joined = as_array(joined)
     return pc.split_pattern(pc.if_else(pc.equal(joined, ""), pa.scalar(None, joined.type), joined), SEPARATOR)

@@ -24,7 +24,7 @@ def reach(context: SparkContext, location: str) -> None:
 
 
 def is_local(context: SparkContext) -> bool:
-    """Whether tasks run in the driver's own JVM."""
+    """Tells whether Spark's tasks run in the driver's own JVM."""
     return str(context.master).partition("[")[0] == "local"
 
 
@@ -39,7 +39,10 @@ def add_jars(name_of_class: str, jars: Callable[[], Sequence[Path]]) -> list[str
 
 
 def _connect(context: SparkContext, bucket: Bucket, scheme: str) -> None:
-    """Settings go with each task, and so never into the UI, a command line or a pod's spec."""
+    """Sets up Hadoop's S3 connector for a bucket.
+
+    Its settings go with each task, and so never into the UI, a command line or a pod's spec.
+    """
     hadoop: Any = context._jsc.hadoopConfiguration()
     if not scheme.endswith("a") and hadoop.get(f"fs.{scheme}.impl", f"{_S3A}.").startswith(f"{_S3A}."):
         hadoop.set(f"fs.{scheme}.impl", f"{_S3A}.S3AFileSystem")  # EMR has its own
@@ -60,7 +63,10 @@ def _connect(context: SparkContext, bucket: Bucket, scheme: str) -> None:
 
 
 def _providers() -> str:
-    """The keys, or else AWS's own search, as for Arrow and deltalake. Hadoop's skips profiles and web identities."""
+    """Lists where Hadoop is to look for credentials: the keys, or else AWS's own search, as for Arrow and deltalake.
+
+    Hadoop's own search skips profiles and web identities.
+    """
     search = "software.amazon.awssdk.auth.credentials.DefaultCredentialsProvider"
     if not _has_class(search):  # Hadoop 3.3 has the older SDK
         search = "com.amazonaws.auth.DefaultAWSCredentialsProviderChain"

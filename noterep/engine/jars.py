@@ -49,7 +49,10 @@ def delta_jars() -> list[Path]:
 
 
 def s3_jars() -> list[Path]:
-    """Hadoop's connector and all that it needs, which differs by release, in a folder of their own."""
+    """Gives the jars of Hadoop's S3 connector and all that it needs, and fetches them if they are missing.
+
+    They differ by release, so they have a folder of their own.
+    """
     release = _of_spark("hadoop-client-api").stem.removeprefix("hadoop-client-api-")
     folder = _folder() / f"hadoop-aws-{release}"
     if not folder.exists():
@@ -72,7 +75,7 @@ def _of_spark(artifact: str) -> Path:
 
 @contextmanager
 def _fetched(wanted: str, *dependency: str) -> Iterator[Path]:
-    """A scratch folder of the jars, beside their place, so that they can be moved there whole."""
+    """Downloads jars into a scratch folder beside their place, so that they can be moved there whole."""
     advice = (
         "Make a folder of them with `python -m noterep.engine.jars --s3 FOLDER`, and name it in NOTEREP_JARS."
     )

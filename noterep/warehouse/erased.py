@@ -22,10 +22,14 @@ class Erased:
         return bool(self.hashes)
 
     def hash(self, column: str, value: str) -> str:
-        """`column` is `patient_id`, or `note_id` for a note of theirs that may come filed under someone else."""
+        """Gives an id's salted hash.
+
+        `column` is `patient_id`, or `note_id` for a patient's note, which may come filed under someone else.
+        """
         return hashlib.sha256(f"{self.salt}\0{column}\0{value}".encode()).hexdigest()
 
     def among(self, column: str, values: Column) -> pa.Array:
+        """Gives the distinct ids among these values that were erased."""
         distinct = pc.unique(values).drop_null()
         return distinct.filter(
             pa.array(
@@ -34,6 +38,7 @@ class Erased:
         )
 
     def covers(self, rows: pa.Table) -> np.ndarray:
+        """Tells which rows are of an erased patient or note."""
         covered = np.zeros(len(rows), bool)
         for column in {"patient_id", "note_id"} & set(rows.column_names):
             covered |= mask(pc.is_in(rows[column], self.among(column, rows[column])))

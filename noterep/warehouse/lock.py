@@ -24,7 +24,7 @@ def lock(location: str) -> AbstractContextManager[Callable[[], bool]]:
 
 @contextmanager
 def folder_lock(folder: Path) -> Iterator[Callable[[], bool]]:
-    """The system releases it when the process ends, however that happens."""
+    """Locks a local folder. The system releases the lock when the process ends, however that happens."""
     existed = folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -46,7 +46,10 @@ def folder_lock(folder: Path) -> Iterator[Callable[[], bool]]:
 
 @contextmanager
 def lease(location: str, seconds: float = LEASE_SECONDS) -> Iterator[Callable[[], bool]]:
-    """For object stores, which have no locks: each job keeps a file fresh, and yields to any other fresh one."""
+    """Locks a warehouse in an object store, which has no locks of its own.
+
+    Each job keeps a file fresh, and yields to any other fresh one.
+    """
     system, root = filesystem(location)
     own = f"{root}/_leases/{uuid.uuid4().hex}"
     renewed, finished = time.time(), threading.Event()

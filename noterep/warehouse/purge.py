@@ -24,7 +24,10 @@ _LOG = "/_delta_log/"
 
 
 def patient_tables(warehouse: Warehouse) -> list[str]:
-    """Fails if one of them, which is then a user's own, cannot be purged."""
+    """Finds the tables that hold patient or note ids.
+
+    It fails if one of them, which is then a user's own, cannot be purged.
+    """
     found = []
     for table in sorted(_tables(_files(warehouse)) - {UNTRACEABLE}):
         delta = warehouse.delta(table)
@@ -70,7 +73,10 @@ def _scope(table: str, schema: pa.Schema, buckets: list[int]) -> pc.Expression |
 
 
 def _rewrite(warehouse: Writer, table: str, erased: Erased, buckets: list[int]) -> None:
-    """Replaces whole buckets, so that the predicate that Delta logs names no patient."""
+    """Writes a table again without the erased rows.
+
+    It replaces whole buckets, so that the predicate that Delta logs names no patient.
+    """
     rows = warehouse.every_row(table)
     scope = _scope(table, rows.schema, buckets)
 
@@ -94,7 +100,7 @@ def _rewrite(warehouse: Writer, table: str, erased: Erased, buckets: list[int]) 
 
 
 def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
-    """Old versions' files, and what killed jobs left. VACUUM would spare those with a temporary name."""
+    """Deletes old versions' files, and what killed jobs left. VACUUM would spare those with a temporary name."""
     names = _files(warehouse)
     listed = {
         f"{table}/{unquote(path)}" for table in tables for path in warehouse.files(table)["path"].to_pylist()
@@ -120,7 +126,10 @@ def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
 
 
 def _older_log(warehouse: Warehouse, table: str, names: list[str]) -> list[str]:
-    """By default a table's log keeps ids in its statistics. With a checkpoint, its earlier entries can go."""
+    """Makes a checkpoint of a table, and lists the earlier entries of its log, which can then go.
+
+    By default a table's log keeps ids in its statistics.
+    """
     delta = warehouse.delta(table)
     delta.create_checkpoint()
     entries = [name for name in names if name.startswith(f"{table}{_LOG}0")]
