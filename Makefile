@@ -49,7 +49,7 @@ $(UV):
 $(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(VENV)
 	$(UV) pip install --quiet --compile-bytecode --python $(VENV) --constraint constraints.txt \
-	  --editable '.[networks]' --group dev --group spark-$(SPARK)
+	  --editable '.[networks,connect]' --group dev --group spark-$(SPARK)
 	touch $@
 
 # PyTorch and transformers, which BERT is checked against. They take gigabytes, so only the slow tests get them.

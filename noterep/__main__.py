@@ -1,7 +1,5 @@
 """`python -m noterep`."""
 
-import sys
+from noterep.cli import console
 
-from noterep.cli import main
-
-sys.exit(main())
+console()

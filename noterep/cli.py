@@ -1,16 +1,20 @@
 """The command line. It imports a command only to run it, so that help and config errors come at once."""
 
 import argparse
+import gc
+import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from noterep.core.errors import InputError, without_data
+from noterep.core.helper import helper_importing, stop_helper
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec")
+_TRACKED = ("run", "fit", "refresh", "evaluate")  # in MLflow
 _WITHOUT_ENGINE = ("status", "export", "erase", "adr export")
 
 
@@ -28,6 +32,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def console() -> None:
+    """Runs a command in a process of its own, which it may therefore tune."""
+    # At its usual pace the collector takes a fifth of a small job, on the libraries' objects, which all stay.
+    gc.set_threshold(50_000)
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when mlflow is imported
+    is_tracked = sys.argv[1:2] and sys.argv[1] in _TRACKED
+    with helper_importing("mlflow.store.tracking.sqlalchemy_store") if is_tracked else nullcontext():
+        status = main()
+    gc.freeze()  # or else it would look at them all once more on the way out
+    sys.exit(status)
+
+
 def _run(name: str, options: dict[str, Any]) -> None:
     if "config" not in options:
         _command(name)(**options)
@@ -35,6 +51,8 @@ def _run(name: str, options: dict[str, Any]) -> None:
     from noterep.config import load_config
 
     config = load_config(options.pop("config"), options.pop("set"))
+    if not config.tracking.enabled:
+        stop_helper()
     from noterep.core.locations import is_within, output_folder
     from noterep.engine.choice import is_submitted
     from noterep.job import start_job

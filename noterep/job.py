@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from noterep.core import helper
 from noterep.core.progress import Reporter
 from noterep.core.settings import JobSettings
 from noterep.core.tracking import log_run
@@ -53,6 +54,13 @@ class Job(Generic[Settings]):
         self.finish_erasure(warehouse)
         return warehouse
 
+    @contextmanager
+    def engine_step(self, name: str) -> Iterator[Engine]:
+        """Shows the progress of a step that runs on the engine, and gives that. Starting it is a step of its own."""
+        engine = self.engine
+        with self.progress.step(name):
+            yield engine
+
     def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
         """Makes something the first time that this job asks for it, and gives that again afterwards."""
         if key not in self._made:
@@ -68,7 +76,8 @@ class Job(Generic[Settings]):
         config = self.config
 
         def log() -> None:
-            log_run(
+            helper.call(
+                log_run,
                 config.tracking,
                 config.warehouse,
                 name,

@@ -61,8 +61,8 @@ def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
         return 0
     if model:
         require_networks()
-    done, engine = state.has_read(READINGS, NOTES, inputs.settings), job.engine
-    with job.progress.step("Finding drugs and events"):
+    done = state.has_read(READINGS, NOTES, inputs.settings)
+    with job.engine_step("Finding drugs and events") as engine:
         is_new = (pc.field(RUN) > done) & pc.field("text").is_valid()
         notes = scan_current_notes(
             engine, warehouse, ["note_id", "patient_id", "note_time", "version", "text"], is_new

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from platformdirs import user_cache_path
 
+from noterep.core import helper
 from noterep.core.errors import InputError
 from noterep.core.locations import local_path
 from noterep.core.settings import Tracking
@@ -39,8 +40,12 @@ def check_tracking(tracking: Tracking, warehouse: str) -> None:
             "such as http://mlflow:5000 or sqlite:////data/mlflow.db."
         )
     elif uri.startswith(("http:", "https:")):
-        with _client(uri) as client:
-            client.get_experiment_by_name(tracking.experiment)
+        helper.call(_ask_server, uri, tracking.experiment)
+
+
+def _ask_server(uri: str, experiment: str) -> None:
+    with _client(uri) as client:
+        client.get_experiment_by_name(experiment)
 
 
 def log_run(

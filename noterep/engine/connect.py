@@ -43,7 +43,7 @@ class ConnectEngine(SparkEngine):
     @cached_property
     def cores(self) -> int:  # type: ignore[override]
         # A range that is told no number of partitions gets the cluster's default parallelism.
-        return self.session.range(1 << 16).select(F.max(F.spark_partition_id())).collect()[0][0] + 1
+        return self.session.range(1 << 16).select(F.spark_partition_id()).distinct().count()
 
     def reach(self, location: str) -> str:
         return for_hadoop(location)  # the server's own settings say how it reaches a store

@@ -76,9 +76,7 @@ def _of_spark(artifact: str) -> Path:
 @contextmanager
 def _fetched(wanted: str, *dependency: str) -> Iterator[Path]:
     """Downloads jars into a scratch folder beside their place, so that they can be moved there whole."""
-    advice = (
-        "Make a folder of them with `python -m noterep.engine.jars --s3 FOLDER`, and name it in NOTEREP_JARS."
-    )
+    advice = "Make a folder of them with `python -m noterep.jars --s3 FOLDER`, and name it in NOTEREP_JARS."
     if os.environ.get("NOTEREP_JARS"):
         raise InputError(f"Spark needs {wanted}, which are not in {_folder()}. {advice}")
     _folder().mkdir(parents=True, exist_ok=True)
@@ -94,7 +92,7 @@ def _fetched(wanted: str, *dependency: str) -> Iterator[Path]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        prog="python -m noterep.engine.jars", description="Fetch the jars that Spark lacks."
+        prog="python -m noterep.jars", description="Fetch the jars that Spark lacks."
     )
     parser.add_argument("--s3", action="store_true", help="Hadoop's connector too, which takes 650 MB")
     parser.add_argument("folder", nargs="?", type=Path, help="also copy them here, for NOTEREP_JARS")

@@ -61,10 +61,9 @@ def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
 
     described, curves = [], {}
     if plan.tasks:
-        engine = job.engine
         for name, description, matrix in features():
             described.append(Described(name, matrix.shape[1], description))
-            with job.progress.step(f"Evaluating {name}"):
+            with job.engine_step(f"Evaluating {name}") as engine:
                 curves[name] = learning_curve(engine, plan, matrix, config.evaluation.max_sparse_columns)
     results, comparisons = results_table(plan, curves), comparisons_table(plan, curves)
     return Findings(config.evaluation, plan, described, results, comparisons, relatedness, study.remarks)

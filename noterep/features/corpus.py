@@ -93,8 +93,8 @@ class TrainingCorpus:
         self, learner: Callable[[np.ndarray], Learner], max_notes: int, schedule: Schedule
     ) -> Trained:
         job, tokens = self._job, self._vocabulary.tokens
-        with self.step("Finding the rows' diagnoses"):
-            examples = make_examples(job.engine, self._join, self._network_rows, tokens, max_notes).keep()
+        with job.engine_step("Finding the rows' diagnoses") as engine:
+            examples = make_examples(engine, self._join, self._network_rows, tokens, max_notes).keep()
             total, counts = count_categories(examples)
         if not counts.any():
             raise InputError(
@@ -130,8 +130,7 @@ class TrainingCorpus:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         job, limits = self._job, self._job.config.vocabulary
-        job.engine  # noqa: B018 (so that starting it is no part of the step)
-        with self.step("Choosing the vocabulary"):
+        with job.engine_step("Choosing the vocabulary"):
             counts, total = count_tokens(self._notes, limits.min_notes, token_bytes(job.warehouse))
             vocabulary = choose_vocabulary(counts, total, limits, self.seed)
             stored = pa.table({"token": vocabulary.tokens, "n_notes": vocabulary.n_notes})

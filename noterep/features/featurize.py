@@ -66,8 +66,7 @@ def _featurize_cohort(job: Job[FeatureSettings], name: str, number: int) -> None
     if not state.is_stale(table, inputs := state.inputs(NOTES, COHORT)):
         return
     catch_up(job, version.annotator)
-    engine = job.engine
-    with job.progress.step(f"Featurizing {name}"):
+    with job.engine_step(f"Featurizing {name}") as engine:
         cohort, model = warehouse.read(COHORT, COHORT.schema.names), load_model(warehouse, name, number)
         warehouse.write(table, vectors_of(engine, join_of(warehouse, version), cohort, model), replace=True)
     state.record(table, inputs)

@@ -51,8 +51,8 @@ def update_latest(job: Job[FeatureSettings], name: str, number: int, as_of: date
     if not state.is_stale(table, inputs := state.inputs(NOTES, as_of=as_of)):
         return None
     catch_up(job, version.annotator)
-    engine, join = job.engine, join_of(warehouse, version)
-    with job.progress.step(f"Refreshing {name}"):
+    join = join_of(warehouse, version)
+    with job.engine_step(f"Refreshing {name}") as engine:
         changed, present = changed_and_present(engine, join, state.built_from.get(table), as_of)
         is_present, model = pc.is_in(changed, present), load_model(warehouse, name, number)
         patients, gone = changed.filter(is_present), changed.filter(pc.invert(is_present))

@@ -57,8 +57,7 @@ def arrival_time(last_refresh: datetime | None, as_of: datetime | None, backfill
 def prepare_delivery(job: Job[IngestSettings], pending: Pending, arrival: datetime | None) -> Store:
     """Reads and judges a delivery, refuses it if it looks broken, and gives the function that stores it."""
     name, source = pending.reader.kind.name, pending.reader.source
-    job.engine  # noqa: B018 (so that starting it is no part of the step)
-    with job.progress.step(f"Reading {name}"):
+    with job.engine_step(f"Reading {name}"):
         judged = judge(job, pending, job.warehouse, arrival)
         tally = Tally.of(name, judged.groups)
     tally.refuse_if_mostly_rejects(source.max_rejected_share)

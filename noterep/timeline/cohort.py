@@ -104,8 +104,7 @@ def _derive_cohort(job: Job[TimelineSettings]) -> None:
     if not warehouse.state.is_stale(COHORT, inputs):
         return
     date = None if rule is None or is_era else read_moment(rule, config.timezone, "cohort.index_time")
-    engine = job.engine
-    with job.progress.step("Finding index times"):
+    with job.engine_step("Finding index times") as engine:
         if date:
             rows = index_times.on_date(engine, warehouse, date)
         elif is_era:

@@ -197,7 +197,7 @@ def test_the_shipped_configs_are_valid_and_parts_may_be_names():
     for parts, message in [
         ("[glove_300, typo]", "typo is not one"),
         ("[glove_300, bow]", "kind bow cannot be a part"),
-        ("[both, mcemj]", "'concat'"),
+        ("[{kind: concat, parts: [{kind: lsa}, {kind: lda}]}, mcemj]", "kind concat cannot be a part"),
     ]:
         with pytest.raises(InputError, match=message):
             load_config(folder / "paper.yaml", [f"feature_sets.both={{kind: concat, parts: {parts}}}"])
