@@ -14,14 +14,15 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from noterep.stages.annotate import annotate
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from benchmarks.annotation import prose
 from benchmarks.harness import Comparison, Measurement, Options, measure, sample_memory
 from noterep.engine.session import spark_session
+from noterep.engine.spark import SparkEngine
 from noterep.ingest.blocks import read_table
+from noterep.text.annotate import annotate
 from noterep.text.annotator import Annotator
 
 _COPIES = 20
@@ -53,7 +54,7 @@ def run(options: Options) -> Iterator[Comparison]:
         pq.write_table(pa.table({"text": texts}), folder / f"{copy}.parquet")
     notes, count = spark.read.parquet(str(folder)), _COPIES * len(texts)
 
-    frames = [annotate(notes, Annotator.from_file(lexicon))]
+    frames = [_annotated(notes, Annotator.from_file(lexicon))]
     frames += [_spark_nlp(spark, notes, lexicon, options.scratch)] if has_peer else []
     ours, *peers = _best_times(frames)
     theirs = peers[0] if peers else None
@@ -64,6 +65,11 @@ def run(options: Options) -> Iterator[Comparison]:
     )
     if "large" in options.sizes:
         yield _huge_lexicon(notes, texts, options.scratch)
+
+
+def _annotated(notes: DataFrame, annotator: Annotator) -> DataFrame:
+    engine = SparkEngine(notes.sparkSession)
+    return engine.to_frame(annotate(engine.from_frame(notes), annotator))
 
 
 def _best_times(frames: list[DataFrame]) -> list[Measurement]:
@@ -108,7 +114,7 @@ def _huge_lexicon(notes: DataFrame, texts: pa.Array, scratch: Path) -> Compariso
     ready = time.perf_counter() - start
     sizes = [0]
     with sample_memory(on_sample=lambda: sizes.extend(_worker_sizes())):
-        (ours,) = _best_times([annotate(notes, annotator)])
+        (ours,) = _best_times([_annotated(notes, annotator)])
     remark = f"largest worker; ready in {ready:.0f} s, {len(annotator.dumps()) / 1e6:.0f} MB saved"
     return Comparison(
         "annotate",

@@ -1,4 +1,4 @@
-"""The learning-curve protocol on a warm session, beside the same protocol written with LogisticRegressionCV."""
+"""The learning-curve protocol on each engine, warm, beside the same protocol written with LogisticRegressionCV."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
-from noterep.stages.evaluate import learning_curve
 from scipy import sparse
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
@@ -17,16 +16,19 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.harness import Comparison, Options, hospital, measure
 from noterep.commands.run import run as run_job
 from noterep.core.threads import available_cores
+from noterep.engine.local import LocalEngine
 from noterep.engine.session import spark_session
+from noterep.engine.spark import SparkEngine
 from noterep.evaluation.logistic import GRID
 from noterep.evaluation.plan import Plan, Rows, Task, make_plan
+from noterep.evaluation.protocol import learning_curve
 from noterep.evaluation.standardized import Matrix
 from noterep.evaluation.study import make_study
 from noterep.evaluation.subsamples import Subsample
 from noterep.features.vectors import stack_vectors
+from noterep.features.versions import version_table
 from noterep.job import start_job
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import version_table
 
 NOTES = {"small": 30_000, "large": 250_000}
 SETTINGS = {
@@ -38,6 +40,7 @@ FEATURE_SETS = ["feature_sets={glove: {kind: glove}, bow: {kind: bow}}", "wareho
 
 def run(options: Options) -> Iterator[Comparison]:
     spark = spark_session()
+    engines = {"local": LocalEngine(), "Spark": SparkEngine(spark)}
     for size in options.sizes:
         config = hospital(options, NOTES[size], settings=[*FEATURE_SETS, SETTINGS[size]])
         with start_job(config, "run") as job:
@@ -51,19 +54,20 @@ def run(options: Options) -> Iterator[Comparison]:
             plan = make_plan(Rows(np.arange(len(rows)), train, test), labels, config.evaluation, config.seed)
             features = stack_vectors(rows["vector"])
 
-            ours = measure(partial(learning_curve, spark, plan, features, most), repeats=2)
             theirs = measure(partial(_with_scikit_learn, plan, features, most), repeats=1 + (size == "small"))
-            gaps = [ours.result[point].auroc.mean() - auroc for point, auroc in theirs.result.items()]
-            sizes = [size for _, size in ours.result]
-            yield Comparison(
-                "evaluation",
-                f"{name}, {features.shape[1]:,} columns, {len(sizes) * config.evaluation.repeats} fits "
-                f"at N = {min(sizes):,} to {max(sizes):,}",
-                ours,
-                "LogisticRegressionCV",
-                theirs,
-                f"mean AUROC differs by {np.mean(gaps):+.4f}, and by at most {np.abs(gaps).max():.4f} at one N",
-            )
+            for label, engine in engines.items():
+                ours = measure(partial(learning_curve, engine, plan, features, most), repeats=2)
+                gaps = [ours.result[point].auroc.mean() - auroc for point, auroc in theirs.result.items()]
+                sizes = [size for _, size in ours.result]
+                yield Comparison(
+                    f"evaluation, {label}",
+                    f"{name}, {features.shape[1]:,} columns, {len(sizes) * config.evaluation.repeats} fits "
+                    f"at N = {min(sizes):,} to {max(sizes):,}",
+                    ours,
+                    "LogisticRegressionCV",
+                    theirs,
+                    f"mean AUROC differs by {np.mean(gaps):+.4f}, and by at most {np.abs(gaps).max():.4f} at one N",
+                )
     spark.stop()
 
 

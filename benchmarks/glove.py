@@ -19,9 +19,8 @@ from noterep.core.threads import available_cores
 from noterep.core.tokens import distinct_sorted, look_up
 from noterep.features.cooccurrence import ORDERINGS, count_pairs, shuffle_notes
 from noterep.features.kinds.glove.trainer import train_glove
-from noterep.features.versions import read_vocabulary
+from noterep.features.versions import read_vocabulary, version_table
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import version_table
 
 TRAINING_NOTES = {"small": 10_000, "large": 100_000}
 DIM, WINDOW, ITERATIONS, TIMED_ITERATIONS = 300, 10, 25, 2

@@ -1,4 +1,4 @@
-"""One gzipped CSV of multi-line notes, in the shape of MIMIC's NOTEEVENTS: its memory, and how busy the cores are."""
+"""One gzipped CSV of multi-line notes, like MIMIC's NOTEEVENTS: Spark's memory, and its use of the cores."""
 
 import gzip
 import shutil
@@ -13,11 +13,11 @@ import pandas as pd
 import psutil
 
 from benchmarks.harness import Comparison, Measurement, Options, sample_memory
+from noterep.commands.annotate import annotate
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.threads import available_cores
 from noterep.job import Job, start_job
-from noterep.text.annotate import annotate
 
 GZIPPED_BYTES = {"small": 100_000_000, "large": 2_000_000_000}
 HEADER = b"ROW_ID,SUBJECT_ID,HADM_ID,CHARTDATE,CHARTTIME,STORETIME,CATEGORY,ISERROR,TEXT\n"
@@ -63,9 +63,11 @@ def write_noteevents(folder: Path, data: Path, gzipped_bytes: int) -> str:
 
 def measure_command(command: Callable[[Job], None], folder: Path, described: str) -> Iterator[Comparison]:
     notes = {"path": folder / "export", "format": "mimic3"}
-    config = Config.model_validate({"warehouse": folder / "warehouse", "sources": {"notes": notes}})
+    config = Config.model_validate(
+        {"warehouse": folder / "warehouse", "engine": "spark", "sources": {"notes": notes}}
+    )
     with start_job(config, command.__name__) as job:
-        tracker = job.spark.sparkContext.statusTracker()
+        tracker = job.engines.spark("This benchmark").context.statusTracker()
         steps, marks, step = [""], [], job.progress.step
 
         @contextmanager

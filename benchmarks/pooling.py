@@ -1,27 +1,32 @@
-"""The point-in-time join and pooling, beside the two ways to write them in plain Spark, on a warm session."""
+"""The point-in-time join and pooling on each engine, beside the two ways to write them in plain, warm Spark."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from noterep.stages import windows
-from noterep.warehouse.frames import read_frame, read_tokens, token_partitions
+import pyarrow as pa
 from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.ml.stat import Summarizer
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+import noterep
 from benchmarks.commands import ALL_NOTES
 from benchmarks.harness import Comparison, Measurement, Options, hospital, measure
 from noterep.commands.run import run as run_job
 from noterep.core.arrays import to_matrix
+from noterep.engine.dataset import Engine
+from noterep.engine.local import LocalEngine
 from noterep.engine.session import spark_session
-from noterep.engine.spark import to_arrow
+from noterep.engine.spark import SparkEngine
 from noterep.features.base import Representation
+from noterep.features.vectors import vectors_of
 from noterep.features.versions import load_model
 from noterep.job import start_job
+from noterep.timeline.join import Join
 from noterep.warehouse.reader import Warehouse
 
 NOTES = {"small": 10_000, "large": 100_000}
@@ -40,32 +45,41 @@ def run(options: Options) -> Iterator[Comparison]:
             run_job(job)
         warehouse = Warehouse(config.warehouse)
         model, lookback = load_model(warehouse, "glove", 1), config.cohort.lookback
-        rows = read_frame(warehouse, spark, "cohort").select("patient_id", "index_time")
-        notes = read_tokens(warehouse, spark, "given")
+        cohort, join = (
+            warehouse.read("cohort", ["patient_id", "index_time"]),
+            Join(warehouse, "given", lookback),
+        )
+        noterep.open(config.warehouse).register_views(spark)
+        rows, notes = spark.table("cohort").select("patient_id", "index_time"), spark.table("note_tokens")
         described = f"{notes.count():,} notes, {rows.count():,} rows"
 
-        ours = _time(
-            windows.featurize(rows, notes, model, lookback, token_partitions(warehouse, spark)), repeats=3
-        )
+        engines = {"local": LocalEngine(), "Spark": SparkEngine(spark)}
+        ours = {
+            label: _time(partial(_pooled, each, join, cohort, model), 3) for label, each in engines.items()
+        }
         seen = _seen_notes(rows, notes, lookback)
         for name, peer, repeats in (
             ("applyInPandas", _in_pandas, 3),
             ("explode, join, Summarizer", _with_summarizer, 1),
         ):
-            theirs = _time(peer(seen, model), repeats)
-            gap = np.abs(ours.result - theirs.result).max()
-            yield Comparison("pooling", described, ours, name, theirs, f"vectors agree to {gap:.0e}")
+            theirs = _time(partial(_collected, peer(seen, model)), repeats)
+            for label, timed in ours.items():
+                remark = f"vectors agree to {np.abs(timed.result - theirs.result).max():.0e}"
+                yield Comparison(f"pooling, {label}", described, timed, name, theirs, remark)
     spark.stop()
 
 
-def _time(vectors: DataFrame, repeats: int) -> Measurement:
-    def collect() -> np.ndarray:
-        # A fresh plan each time, or Spark would use the last one's shuffle again.
-        return to_matrix(
-            to_arrow(vectors.select("patient_id", "vector")).sort_by("patient_id")["vector"].drop_null()
-        )
+def _time(vectors: Callable[[], pa.Table], repeats: int) -> Measurement:
+    return measure(lambda: to_matrix(vectors().sort_by("patient_id")["vector"].drop_null()), repeats=repeats)
 
-    return measure(collect, repeats=repeats)
+
+def _pooled(engine: Engine, join: Join, cohort: pa.Table, model: Representation) -> pa.Table:
+    return vectors_of(engine, join, cohort, model).collect()
+
+
+def _collected(vectors: DataFrame) -> pa.Table:
+    # A fresh plan each time, or Spark would use the last one's shuffle again.
+    return SparkEngine(vectors.sparkSession).from_frame(vectors.select("patient_id", "vector")).collect()
 
 
 def _seen_notes(rows: DataFrame, notes: DataFrame, lookback: timedelta) -> DataFrame:

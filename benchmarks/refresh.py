@@ -1,10 +1,6 @@
-"""One night's `refresh` beside ingesting, annotating and featurizing every note afresh.
-
-Both are net of start-up: the time for a new process to start Spark and read one Delta table.
-"""
+"""One night's `refresh` beside ingesting, annotating and featurizing every note afresh, each as a whole process."""
 
 import shutil
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,11 +15,6 @@ NOTES = {"small": 100_000, "large": 1_000_000}
 # Fitting is not timed, so it is made as short as it can be. The vectors keep their size.
 SETTINGS = ("cohort={}", "feature_sets.glove={kind: glove, window: 1, iterations: 1}")
 _FITTING = ("Choosing the vocabulary", "Counting co-occurrences", "Training GloVe")
-_START_UP = """
-import sys
-from noterep.engine.session import spark_session
-spark_session({"spark.databricks.delta.snapshotPartitions": 1}).read.format("delta").load(sys.argv[1]).first()
-"""
 
 
 def run(options: Options) -> Iterator[Comparison]:
@@ -32,10 +23,7 @@ def run(options: Options) -> Iterator[Comparison]:
         for name in ("notes", "events"):
             shutil.rmtree(config.parent / name / "night", ignore_errors=True)
         built = time_command(options, noterep("run", config, [*SETTINGS, "tracking.enabled=false"]))
-        start_up = time_command(
-            options, [sys.executable, "-c", _START_UP, str(config.with_name("warehouse") / "cohort")]
-        ).whole
-        afresh = built.whole.seconds - sum(built.steps[name].seconds for name in _FITTING) - start_up.seconds
+        afresh = built.whole.seconds - sum(built.steps[name].seconds for name in _FITTING)
 
         def refresh(as_of: pd.Timestamp, config: Path = config) -> Measurement:
             return time_command(
@@ -49,19 +37,14 @@ def run(options: Options) -> Iterator[Comparison]:
         yield Comparison("first refresh", described, refresh(today))
         new_notes = _deliver_a_day(config.parent, today)
         night = refresh(today + pd.Timedelta(days=1))
-        net = replace(night, seconds=night.seconds - start_up.seconds)
-        remark = f"both net of start-up; the refresh took {night.seconds:.1f} s in all"
         yield Comparison(
             "refresh",
             f"{described}, {new_notes:,} new",
-            net,
+            night,
             "afresh",
             replace(built.whole, seconds=afresh),
-            remark,
         )
-        yield Comparison(
-            "refresh", f"{described}, none new", refresh(today + pd.Timedelta(days=2)), "start-up", start_up
-        )
+        yield Comparison("refresh", f"{described}, none new", refresh(today + pd.Timedelta(days=2)))
         glove = api.open(config.with_name("warehouse")).feature_set("glove")
         patient = glove.training_rows()["patient_id"][0]
         timed = measure(lambda glove=glove, patient=patient: glove.latest(patient), repeats=2)

@@ -45,7 +45,8 @@ def stop_helper() -> None:
 def call(function: Callable[..., None], *arguments: Any, **options: Any) -> None:
     """Runs a module's function in the helper if there is one, and else here. Either way, what it raises is raised."""
     if not _running:
-        return function(*arguments, **options)
+        function(*arguments, **options)
+        return
     (process,) = _running
     pickle.dump((function, arguments, options), process.stdin)
     process.stdin.flush()

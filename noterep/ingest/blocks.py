@@ -33,6 +33,7 @@ class Piece:
 
     path: str
     row_groups: tuple[int, ...] | None = None
+    least_bytes: int = 0  # what the file itself says that they take before compression
 
 
 def plan_pieces(path: str, columns: Columns, dialect: Dialect) -> list[Piece]:
@@ -43,7 +44,8 @@ def plan_pieces(path: str, columns: Columns, dialect: Dialect) -> list[Piece]:
             columns.locate(file.schema_arrow.names, path)
             groups = range(file.num_row_groups)
             step = max(1, _PIECE_BYTES * len(groups) // _unpacked_bytes(file))
-            return [Piece(path, tuple(groups[start : start + step])) for start in groups[::step]]
+            shares = [tuple(groups[start : start + step]) for start in groups[::step]]
+            return [Piece(path, share, _unpacked_bytes(file) // len(shares)) for share in shares]
         with open_text(path, dialect) as text:
             if format_of(path) == "delimited":
                 columns.locate(find_header(text, columns)[0], path)

@@ -124,7 +124,9 @@ def _plan_parts(reader: Reader, table: int, file: SourceFile, delivered: int = 0
     pieces = plan_pieces(file.path, columns, reader.source) if is_divisible else [Piece(file.path)]
     name = file.name if not file.is_table or reader.source.format else reader.kind.name
     size = _unpacked_bytes(file) // max(len(pieces), 1)
-    return [Part(table, name, piece, file.is_table, size, delivered) for piece in pieces]
+    return [
+        Part(table, name, piece, file.is_table, max(size, piece.least_bytes), delivered) for piece in pieces
+    ]
 
 
 def _unpacked_bytes(file: SourceFile) -> int:

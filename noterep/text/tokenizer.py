@@ -113,9 +113,8 @@ def _read_word(
     """Reads the word at a byte, and gives its hash, letters, shape, length in code points, and the byte after it."""
     word, letters, shape, length, previous = np.uint64(0), 0, 0, 0, ch.SYMBOL
     while at < stop:
-        if (
-            97 <= data[np.uint64(at)] <= 122
-        ):  # most of any note; unsigned spares the test for a negative index
+        # Small letters are most of any note. An unsigned index spares the test for a negative one.
+        if 97 <= data[np.uint64(at)] <= 122:
             word = word * WORD_BASE + np.uint64(data[np.uint64(at)])
             letters, length, at, shape, previous = (
                 letters + 1,

@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import time
 import venv
 from contextlib import ExitStack
 from pathlib import Path
@@ -60,11 +59,22 @@ SETTINGS = {
     "evaluation": {"sizes": [50], "repeats": 2, "feature_sets": ["glove"]},
     "tracking": {"enabled": False},
 }
-# As for large inputs, the executors do all the writing and featurizing.
+# Every step is divided among both workers, as for large inputs. The first task that counts GloVe's pairs tells where it
+# runs and then waits to be killed, so that a worker dies in mid-task however quick the machine is.
 SCRIPT = """
+import os, time
 from noterep.cli import main
-from noterep.commands import job, vectors
-job.MOST_BYTES_THROUGH_DRIVER = vectors.MOST_ROWS_ON_DRIVER = -1
+from noterep.engine import dataset
+from noterep.features import counting
+
+def count_pairs_or_hang(*arguments, count_pairs=counting.count_pairs):
+    try:
+        os.symlink(os.getcwd(), {doomed!r})
+    except FileExistsError:
+        return count_pairs(*arguments)
+    time.sleep(3600)
+
+dataset.LEAST_TASK_BYTES, counting.count_pairs = 1, count_pairs_or_hang
 print("Exits:", [*map(main, {commands})])
 """
 # Short jobs, for which Java's optimising compiler costs more than it saves.
@@ -195,15 +205,6 @@ def remove_environments(folder):
                 path.unlink()
 
 
-def is_in_a_long_task(worker):
-    before = executor_log(worker)
-    time.sleep(0.5)
-    started, finished = (
-        executor_log(worker).count(f"Executor: {word} task") for word in ("Running", "Finished")
-    )
-    return before.count("Executor: Running task") == started > finished
-
-
 @pytest.fixture(scope="module")
 def site(s3, spark, tmp_path_factory):
     """After each command, there and here. BERT and the GRU train on both workers; one then dies, in mid-task.
@@ -217,12 +218,14 @@ def site(s3, spark, tmp_path_factory):
         there = site.commands(site.driver / "config.yaml", ROOT)
         there.append(["ingest", there[0][-1], "--set", f"warehouse={site.driver}/unshared"])
         script = site.driver / "commands.py"
-        script.write_text(SCRIPT.format(commands=there))
+        doomed = folder / "doomed"
+        script.write_text(SCRIPT.format(commands=there, doomed=str(doomed)))
         with site.submit(script) as job:
-            wait_for(lambda: "gru: fitted" in job.log.read_text(), job, 900)
-            doomed = site.cluster.workers[1]
-            wait_for(lambda: is_in_a_long_task(doomed), job)
-            kill(doomed)
+            wait_for(doomed.is_symlink, job, 900)
+            (worker,) = (
+                each for each in site.cluster.workers if each.log.parent in doomed.readlink().parents
+            )
+            kill(worker)
             assert [*map(main, site.commands(site.local / "config.yaml", site.local))] == [0] * 4
             job.wait(900)
         site.log = job.log.read_text()
@@ -235,7 +238,7 @@ def test_the_vectors_are_those_of_local_mode_though_a_worker_was_killed(site):
     assert_same_frames(theirs.concept_vectors(), ours.concept_vectors())
     assert_close(theirs.features(), ours.features(), 1e-6)
     assert_close(theirs.latest(), ours.latest(), 1e-6)
-    assert site.log.index("Lost executor") < site.log.index("glove: fitted")
+    assert site.log.index("gru: fitted") < site.log.index("Lost executor") < site.log.index("glove: fitted")
     assert re.search(r"Starting task \d+\.1 in stage", site.log)
 
 

@@ -46,7 +46,9 @@ def test_spark_s_own_delta_reads_the_tables(fitted, spark, tmp_path):
     features = spark.read.format("delta").load(
         str(fitted.copy_to(tmp_path / "site").warehouse / "feature_sets/glove/v1/features")
     )
-    assert features.where("_run = 1 AND _bucket >= 0 AND size(vector) = 24").count() == 24
+    assert features.where("_run = 1 AND _bucket >= 0 AND size(vector) = 24").count() == len(
+        fitted.glove().features().dropna()
+    )
 
 
 @pytest.mark.slow
