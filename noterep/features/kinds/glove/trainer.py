@@ -18,12 +18,12 @@ from numba import njit
 from noterep.core.hashing import mix
 from noterep.core.threads import available_cores, map_in_threads
 from noterep.features.cooccurrence import BLOCK, Cells, count_unit, n_stripes
-from noterep.features.kinds.glove.simd import LANES, dot, swap_steps
 
 LEARNING_RATE = 0.05
 LIGHTEST_WEIGHT = 0.05
 # A cell is 32 bits: its place in its tile, and log(count) in steps of 1/2048 from -3.
 _LOG_STEPS, _LOG_FLOOR = 2048, -3
+_LANES = 64  # a vector's width is a multiple of this, so that its loops run in whole registers
 _SHARES_PER_THREAD = 8
 _CELLS_PER_SHARE = 4096  # below this, handing work to a thread costs more than doing it
 _BIAS, _BIAS_SQUARES, _VECTOR_SQUARES, _NORM = range(4)
@@ -101,8 +101,8 @@ def _drain(shares: Iterator[tuple[int, int]], work: tuple[Any, ...]) -> None:
 
 def _start(n_tokens: int, dim: int, random: np.random.Generator) -> Side:
     """Vectors are padded with zeros, which stay zero, and aligned to whole cache lines."""
-    width = -(-dim // LANES) * LANES
-    memory = np.zeros(n_tokens * width + LANES, np.float32)
+    width = -(-dim // _LANES) * _LANES
+    memory = np.zeros(n_tokens * width + _LANES, np.float32)
     vectors = memory[-memory.ctypes.data % 64 // 4 :][: n_tokens * width].reshape(n_tokens, width)
     vectors[:, :dim] = (random.random((n_tokens, dim), np.float32) - 0.5) / dim
     scalars = np.ones((n_tokens, 4), np.float32)
@@ -190,7 +190,7 @@ def _choose(
     return visits[:size]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _visit(
     cells: np.ndarray,
     weights: np.ndarray,
@@ -209,18 +209,18 @@ def _visit(
         cell = cells[np.uint64((turn >> 1) + (turn & 1) * half)]
         i, j = np.uint64(rows + (cell >> 24)), np.uint64(columns + (cell >> 16 & 255))
         log_count = np.float32(np.uint16(cell)) * np.float32(1 / _LOG_STEPS) + np.float32(_LOG_FLOOR)
-        product, left_norm, right_norm = (
-            dot(left, i, right, j),
-            left_scalars[i, _NORM],
-            right_scalars[j, _NORM],
-        )
+        word, other, product = left[i], right[j], np.float32(0)
+        for k in range(len(word)):
+            product += word[k] * other[k]
+        left_norm, right_norm = left_scalars[i, _NORM], right_scalars[j, _NORM]
         error = product + left_scalars[i, _BIAS] + right_scalars[j, _BIAS] - log_count
         gradient = weights[np.uint16(cell)] * error
         loss += np.float32(0.5) * gradient * error
         step = np.float32(LEARNING_RATE) * gradient
         left_step = _descend(left_scalars, i, gradient, step, right_norm * per_dimension)
         right_step = _descend(right_scalars, j, gradient, step, left_norm * per_dimension)
-        swap_steps(left, i, right, j, left_step, right_step)
+        for k in range(len(word)):
+            word[k], other[k] = word[k] - left_step * other[k], other[k] - right_step * word[k]
         # The squared lengths follow from the step, which is cheaper than measuring them.
         left_scalars[i, _NORM] += left_step * (left_step * right_norm - product - product)
         right_scalars[j, _NORM] += right_step * (right_step * left_norm - product - product)
