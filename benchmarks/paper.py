@@ -1,11 +1,13 @@
 """`run`, `refresh` and `evaluate` at the scale of Dubois et al., from annotated notes. It takes tens of minutes.
 
 The small size is the hospital's own config, whose rows see a year of notes. In the large one they see all of them.
+Each runs on the engine that the job chooses, and then on Spark.
 """
 
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,12 +23,12 @@ NEW_NOTES = 2_735  # on the night
 
 
 def run(options: Options) -> Iterator[Comparison]:
-    for size in options.sizes:
-        config, settings = fresh_hospital(options, NOTES), ALL_NOTES if size == "large" else ()
+    for size, engine in product(options.sizes, ("engine=auto", "engine=spark")):
+        config, settings = fresh_hospital(options, NOTES), [engine, *ALL_NOTES * (size == "large")]
         night = config.with_name("mentions") / "night.parquet"
         night.unlink(missing_ok=True)
         timed = time_command(options, noterep("run", config, settings))
-        corpus = re.findall(r"vocabulary: (.*)", timed.output)[0]
+        corpus = re.findall(r"vocabulary: (.*)", timed.output)[0] + f", {engine}"
         for step, measurement in timed.steps.items():
             yield Comparison(step, corpus, measurement)
         yield Comparison(
@@ -43,7 +45,7 @@ def run(options: Options) -> Iterator[Comparison]:
 
         # The hospital's own cohort, whose rows have a future to predict.
         evaluated = time_command(
-            options, noterep("evaluate", config, (), f"--out={config.with_name('results')}")
+            options, noterep("evaluate", config, [engine], f"--out={config.with_name('results')}")
         )
         for step, measurement in evaluated.steps.items():
             yield Comparison(step, corpus, measurement)

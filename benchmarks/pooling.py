@@ -74,7 +74,7 @@ def _time(vectors: Callable[[], pa.Table], repeats: int) -> Measurement:
 
 
 def _pooled(engine: Engine, join: Join, cohort: pa.Table, model: Representation) -> pa.Table:
-    return vectors_of(engine, join, cohort, model).collect()
+    return vectors_of(join, *join.sides(engine, cohort), model).collect()
 
 
 def _collected(vectors: DataFrame) -> pa.Table:

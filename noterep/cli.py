@@ -37,7 +37,9 @@ def console() -> None:
     # At its usual pace the collector takes a fifth of a small job, on the libraries' objects, which all stay.
     gc.set_threshold(50_000)
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when mlflow is imported
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin while the rest is imported
+    os.environ.setdefault(
+        "OPENBLAS_THREAD_TIMEOUT", "4"
+    )  # or its idle threads spin while the rest is imported
     is_tracked = sys.argv[1:2] and sys.argv[1] in _TRACKED
     with helper_importing("mlflow.store.tracking.sqlalchemy_store") if is_tracked else nullcontext():
         status = main()

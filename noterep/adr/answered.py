@@ -50,13 +50,13 @@ def _splits(warehouse: Warehouse, patients: list[str]) -> list[str]:
 def readings_of(
     job: Job[AdrSettings], reader: Reader, reviews: Sequence[Review], whose: str
 ) -> list[Reading]:
-    """Has the encoder read the cases, in one task for each of the engine's processes."""
+    """Has the encoder read the cases, in one task for each core."""
     engine, cases = job.engine, [review.case for review in reviews]
-    size = max(1, min(CASES_AT_ONCE, -(-len(cases) // engine.processes)))
+    size = max(1, min(CASES_AT_ONCE, -(-len(cases) // engine.cores)))
     batches = [cases[start : start + size] for start in range(0, len(cases), size)]
     with job.progress.step(f"Reading the notes of {whose} patients"):
         return [
             each
-            for readings in engine.run_each(Reader.read, reader, batches, engine.processes)
+            for readings in engine.run_each(Reader.read, reader, batches, engine.cores)
             for each in readings
         ]

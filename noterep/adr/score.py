@@ -27,6 +27,14 @@ _PAIRS = READINGS.schema.append(pa.field("text", pa.string()))
 _PAIRS_PER_TASK = 2000
 
 
+def expect_scoring(job: Job[AdrSettings]) -> None:
+    """Tells the job how much memory the notes that wait for the model would take in this process."""
+    warehouse = job.warehouse
+    if warehouse.state.adr:
+        done = warehouse.state.has_read(READINGS, NOTES, _reading_by(job)[1].settings)
+        job.engines.expect(warehouse.stored_bytes(NOTES, done))  # they unpack, and only some have a pair
+
+
 def update_worklist(job: Job[AdrSettings]) -> None:
     warehouse, settings, state = job.warehouse, job.config.adr_settings, job.warehouse.state
     if not state.last_prose:
@@ -50,13 +58,18 @@ def update_worklist(job: Job[AdrSettings]) -> None:
     )
 
 
+def _reading_by(job: Job[AdrSettings]) -> tuple[PairFinder, BuiltFrom]:
+    """Gives what finds the pairs, and what the readings would be built from now."""
+    state, model = job.warehouse.state, model_of(job.warehouse.state)
+    finder = job.once("pair finder", lambda: PairFinder(job.config.adr_settings, job.config.context))
+    settings = fingerprint(finder.fingerprint, model and model.run)
+    return finder, BuiltFrom(runs={"notes": state.last_prose}, settings=settings)
+
+
 def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
     """Finds the pairs in the notes that these lists and this model have not read, scores them, and counts them."""
     warehouse, state = job.warehouse, job.warehouse.state
-    finder = PairFinder(job.config.adr_settings, job.config.context)
-    inputs = BuiltFrom(
-        runs={"notes": state.last_prose}, settings=fingerprint(finder.fingerprint, model and model.run)
-    )
+    finder, inputs = _reading_by(job)
     if not state.is_stale(READINGS, inputs):
         return 0
     if model:
@@ -67,7 +80,7 @@ def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
         notes = scan_current_notes(
             engine, warehouse, ["note_id", "patient_id", "note_time", "version", "text"], is_new
         )
-        pairs = notes.map(lambda rows: with_pairs(rows, finder), _PAIRS).keep()
+        pairs = notes.map(lambda rows: with_pairs(rows, finder), _PAIRS if model else READINGS.schema).keep()
         count = pairs.count()
     with job.progress.step("Scoring"):
         if count and model:
@@ -81,10 +94,11 @@ def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
 
 def _assessed(pairs: Dataset, count: int, assessor: Assessor) -> Dataset:
     """Adds the models' answers. Few notes have a pair and each takes long, so they are first dealt out evenly."""
-    shared, processes = pairs.engine.share(assessor), pairs.engine.processes
-    # One process gets one task, since TensorFlow fills its cores.
-    waves = 1 if processes == 1 else math.ceil(count / (processes * _PAIRS_PER_TASK))
-    tasks, keys = min(count, processes * waves), ["note_id", "drug", "event"]
+    shared, cores = pairs.engine.share(assessor), pairs.engine.cores
+    tasks, keys = (
+        min(count, cores * math.ceil(count / (cores * _PAIRS_PER_TASK))),
+        ["note_id", "drug", "event"],
+    )
 
     def read(tables: Tables) -> Iterator[pa.Table]:
         return (shared.value.with_readings(some) for rows in tables for some in slices(rows, CASES_AT_ONCE))

@@ -1,13 +1,12 @@
 """The calls that give Spark DataFrames: the SQL views, and `at` for rows that are in Spark.
 
-A view is made of Spark's own operators, so that a query's filters and columns reach the files.
+A view is made of Spark's own operators, so that a query's filters and columns reach the files, and so that
+the executors need no noterep to read it.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
-import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
@@ -16,7 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from noterep.api.tables import public_tables
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
-from noterep.core.tokens import split_tokens
+from noterep.core.tokens import FLAGS
 from noterep.engine.choice import engine_on
 from noterep.engine.spark import SparkEngine, quoted
 from noterep.features.base import Representation
@@ -24,7 +23,7 @@ from noterep.features.latest import current_vectors, refreshed_as_of
 from noterep.features.vectors import vectors_of
 from noterep.features.versions import version_table
 from noterep.timeline.join import Join
-from noterep.timeline.rows import KEYS, read_keys
+from noterep.timeline.rows import COHORT, KEYS, read_keys
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
 from noterep.warehouse.tables import BUCKET, RUN
@@ -33,15 +32,21 @@ _AS_GIVEN = [f"_given_{name}" for name in KEYS]
 
 
 def vectors_at(cohort: DataFrame, join: Join, model: Representation) -> DataFrame:
-    """Adds `n_notes` and `vector`. The rows' distinct keys come to the driver, as a job's cohort does."""
-    engine = engine_on(cohort.sparkSession)
+    """Adds `n_notes` and `vector`. It is all one query, so that `current_timestamp()` is one time throughout."""
+    engine, timezone = engine_on(cohort.sparkSession), join.warehouse.state.timezone
     cohort = cohort.drop("n_notes", "vector").withColumns(
         {given: F.col(name) for given, name in zip(_AS_GIVEN, KEYS, strict=True)}
     )
-    asked = engine.from_frame(cohort.select(*_AS_GIVEN).distinct()).collect()
-    keys = read_keys(asked.columns, join.warehouse.state.timezone)
-    rows = with_columns(asked, **{name: keys[name] for name in KEYS})
-    vectors = engine.to_frame(vectors_of(engine, join, rows, model))
+
+    def with_keys(asked: pa.Table) -> pa.Table:
+        keys = read_keys(asked.columns, timezone)
+        return with_columns(asked, **{name: keys[name] for name in KEYS})
+
+    asked = engine.from_frame(cohort.select(*_AS_GIVEN).distinct())
+    rows = asked.map(with_keys, pa.schema([*asked.schema, *map(COHORT.schema.field, KEYS)]))
+    patients = F.broadcast(engine.to_frame(rows).select("patient_id"))
+    notes = engine.from_frame(engine.to_frame(join.notes(engine)).join(patients, "patient_id", "left_semi"))
+    vectors = engine.to_frame(vectors_of(join, rows, notes, model))
     return cohort.join(vectors.drop(*KEYS), _AS_GIVEN, "left").drop(*_AS_GIVEN)
 
 
@@ -58,7 +63,10 @@ def current_frames(warehouse: Warehouse, engine: SparkEngine) -> Iterator[tuple[
             tokens = _selected(warehouse, engine, public.given_tokens).withColumn(
                 "token", F.explode("tokens")
             )
-            given = tokens.withColumn("parts", _token_parts()("token")).select("*", "parts.*")
+            parts = {flag: F.col("token").contains(f":{flag}") for flag in FLAGS}
+            given = tokens.withColumns(
+                parts | {"concept_id": F.regexp_replace("token", f":({'|'.join(FLAGS)})", "")}
+            )
             rows = rows.unionByName(given, allowMissingColumns=True)
         yield name, rows.select(*map(quoted, public.columns))
     for name, stored in state.feature_sets.items():
@@ -99,11 +107,3 @@ def _published(warehouse: Warehouse, engine: SparkEngine, table: str) -> DataFra
         re.sub(r"([\[\]{}*?\\])", r"\\\1", root + file.removeprefix(warehouse.location)) for file in files
     )
     return spark.read.schema(schema).parquet(*paths).where(F.col(RUN).between(runs.since, runs.until))
-
-
-def _token_parts() -> Callable[..., Any]:
-    def split(tokens: pd.Series) -> pd.DataFrame:
-        return split_tokens(pa.array(tokens, pa.string())).to_pandas()
-
-    vectorized: Any = F.pandas_udf  # its type stubs lack this form
-    return vectorized(split, from_arrow_schema(split_tokens(pa.array([], pa.string())).schema))

@@ -21,8 +21,9 @@ def train(job: Job[Config]) -> None:
 
 
 def score(job: Job[Config]) -> None:
-    from noterep.adr.score import update_worklist
+    from noterep.adr.score import expect_scoring, update_worklist
 
+    expect_scoring(job)
     ingest(job)
     update_worklist(job)
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from noterep.adr.score import update_worklist
+from noterep.adr.score import expect_scoring, update_worklist
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.tracking import check_tracking
@@ -25,6 +25,8 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         require_fitted(job)
         expect_annotation(job)
         expect_vectors(job)
+    if config.adr:
+        expect_scoring(job)
     ingest(job, as_of=moment)
     state.as_of, state.last_refresh = max(moment, state.as_of or moment), moment
     catch_up_all(job)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from noterep.core.arrays import Column, joined, string_bytes
+from noterep.core.arrays import TIME, Column, joined, microseconds, string_bytes
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -45,3 +45,31 @@ def digest(rows: pa.Table, names: Sequence[str]) -> np.ndarray:
     """Hashes some columns of each row into one number."""
     keys = joined(rows, names).cast(pa.binary()).to_pylist()
     return np.frombuffer(b"".join(hashlib.sha256(key).digest()[:8] for key in keys), "<i8")
+
+
+class KeyFilter:
+    """Picks out the rows that agree with some others in key columns. Very rarely it lets another row through.
+
+    Arrow's `is_in` would build its table of all the keys again for every batch.
+    """
+
+    def __init__(self, keys: pa.Table) -> None:
+        self._columns = keys.column_names
+        self._hashes = np.unique(self._hashed(keys))
+
+    def __call__(self, rows: pa.Table) -> pa.Table:
+        if not len(self._hashes):
+            return rows[:0]
+        hashes = self._hashed(rows)
+        nearest = np.minimum(np.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
+        return rows.filter(self._hashes[nearest] == hashes)
+
+    def _hashed(self, rows: pa.Table) -> np.ndarray:
+        hashes = np.zeros(len(rows), np.uint64)
+        for column in rows.select(self._columns).columns:
+            hashes ^= (
+                microseconds(column).view(np.uint64)
+                if column.type == TIME
+                else hash_strings(column.fill_null(""))
+            )
+        return hashes

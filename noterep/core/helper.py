@@ -56,7 +56,8 @@ def call(function: Callable[..., None], *arguments: Any, **options: Any) -> None
 
 def _serve(modules: list[str]) -> None:
     gc.disable()  # importing makes objects that all stay
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that nothing a library prints is taken for an answer
     for module in modules:
         with suppress(ImportError):  # a call that needs it will say so
             import_module(module)

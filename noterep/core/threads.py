@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_this_thread = threading.local()
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -39,7 +40,8 @@ def map_in_threads(
 ) -> Iterator[Result]:
     """Gives the results in order. It runs at most a core's worth, or `ahead`, before them, so memory stays bounded."""
     cores = available_cores()
-    pool = ThreadPoolExecutor(cores)
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_this_thread, "abandoned", abandoned))
     try:
         running: deque[Future[Result]] = deque()
         for item in items:
@@ -49,7 +51,14 @@ def map_in_threads(
         while running:
             yield running.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """Ends a thread of `map_in_threads` whose result nobody waits for, after an interrupt or another's failure."""
+    if (abandoned := getattr(_this_thread, "abandoned", None)) and abandoned.is_set():
+        raise CancelledError
 
 
 _blas_lock, _blas_limits = threading.Lock(), list[Any]()

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import complete_groups, conform, sums_by, with_columns
 from noterep.core.hashing import hash_strings
+from noterep.core.threads import stop_if_abandoned
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -146,7 +147,6 @@ class Engine(ABC):
     """What a back end must do. Steps call the first few methods, and `Dataset` calls the rest."""
 
     cores: int  # how many tasks run at once
-    processes: int  # how many of them have a process of their own, as a network needs
 
     def partitions_for(self, size: float) -> int:
         """Tells how many tasks to divide so many bytes among: whole waves of them, unless each would have little."""
@@ -237,5 +237,7 @@ class Engine(ABC):
 
 
 def _then(first: Kernel | None, second: Kernel, schema: pa.Schema, tables: Tables) -> Tables:
-    results = second(iter(first(tables)) if first else tables)
-    return (conform(table, schema) for table in results if len(table))
+    for table in second(iter(first(tables)) if first else tables):
+        stop_if_abandoned()
+        if len(table):
+            yield conform(table, schema)

@@ -28,7 +28,7 @@ class _Held(Generic[Value]):
 
 class LocalEngine(Engine):
     def __init__(self) -> None:
-        self.cores, self.processes = available_cores(), 1
+        self.cores = available_cores()
         self._progress: tuple[int, int] | None = None
 
     def share(self, value: Value) -> _Held[Value]:
@@ -59,6 +59,7 @@ class LocalEngine(Engine):
 
     def release(self, source: Source) -> None:
         source.clear()
+        pa.default_memory_pool().release_unused()
 
     def collected(self, rows: Dataset) -> Iterable[pa.Table]:
         return chain.from_iterable(self._run(rows, list))
@@ -66,6 +67,7 @@ class LocalEngine(Engine):
     def _run(self, rows: Dataset, consume: Callable[[Tables], Result]) -> list[Result]:
         tasks = [(kernel, partition) for source, kernel in rows.branches for partition in source]
         results: list[Result] = []
+        pa.default_memory_pool().release_unused()  # what earlier steps freed, since NumPy cannot use Arrow's pool
         for result in map_in_threads(lambda task: consume(_through(*task)), tasks, ahead=len(tasks)):
             results.append(result)
             self._progress = len(results), len(tasks)

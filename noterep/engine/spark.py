@@ -83,10 +83,6 @@ class SparkEngine(Engine):
         return self.context.defaultParallelism  # it grows as executors join
 
     @property
-    def processes(self) -> int:  # type: ignore[override]
-        return self.cores
-
-    @property
     def runs_here(self) -> bool:
         """Whether the tasks run on the driver's own machine."""
         return is_local(self.context)

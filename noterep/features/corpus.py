@@ -123,7 +123,7 @@ class TrainingCorpus:
     @cached_property
     def _notes(self) -> Dataset:
         seen = self._join.map_windows(
-            self._job.engine, self.rows, lambda each: [each.seen_notes()], _SEEN_NOTES
+            *self._join.sides(self._job.engine, self.rows), lambda each: [each.seen_notes()], _SEEN_NOTES
         )
         return seen.keep()
 

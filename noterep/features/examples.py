@@ -12,7 +12,7 @@ from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.records import EVENTS
 from noterep.timeline import ccs
 from noterep.timeline.histories import to_nested
-from noterep.timeline.join import Join
+from noterep.timeline.join import Join, with_patients_of
 from noterep.timeline.labels import Timeline
 from noterep.timeline.windows import Windows
 
@@ -31,7 +31,10 @@ def make_examples(engine: Engine, join: Join, rows: pa.Table, tokens: pa.Array, 
     diagnoses = join.warehouse.scan(engine, EVENTS, EVENTS.schema.names, pc.field("kind") == "diagnosis")
     shared = engine.share(tokens)
     return join.map_windows(
-        engine, rows, lambda windows: coded_examples(windows, shared.value, max_notes), EXAMPLES, diagnoses
+        *join.sides(engine, rows),
+        lambda windows: coded_examples(windows, shared.value, max_notes),
+        EXAMPLES,
+        with_patients_of(rows, diagnoses),
     )
 
 

@@ -68,7 +68,8 @@ def _featurize_cohort(job: Job[FeatureSettings], name: str, number: int) -> None
     catch_up(job, version.annotator)
     with job.engine_step(f"Featurizing {name}") as engine:
         cohort, model = warehouse.read(COHORT, COHORT.schema.names), load_model(warehouse, name, number)
-        warehouse.write(table, vectors_of(engine, join_of(warehouse, version), cohort, model), replace=True)
+        join = join_of(warehouse, version)
+        warehouse.write(table, vectors_of(join, *join.sides(engine, cohort), model), replace=True)
     state.record(table, inputs)
     n_notes = warehouse.read(table, ["n_notes"])["n_notes"].to_numpy()
     job.counts[f"features.{name}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}

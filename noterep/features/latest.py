@@ -58,7 +58,7 @@ def update_latest(job: Job[FeatureSettings], name: str, number: int, as_of: date
         patients, gone = changed.filter(is_present), changed.filter(pc.invert(is_present))
         if len(patients) or not warehouse.has(table):
             rows = with_columns(pa.table({"patient_id": patients}), index_time=pa.scalar(as_of, TIME))
-            warehouse.write(table, vectors_of(engine, join, rows, model).select(COLUMNS))
+            warehouse.write(table, vectors_of(join, *join.sides(engine, rows), model).select(COLUMNS))
         if len(gone):
             warehouse.write(table, conform(pa.table({"patient_id": gone}), warehouse.schema(table)))
         if warehouse.count_rows(table) > 2 * len(present):

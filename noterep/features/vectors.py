@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from noterep.core.arrays import Column, as_array, offsets_of, to_lists, with_columns
-from noterep.engine.dataset import Dataset, Engine
+from noterep.engine.dataset import Dataset
 from noterep.features.base import Representation, most_notes
 from noterep.timeline.join import Join
 from noterep.timeline.windows import Windows
@@ -20,10 +20,10 @@ def vector_fields(model: Representation) -> list[pa.Field]:
     return [pa.field("n_notes", pa.int32()), pa.field("vector", _SPARSE if model.sparse else _DENSE)]
 
 
-def vectors_of(engine: Engine, join: Join, rows: pa.Table, model: Representation) -> Dataset:
+def vectors_of(join: Join, rows: Dataset, notes: Dataset, model: Representation) -> Dataset:
     """Gives the rows, in another order, with `n_notes` and `vector` added."""
-    shared, schema = engine.share(model), pa.schema([*rows.schema, *vector_fields(model)])
-    return join.map_windows(engine, rows, lambda windows: featurize(windows, shared.value), schema)
+    shared, schema = rows.engine.share(model), pa.schema([*rows.schema, *vector_fields(model)])
+    return join.map_windows(rows, notes, lambda windows: featurize(windows, shared.value), schema)
 
 
 def featurize(windows: Windows, model: Representation) -> Iterator[pa.Table]:

@@ -29,6 +29,7 @@ from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, RUN
 
 _BYTES_WITHOUT_TEXT = 100  # of a stored note or event
+_GROWTH_OF_EVENTS = 4  # their rows are short in a file, and as wide as any in memory
 _COPIES_IN_MEMORY = 3  # a shuffle holds its input beside its output, and the kernels need room
 
 
@@ -55,19 +56,18 @@ def judge(
         held = _held(job, warehouse, _table_of(pending))
         if not _meets_all_stored(pending):
             delivered = delivered.keep()
-            held = sharing_keys(
-                held, delivered, "note_id" if isinstance(source, NoteSource) else "patient_id"
-            )
+            keys = ["note_id"] if isinstance(source, NoteSource) else ["patient_id", "event_time"]
+            held = sharing_keys(held, delivered, *keys)
         rows = delivered.union(held.map(_as_held, delivered.schema))
     if isinstance(source, NoteSource):
         delivery = Delivery.of(source, run, arrival)
         rows = with_every_key(rows, "note_id").map_by_key(
             "note_id", lambda notes: _less_the_counted(resolve(notes, delivery)), rows.schema, size
         )
-        rows = by_patient(rows, size)
+        rows = by_patient(rows, size, or_else="row")
     else:
         snapshot = source.snapshot
-        rows = by_patient(rows, size).map_groups(
+        rows = by_patient(rows, size, or_else="row").map_groups(
             BUCKET, lambda events: [resolve_events(events, snapshot=snapshot)], rows.schema
         )
     rows = rows.keep()
@@ -84,7 +84,8 @@ def _meets_all_stored(pending: Pending) -> bool:
 
 def _size(pending: Pending, warehouse: Warehouse | None) -> int:
     stored = warehouse.count_rows(_table_of(pending)) if warehouse and _meets_all_stored(pending) else 0
-    return pending.unpacked_bytes + _BYTES_WITHOUT_TEXT * stored
+    growth = _GROWTH_OF_EVENTS if _table_of(pending) == EVENTS else 1
+    return growth * pending.unpacked_bytes + _BYTES_WITHOUT_TEXT * stored
 
 
 def _held(job: Job[IngestSettings], warehouse: Warehouse, table: str) -> Dataset:

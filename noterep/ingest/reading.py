@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from noterep.core import delta
 from noterep.core.arrays import as_array, mask, slices, with_columns
-from noterep.core.hashing import hash_strings
+from noterep.core.hashing import KeyFilter, hash_strings
 from noterep.engine.dataset import ROWS_AT_ONCE, Dataset, Tables
 from noterep.ingest.blocks import Block, drop_empty_rows
 from noterep.ingest.formats.reader import Part, Reader
@@ -43,10 +43,10 @@ def read_delivery(job: Job[IngestSettings], pending: Pending, erased: Erased, ru
     return rows.map(partial(_without_old_rejects, run=run))
 
 
-def sharing_keys(candidates: Dataset, delivered: Dataset, key: str) -> Dataset:
-    """Keeps the candidates whose key a small delivery has, so that the rest need not be shuffled."""
-    keys = candidates.engine.share(pc.unique(delivered.select([key]).collect()[key]).drop_null())
-    return candidates.map(lambda rows: rows.filter(pc.is_in(rows[key], keys.value)))
+def sharing_keys(candidates: Dataset, delivered: Dataset, *keys: str) -> Dataset:
+    """Drops the candidates whose keys a small delivery lacks, so that they need not be shuffled."""
+    wanted = candidates.engine.share(KeyFilter(delivered.select(keys).collect()))
+    return candidates.map(lambda rows: wanted.value(rows))
 
 
 def with_every_key(rows: Dataset, key: str) -> Dataset:

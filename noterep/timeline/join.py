@@ -9,16 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import run_offsets, with_columns
+from noterep.core.hashing import KeyFilter
 from noterep.core.tokens import SEPARATOR
 from noterep.engine.dataset import Dataset, Engine
 from noterep.engine.local import LocalEngine
-from noterep.ingest.records import GIVEN, NOTE_TOKENS, scan_versions
+from noterep.ingest.records import EVENTS, GIVEN, NOTE_TOKENS, scan_versions
 from noterep.timeline.windows import NOTE_COLUMNS, Windows
 from noterep.warehouse.data_files import by_patient
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, RUN, buckets_of, in_buckets_of
 
 _UNPACKING = 5  # about how much more room tokens take in memory than on the disk
+_EVENT_BYTES = 100
 _PATIENTS_AT_ONCE = 4096
 _MARKS = ("index_time", "note_id", "kind")  # the column that only rows, only notes and only events have
 
@@ -44,25 +46,31 @@ class Join:
 
     def map_windows(
         self,
-        engine: Engine,
-        rows: pa.Table,
+        rows: Dataset,
+        notes: Dataset,
         kernel: Callable[[Windows], Iterable[pa.Table]],
         schema: pa.Schema,
         events: Dataset | None = None,
     ) -> Dataset:
         """Gives the kernel some patients' rows and notes at a time, in the order in which patients are stored."""
-        sides = [engine.from_table(rows), self._notes_of(engine, rows), *([events] if events else [])]
+        sides = [rows, notes, *([events] if events else [])]
         columns, lookback = [side.schema.names for side in sides], self.lookback
 
         def run(mixed: pa.Table) -> Iterable[pa.Table]:
-            own_rows, notes, *own_events = (
+            own_rows, own_notes, *own_events = (
                 mixed.select(names).filter(mixed[mark].is_valid())
                 for names, mark in zip(columns, _MARKS, strict=False)
             )
-            return kernel(Windows(own_rows, notes, lookback, *own_events))
+            return kernel(Windows(own_rows, own_notes, lookback, *own_events))
 
-        mixed = by_patient(Dataset.union(*sides), token_bytes(self.warehouse), "index_time")
-        return mixed.map_groups("patient_id", run, schema)
+        size = token_bytes(self.warehouse) + (
+            _EVENT_BYTES * self.warehouse.count_rows(EVENTS) if events else 0
+        )
+        return by_patient(Dataset.union(*sides), size, "index_time").map_groups("patient_id", run, schema)
+
+    def sides(self, engine: Engine, rows: pa.Table) -> tuple[Dataset, Dataset]:
+        """Gives what `map_windows` takes, for rows that the driver has: the rows, and their patients' notes."""
+        return engine.from_table(rows), self.notes(engine, rows)
 
     def windows(self, rows: pa.Table) -> Iterator[Windows]:
         """Gives the driver a few thousand patients at a time, for a reader that may stop early or holds little."""
@@ -71,12 +79,11 @@ class Join:
         starts = run_offsets(rows["patient_id"])
         for start, end in pairwise([*starts[:-1:_PATIENTS_AT_ONCE], starts[-1]]):
             some = rows[start:end].drop_columns(BUCKET)
-            yield Windows(some, self._notes_of(LocalEngine(), some).collect(), self.lookback)
+            yield Windows(some, self.notes(LocalEngine(), some).collect(), self.lookback)
 
-    def _notes_of(self, engine: Engine, rows: pa.Table) -> Dataset:
-        """Reads the tokens of these rows' patients, with each note's as one string."""
-        patients = pc.unique(rows["patient_id"])
-        tokens = replaced = in_buckets_of(patients)
+    def notes(self, engine: Engine, rows: pa.Table | None = None) -> Dataset:
+        """Reads the note versions of these rows' patients, or else of everyone, with the tokens as one string."""
+        tokens = replaced = pc.scalar(True) if rows is None else in_buckets_of(rows["patient_id"])
         if self.run is not None:
             tokens, replaced = (
                 tokens & (pc.field("ingested") <= self.run),
@@ -86,14 +93,19 @@ class Join:
         notes = scan_versions(
             engine, self.warehouse, NOTE_TOKENS, stored, tokens & by_annotator(self.annotator), replaced
         )
-        wanted = engine.share(patients)
-
-        def joined(part: pa.Table) -> pa.Table:
-            part = part.filter(pc.is_in(part["patient_id"], wanted.value))
-            return with_columns(part, tokens=pc.binary_join(part["tokens"], SEPARATOR))
-
+        if rows is not None:
+            notes = with_patients_of(rows, notes)
         fields = [
             (name, pa.string() if name == "tokens" else notes.schema.field(name).type)
             for name in NOTE_COLUMNS
         ]
-        return notes.map(joined, pa.schema(fields))
+        return notes.map(
+            lambda part: with_columns(part, tokens=pc.binary_join(part["tokens"], SEPARATOR)),
+            pa.schema(fields),
+        )
+
+
+def with_patients_of(rows: pa.Table, records: Dataset) -> Dataset:
+    """Drops other patients' records before they are shuffled."""
+    wanted = records.engine.share(KeyFilter(rows.select(["patient_id"])))
+    return records.map(lambda part: wanted.value(part))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from noterep.core.arrays import conform, slices, with_columns
@@ -27,11 +28,16 @@ class Target:
     rows_of: Callable[[pa.Table], pa.Table]
 
 
-def by_patient(rows: Dataset, size: float, *then_by: str) -> Dataset:
-    """Gives each partition a range of buckets, in order. So in a file, each patient's rows lie together."""
+def by_patient(rows: Dataset, size: float, *then_by: str, or_else: str = "patient_id") -> Dataset:
+    """Gives each partition a range of buckets, in order. So in a file, each patient's rows lie together.
+
+    Rows without a patient are spread by the column `or_else`.
+    """
     partitions = min(rows.engine.partitions_for(size), BUCKETS)
     bucketed = rows.map(
-        lambda part: with_columns(part, **{BUCKET: buckets_of(part["patient_id"])}),
+        lambda part: with_columns(
+            part, **{BUCKET: buckets_of(pc.coalesce(part["patient_id"], part[or_else]))}
+        ),
         pa.unify_schemas([rows.schema, pa.schema({BUCKET: pa.int32()})]),
     )
     order = [BUCKET, "patient_id", *then_by]

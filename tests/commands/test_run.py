@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 from datetime import timedelta
 
 import numpy as np
@@ -65,6 +65,19 @@ def test_a_cohort_s_labels_may_change_and_it_may_be_a_delta_table(engine, site, 
     site.do("featurize")
     assert site.store.table("cohort")["sick"].sum() == 12
     assert [path for path in site.files_with(*PATIENTS) if "_delta_log" in path.parts] == []
+
+
+@pytest.mark.slow
+def test_notes_in_a_delta_table_with_spark_s_times_and_deleted_rows(engine, spark, tmp_path):
+    site, notes = Site(tmp_path).create(), [astuple(note)[:4] for note in first_notes()]
+    frame = spark.createDataFrame(notes, ["Note ID", "patient_id", "note_time", "text"]).coalesce(1)
+    options = {"delta.columnMapping.mode": "name", "delta.enableDeletionVectors": "true"}
+    frame.write.format("delta").options(**options).save(str(site.folder / "table"))
+    spark.sql(f"DELETE FROM delta.`{site.folder / 'table'}` WHERE `Note ID` = 'old0'")
+    site.do("ingest", sources="{notes: {path: table}}")
+    stored = site.store.table("notes", columns=["note_id", "patient_id", "note_time", "text"])
+    expected = [(name, patient, time.replace(tzinfo=None), text) for name, patient, time, text in notes[1:]]
+    assert sorted(stored.itertuples(index=False, name=None)) == sorted(expected)
 
 
 def test_a_second_run_writes_nothing_even_if_the_extract_was_copied_again(engine, site):
@@ -249,6 +262,8 @@ def test_at_takes_any_rows_from_pandas_or_spark(fitted, spark):
     ]
     instants = spark.createDataFrame([(PATIENTS[0], day(30))], "patient_id string, index_time timestamp")
     assert glove.at(instants).first().vector == glove.features()["vector"][3].tolist()
+    now = instants.selectExpr("patient_id", "current_timestamp() AS index_time")
+    assert glove.at(now).first().n_notes == 0  # and not null, as for a row that lost its key
     assert len(glove.at(rows[:0])) == 0
     with pytest.raises(noterep.InputError, match="1 rows have a missing or unreadable index_time"):
         glove.at(pd.DataFrame({"patient_id": ["a", 7], "index_time": ["2024-01-01", None]}))

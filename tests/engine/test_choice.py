@@ -66,7 +66,8 @@ def test_it_goes_by_what_it_was_given_and_then_by_size(
 
 
 def test_a_notebook_s_session_is_used(spark):
-    assert choosing().engine().session is spark
+    with ExitStack() as cleanup:
+        assert choice.EngineChoice(JobSettings(), Reporter(), cleanup).engine().session is spark
 
 
 def test_a_container_s_limit_counts(tmp_path, monkeypatch):

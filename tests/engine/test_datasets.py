@@ -1,6 +1,8 @@
 """Each operation of the seam, on each engine, beside plain Python."""
 
 import random
+import threading
+import time
 from collections import Counter, defaultdict
 
 import pyarrow as pa
@@ -8,8 +10,10 @@ import pyarrow.compute as pc
 import pytest
 
 from noterep.core.arrays import slices, with_columns
+from noterep.core.hashing import KeyFilter
 from noterep.engine import dataset, local
 from noterep.engine.choice import engine_on
+from tests.naive import day
 
 ROWS = pa.schema({"key": pa.string(), "value": pa.int64()})
 
@@ -98,3 +102,29 @@ def test_tasks_come_in_whole_waves_unless_each_would_have_little(megabytes, task
     engine = local.LocalEngine()
     engine.cores = 4
     assert engine.partitions_for(megabytes << 20) == tasks
+
+
+def test_one_task_s_failure_stops_the_others_between_tables():
+    engine, is_running, given = local.LocalEngine(), threading.Event(), []
+
+    def tables(item):
+        if item == "fails":
+            is_running.wait(5)
+            raise OSError
+        for _ in range(1000):
+            is_running.set()
+            given.append(time.sleep(0.01))
+            yield pa.table({"key": ["a"]})
+
+    with pytest.raises(OSError):
+        engine.map_items(["fails", "goes on"], tables, ROWS, tasks=2).collect()
+    assert len(given) < 1000
+
+
+def test_a_key_filter_keeps_the_rows_whose_keys_it_has():
+    rng = random.Random(0)
+    keys = [(rng.choice(["a", "b", "ab", None]), rng.choice([day(1), day(2), None])) for _ in range(60)]
+    rows = pa.Table.from_pylist([{"id": name, "time": moment} for name, moment in keys])
+    for count in (0, 1, 6):
+        kept = KeyFilter(rows[:count])(rows).to_pylist()
+        assert [tuple(row.values()) for row in kept] == [key for key in keys if key in keys[:count]]

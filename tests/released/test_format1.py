@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.hospital import Site
+from tests.naive import WORDS
 from tests.released.contents import contents
 
 
@@ -39,3 +40,15 @@ def test_it_opens_whole_and_takes_a_night(engine, released):
         shutil.copy(file, released.folder / file.stem / "night.csv")
     released.do("refresh", "--as-of", "2024-02-11")
     assert_reads_as_it_did(released, "after.json")
+
+
+def test_what_it_built_is_not_built_again_and_a_job_that_writes_migrates_it(released, capsys):
+    released.write(
+        "lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS[:8]]
+    )  # the first versions' own
+    released.do("status")
+    assert "format 1," in capsys.readouterr().out
+    released.do("run")
+    assert capsys.readouterr().err.startswith("Published run")  # with no step before it
+    released.do("status")
+    assert "format 2," in capsys.readouterr().out

@@ -1,6 +1,7 @@
 """A BERT that classifies `[CLS] first [SEP] second [SEP]`. TensorFlow is imported only to train or score."""
 
 import hashlib
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 Texts = Iterable[str] | Column
 Precision = Literal["auto", "float32", "bfloat16"]
 _ROW_BYTES = 2**21
+_scoring = threading.Lock()  # TensorFlow fills the cores itself, so a process's threads take turns
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,8 @@ class PairClassifier:
         """
         from noterep.nn.bert.scoring import resolved
 
-        return _scorer(self).probabilities(encoded.select(ENCODED.names), resolved(precision))
+        with _scoring:
+            return _scorer(self).probabilities(encoded.select(ENCODED.names), resolved(precision))
 
     def tables(self) -> dict[str, pa.Table]:
         """Gives all that `load` needs as tables, in rows small enough for any reader."""
