@@ -66,7 +66,7 @@ def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[
         our_counting,
         "vocab_count, cooccur",
         counting,
-        "ours starts from Delta, on a cold JVM",
+        "ours starts from Delta",
     )
     yield Comparison("GloVe", described, ours.steps["Training GloVe"], "glove", training, scaled)
     everything = Measurement(
@@ -74,7 +74,7 @@ def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[
         max(step.peak_bytes or 0 for step in (counting, shuffling, training)),
     )
     yield Comparison(
-        "fit", described, ours.whole, "all four tools", everything, "ours includes starting Spark, and MLflow"
+        "fit", described, ours.whole, "all four tools", everything, "ours is the whole process, with MLflow"
     )
 
 

@@ -37,9 +37,8 @@ def console() -> None:
     # At its usual pace the collector takes a fifth of a small job, on the libraries' objects, which all stay.
     gc.set_threshold(50_000)
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when mlflow is imported
-    os.environ.setdefault(
-        "OPENBLAS_THREAD_TIMEOUT", "4"
-    )  # or its idle threads spin while the rest is imported
+    # Or else its idle threads spin while the other libraries are imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     is_tracked = sys.argv[1:2] and sys.argv[1] in _TRACKED
     with helper_importing("mlflow.store.tracking.sqlalchemy_store") if is_tracked else nullcontext():
         status = main()
@@ -79,7 +78,7 @@ def _command(name: str) -> Callable[..., None]:
 
 
 def submit(command: str) -> None:
-    """The entry point of a script in `jobs/`."""
+    """Runs a command for its script in `jobs/`, with that script's arguments."""
     sys.exit(main([command, *sys.argv[1:]]))
 
 

@@ -19,12 +19,12 @@ def as_array(column: Column) -> pa.Array:
 
 
 def mask(column: Column) -> np.ndarray:
-    """Booleans, with null as false."""
+    """Gives booleans for NumPy, with null as false."""
     return as_array(column).fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def microseconds(times: Column) -> np.ndarray:
-    """Microseconds since 1970, with null as `NEVER`."""
+    """Gives times as microseconds since 1970, with null as `NEVER`."""
     return as_array(times).cast(TIME).cast(pa.int64()).fill_null(NEVER).to_numpy()
 
 
@@ -35,13 +35,13 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 
 
 def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions from each start to its end, one span after another, after the spans' offsets among them."""
+    """Lists the positions of each span, one span after another. It gives the spans' offsets among them first."""
     offsets = offsets_of(ends - starts)
     return offsets, np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
 
 
 def run_offsets(column: Column) -> np.ndarray:
-    """Where each run of equal values starts, and the end."""
+    """Finds where each run of equal values starts, and adds the end."""
     if len(column) == 0:
         return np.zeros(1, np.int64)
     changes = np.flatnonzero(mask(pc.not_equal(column[1:], column[:-1]))) + 1
@@ -49,7 +49,7 @@ def run_offsets(column: Column) -> np.ndarray:
 
 
 def string_bytes(strings: Column) -> tuple[np.ndarray, np.ndarray]:
-    """The offsets and UTF-8 bytes of strings, without a copy of the bytes."""
+    """Gives the offsets and UTF-8 bytes of strings, without a copy of the bytes."""
     array = as_array(strings).cast(pa.large_string())
     _, offsets, data = array.buffers()
     return (
@@ -59,7 +59,7 @@ def string_bytes(strings: Column) -> tuple[np.ndarray, np.ndarray]:
 
 
 def to_lists(matrix: np.ndarray, missing: np.ndarray | None = None) -> pa.ListArray:
-    """One list for each row of a matrix; null where `missing`."""
+    """Makes a list of each row of a matrix, or a null where `missing`."""
     if missing is None:
         missing = np.zeros(len(matrix), bool)
     offsets = offsets_of(np.where(missing, 0, matrix.shape[1])).astype(np.int32)
@@ -68,12 +68,12 @@ def to_lists(matrix: np.ndarray, missing: np.ndarray | None = None) -> pa.ListAr
 
 
 def to_matrix(lists: Column) -> np.ndarray:
-    """The inverse of `to_lists`, for at least one list and no nulls."""
+    """Undoes `to_lists`, for at least one list and no nulls."""
     return as_array(lists).flatten().to_numpy().reshape(len(lists), -1)
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The schema's columns in its order and types; null where the table lacks one."""
+    """Gives the schema's columns, in its order and types. One that the table lacks is null."""
     columns = [
         table[field.name].cast(field.type)
         if field.name in table.column_names
@@ -138,7 +138,7 @@ def joined(rows: pa.Table, names: Sequence[str]) -> Column:
 
 
 def in_utc(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Spark labels instants with its session's zone."""
+    """Labels instants with UTC, where Spark labels them with its session's zone."""
     zoned = [pa.types.is_timestamp(field.type) and field.type.tz for field in batch.schema]
     columns = [
         column.cast(TIME) if has_zone else column

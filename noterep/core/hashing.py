@@ -14,7 +14,7 @@ from noterep.core.arrays import TIME, Column, joined, microseconds, string_bytes
 
 @njit(cache=True, nogil=True, inline="always")
 def mix(value: Any) -> Any:
-    """SplitMix64: a uint64 whose every bit depends on every bit of `value`."""
+    """Scrambles a number by SplitMix64, into a uint64 whose every bit depends on every bit of it."""
     z = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -37,7 +37,7 @@ def hash_strings(strings: Column, seed: int = 0) -> np.ndarray:
 
 
 def fingerprint(*values: Any) -> str:
-    """A short name for JSON values."""
+    """Makes a short name for JSON values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 

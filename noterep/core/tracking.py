@@ -97,7 +97,7 @@ def log_run(
 
 
 def redact(value: Any) -> Any:
-    """A copy of a config without the values of Spark settings, or the user and query parts of URIs."""
+    """Copies a config without the values of Spark settings, or the user and query parts of URIs."""
     if isinstance(value, dict):
         return {
             key: HIDDEN if str(key).startswith(("spark.", "fs.")) else redact(item)
@@ -143,7 +143,7 @@ def _client(uri: str) -> Iterator["MlflowClient"]:
 
 
 def _open_local_store(folder: Path, experiment: str) -> tuple[str, str]:
-    """The tracking URI and artifact root of the warehouse's own store."""
+    """Makes the warehouse's own store ready, and gives its tracking URI and artifact root."""
     database, artifact_root = folder / "mlflow.db", (folder / "artifacts").as_uri()
     if not database.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -157,22 +157,22 @@ def _open_local_store(folder: Path, experiment: str) -> tuple[str, str]:
 
 
 def _create_database(database: Path) -> None:
-    """MLflow's migrations take seconds and cannot resume, so they run aside, once per MLflow version."""
+    """Copies an empty store. MLflow's migrations are slow and cannot resume, so they run aside, once a version."""
     template = user_cache_path("noterep") / f"mlflow-{version('mlflow')}.db"
     if template.exists():
-        _copy_whole(template, database)
+        _copy_atomically(template, database)
         return
     with tempfile.TemporaryDirectory() as scratch:
         empty = Path(scratch) / "empty.db"
         with _client(f"sqlite:///{empty}"), closing(sqlite3.connect(empty)) as connection, connection:
             connection.execute("DELETE FROM experiments")  # the default one names the current folder
-        _copy_whole(empty, database)
+        _copy_atomically(empty, database)
         with suppress(OSError):  # a read-only home only costs the next warehouse those seconds
             template.parent.mkdir(parents=True, exist_ok=True)
-            _copy_whole(empty, template)
+            _copy_atomically(empty, template)
 
 
-def _copy_whole(source: Path, target: Path) -> None:
+def _copy_atomically(source: Path, target: Path) -> None:
     partial = target.with_suffix(f".{os.getpid()}.partial")
     shutil.copyfile(source, partial)
     partial.replace(target)
@@ -187,5 +187,5 @@ def _flatten(config: dict, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _key(name: str) -> str:
-    """MLflow allows few characters in a key, and cohort columns may be named anything."""
+    """Spells a name in the few characters that MLflow allows, since a cohort's columns may be named anything."""
     return re.sub(r"[^\w. -]", "_", name).lstrip(".")[:250]

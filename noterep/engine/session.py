@@ -50,7 +50,7 @@ def _remote_session(given: dict[str, str]) -> SparkSession:
         import pyspark.sql.connect.session  # noqa: F401
     except ImportError:
         raise InputError(
-            "Spark Connect needs noterep's extra `connect`: pip install 'noterep[connect]'."
+            "Spark Connect needs noterep's extra `connect`. In a checkout of noterep, run `pip install '.[connect]'`."
         ) from None
     return SparkSession.builder.config(map=dict(given)).getOrCreate()
 
@@ -82,7 +82,7 @@ def _local_settings(on_this_machine: bool) -> dict[str, str]:
 
 
 def _submitted_session(given: dict[str, str]) -> SparkSession:
-    """Under spark-submit: keeps everything that it was told, and adds Delta where that left it out."""
+    """Starts the session under spark-submit. It keeps all that it was told, and adds Delta if that left it out."""
     SparkContext._ensure_initialized()
     submitted = dict(SparkConf().getAll())
     conf = _DELTA | given | submitted

@@ -146,7 +146,7 @@ class TrainingCorpus:
     def _count_cooccurrences(self, window: int) -> None:
         job, vocabulary = self._job, self._vocabulary
         size = vocabulary.n_notes.sum() * ORDERINGS * window * _BYTES_PER_PAIR
-        with self.step("Counting co-occurrences"):
+        with job.engine_step("Counting co-occurrences"):
             stripes = count_cooccurrences(self._notes, vocabulary.tokens, window, self.seed, size)
             job.warehouse.write(COOCCURRENCE, stripes, about_no_patient=True)
         if job.warehouse.dataset(COOCCURRENCE).count_rows(filter=pc.field(RUN) == job.warehouse.run) == 0:

@@ -15,7 +15,7 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """What has no record afterwards, a derived cohort and the worklist, is cheap to build again."""
+    """Derives each `BuiltFrom`. A cohort from a rule and the worklist get none, and are cheap to build again."""
 
     def last_written(table: str) -> int:
         return state["tables"].get(table, {}).get("until", 0)

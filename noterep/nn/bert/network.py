@@ -16,7 +16,7 @@ Tensor = Any
 
 
 def in_precision(weights: Mapping[str, Tensor], dtype: str) -> dict[str, Tensor]:
-    """Only the encoder's dense layers and attention, which are nearly all of the work, leave float32."""
+    """Casts the encoder's dense layers and attention, which are nearly all of the work. The rest stay in float32."""
     return {
         name: ops.cast(
             values, dtype if name.startswith("encoder.") and "LayerNorm" not in name else "float32"
@@ -65,7 +65,7 @@ class Network:
         return self._add(f"{name}.output", hidden, inner)
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, present: Tensor) -> Tensor:
-        """Takes (pairs, tokens, width), and gives a row for each query."""
+        """Computes attention over arrays of (pairs, tokens, width), and gives a row for each query."""
         width, heads = self.architecture.hidden_size, self.architecture.num_attention_heads
         queries, keys, values = (
             ops.transpose(ops.reshape(each, (ops.shape(present)[0], -1, heads, width // heads)), (0, 2, 1, 3))
@@ -101,7 +101,7 @@ class Network:
 
 @ops.custom_gradient
 def _gelu_for_training(values: Tensor) -> tuple[Tensor, Callable[..., Tensor]]:
-    """The library's cannot be fused under a gradient, and then takes a third of a step in bfloat16."""
+    """Computes GELU with its gradient written out. With the library's, a step in bfloat16 takes a sixth longer."""
     below = ops.cast(0.5 + 0.5 * ops.erf(ops.cast(values, "float32") * math.sqrt(0.5)), values.dtype)
 
     def gradient(upstream: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ def train_glove(
     threads: int | None = None,
     on_iteration: Callable[[], None] = lambda: None,
 ) -> Trained:
-    """`stripes` gives each stripe's number and packed cells, in any order."""
+    """Fits a vector for each token. `stripes` gives each stripe's number and packed cells, in any order."""
     random = np.random.default_rng(seed)
     words, contexts = _start(n_tokens, dim, random), _start(n_tokens, dim, random)
     weights, chances = _weigh(x_max, alpha)
@@ -100,7 +100,7 @@ def _drain(shares: Iterator[tuple[int, int]], work: tuple[Any, ...]) -> None:
 
 
 def _start(n_tokens: int, dim: int, random: np.random.Generator) -> Side:
-    """Vectors are padded with zeros, which stay zero, and aligned to whole cache lines."""
+    """Draws the first vectors. They are padded with zeros, which stay zero, and aligned to cache lines."""
     width = -(-dim // _LANES) * _LANES
     memory = np.zeros(n_tokens * width + _LANES, np.float32)
     vectors = memory[-memory.ctypes.data % 64 // 4 :][: n_tokens * width].reshape(n_tokens, width)
@@ -112,7 +112,7 @@ def _start(n_tokens: int, dim: int, random: np.random.Generator) -> Side:
 
 
 def _weigh(x_max: float, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each log count: the weight of a visit, and the chance of one in 65,536ths."""
+    """Tabulates, for each log count, the weight of a visit, and the chance of one in 65,536ths."""
     counts = np.exp(np.arange(1 << 16) / _LOG_STEPS + _LOG_FLOOR)
     weights = np.minimum(counts / x_max, 1) ** alpha
     chances = np.ceil(np.minimum(weights / LIGHTEST_WEIGHT, 1) * 65536)
@@ -122,7 +122,7 @@ def _weigh(x_max: float, alpha: float) -> tuple[np.ndarray, np.ndarray]:
 def _spill(
     stripes: Iterable[tuple[int, bytes]], blocks: int, unit: int, scratch: IO[bytes]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cells, mapped from the scratch file, and where each stripe's tiles start in it."""
+    """Writes the cells to the scratch file, and gives them as mapped from it, with where each tile starts."""
 
     def shrink(stripe: tuple[int, bytes]) -> tuple[int, np.ndarray, np.ndarray]:
         keys, counts = Cells.unpack(stripe[1])
@@ -138,7 +138,7 @@ def _spill(
 
 
 def _share_out(starts: np.ndarray, most: int) -> list[tuple[int, int]]:
-    """Ranges of a stripe's tiles with about equal numbers of cells."""
+    """Divides a stripe's tiles into ranges with about equal numbers of cells."""
     parts = int(np.clip((starts[-1] - starts[0]) // _CELLS_PER_SHARE, 1, most))
     middles = (starts[:-1] + starts[1:]) / 2
     cuts = np.searchsorted(middles, np.linspace(starts[0], starts[-1], parts + 1)[1:-1]).tolist()
@@ -180,7 +180,7 @@ def _train_tiles(
 def _choose(
     tile: np.ndarray, chances: np.ndarray, iteration: int, salt: int, visits: np.ndarray
 ) -> np.ndarray:
-    """This iteration's cells. A light cell's visits are evenly spaced, from a random start."""
+    """Picks this iteration's cells. A light cell's visits are evenly spaced, from a random start."""
     size = np.uint64(0)
     for cell in tile:
         chance = chances[np.uint16(cell)]
