@@ -1,6 +1,6 @@
 """The engine for what fits in memory: a thread for each core, in this process. It never spills and never plans."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -45,9 +45,11 @@ class LocalEngine(Engine):
         return [[pa.table({"id": ids})].copy for ids in np.array_split(np.arange(count), partitions)]
 
     def shuffled(self, rows: Dataset, partitions: int, order: Sequence[str]) -> Source:
-        split = self._run(rows, lambda tables: [_split(table, partitions) for table in tables])
-        pieces = list(chain.from_iterable(split))
-        return [partial(_in_order, [each[number] for each in pieces], order) for number in range(partitions)]
+        pieces: list[list[pa.Table]] = [[] for _ in range(partitions)]
+        for split in self._run(rows, lambda tables: [piece for table in tables for piece in _split(table)]):
+            for number, piece in split:
+                pieces[number].append(piece)
+        return [partial(_in_order, own, order) for own in pieces]
 
     def selected(self, source: Source, columns: Sequence[str]) -> Source:
         return [
@@ -80,15 +82,14 @@ def _through(kernel: Kernel | None, partition: Partition) -> Tables:
     return iter(kernel(tables)) if kernel else tables
 
 
-def _split(rows: pa.Table, partitions: int) -> list[pa.Table]:
+def _split(rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+    """Cuts a table into a piece for each partition that it has rows for."""
     numbers, rows = rows[PARTITION].to_numpy(), rows.drop_columns(PARTITION)
-    if partitions == 1:
-        return [rows]
-    rows, starts = (
-        rows.take(np.argsort(numbers, kind="stable")),
-        offsets_of(np.bincount(numbers, None, partitions)),
-    )
-    return [rows[starts[number] : starts[number + 1]] for number in range(partitions)]
+    if (np.diff(numbers) < 0).any():
+        rows = rows.take(np.argsort(numbers, kind="stable"))
+    present, counts = np.unique(numbers, return_counts=True)
+    for number, start, count in zip(present, offsets_of(counts), counts, strict=False):
+        yield number, rows.slice(start, count)
 
 
 def _in_order(pieces: list[pa.Table], order: Sequence[str]) -> Iterable[pa.Table]:
