@@ -105,7 +105,9 @@ def _parser() -> argparse.ArgumentParser:
         add("ingest", "store what is new in the sources"),
     ):
         command.add_argument(
-            "--backfill", action="store_true", help="load history: undated rows correct the stored notes"
+            "--backfill",
+            action="store_true",
+            help="take the newest delivery as history, even if it is stored",
         )
     add("annotate", "find the concepts in notes that have not been annotated")
     add("fit", "make a new version of each feature set")
@@ -143,6 +145,18 @@ def _parser() -> argparse.ArgumentParser:
     command = add("promote", "put a version of a feature set to use")
     command.add_argument("name", metavar="NAME")
     command.add_argument("version", type=int, metavar="VERSION")
+    command = add("reload", "read the sources again under today's settings, in place of what they stored")
+    command.add_argument(
+        "sources", nargs="*", metavar="SOURCE", help="notes, mentions or events; all by default"
+    )
+    command.add_argument(
+        "--force", action="store_true", help="even if records whose files are gone would be lost"
+    )
+    command = add("undo", "take back what was delivered from a run on")
+    command.add_argument("run", type=int, metavar="RUN", help="its number, as `status` shows it")
+    command = add("drop", "retire a feature set or one version, and all that only it needs")
+    command.add_argument("name", metavar="NAME")
+    command.add_argument("version", type=int, nargs="?", metavar="VERSION")
     command = add("erase", "remove patients from the warehouse for good")
     command.add_argument("--patients", required=True, metavar="FILE", help="one id a line")
     command = add("synth", "write a synthetic hospital and its config", config=False)

@@ -12,6 +12,7 @@ from noterep.core.settings import JobSettings
 from noterep.core.tracking import log_run
 from noterep.engine.choice import EngineChoice
 from noterep.engine.dataset import Engine
+from noterep.warehouse.migrating import migrate
 from noterep.warehouse.purge import purge
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.upkeep import compact, sweep
@@ -51,6 +52,7 @@ class Job(Generic[Settings]):
         warehouse = self._cleanup.enter_context(open_writer(self.config.warehouse))
         self._first_run = warehouse.run
         sweep(warehouse)
+        migrate(warehouse)
         self.finish_erasure(warehouse)
         return warehouse
 

@@ -16,7 +16,7 @@ import pytest
 import noterep
 from noterep.core.arrays import NEVER, TIME
 from noterep.engine.jars import delta_jars
-from noterep.timeline import ccs
+from noterep.ingest import ccs
 from noterep.timeline.labels import Timeline
 from noterep.timeline.windows import Windows
 from tests.hospital import Site

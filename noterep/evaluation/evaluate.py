@@ -20,7 +20,6 @@ from noterep.evaluation.settings import EvaluationSettings
 from noterep.evaluation.standardized import Matrix
 from noterep.evaluation.study import make_study
 from noterep.features.kinds import Spec, read_spec
-from noterep.ingest.records import EVENTS
 from noterep.job import Job
 from noterep.warehouse.reader import Warehouse
 
@@ -41,7 +40,7 @@ def evaluate_promoted(job: Job[EvaluationSettings], names: list[str], out: Path)
 
 def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
     config = job.config
-    study = make_study(config, promoted.cohort, promoted.label_columns, promoted.warehouse.read(EVENTS))
+    study = make_study(config, promoted.cohort, promoted.label_columns, promoted.warehouse)
     relatedness = _relatedness(job, promoted)
     plan = make_plan(promoted.rows(), study.labels, config.evaluation, config.seed)
     plan.skipped += study.skipped

@@ -16,7 +16,6 @@ from noterep.evaluation.settings import EvaluationSettings
 from noterep.evaluation.study import make_study
 from noterep.features.exports import MEDS_SPLITS, as_arrays, subject_ids, wall_clock, write_word2vec
 from noterep.features.versions import version_table
-from noterep.ingest.records import EVENTS
 from noterep.job import Job
 from noterep.timeline.rows import BY_KEYS, COHORT
 from noterep.warehouse.reader import open_published
@@ -79,7 +78,7 @@ def _write_features(
 
 def _labels(job: Job[EvaluationSettings], promoted: Promoted) -> pa.Table:
     """Gives the cohort with a column for each task that `evaluate` would take, null where the outcome is unknown."""
-    study = make_study(job.config, promoted.cohort, promoted.label_columns, promoted.warehouse.read(EVENTS))
+    study = make_study(job.config, promoted.cohort, promoted.label_columns, promoted.warehouse)
     if taken := {"n_notes", "vector"} & set(study.labels):
         raise InputError(
             f"The cohort has a label named {taken.pop()}, as the features have a column. Rename it."

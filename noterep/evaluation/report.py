@@ -10,7 +10,7 @@ from noterep.evaluation import charts
 from noterep.evaluation.findings import Findings
 from noterep.evaluation.relatedness import NEIGHBOURS
 from noterep.evaluation.results import ALL_TASKS, BASELINES
-from noterep.timeline import ccs
+from noterep.ingest import ccs
 from noterep.timeline.labels import ccs_number
 
 _TITLES = {"mortality": "Mortality", "admission": "Inpatient admission", "er_visit": "ER visit"}

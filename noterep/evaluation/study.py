@@ -13,8 +13,10 @@ from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
 from noterep.evaluation.plan import Skipped
 from noterep.evaluation.settings import EvaluationSettings
+from noterep.ingest.records import EVENTS
 from noterep.ingest.times import TimeReader, read_moment
 from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
+from noterep.warehouse.reader import Warehouse
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Study:
 
 
 def make_study(
-    config: EvaluationSettings, cohort: pa.Table, label_columns: Sequence[str], events: pa.Table
+    config: EvaluationSettings, cohort: pa.Table, label_columns: Sequence[str], warehouse: Warehouse
 ) -> Study:
     """Works out each task's labels and the baseline `prior_codes`, with remarks on them.
 
@@ -39,6 +41,7 @@ def make_study(
             f"evaluation.tasks: there is no task {', '.join(unknown)}. The tasks are mortality, admission, er_visit, "
             f"ccs_N for a CCS category N, and the cohort's label columns ({', '.join(label_columns) or 'none'})."
         )
+    events = warehouse.read(EVENTS)
     timeline = Timeline(cohort, events, config.timezone)
     labels = {task: Labels.from_column(cohort[task]) for task in tasks if task in label_columns}
     skipped, remarks = [], [_about_codes(timeline.code_counts())]

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from noterep.core.arrays import as_array, microseconds
 from noterep.core.hashing import hash_strings
 from noterep.engine.dataset import Dataset, Engine
+from noterep.ingest import ccs
 from noterep.ingest.records import EVENTS
-from noterep.timeline import ccs
 from noterep.timeline.histories import to_nested
 from noterep.timeline.join import Join, with_patients_of
 from noterep.timeline.labels import Timeline

@@ -34,6 +34,7 @@ class Piece:
     path: str
     row_groups: tuple[int, ...] | None = None
     least_bytes: int = 0  # what the file itself says that they take before compression
+    until_byte: int | None = None  # of a text file that is not zipped, to read it as it was before it grew
 
 
 def plan_pieces(path: str, columns: Columns, dialect: Dialect) -> list[Piece]:
@@ -98,16 +99,16 @@ def _read(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
     if format_of(piece.path) == "parquet":
         yield from _read_parquet(piece, columns)
         return
-    with open_text(piece.path, dialect) as text:
+    with open_text(piece.path, dialect, piece.until_byte) as text:
         if format_of(piece.path) == "delimited":
             yield from read_delimited(text, piece.path, columns, dialect.quoted)
         else:
             yield from _read_json_lines(text, piece.path, columns)
 
 
-def open_text(path: str, dialect: Dialect) -> IO[str]:
+def open_text(path: str, dialect: Dialect, until_byte: int | None = None) -> IO[str]:
     encoding = "utf-8-sig" if codecs.lookup(dialect.encoding).name == "utf-8" else dialect.encoding
-    return io.TextIOWrapper(open_input(path), encoding=encoding, newline="")
+    return io.TextIOWrapper(open_input(path, until_byte), encoding=encoding, newline="")
 
 
 def _open_parquet(path: str) -> pq.ParquetFile:

@@ -10,9 +10,10 @@ from noterep.core.arrays import TIME, conform, mask, with_columns
 from noterep.core.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
 from noterep.ingest.checking import Checker, rejects, with_defaults
 from noterep.ingest.columns import Columns
+from noterep.ingest.markup import column_text
 from noterep.ingest.outcomes import OUTCOME_FIELDS
 from noterep.ingest.times import is_date
-from noterep.ingest.values import as_text, is_blank, read_choice, unless
+from noterep.ingest.values import as_text, is_blank, read_choice, read_numbers, unless
 
 NOTE_ROWS = pa.schema(
     [
@@ -42,6 +43,15 @@ EVENT_ROWS = pa.schema(
         ("kind", pa.string()),
         ("code_system", pa.string()),
         ("code", pa.string()),
+        ("event_id", pa.string()),
+        ("encounter_id", pa.string()),
+        ("value", pa.float64()),
+        ("value_text", pa.string()),
+        ("flag", pa.string()),
+        ("stated_time", TIME),
+        ("earliest", TIME),
+        ("edited_time", TIME),
+        ("deleted", pa.bool_()),
         ("is_repeat", pa.bool_()),  # whether an earlier row of the delivery has the same event
         ("delivered", pa.int64()),
         *OUTCOME_FIELDS,
@@ -49,7 +59,13 @@ EVENT_ROWS = pa.schema(
 )
 UNMAPPED = "diagnoses are in a code system that cannot be mapped to CCS"
 _CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
-_EVENT_KINDS = {"death": "death", "admission": "admission", "ervisit": "er_visit", "diagnosis": "diagnosis"}
+_CODED = ("diagnosis", "drug", "procedure", "lab", "sex")
+_TIMELESS = ("death", "sex")  # a source may know that a patient is dead, and not when
+_EVENT_KINDS = {
+    kind.replace("_", ""): kind for kind in ("admission", "discharge", "er_visit", "birth", "death", *_CODED)
+}
+_SEXES = {word: sex for sex in ("female", "male") for word in (sex, sex[0])}
+_FLAGS = {word: flag for flag in ("high", "low") for word in (flag, flag[0], 2 * flag[0])}
 
 
 @dataclass(frozen=True)
@@ -105,7 +121,8 @@ def _note_keys(checker: Checker) -> dict[str, pa.Array]:
 
 
 def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
-    keys, text, deleted = _note_keys(checker), checker.as_given("text"), checker.flag("deleted")
+    keys, deleted = _note_keys(checker), checker.flag("deleted")
+    text = column_text(checker, checker.as_given("text"))
     checker.reject(mask(pc.and_not(is_blank(text), deleted)), "missing text")
     return checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
 
@@ -120,26 +137,37 @@ def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:
 
 def _check_events(checker: Checker) -> tuple[pa.Table, pa.Table]:
     patients, times = _patients(checker), checker.time("event_time")
-    # Only a hospital's format can say that a patient is dead and not when.
-    checker.reject(mask(pc.and_not(times.is_null(), checker.flag("undated"))), "missing event_time")
     kinds = checker.read("kind", lambda words: read_choice(words, _EVENT_KINDS), required=True)
+    checker.reject(mask(times.is_null()) & ~mask(pc.is_in(kinds, pa.array(_TIMELESS))), "missing event_time")
     systems = checker.read(
         "code_system", lambda names: pc.coalesce(read_choice(names, _CODE_SYSTEMS), as_text(names))
     )
-    codes = checker.read("code")
-    checker.reject(mask(pc.and_(pc.equal(kinds, "diagnosis"), codes.is_null())), "missing code")
+    codes, written, is_sex = checker.read("code"), as_text(checker.read("value")), pc.equal(kinds, "sex")
+    if pc.any(is_sex).as_py():  # which people write in either column
+        sexes = pc.coalesce(codes, written)
+        codes = pc.if_else(is_sex, pc.coalesce(read_choice(sexes, _SEXES), pc.utf8_lower(sexes)), codes)
+        written = pc.if_else(is_sex, None, written)
+    checker.reject(mask(pc.and_(pc.is_in(kinds, pa.array(_CODED)), codes.is_null())), "missing code")
     checker.remark(
         mask(pc.and_(pc.equal(kinds, "diagnosis"), systems.is_valid()))
         & ~mask(pc.is_in(systems, pa.array(list(_CODE_SYSTEMS)))),
         UNMAPPED,
     )
+    values = read_numbers(written)
     return checker.split(
         patient_id=patients,
         event_time=times,
+        stated_time=checker.time("available_time"),
         date_only=is_date(times),
         kind=kinds,
         code_system=systems,
         code=codes,
+        value=values,
+        value_text=pc.if_else(values.is_null(), written, None),
+        flag=read_choice(checker.read("flag"), _FLAGS),
+        encounter_id=checker.read("encounter_id"),
+        event_id=checker.read("event_id"),
+        deleted=checker.flag("deleted"),
     )
 
 
@@ -164,7 +192,10 @@ MENTION_INPUT = Input(
 )
 EVENT_INPUT = Input(
     "events",
-    Columns(("patient_id", "event_time", "kind"), ("code_system", "code")),
+    Columns(
+        ("patient_id", "event_time", "kind"),
+        ("code_system", "code", "value", "flag", "encounter_id", "event_id", "available_time", "deleted"),
+    ),
     _check_events,
     EVENT_ROWS,
 )

@@ -101,21 +101,28 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
     return PurePosixPath(steps[0]).match(pattern[0]) and _matches(steps[1:], pattern[1:])
 
 
-def open_input(path: str) -> pa.NativeFile:
+def open_input(path: str, until_byte: int | None = None) -> pa.NativeFile:
     """Opens a stream of the file's bytes, unzipped if its name ends in `.gz`."""
-    return _open(path, "gzip" if path.lower().endswith(".gz") else None)
+    return _open(path, "gzip" if path.lower().endswith(".gz") else None, until_byte)
 
 
-def _open(path: str, compression: str | None) -> pa.NativeFile:
+def open_seekable(path: str) -> pa.NativeFile:
+    system, inner = filesystem(path)
+    return system.open_input_file(inner)
+
+
+def _open(path: str, compression: str | None, until_byte: int | None) -> pa.NativeFile:
     system, inner = filesystem(path)
     if not system.get_file_info(inner).is_file:
         raise InputError(f"{path}: no such file.")
+    if until_byte is not None:
+        return open_seekable(path).get_stream(0, until_byte)
     return system.open_input_stream(inner, compression=compression)
 
 
-def content_digest(path: str) -> str:
+def content_digest(path: str, until_byte: int | None = None) -> str:
     digest = hashlib.sha256()
-    with reading(path), _open(path, None) as stream:
+    with reading(path), _open(path, None, until_byte) as stream:
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()[:16]

@@ -40,7 +40,8 @@ class Inventory:
         contents_of: Callable[[str], str] = _delta_contents,
     ) -> None:
         """Looks at each file. `contents_of` names the contents of a table, as a hash does those of a file."""
-        settings = [dialect.model_dump(include=set(Dialect.model_fields)), timezone]
+        names = set(Dialect.model_fields) - ({"escape"} if dialect.escape == "quote" else set())
+        settings = [dialect.model_dump(include=names), timezone]
         options = dialect.reading_options() if isinstance(dialect, RecordSource) else {}
         self._settings = fingerprint(*settings, options) if options else fingerprint(*settings)
         self._known = before.files if before and before.dialect == self._settings else {}

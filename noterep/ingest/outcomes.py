@@ -27,6 +27,7 @@ class Outcome(StrEnum):
     # These carry a message to the driver, in `reason`.
     REMARK = "remark"  # something about good rows that the user should hear of
     VALUE = "value"  # a hash of one value of a column that may have only one
+    DATE_ORDER = "date order"  # which of day and month a file has shown to come first
     ERROR = "error"  # what stopped the reading of a file
     CUT_SHORT = "cut short"  # the place of a table of which `check` read only the start
 

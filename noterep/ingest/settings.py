@@ -33,6 +33,7 @@ class Dialect(Section):
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     quoted: bool = True
+    escape: Literal["quote", "backslash"] = "quote"
     date_order: Literal["dmy", "mdy"] | None = None
 
     @field_validator("encoding")
@@ -47,7 +48,7 @@ class Dialect(Section):
 
 class Source(Dialect):
     path: Location
-    max_rejected_share: float = Field(0.5, ge=0, le=1)
+    max_rejected_share: float = Field(0.05, ge=0, le=1)
 
 
 class RecordSource(Source):
@@ -93,7 +94,7 @@ class NoteSource(RecordSource):
     lag: Duration | None = None
     codes: _Codes = None
     nlp_system: str | None = None
-    joiner: str = ""
+    joiner: str | None = None
     statuses: _Codes = None
 
 

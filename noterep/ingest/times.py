@@ -47,9 +47,11 @@ class TimeReader:
     timezone: str
     date_order: str | None = None
     zones: Mapping[str, str] = field(default_factory=dict)  # of the columns that are not in `timezone`
+    usual_order: str | None = None  # what the source's earlier files showed, for one that shows nothing
 
     def __post_init__(self) -> None:
         self._order_is_declared = self.date_order is not None
+        self.shown_order: str | None = None
 
     def read(self, column: Column, name: str, *, late: bool) -> pa.Array:
         """Reads a column of times as instants, with null where one is unreadable.
@@ -102,11 +104,13 @@ class TimeReader:
             if len(possible) == 1:
                 shown.add(possible[0])
             in_doubt |= len(possible) == 2 and _number(parts, "first") != _number(parts, "then")
+        if in_doubt and not shown and self.usual_order:
+            shown = {self.usual_order}
         if len(shown) == 2 or (in_doubt and not shown):
             raise InputError(
                 f"{name} has dates that could be day/month or month/day. Set `date_order` to dmy or mdy."
             )
-        self.date_order = shown.pop() if shown else None
+        self.date_order = self.shown_order = shown.pop() if shown else None
 
 
 def is_date(instants: pa.Array) -> pa.Array:

@@ -60,3 +60,12 @@ def unless(text: pa.Array, pattern: str) -> pa.Array:
     """Gives the text, with null in place of each value that matches the pattern."""
     text = as_text(text)
     return pc.if_else(pc.match_substring_regex(text, pattern), _NO_TEXT, text)
+
+
+def read_numbers(text: pa.Array) -> pa.Array:
+    """Reads plain numbers. A comma is a decimal point unless it could part thousands, as in 1,200."""
+    encoded = as_text(text).dictionary_encode()
+    spelled = unless(pc.utf8_normalize(encoded.dictionary, "NFKC"), r"^[+-]?[1-9]\d{0,2},\d{3}$")
+    spelled = pc.replace_substring(spelled, ",", ".")
+    is_number = pc.match_substring_regex(spelled, r"^[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d\d?)?$")
+    return pc.if_else(is_number, spelled, _NO_TEXT).cast(pa.float64()).take(encoded.indices)

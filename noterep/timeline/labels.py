@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from noterep.core.arrays import NEVER, TIME, mask, microseconds, spans
-from noterep.timeline import ccs
+from noterep.ingest import ccs
 
 EVENT_TASKS = {"mortality": "death", "admission": "admission", "er_visit": "er_visit"}
 PAPER_TASKS = (*EVENT_TASKS, "ccs_106", "ccs_49", "ccs_53", "ccs_98", "ccs_205", "ccs_48")

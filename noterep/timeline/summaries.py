@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import Column, as_array, mask, microseconds
-from noterep.timeline import ccs
+from noterep.ingest import ccs
 from noterep.timeline.cohort_file import CohortFile
 from noterep.timeline.rows import SPLITS
 

@@ -108,6 +108,11 @@ class State(BaseModel):
     last_refresh: datetime | None = None  # the `as_of` of the last one, which may be earlier
     salt: str = ""
     erasure: Erasure | None = None
+    # Rows that `drop` has retired and that may still be on disk: a condition in SQL, or None for the whole table.
+    discarded: dict[str, str | None] = Field(default_factory=dict)
+    dropped_versions: dict[str, int] = Field(
+        default_factory=dict
+    )  # the highest, so that no number is used again
 
     def version_of(self, name: str, number: int | None = None) -> Version:
         """Finds a version of a feature set: the promoted one, unless a number is given."""
@@ -117,7 +122,9 @@ class State(BaseModel):
             )
         stored = self.feature_sets[name]
         if number is not None and number not in stored.versions:
-            raise InputError(f"{name} has versions 1 to {stored.newest}, and no version {number}.")
+            raise InputError(
+                f"{name} has no version {number}. It has: {', '.join(map(str, stored.versions))}."
+            )
         return stored.versions[number or stored.promoted]
 
     def last_written(self, table: str) -> int:

@@ -23,7 +23,7 @@ from noterep.engine.dataset import Dataset
 from noterep.warehouse.data_files import WRITTEN, Target, row_group_bytes, write_files
 from noterep.warehouse.lock import lock
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import FORMAT_VERSION, TableState
+from noterep.warehouse.state import TableState
 from noterep.warehouse.tables import BUCKET, POSITION, RUN, RUNS, Table, table_properties
 
 
@@ -88,7 +88,7 @@ class Writer(Warehouse):
         if self.state == self.published:
             return False
         self.require_lock(overtaken=Warehouse(self.location).state.run != self.published.run)
-        self.state.run, self.state.format_version = self.run, FORMAT_VERSION
+        self.state.run = self.run
         record = [
             self.run,
             command,

@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from noterep.features import corpus, fit
-from noterep.timeline import ccs
+from noterep.ingest import ccs
 from tests.hospital import PATIENTS, vectors_of
 from tests.naive import day
 

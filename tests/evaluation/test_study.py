@@ -1,6 +1,7 @@
 """Tasks, the end of the data, and what is written about them."""
 
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ EVENTS = pa.Table.from_pylist([DEATH], records.EVENTS.schema)
 
 
 def study(label_columns=(), events=EVENTS, **settings):
-    return make_study(Config(**settings), COHORT, label_columns, events)
+    return make_study(Config(**settings), COHORT, label_columns, SimpleNamespace(read=lambda _: events))
 
 
 def test_the_default_tasks_are_the_label_columns_or_else_the_papers():

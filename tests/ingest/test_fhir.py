@@ -1,7 +1,7 @@
 import pytest
 
 from noterep.core.errors import InputError
-from noterep.ingest.formats.html import html_text
+from noterep.ingest.markup.html import html_text
 from tests.ingest.exports import (
     ICD10,
     at,

@@ -12,12 +12,12 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from noterep.ingest import ccs
 from noterep.synthetic.concepts import PAPER_CONCEPTS, PAPER_PATIENTS, make_concepts, vocabulary_size
 from noterep.synthetic.diseases import DISEASES
 from noterep.synthetic.extract import write_extract
 from noterep.synthetic.mentions import CONTEXT_SHARES, draw_mentions
 from noterep.synthetic.patients import LOOKBACK_DAYS, simulate
-from noterep.timeline import ccs
 
 TASKS = ["death", "admission", "er_visit", "106", "49", "53", "98", "205", "48"]
 

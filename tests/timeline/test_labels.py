@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from noterep.timeline import ccs
+from noterep.ingest import ccs
 from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
 
 DAY = timedelta(days=1)

@@ -127,7 +127,7 @@ def _hundredths(written: pa.Array) -> pa.Array:
 
 
 def _versions(rows: Rows, has_notes: bool, has_contacts: bool) -> Iterator[Rows]:
-    versions = _glued(rows.table.filter(pc.field("line").is_valid()), rows.source.joiner)
+    versions = _glued(rows.table.filter(pc.field("line").is_valid()), rows.source.joiner or "")
     notes = agreed(of_table(rows, "HNO_INFO"), "key", _FACTS)
     note = matching(versions["key"], notes, "key")
     contact = _contacts(versions, of_table(rows, "NOTE_ENC_INFO"))

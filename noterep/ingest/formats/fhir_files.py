@@ -50,7 +50,7 @@ class Resources:
         return [file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted]
 
     def blocks(self, piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
-        with reading(piece.path), open_text(piece.path, dialect) as text:
+        with reading(piece.path), open_text(piece.path, dialect, piece.until_byte) as text:
             is_first = True
             while lines := text.readlines(BLOCK_CHARACTERS):
                 rows: list[Flat] = []

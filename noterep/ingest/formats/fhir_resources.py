@@ -17,7 +17,7 @@ from noterep.ingest.formats.fhir_files import (
     referred_to,
     subject,
 )
-from noterep.ingest.formats.html import html_text
+from noterep.ingest.markup.html import html_text
 
 NOTE_TYPES = ("DocumentReference", "DiagnosticReport", "Composition")
 NOTE_FIELDS = (

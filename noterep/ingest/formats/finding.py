@@ -21,6 +21,7 @@ class Export:
     mapping: Mapping
     files: list[list[SourceFile]]  # for each of `mapping.every_table`
     remarks: list[str]
+    is_complete: bool = True  # or else some files are empty or still being written, and were passed over
 
     @property
     def distinct_files(self) -> list[SourceFile]:

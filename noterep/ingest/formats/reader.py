@@ -38,6 +38,7 @@ class Reader:
     source: RecordSource
     mapping: Mapping
     timezone: str
+    usual_date_order: str | None = None
     lookups: dict[str, pa.Table] = field(default_factory=dict)
 
     def schema(self, table: int) -> pa.Schema:
@@ -100,10 +101,12 @@ class Reader:
                 for rows in table.read(Rows(block, times, self.source, self.lookups)):
                     yield from kind.judged(rows, malformed, file)
                     malformed = []
+        if times.shown_order:
+            yield _message(Outcome.DATE_ORDER, times.shown_order, schema)
 
     def _times(self) -> TimeReader:
         zones = {name.lower(): zone for name, zone in self.source.timezones.items()}
-        return TimeReader(self.timezone, self.source.date_order, zones)
+        return TimeReader(self.timezone, self.source.date_order, zones, self.usual_date_order)
 
 
 def _message(outcome: Outcome, reason: str, schema: pa.Schema) -> pa.Table:

@@ -85,14 +85,19 @@ class Rows(Checker):
             rows.defined = {name: column.filter(kept) for name, column in self.defined.items()}
         return rows
 
-    def skip(self, skipped: np.ndarray, reason: str, *, retracts: Column | None = None) -> Self:
-        """Counts rows that are sound, but not wanted, and gives the rest. `retracts` has their notes' ids."""
+    def skip(
+        self, skipped: np.ndarray, reason: str, *, retracts: Column | dict[str, Column] | None = None
+    ) -> Self:
+        """Counts rows that are sound, but not wanted, and gives the rest.
+
+        `retracts` names the records that must then go if they are stored: by `note_id`, or by `event_id` and `kind`.
+        """
         if not skipped.any():
             return self
         weights = self["rows"].to_numpy() if "rows" in self.defined else np.ones(len(skipped), np.int64)
         counted = pa.table({"rows": [weights[skipped].sum()]})
         if retracts is not None:
-            columns = {"note_id": retracts, "rows": weights}
+            columns = (retracts if isinstance(retracts, dict) else {"note_id": retracts}) | {"rows": weights}
             columns |= {name: self[name] for name in ("delivered",) if name in self.defined}
             counted = with_columns(pa.table(columns).filter(skipped), deleted=True)
         self.counts.append(with_columns(counted, outcome=Outcome.SKIPPED, reason=reason))

@@ -5,7 +5,7 @@ from importlib.metadata import distribution
 import pyarrow as pa
 import pytest
 
-from noterep.timeline.ccs import AMBIGUOUS, UNMAPPED, categories, category, names
+from noterep.ingest.ccs import AMBIGUOUS, UNMAPPED, categories, category, names
 
 
 @pytest.mark.parametrize(
