@@ -32,7 +32,7 @@ def prepare_answers(job: Job[AdrSettings]) -> Callable[[], None] | None:
     if not inventory.changed:
         return None
     rows = _without_erased(read_answer_files(config, inventory.changed), job.warehouse.erased())
-    tally_answers(rows).refuse_if_mostly_rejects(source.max_rejected_share)
+    tally_answers(rows).refuse_if_too_many_rejects(source)
 
     def store() -> None:
         with job.progress.step("Storing answers"):
@@ -40,7 +40,7 @@ def prepare_answers(job: Job[AdrSettings]) -> Callable[[], None] | None:
             stored = read_stored(job.warehouse, answered)
             new, said = settle_answers(rows, stored, last_file_wins=source.order == "name")
             tally = tally_answers(rows)
-            tally.refuse_if_mostly_rejects(source.max_rejected_share)
+            tally.refuse_if_too_many_rejects(source)
             _write(job.warehouse, new, said, [row for row in rows if row["outcome"] in QUARANTINED])
         job.counts["answers"] = tally.counts
         job.progress.say(str(tally))

@@ -38,7 +38,7 @@ def check(job: Job[Config]) -> None:
     if answers := config.sources.answers:
         print(tally := tally_answers(read_answer_files(config, list_sheets(answers.path), SAMPLED_BLOCKS)))
         _show("answers", ["their notes and evidence are checked at ingest"])
-        tally.refuse_if_mostly_rejects(answers.max_rejected_share)
+        tally.refuse_if_too_many_rejects(answers)
 
 
 def _check_records(
@@ -54,7 +54,7 @@ def _check_records(
     else:
         _show(kind.name, (about_events if kind is EVENT_INPUT else about_notes)(rows, timezone))
         _show(kind.name, [about_concepts(job.config, rows["text"])] if kind is NOTE_INPUT else [])
-    sample.tally.refuse_if_mostly_rejects(source.max_rejected_share)
+    sample.tally.refuse_if_too_many_rejects(source)
     if kind is not EVENT_INPUT:
         return pc.unique(rows["patient_id"]) if sample.is_complete else None
     _show(kind.name, about_patients_without_notes(rows, with_notes))

@@ -60,7 +60,7 @@ def prepare_delivery(job: Job[IngestSettings], pending: Pending, arrival: dateti
     with job.engine_step(f"Reading {name}"):
         judged = judge(job, pending, job.warehouse, arrival)
         tally = Tally.of(name, judged.groups)
-    tally.refuse_if_mostly_rejects(source.max_rejected_share)
+    tally.refuse_if_too_many_rejects(source)
     _refuse_if_shrunk(job, judged.rows, tally, source)
 
     def store() -> None:

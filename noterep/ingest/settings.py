@@ -9,6 +9,7 @@ from noterep.core.settings import Duration, JobSettings, Location, Section
 
 CATALOG = "catalog:"  # starts the location of a table, or of a database of tables, in Spark's catalog
 
+_USUAL_REJECTED_SHARE, _FEW_REJECTS = 0.05, 10
 _Code = Annotated[str, BeforeValidator(lambda code: str(code) if type(code) is int else code)]
 _Codes = Annotated[tuple[_Code, ...], Field(min_length=1)] | None
 _FORMATS_OF_INPUT = {
@@ -46,9 +47,19 @@ class Dialect(Section):
         return name
 
 
-class Source(Dialect):
+class Checked(Dialect):
+    """An input whose bad rows are quarantined."""
+
+    max_rejected_share: float | None = Field(None, ge=0, le=1)
+
+    def most_rejects(self, rows: int) -> float:
+        if self.max_rejected_share is None:
+            return max(_USUAL_REJECTED_SHARE * rows, _FEW_REJECTS)
+        return self.max_rejected_share * rows
+
+
+class Source(Checked):
     path: Location
-    max_rejected_share: float = Field(0.05, ge=0, le=1)
 
 
 class RecordSource(Source):

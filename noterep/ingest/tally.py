@@ -12,6 +12,7 @@ from noterep.core.arrays import conform, sums_by, with_columns
 from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset
 from noterep.ingest.outcomes import KEPT, QUARANTINED, Outcome
+from noterep.ingest.settings import Checked
 
 _GROUPS = pa.schema({"outcome": pa.string(), "reason": pa.string(), "rows": pa.int64()})
 
@@ -107,9 +108,9 @@ class Tally:
             "returns": outcomes[Outcome.RETURN],
         }
 
-    def refuse_if_mostly_rejects(self, max_share: float) -> None:
+    def refuse_if_too_many_rejects(self, source: Checked) -> None:
         wanted = self.counts["read"] - self.outcomes[Outcome.SKIPPED]
-        if self.outcomes[Outcome.REJECTED] > max_share * wanted:
+        if self.outcomes[Outcome.REJECTED] > source.most_rejects(wanted):
             raise InputError(
                 f"{self.source}: {self.outcomes[Outcome.REJECTED]:,} of {wanted:,} rows were rejected "
                 f"({_listed(self.reasons)}), so nothing was stored. Fix the extract, or raise `max_rejected_share`."

@@ -90,7 +90,7 @@ def read_cohort_file(
 
 def judged_cohort(config: TimelineSettings, cohort: CohortFile, tally: Tally) -> CohortFile:
     """Refuses a cohort that is empty or mostly rejects, and gives every row of any other its split."""
-    tally.refuse_if_mostly_rejects(config.cohort.max_rejected_share)
+    tally.refuse_if_too_many_rejects(config.cohort)
     if len(cohort.rows) == 0:
         raise InputError(f"{config.cohort.path}: the cohort has no rows.")
     return replace(cohort, rows=with_splits(cohort.rows))

@@ -3,19 +3,18 @@
 from datetime import timedelta
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from noterep.core.settings import Duration, Location, TimeText
-from noterep.ingest.settings import Dialect, IngestSettings
+from noterep.ingest.settings import Checked, IngestSettings
 
 
-class Cohort(Dialect):
+class Cohort(Checked):
     path: Location | None = None
     index_time: TimeText | None = None
     lookback: Duration = timedelta(days=365)
     horizon: Duration = timedelta(days=182)
     data_end: TimeText | None = None
-    max_rejected_share: float = Field(0.5, ge=0, le=1)
 
     @model_validator(mode="after")
     def _one_kind_of_index(self) -> Self:
