@@ -17,7 +17,7 @@ from noterep.core.arrays import slices
 from noterep.core.errors import InputError
 from noterep.core.hashing import digest, fingerprint
 from noterep.engine.dataset import Dataset, Tables
-from noterep.ingest.records import NOTES, REPLACEMENTS, of_current_versions, scan_current_notes
+from noterep.ingest.records import NOTES, REPLACEMENTS, of_current_versions, scan_current
 from noterep.job import Job
 from noterep.nn.extra import require_networks
 from noterep.warehouse.state import BuiltFrom
@@ -58,6 +58,13 @@ def update_worklist(job: Job[AdrSettings]) -> None:
     )
 
 
+def rebuild_worklist(job: Job[AdrSettings]) -> None:
+    """Reads every note again after a repair, if there is a worklist."""
+    if job.warehouse.has(WORKLIST):
+        job.warehouse.state.built_from.pop(READINGS, None)
+        update_worklist(job)
+
+
 def _reading_by(job: Job[AdrSettings]) -> tuple[PairFinder, BuiltFrom]:
     """Gives what finds the pairs, and what the readings would be built from now."""
     state, model = job.warehouse.state, model_of(job.warehouse.state)
@@ -77,8 +84,8 @@ def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
     done = state.has_read(READINGS, NOTES, inputs.settings)
     with job.engine_step("Finding drugs and events") as engine:
         is_new = (pc.field(RUN) > done) & pc.field("text").is_valid()
-        notes = scan_current_notes(
-            engine, warehouse, ["note_id", "patient_id", "note_time", "version", "text"], is_new
+        notes = scan_current(
+            engine, warehouse, NOTES, ["note_id", "patient_id", "note_time", "version", "text"], is_new
         )
         pairs = notes.map(lambda rows: with_pairs(rows, finder), _PAIRS if model else READINGS.schema).keep()
         count = pairs.count()

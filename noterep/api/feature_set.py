@@ -20,7 +20,8 @@ from noterep.features.cooccurrence import Cells, count_unit
 from noterep.features.latest import COLUMNS, current_vectors, refreshed_as_of
 from noterep.features.vectors import featurize, vector_fields
 from noterep.features.versions import join_of, load_model, read_stripes, read_vocabulary, version_table
-from noterep.ingest.records import GIVEN
+from noterep.ingest.merges import Merges
+from noterep.ingest.records import GIVEN, NOTES
 from noterep.ingest.values import tidy
 from noterep.text.stored import has_annotated
 from noterep.timeline.join import Join
@@ -88,6 +89,7 @@ class FeatureSet:
         row = read_keys(
             [from_pandas(pd.Series([key])) for key in (patient_id, index_time)], warehouse.state.timezone
         )
+        row = with_columns(row, patient_id=Merges.stored(warehouse).follow(row["patient_id"]))
         return explain_row(self._model, next(self._join(warehouse).windows(row)), weights)
 
     def nearest(self, token: str, k: int = 10) -> pd.DataFrame:
@@ -134,7 +136,8 @@ class FeatureSet:
 
             return vectors_at(cohort, join, model)
         rows = read_keys([from_pandas(cohort[name]) for name in KEYS], warehouse.state.timezone)
-        rows = with_columns(rows, position=np.arange(len(rows)))
+        patients = Merges.stored(warehouse).follow(rows["patient_id"])
+        rows = with_columns(rows, patient_id=patients, position=np.arange(len(rows)))
         parts = map_in_threads(lambda windows: list(featurize(windows, model)), join.windows(rows))
         nothing = pa.schema([*rows.schema, *vector_fields(model)]).empty_table()
         found = pa.concat_tables([nothing, *chain.from_iterable(parts)])
@@ -153,6 +156,10 @@ class FeatureSet:
     def _join(self, warehouse: Warehouse, run: int | None = None) -> Join:
         """Joins rows to the notes that are annotated. The others are not here yet, and neither is what they replace."""
         state, version = warehouse.state, self._info(warehouse)
+        if run is not None and run < (repaired := state.tables[NOTES].since):
+            raise InputError(
+                f"The notes were stored anew in run {repaired}, so those of run {run} are not there."
+            )
         done = has_annotated(state, version.annotator)
         if version.annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
             return join_of(warehouse, version, run)

@@ -84,7 +84,7 @@ def _comparable(column: str, value: Any, timezone: str) -> Any:
         value, list | tuple | set | np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray
     ):
         return [_comparable(column, item, timezone) for item in value]
-    if column.endswith("_id") or column == "code":
+    if column.endswith("_id") or column in ("code", "value_text"):
         return str(value)
     if column not in _TIME_COLUMNS:
         return value

@@ -22,8 +22,10 @@ from noterep.features.base import Representation
 from noterep.features.latest import current_vectors, refreshed_as_of
 from noterep.features.vectors import vectors_of
 from noterep.features.versions import version_table
+from noterep.ingest.merges import Merges
 from noterep.timeline.join import Join
 from noterep.timeline.rows import COHORT, KEYS, read_keys
+from noterep.warehouse.migration import is_outdated
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
 from noterep.warehouse.tables import BUCKET, RUN
@@ -38,9 +40,13 @@ def vectors_at(cohort: DataFrame, join: Join, model: Representation) -> DataFram
         {given: F.col(name) for given, name in zip(_AS_GIVEN, KEYS, strict=True)}
     )
 
+    merges = Merges.stored(join.warehouse)
+
     def with_keys(asked: pa.Table) -> pa.Table:
         keys = read_keys(asked.columns, timezone)
-        return with_columns(asked, **{name: keys[name] for name in KEYS})
+        return with_columns(
+            asked, patient_id=merges.follow(keys["patient_id"]), index_time=keys["index_time"]
+        )
 
     asked = engine.from_frame(cohort.select(*_AS_GIVEN).distinct())
     rows = asked.map(with_keys, pa.schema([*asked.schema, *map(COHORT.schema.field, KEYS)]))
@@ -98,6 +104,8 @@ def _selected(warehouse: Warehouse, engine: SparkEngine, selection: Selection) -
 def _published(warehouse: Warehouse, engine: SparkEngine, table: str) -> DataFrame:
     """Reads the files that Delta's log lists, which the driver has read already, so the session needs no Delta."""
     spark, schema = engine.session, from_arrow_schema(warehouse.schema(table))
+    if is_outdated(warehouse.state, table):
+        return engine.to_frame(warehouse.scan(engine, table, schema.names))
     if not (files := warehouse.data_files(table)):
         return spark.range(0).select(
             *(F.lit(None).cast(field.dataType).alias(field.name) for field in schema)

@@ -14,6 +14,8 @@ from noterep.core.arrays import as_array, conform, with_columns
 from noterep.core.errors import InputError
 from noterep.core.tokens import split_tokens
 from noterep.ingest.records import (
+    BOOKKEEPING,
+    CURRENT_EVENTS,
     CURRENT_NOTES,
     EVENTS,
     GIVEN,
@@ -30,7 +32,7 @@ from noterep.warehouse.selection import Selection
 from noterep.warehouse.state import State
 from noterep.warehouse.tables import BUCKET, Table
 
-_BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest", "note_version")
+_BOOKKEEPING = (*BOOKKEEPING, "annotator", "ingested", "note_version")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def public_tables(state: State) -> dict[str, PublicTable]:
         PublicTable(NOTES, CURRENT_NOTES),
         PublicTable(MENTIONS, of_current_versions(MENTIONS, annotator=annotators), given_tokens=given),
         PublicTable(NOTE_TOKENS, of_current_versions(NOTE_TOKENS, annotator=annotators)),
-        PublicTable(EVENTS, Selection(EVENTS)),
+        PublicTable(EVENTS, CURRENT_EVENTS),
         PublicTable(COHORT, Selection(COHORT), state.labels),
         PublicTable(QUARANTINE, Selection(QUARANTINE)),
         PublicTable(ANSWERS, CURRENT_ANSWERS),
@@ -93,7 +95,7 @@ def read_public_table(
         parts = (part.filter(where).select(read) for part in _given_mentions(warehouse, given, filters))
         rows = pa.concat_tables([rows, selection.among(warehouse, pa.concat_tables([rows[:0], *parts]))])
     if "replaced_at" in wanted:
-        rows = Replacements.read(warehouse).add_to(rows)
+        rows = Replacements.read(warehouse, public.table).add_to(rows)
     return to_pandas(rows.select(wanted), timezone)
 
 

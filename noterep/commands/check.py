@@ -10,9 +10,10 @@ from noterep.commands.ingest import check_inputs
 from noterep.config import Config
 from noterep.ingest.canonical import EVENT_INPUT, NOTE_INPUT, Input
 from noterep.ingest.check import read_sample
-from noterep.ingest.pending import catalog_engine, record_sources
+from noterep.ingest.pending import catalog_engine
 from noterep.ingest.settings import RecordSource
 from noterep.ingest.sheets import SAMPLED_BLOCKS, list_sheets
+from noterep.ingest.source_settings import record_sources
 from noterep.job import Job
 from noterep.text.annotate import about_concepts
 from noterep.timeline.cohort import judged_cohort, read_cohort_file

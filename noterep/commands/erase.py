@@ -10,7 +10,8 @@ from noterep.adr.models import forget_trained_on
 from noterep.config import Config
 from noterep.features.featurize import invalidate_vectors
 from noterep.features.versions import count_fitted_on
-from noterep.ingest.erasure import find_erasable, hide
+from noterep.ingest.erasure import find_erasable, hide, near_twins
+from noterep.ingest.merges import Merges
 from noterep.ingest.patient_list import read_patient_list
 from noterep.job import Job
 from noterep.warehouse.reader import open_published
@@ -19,12 +20,21 @@ from noterep.warehouse.reader import open_published
 def erase(job: Job[Config], patients: str) -> None:
     ids = read_patient_list(patients)
     open_published(job.config.warehouse)
+    erase_patients(job, ids, Merges.stored(job.warehouse))
+
+
+def erase_patients(job: Job[Config], ids: pa.Array, merges: Merges) -> None:
     warehouse = job.warehouse
-    erasable = find_erasable(warehouse, ids, job.config.sources)
+    erasable = find_erasable(warehouse, ids, merges, job.config.sources)
     if erasable.erased_earlier:
         print(f"{erasable.erased_earlier:,} of these {len(ids):,} patients were already on the erased list.")
+    if (match := near_twins(warehouse, erasable)).twins:
+        print(
+            f"Of these ids, {match}. Those near twins are NOT erased. If they are the same patients, erase them as "
+            "the warehouse spells them."
+        )
     if erasable.erased_earlier < len(ids) or erasable.rows:
-        seen = pa.concat_arrays([ids, erasable.misfiled_under])
+        seen = pa.concat_arrays([erasable.every_id, erasable.misfiled_under])
         erasure = hide(warehouse, erasable)
         erasure.fitted_on = count_fitted_on(warehouse, seen)
         forget_trained_on(warehouse, seen, erasure)

@@ -1,12 +1,17 @@
 """`ingest`: stores what is new in every source. All sources are read and judged before any is written."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from noterep.adr.answer_source import prepare_answers
+from noterep.commands.erase import erase_patients
 from noterep.config import Config
 from noterep.core.errors import InputError
+from noterep.ingest.arrival import Arrival
+from noterep.ingest.intake import Intake
 from noterep.ingest.inventory import refuse_overlap
-from noterep.ingest.load import arrival_time, find_deliveries, prepare_delivery
+from noterep.ingest.merging import changed_merges, erased_by_merge, follow_merges
+from noterep.ingest.source_settings import about_older_readers, refuse_changed_settings
 from noterep.job import Job
 from noterep.timeline.cohort import check_index_time, prepare_cohort_file
 
@@ -14,16 +19,30 @@ from noterep.timeline.cohort import check_index_time, prepare_cohort_file
 def ingest(job: Job[Config], *, backfill: bool = False, as_of: datetime | None = None) -> None:
     """Takes in the sources and the cohort's file. `as_of` makes it a refresh's delivery, which leaves the cohort."""
     config, state = job.config, job.warehouse.state
-    state.timezone = config.timezone
     remarks = check_inputs(config, may_be_empty=bool(state.tables))
-    deliveries = find_deliveries(job)
-    stores = [None if as_of else prepare_cohort_file(job)]
-    stores += [prepare_delivery(job, each, arrival_time(state.as_of, as_of, backfill)) for each in deliveries]
-    stores.append(prepare_answers(job))  # last, since they are checked against the stored notes
+    refuse_changed_settings(config, state)
+    update_merges(job)
+    state.timezone = config.timezone
+    intake = Intake(job, Arrival.now(state, as_of, backfill=backfill))
+    # Answers come last, since they are checked against the stored notes.
+    stores = [
+        None if as_of else prepare_cohort_file(job, intake.patients_with_notes),
+        intake.prepare(),
+        prepare_answers(job),
+    ]
     for store in filter(None, stores):
         store()
-    for remark in remarks if deliveries else ():
+    for remark in (*(remarks if intake.has_news else ()), *about_older_readers(config, state)):
         job.progress.say(remark)
+
+
+def update_merges(job: Job[Config], reloading: Sequence[str] = ()) -> None:
+    """Makes the stored records and erasures follow the config's merges."""
+    if (merges := changed_merges(job)) is not None:
+        if len(ids := erased_by_merge(job.warehouse, merges)):
+            print(f"{len(ids):,} patients are merged with one who was erased, and so are erased too.")
+            erase_patients(job, ids, merges)
+        follow_merges(job, merges, reloading)
 
 
 def check_inputs(config: Config, *, may_be_empty: bool) -> list[str]:

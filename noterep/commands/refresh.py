@@ -9,9 +9,11 @@ from noterep.core.tracking import check_tracking
 from noterep.features.featurize import expect_vectors, require_fitted
 from noterep.features.latest import update_latest
 from noterep.features.monitoring import measure_refresh
+from noterep.ingest.records import NOTES
 from noterep.ingest.times import read_moment
 from noterep.job import Job
 from noterep.text.annotate import catch_up_all, expect_annotation
+from noterep.timeline.coverage import refuse_far_future
 
 
 def refresh(job: Job[Config], as_of: str | None = None) -> None:
@@ -27,7 +29,11 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         expect_vectors(job)
     if config.adr:
         expect_scoring(job)
+    refuse_far_future(job.warehouse, moment)
+    is_first_load = not job.warehouse.has(NOTES)
     ingest(job, as_of=moment)
+    if is_first_load:
+        refuse_far_future(job.warehouse, moment)
     state.as_of, state.last_refresh = max(moment, state.as_of or moment), moment
     catch_up_all(job)
     metrics: dict[str, float] = {}

@@ -11,6 +11,7 @@ from rich.table import Table
 from noterep.adr.models import model_of
 from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
+from noterep.ingest.source_settings import about_older_readers
 from noterep.job import Job
 from noterep.warehouse.reader import Warehouse, open_published
 
@@ -34,6 +35,8 @@ def status(job: Job[Config]) -> None:
         console.print(
             "An erasure was cut short. Its patients are hidden, and the next job removes their data."
         )
+    for remark in about_older_readers(job.config, state):
+        console.print(remark)
     console.print(_table(["table", "rows", "files", "MB"], _tables(warehouse)))
     versions = [
         (

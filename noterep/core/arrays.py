@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 TIME = pa.timestamp("us", "UTC")
 NEVER = np.iinfo(np.int64).max
+ALWAYS = -2_208_988_800_000_000  # the start of 1900, which is before any time that is read
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numba import njit
 
-from noterep.core.arrays import TIME, Column, joined, microseconds, string_bytes
+from noterep.core.arrays import Column, joined, mask, string_bytes
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -47,6 +47,32 @@ def digest(rows: pa.Table, names: Sequence[str]) -> np.ndarray:
     return np.frombuffer(b"".join(hashlib.sha256(key).digest()[:8] for key in keys), "<i8")
 
 
+def quick_digest(rows: pa.Table, names: Sequence[str]) -> np.ndarray:
+    """Does what `digest` does, with other results and several times faster on short values."""
+    return _hash_columns(rows, names).view(np.int64)
+
+
+def _hash_columns(rows: pa.Table, names: Sequence[str]) -> np.ndarray:
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in rows.select(list(names)).columns:
+        if column.null_count == len(column):
+            own = np.zeros(len(rows), np.uint64)
+        elif pa.types.is_string(column.type):
+            own = hash_strings(column.fill_null(""))
+        elif pa.types.is_floating(column.type):
+            own = column.fill_null(0).to_numpy().view(np.uint64)
+        else:
+            own = column.cast(pa.int64()).fill_null(0).to_numpy().view(np.uint64)
+        _mix_into(hashes, own, mask(column.is_valid()))
+    return hashes
+
+
+@njit(cache=True, nogil=True)
+def _mix_into(hashes: np.ndarray, values: np.ndarray, is_valid: np.ndarray) -> None:
+    for row in range(len(hashes)):
+        hashes[row] = mix(hashes[row] ^ mix(values[row]) if is_valid[row] else hashes[row])
+
+
 class KeyFilter:
     """Picks out the rows that agree with some others in key columns. Very rarely it lets another row through.
 
@@ -55,21 +81,14 @@ class KeyFilter:
 
     def __init__(self, keys: pa.Table) -> None:
         self._columns = keys.column_names
-        self._hashes = np.unique(self._hashed(keys))
+        self._hashes = np.unique(_hash_columns(keys, self._columns))
 
     def __call__(self, rows: pa.Table) -> pa.Table:
-        if not len(self._hashes):
-            return rows[:0]
-        hashes = self._hashed(rows)
-        nearest = np.minimum(np.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
-        return rows.filter(self._hashes[nearest] == hashes)
+        return rows.filter(self.matches(rows))
 
-    def _hashed(self, rows: pa.Table) -> np.ndarray:
-        hashes = np.zeros(len(rows), np.uint64)
-        for column in rows.select(self._columns).columns:
-            hashes ^= (
-                microseconds(column).view(np.uint64)
-                if column.type == TIME
-                else hash_strings(column.fill_null(""))
-            )
-        return hashes
+    def matches(self, rows: pa.Table) -> np.ndarray:
+        if not len(self._hashes):
+            return np.zeros(len(rows), bool)
+        hashes = _hash_columns(rows, self._columns)
+        nearest = np.minimum(np.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
+        return self._hashes[nearest] == hashes

@@ -10,7 +10,7 @@ import pandas as pd
 from noterep.core.errors import InputError
 from noterep.core.locations import writing
 from noterep.evaluation.findings import Described, Findings
-from noterep.evaluation.plan import make_plan
+from noterep.evaluation.plan import Plan, make_plan
 from noterep.evaluation.promoted import Promoted
 from noterep.evaluation.protocol import learning_curve
 from noterep.evaluation.relations import read_relations
@@ -42,10 +42,14 @@ def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
     config = job.config
     study = make_study(config, promoted.cohort, promoted.label_columns, promoted.warehouse)
     relatedness = _relatedness(job, promoted)
-    plan = make_plan(promoted.rows(), study.labels, config.evaluation, config.seed)
+    hopeless = {skipped.task for skipped in study.skipped}
+    labels = {task: own for task, own in study.labels.items() if task not in hopeless}
+    plan = make_plan(promoted.rows(), labels, config.evaluation, config.seed)
     plan.skipped += study.skipped
     for message in (*study.remarks, *(f"Skipped {skipped}." for skipped in plan.skipped)):
         job.progress.say(message)
+    if not plan.tasks and not len(relatedness):
+        raise InputError(f"Nothing could be evaluated. {' '.join(_why_nothing(plan))}")
 
     def features() -> Iterator[tuple[str, str, Matrix]]:
         """Gives each feature set's and baseline's name, description and matrix.
@@ -66,6 +70,16 @@ def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
                 curves[name] = learning_curve(engine, plan, matrix, config.evaluation.max_sparse_columns)
     results, comparisons = results_table(plan, curves), comparisons_table(plan, curves)
     return Findings(config.evaluation, plan, described, results, comparisons, relatedness, study.remarks)
+
+
+def _why_nothing(plan: Plan) -> Iterator[str]:
+    """Gives each task's first obstacle, with the reason that took most of its rows if that was over half."""
+    for task, skipped in {each.task: each for each in reversed(plan.skipped)}.items():
+        steps = plan.attrition.get(task, {"": 0})
+        reason = min(steps, key=steps.__getitem__)
+        is_main = -2 * steps[reason] > max(steps.values())
+        yield f"{skipped}" + (f" ({reason.lower()}: {-steps[reason]:,} rows)." if is_main else ".")
+    yield "`evaluation.tasks` names the tasks, and `evaluation.sizes` the numbers of training patients."
 
 
 def _relatedness(job: Job[EvaluationSettings], promoted: Promoted) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from noterep.evaluation.standardized import Matrix
 from noterep.features.base import Representation
 from noterep.features.vectors import stack_vectors
 from noterep.features.versions import load_model, version_table
+from noterep.ingest.merges import Merges
 from noterep.timeline.cohort import stored_cohort
 from noterep.timeline.rows import BY_KEYS, KEYS
 from noterep.warehouse.reader import Warehouse
@@ -56,9 +57,8 @@ class Promoted:
             self.warehouse.read(version_table(name, number, "training_rows"), ["patient_id"])
             for name, number in self.numbers.items()
         )
-        return self._in_split("test") & mask(
-            pc.is_in(self.cohort["patient_id"], as_array(fitted["patient_id"]))
-        )
+        seen = Merges.stored(self.warehouse).follow(fitted["patient_id"])
+        return self._in_split("test") & mask(pc.is_in(self.cohort["patient_id"], seen))
 
     def rows(self) -> Rows:
         left_out = {

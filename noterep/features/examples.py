@@ -10,10 +10,10 @@ from noterep.core.arrays import as_array, microseconds
 from noterep.core.hashing import hash_strings
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest import ccs
-from noterep.ingest.records import EVENTS
+from noterep.ingest.records import EVENTS, scan_versions
 from noterep.timeline.histories import to_nested
 from noterep.timeline.join import Join, with_patients_of
-from noterep.timeline.labels import Timeline
+from noterep.timeline.labels import EVENT_COLUMNS, Timeline
 from noterep.timeline.windows import Windows
 
 EXAMPLES = pa.schema(
@@ -28,7 +28,7 @@ EXAMPLES = pa.schema(
 
 def make_examples(engine: Engine, join: Join, rows: pa.Table, tokens: pa.Array, max_notes: int) -> Dataset:
     """Makes an example of each row that has notes. The rows have their keys and `validation`."""
-    diagnoses = join.warehouse.scan(engine, EVENTS, EVENTS.schema.names, pc.field("kind") == "diagnosis")
+    diagnoses = scan_versions(engine, join.warehouse, EVENTS, EVENT_COLUMNS, pc.field("kind") == "diagnosis")
     shared = engine.share(tokens)
     return join.map_windows(
         *join.sides(engine, rows),
@@ -68,6 +68,8 @@ def coded_examples(windows: Windows, tokens: pa.Array, max_notes: int) -> Iterat
                 "example": hash_strings(keys).view(np.int64),
                 "validation": rows["validation"],
                 "notes": to_nested(histories.take(kept, max_notes)),
-                "categories": pa.ListArray.from_arrays(codes.indptr.astype(np.int32), codes.indices),
+                "categories": pa.ListArray.from_arrays(
+                    codes.indptr.astype(np.int32), codes.indices.astype(np.int32)
+                ),
             }
         )

@@ -6,6 +6,7 @@ from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
 from noterep.features.versions import join_of, load_model, version_table
 from noterep.ingest.records import NOTES
+from noterep.ingest.rewriting import clear
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.text.stored import has_annotated
@@ -50,6 +51,18 @@ def bring_up_to_date(job: Job[FeatureSettings], name: str, number: int) -> None:
     _featurize_cohort(job, name, number)
     if last_refresh := job.warehouse.state.last_refresh:
         update_latest(job, name, number, last_refresh)
+
+
+def rebuild_vectors(job: Job[FeatureSettings], *, anew: bool) -> None:
+    """Brings the promoted versions up to date after a repair. `anew` first drops every version's current vectors."""
+    warehouse, state = job.warehouse, job.warehouse.state
+    for name, stored in state.feature_sets.items():
+        for table in (version_table(name, number, "latest") for number in stored.versions):
+            if table in state.built_from and (anew or not state.last_refresh):
+                clear(warehouse, table)
+                del state.built_from[table]
+        if warehouse.has(version_table(name, stored.promoted, "features")):
+            bring_up_to_date(job, name, stored.promoted)
 
 
 def invalidate_vectors(state: State) -> None:

@@ -12,51 +12,22 @@ from noterep.ingest.checking import Checker, rejects, with_defaults
 from noterep.ingest.columns import Columns
 from noterep.ingest.markup import column_text
 from noterep.ingest.outcomes import OUTCOME_FIELDS
+from noterep.ingest.records import EVENTS, NOTES
 from noterep.ingest.times import is_date
 from noterep.ingest.values import as_text, is_blank, read_choice, read_numbers, unless
 
-NOTE_ROWS = pa.schema(
-    [
-        ("note_id", pa.string()),
-        ("patient_id", pa.string()),
-        ("note_time", TIME),
-        ("stated_time", TIME),  # the row's own `available_time`, if it has one
-        ("available_time", TIME),
-        ("note_type", pa.string()),
-        ("deleted", pa.bool_()),
-        ("text", pa.string()),
-        ("tokens", pa.string()),
-        ("digest", pa.int64()),
-        ("version", pa.int64()),
-        ("replaced_at", TIME),
-        ("earliest", TIME),  # before which it was not available, if that is all that a format knows
-        ("edited_time", TIME),  # when it was last changed, in a format that says so
-        ("delivered", pa.int64()),  # the run that first read its file, in a format that reads files again
-        *OUTCOME_FIELDS,
-    ]
-)
-EVENT_ROWS = pa.schema(
-    [
-        ("patient_id", pa.string()),
-        ("event_time", TIME),
-        ("date_only", pa.bool_()),
-        ("kind", pa.string()),
-        ("code_system", pa.string()),
-        ("code", pa.string()),
-        ("event_id", pa.string()),
-        ("encounter_id", pa.string()),
-        ("value", pa.float64()),
-        ("value_text", pa.string()),
-        ("flag", pa.string()),
-        ("stated_time", TIME),
-        ("earliest", TIME),
-        ("edited_time", TIME),
-        ("deleted", pa.bool_()),
-        ("is_repeat", pa.bool_()),  # whether an earlier row of the delivery has the same event
-        ("delivered", pa.int64()),
-        *OUTCOME_FIELDS,
-    ]
-)
+_WHILE_JUDGING = [
+    ("replaced_at", TIME),
+    ("earliest", TIME),  # before which it was not available, if that is all that is known
+    ("edited_time", TIME),  # when it was last changed, in a format that says so
+    # A row may stand in for one of an earlier delivery, whose arrival it then takes, and perhaps its run too.
+    ("arrived_in", pa.int64()),
+    ("stored_in", pa.int64()),
+    *OUTCOME_FIELDS,
+]
+# Here `delivered` is the run that first read the row's file, in a format that reads files again.
+NOTE_ROWS = pa.schema([*NOTES.schema, ("tokens", pa.string()), *_WHILE_JUDGING])
+EVENT_ROWS = pa.schema([*EVENTS.schema, ("event_key", pa.string()), *_WHILE_JUDGING])
 UNMAPPED = "diagnoses are in a code system that cannot be mapped to CCS"
 _CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
 _CODED = ("diagnosis", "drug", "procedure", "lab", "sex")
@@ -90,7 +61,8 @@ class Input:
 def add_up(mentions: pa.Table) -> pa.Table:
     """Merges mentions into one row for each annotated note, with its distinct tokens."""
     keys = ["note_id", "patient_id", "note_time", "stated_time"]
-    extra = [(name, "max") for name in ("file", "delivered") if name in mentions.column_names]
+    carried = ("file", "delivered", "filed_under", "earliest", "arrived_in", "stored_in")
+    extra = [(name, "max") for name in carried if name in mentions.column_names]
     notes = mentions.group_by(keys, use_threads=False).aggregate(
         [("tokens", "list"), ("rows", "sum"), *extra]
     )

@@ -10,7 +10,7 @@ from noterep.ingest.canonical import Input
 from noterep.ingest.files import SourceFile
 from noterep.ingest.judging import judge
 from noterep.ingest.outcomes import Outcome
-from noterep.ingest.pending import Pending, find_sample
+from noterep.ingest.pending import Pending
 from noterep.ingest.settings import IngestSettings, RecordSource
 from noterep.ingest.tally import Group, Tally
 from noterep.job import Job

@@ -1,170 +1,222 @@
-"""Applies the rules of delivery to a batch of notes."""
+"""Applies the rule of delivery, which `versions.py` has, to a batch of notes or events."""
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Self
+from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import NEVER, TIME, as_array, conform, mask, microseconds, run_offsets, with_columns
-from noterep.core.hashing import digest
-from noterep.ingest.canonical import NOTE_ROWS, add_up
+from noterep.core.arrays import (
+    ALWAYS,
+    NEVER,
+    TIME,
+    as_array,
+    conform,
+    mask,
+    microseconds,
+    run_offsets,
+    with_columns,
+)
+from noterep.ingest.arrival import Arrivals, Mode
+from noterep.ingest.canonical import add_up
 from noterep.ingest.checking import as_json
-from noterep.ingest.edits import find_edits, overrule, put_in_order
-from noterep.ingest.outcomes import KEPT, Outcome
-from noterep.ingest.settings import NoteSource
+from noterep.ingest.copies import overrule, put_in_order
+from noterep.ingest.identity import EVENT_RECORDS, Records, in_slots
+from noterep.ingest.outcomes import KEPT, QUARANTINED, Outcome
 from noterep.ingest.versions import Version, settle
 
-_CONTENT = ("patient_id", "note_time", "note_type", "deleted", "text", "tokens")
+LATE = (
+    "undated rows are over 30 days old, and count only from their arrival. If they are history, run "
+    "`noterep ingest CONFIG --backfill` before the next delivery"
+)
+_LATE_AFTER = timedelta(days=30) // timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
 class Delivery:
-    run: int
-    arrival: int | None  # when undated rows become available, in microseconds; None when loading history
+    records: Records
+    arrivals: Arrivals
     last_file_wins: bool = False
     snapshot: bool = False
-    lag: int = 0  # no note is available sooner after its `note_time`; in microseconds
-    edits_in_place: bool = False  # whether a note may change while its `available_time` does not
-
-    @classmethod
-    def of(cls, source: NoteSource, run: int, arrival: datetime | None) -> Self:
-        lag = (source.lag or timedelta()) // timedelta(microseconds=1)
-        return cls(
-            run,
-            pa.scalar(arrival, TIME).value,
-            source.order == "name",
-            source.snapshot,
-            lag,
-            bool(source.format),
-        )
+    lag: timedelta = timedelta()  # no record is available sooner after its own time
 
 
 def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
     """Gives each delivered row with its outcome, and a row `replaced` for each version whose end is new.
 
-    `rows` has all of some notes, sorted by note: delivered rows, and stored versions with the outcome `held`.
+    `rows` has all of some records, sorted by key: delivered rows, and stored versions with the outcome `held`.
     """
-    rows, retracts = overrule(rows)
-    if delivery.edits_in_place:
-        rows = put_in_order(rows, _CONTENT)
-    sizes = np.diff(run_offsets(rows["note_id"]))
-    alone = np.repeat(sizes == 1, sizes)
+    records, schema, key = delivery.records, rows.schema, delivery.records.key
+    if records is EVENT_RECORDS:
+        rows = in_slots(rows)
+    rows, retracts = overrule(rows, key)
+    rows = put_in_order(rows, records)
     is_open, is_held = mask(rows["outcome"].is_null()), mask(pc.equal(rows["outcome"], Outcome.HELD))
-    contested, held = rows.filter(is_open & ~alone), rows.filter(is_held)
-    if contested["tokens"].null_count < len(contested):
-        contested = conform(add_up(contested), NOTE_ROWS)
-    # A note is gone if a row says so, if a snapshot lacks it, or if it has moved to a patient who was erased.
+    delivered, held = _where(rows, is_open), rows.filter(is_held)
+    if "tokens" in schema.names and delivered["tokens"].null_count < len(delivered):
+        delivered = (
+            conform(add_up(delivered), schema).sort_by(key) if _has_repeats(delivered[key]) else delivered
+        )
+    if len(gone := _gone(rows, is_held, retracts, delivery)):
+        delivered = pa.concat_tables([delivered, conform(gone, schema)]).sort_by(key)
+    parts = [rows.filter(~is_open & ~is_held)]
+    if len(delivered):
+        parts += _judged(delivered, held, delivery)
+    return pa.concat_tables(conform(part, schema) for part in parts)
+
+
+def _where(rows: pa.Table, kept: np.ndarray) -> pa.Table:
+    return rows if kept.all() else rows.filter(kept)  # a filter would copy every text
+
+
+def _has_repeats(keys: pa.ChunkedArray) -> bool:
+    return len(run_offsets(keys)) <= len(keys)
+
+
+def _gone(rows: pa.Table, is_held: np.ndarray, retracts: np.ndarray, delivery: Delivery) -> pa.Table:
+    """Makes a retraction of each stored record that a row rules out, a snapshot lacks, or an erased patient now has."""
+    keys = rows[delivery.records.key]
     is_gone = retracts | mask(pc.equal(rows["outcome"], Outcome.ERASED))
-    in_doubt = (
-        held if delivery.snapshot else held.filter(pc.is_in(held["note_id"], rows["note_id"].filter(is_gone)))
+    if not (delivery.snapshot or is_gone.any()):
+        return rows[:0]
+
+    def shares_key_with(some: np.ndarray) -> np.ndarray:
+        return mask(pc.is_in(keys, as_array(keys.filter(some))))
+
+    is_there = shares_key_with(~is_held & ~is_gone) & ~shares_key_with(retracts)
+    is_current = is_held & mask(rows["replaced_at"].is_null()) & ~mask(rows["deleted"])
+    gone = rows.filter(is_current & ~is_there & (delivery.snapshot | shares_key_with(is_gone)))
+    # It keeps the version's own time, so that the same row brings the record back.
+    unsaid = ["outcome", "delivered", "available_time", "version"]
+    return with_columns(gone.drop_columns(unsaid), deleted=True, rows=0)
+
+
+def _judged(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.Table]:
+    records, run = delivery.records, delivery.arrivals.own.run
+    times = microseconds(delivered[records.time].fill_null(ALWAYS))
+    arrived, edit_arrivals, modes = delivery.arrivals.of_rows(delivered, times)
+    stated = microseconds(delivered["stated_time"])
+    earliest = np.maximum(
+        times + delivery.lag // timedelta(microseconds=1),
+        microseconds(delivered["earliest"].fill_null(ALWAYS)),
     )
-    if len(in_doubt):
-        present = rows["note_id"].filter(~is_held & ~is_gone)
-        present = present.filter(pc.invert(pc.is_in(present, rows["note_id"].filter(retracts))))
-        contested = pa.concat_tables([contested, _retractions(in_doubt, present)])
-    parts = [
-        rows.filter(~is_open & ~is_held),
-        with_columns(_identify(rows.filter(is_open & alone), delivery), outcome=Outcome.STORED),
-    ]
-    if len(contested):
-        contested = _identify(contested, delivery)
-        if delivery.edits_in_place:
-            is_edit, earliest = find_edits(contested, held)
-            edits = _undated(contested.filter(is_edit), earliest[is_edit], delivery)
-            contested = pa.concat_tables([contested.filter(~is_edit), edits])
-        if delivery.snapshot:
-            contested = pa.concat_tables([contested, _returns(contested, held, delivery)])
-        parts += _settle_each(contested, held, delivery)
-    return pa.concat_tables(conform(part, NOTE_ROWS) for part in parts)
-
-
-def _retractions(held: pa.Table, delivered_ids: pa.ChunkedArray) -> pa.Table:
-    gone = held.filter(
-        pc.field("replaced_at").is_null()
-        & ~pc.field("deleted")
-        & ~pc.field("note_id").isin(as_array(delivered_ids))
-    )
-    return conform(
-        with_columns(gone.select(["note_id", "patient_id", "note_time"]), deleted=True, rows=0), NOTE_ROWS
-    )
-
-
-def _returns(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> pa.Table:
-    """Brings back the dated notes that an earlier snapshot lacked and this one has.
-
-    Their rows are already stored, so the newest gets an undated copy.
-    """
-    retracted = held.filter(
-        pc.field("replaced_at").is_null() & pc.field("deleted") & pc.field("stated_time").is_null()
-    )
-    back = delivered.filter(pc.field("note_id").isin(as_array(retracted["note_id"])))
-    back = back.sort_by([("note_id", "ascending"), ("stated_time", "ascending")])  # an undated row comes last
-    back = back.take(run_offsets(back["note_id"])[1:] - 1).filter(
-        pc.field("stated_time").is_valid() & ~pc.field("deleted")
-    )
-    return _undated(with_columns(back, rows=0), microseconds(back["available_time"]), delivery)
-
-
-def _undated(rows: pa.Table, earliest: np.ndarray, delivery: Delivery) -> pa.Table:
-    rows = with_columns(rows, stated_time=pa.nulls(len(rows), TIME), earliest=pa.array(earliest, TIME))
-    return _identify(rows, delivery)
-
-
-def _identify(rows: pa.Table, delivery: Delivery) -> pa.Table:
-    """Adds each row's `available_time`, the `digest` of its content, and its `version`."""
-    stated = microseconds(rows["stated_time"])
-    arrival = -NEVER if delivery.arrival is None else delivery.arrival
-    available = np.maximum(
-        microseconds(rows["note_time"]) + delivery.lag, np.where(stated == NEVER, arrival, stated)
-    )
-    available = np.maximum(available, microseconds(rows["earliest"].fill_null(-NEVER)))
-    rows = with_columns(rows, available_time=pa.array(available, TIME), digest=digest(rows, _CONTENT))
-    return with_columns(
-        rows,
-        version=digest(with_columns(rows, run=delivery.run), ("note_id", "stated_time", "digest", "run")),
-    )
-
-
-def _settle_each(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.Table]:
-    new, old = _versions(delivered), _versions(held)
-    by_note: dict[str, tuple[list[Version], list[Version]]] = defaultdict(lambda: ([], []))
-    for side, (table, versions) in enumerate([(delivered, new), (held, old)]):
-        for note_id, version in zip(table["note_id"].to_pylist(), versions, strict=True):
-            by_note[note_id][side].append(version)
-    for rows, stored in by_note.values():
-        if rows:
-            settle(
-                rows,
-                stored,
-                history=delivery.arrival is None,
-                last_file_wins=delivery.last_file_wins,
-                edits=delivery.edits_in_place,
-            )
-
-    both = pa.concat_tables([delivered, held])
-    ends = np.array([version.replaced_at for version in new + old], np.int64)
-    moved = ends < microseconds(both["replaced_at"])
-    replaced = both.select(["note_id", "patient_id", "note_time", "version"]).filter(moved)
+    waits = (stated == NEVER) & (modes == Mode.NIGHTLY)
+    available = np.maximum(earliest, np.where(waits, arrived, np.where(stated == NEVER, ALWAYS, stated)))
     delivered = with_columns(
         delivered,
-        outcome=pa.array([row.outcome for row in new], pa.string()),
-        reason=pa.array([row.reason for row in new], pa.string()),
+        available_time=pa.array(available, TIME),
+        digest=records.digests(delivered),
+        stored_in=delivered["stored_in"].fill_null(run),
     )
-    quarantined = delivered.filter(pc.field("reason").is_valid())
-    as_given = with_columns(quarantined, available_time=quarantined["stated_time"])
-    kept = pc.field("outcome").isin(KEPT)
+    outcomes = _plain_outcomes(delivered, held, records.key, modes == Mode.BACKFILL)
+    reasons, ended = np.full(len(delivered), None), []
+    if len(contested := np.flatnonzero(pa.array(outcomes, pa.string()).is_null())):
+        rows = delivered.take(contested)
+        held = held.filter(pc.is_in(held[records.key], as_array(rows[records.key])))
+        new = _versions(rows, "stored_in")
+        more = [rows["file"].to_pylist(), rows["delivered"].fill_null(run).to_pylist()]
+        more += [microseconds(rows["edited_time"]).tolist(), edit_arrivals[contested].tolist()]
+        for row, own, mode in zip(new, zip(*more, strict=True), modes[contested], strict=True):
+            row.file, row.file_run, row.edited_time, row.arrival = own
+            row.is_backfill = mode == Mode.BACKFILL
+        old = _settle_each(rows, new, held, delivery)
+        outcomes[contested], reasons[contested] = [row.outcome for row in new], [row.reason for row in new]
+        available = available.copy()
+        available[contested] = [row.available_time for row in new]
+        ended = [_endings(_as_stored(rows, records, run), new), _endings(held, old)]
+    is_kept = np.isin(outcomes, KEPT)
+    outcomes[is_kept & (delivered["rows"].to_numpy() == 0)] = Outcome.RETRACTION
+    delivered = with_columns(
+        delivered,
+        available_time=pa.array(available, TIME),
+        outcome=pa.array(outcomes, pa.string()),
+        reason=pa.array(reasons, pa.string()),
+    )
+    is_quarantined = np.isin(outcomes, QUARANTINED)
+    is_late = waits & (outcomes == Outcome.STORED) & (arrived - earliest > _LATE_AFTER)
     return [
-        delivered.filter(kept),
-        delivered.filter(~kept & pc.field("reason").is_null()).select(["rows", "outcome"]),
-        with_columns(quarantined, row=as_json(as_given.select(["note_id", "available_time", *_CONTENT]))),
-        with_columns(replaced, replaced_at=pa.array(ends[moved], TIME), outcome=Outcome.REPLACED, rows=0),
+        _as_stored(_where(delivered, is_kept), records, run),
+        delivered.select(["rows", "outcome", "reason"]).filter(~is_kept & ~is_quarantined),
+        _for_quarantine(delivered.filter(is_quarantined), records),
+        _remark_on_late(delivered, is_late),
+        *ended,
     ]
 
 
-def _versions(rows: pa.Table) -> list[Version]:
+def _plain_outcomes(delivered: pa.Table, held: pa.Table, key: str, is_backfill: np.ndarray) -> np.ndarray:
+    """Settles at once the usual records, whose rows all agree with each other and with the one stored version.
+
+    It gives None for the rows of every other record.
+    """
+    offsets = run_offsets(delivered[key])
+    starts, sizes = offsets[:-1], np.diff(offsets)
+    digests, stated = delivered["digest"].to_numpy(), microseconds(delivered["stated_time"])
+    agrees = (digests == np.repeat(digests[starts], sizes)) & (stated == np.repeat(stated[starts], sizes))
+    is_plain, is_stored = np.logical_and.reduceat(agrees, starts), np.zeros(len(starts), bool)
+    if len(held):
+        own = run_offsets(held[key])
+        found = pc.index_in(delivered[key].take(starts), as_array(held[key].take(own[:-1])))
+        is_stored, found = mask(found.is_valid()), found.fill_null(0).to_numpy()
+        version = own[found]
+        is_plain &= ~is_stored | (
+            (np.diff(own)[found] == 1)
+            & (held["digest"].to_numpy()[version] == digests[starts])
+            & (microseconds(held["stated_time"])[version] == stated[starts])
+            & mask(held["replaced_at"].is_null())[version]
+            & ~is_backfill[starts]
+        )
+    outcomes = np.full(len(delivered), Outcome.DUPLICATE, object)
+    outcomes[starts[is_stored]], outcomes[starts[~is_stored]] = Outcome.UNCHANGED, Outcome.STORED
+    outcomes[np.repeat(~is_plain, sizes)] = None
+    return outcomes
+
+
+def _settle_each(rows: pa.Table, new: list[Version], held: pa.Table, delivery: Delivery) -> list[Version]:
+    """Settles each record that these rows are of, and gives its stored versions as they now end."""
+    old, key = _versions(held, "delivered"), delivery.records.key
+    by_key: dict[str, tuple[list[Version], list[Version]]] = defaultdict(lambda: ([], []))
+    for side, (table, versions) in enumerate([(rows, new), (held, old)]):
+        for name, version in zip(table[key].to_pylist(), versions, strict=True):
+            by_key[name][side].append(version)
+    for delivered, stored in by_key.values():
+        settle(delivered, stored, last_file_wins=delivery.last_file_wins, snapshot=delivery.snapshot)
+    return old
+
+
+def _versions(rows: pa.Table, run: str) -> list[Version]:
     times = [microseconds(rows[name]).tolist() for name in ("stated_time", "available_time", "replaced_at")]
-    return list(map(Version, rows["digest"].to_pylist(), *times, rows["file"].to_pylist()))
+    return list(
+        map(Version, rows["digest"].to_pylist(), rows["deleted"].to_pylist(), *times, rows[run].to_pylist())
+    )
+
+
+def _as_stored(rows: pa.Table, records: Records, run: int) -> pa.Table:
+    versions = records.hash(with_columns(rows, run=run), (records.key, "stated_time", "digest", "run"))
+    return with_columns(rows, version=versions, delivered=rows["stored_in"])
+
+
+def _endings(rows: pa.Table, versions: list[Version]) -> pa.Table:
+    names = [name for name in ("note_id", "patient_id", "note_time", "version") if name in rows.column_names]
+    ended = [version for version in versions if version.ended_in]
+    return with_columns(
+        rows.select(names).filter(pa.array([bool(version.ended_in) for version in versions], pa.bool_())),
+        replaced_at=pa.array([version.replaced_at for version in ended], TIME),
+        delivered=pa.array([version.ended_in for version in ended], pa.int64()),
+        outcome=Outcome.REPLACED,
+        rows=0,
+    )
+
+
+def _for_quarantine(rows: pa.Table, records: Records) -> pa.Table:
+    as_given = with_columns(rows, available_time=rows["stated_time"])
+    return with_columns(rows, row=as_json(as_given.select([records.id, "available_time", *records.content])))
+
+
+def _remark_on_late(delivered: pa.Table, is_late: np.ndarray) -> pa.Table:
+    if "kind" in delivered.column_names:  # these are old, or have no time, for every new patient
+        is_late = (
+            is_late & ~mask(pc.equal(delivered["kind"], "birth")) & mask(delivered["event_time"].is_valid())
+        )
+    return with_columns(delivered.select(["rows"]).filter(is_late), outcome=Outcome.REMARK, reason=LATE)

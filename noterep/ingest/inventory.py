@@ -1,6 +1,7 @@
 """Which of a source's files are new or changed. All of this happens on the driver, before an engine is chosen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from noterep.core import delta
 from noterep.core.errors import InputError
@@ -8,9 +9,11 @@ from noterep.core.hashing import fingerprint
 from noterep.core.locations import is_within
 from noterep.core.threads import map_in_threads
 from noterep.ingest.files import ONLY_TABLE, SourceFile, content_digest
-from noterep.ingest.settings import Dialect, RecordSource
+from noterep.ingest.settings import Dialect
 from noterep.warehouse.state import FileState, SourceState
 from noterep.warehouse.tables import OWN_FOLDERS
+
+_DIALECT = ("columns", "encoding", "quoted", "date_order")
 
 
 def refuse_overlap(location: str, warehouse: str) -> None:
@@ -23,59 +26,68 @@ def refuse_overlap(location: str, warehouse: str) -> None:
         )
 
 
-def _delta_contents(location: str) -> str:
-    return delta.describe(location).contents
+def fingerprint_of(settings: Mapping[str, Any]) -> str:
+    """Names the settings that a source is read with, as `Dialect.reading_settings` gives them."""
+    options = {name: value for name, value in settings.items() if name not in (*_DIALECT, "timezone")}
+    return fingerprint(
+        {name: settings[name] for name in _DIALECT}, settings["timezone"], *filter(None, [options])
+    )
+
+
+def path_key(file: SourceFile) -> str:
+    """Names a file's place in its source by a hash, since the name may hold a patient's."""
+    return ONLY_TABLE if file.is_table and file.name == ONLY_TABLE else fingerprint(file.name)
+
+
+def digest_of(file: SourceFile, until_byte: int | None = None) -> str:
+    """Names a file's contents, or those of its first bytes."""
+    return delta.describe(file.path).contents if file.is_table else content_digest(file.path, until_byte)
+
+
+def look_at(
+    files: list[SourceFile], known: Mapping[str, FileState], digest: Callable[[SourceFile], str] = digest_of
+) -> dict[str, FileState]:
+    """Gives each file's state by its path's key. One whose bytes are those that its path last had keeps its state."""
+
+    def state_of(file: SourceFile) -> FileState:
+        old = known.get(path_key(file))
+        if old and not file.is_table and (old.size, old.modified) == (file.size, file.modified):
+            return old
+        contents = digest(file)
+        return (
+            old
+            if old and old.digest == contents
+            else FileState(size=file.size, modified=file.modified, digest=contents)
+        )
+
+    return dict(zip(map(path_key, files), map_in_threads(state_of, files), strict=True))
 
 
 class Inventory:
-    """A source's files now, beside those that were read before."""
+    """The files of a source that people keep by hand, beside those that were read before."""
 
     def __init__(
-        self,
-        files: list[SourceFile],
-        dialect: Dialect,
-        timezone: str,
-        before: SourceState | None = None,
-        run: int = 0,
-        contents_of: Callable[[str], str] = _delta_contents,
+        self, files: list[SourceFile], dialect: Dialect, timezone: str, before: SourceState | None = None
     ) -> None:
-        """Looks at each file. `contents_of` names the contents of a table, as a hash does those of a file."""
-        names = set(Dialect.model_fields) - ({"escape"} if dialect.escape == "quote" else set())
-        settings = [dialect.model_dump(include=names), timezone]
-        options = dialect.reading_options() if isinstance(dialect, RecordSource) else {}
-        self._settings = fingerprint(*settings, options) if options else fingerprint(*settings)
+        self._settings = fingerprint_of(dialect.reading_settings(timezone))
         self._known = before.files if before and before.dialect == self._settings else {}
+        self._seen = look_at(files, self._known)
+        read = {file.digest for file in self._known.values()}
 
-        def look_at(file: SourceFile) -> FileState:
-            old = self._known.get(_key(file))
-            if old and not file.is_table and (old.size, old.modified) == (file.size, file.modified):
-                return old
-            # A file that was only copied again must not undo the files that came after it.
-            digest = (contents_of if file.is_table else content_digest)(file.path)
-            if old and old.digest == digest:
-                return old
-            return FileState(size=file.size, modified=file.modified, digest=digest, delivered=run)
+        def is_changed(key: str) -> bool:  # a file that only moved must not undo those that came after it
+            return (
+                self._seen[key] != self._known[key]
+                if key in self._known
+                else self._seen[key].digest not in read
+            )
 
-        self._seen = dict(zip(map(_key, files), map_in_threads(look_at, files), strict=True))
-        self.changed = [file for file in files if self._seen[_key(file)] != self._known.get(_key(file))]
-
-    @property
-    def differs(self) -> bool:
-        """Whether any file came, changed or went."""
-        return self._seen != self._known
+        self.changed = [file for file in files if is_changed(path_key(file))]
 
     @property
     def fingerprint(self) -> str:
         """A name for the files' contents and the settings that they are read with."""
         return fingerprint(self._settings, {key: file.digest for key, file in self._seen.items()})
 
-    def delivery_of(self, file: SourceFile) -> int:
-        return self._seen[_key(file)].delivered
-
     def state(self, *, forget_missing: bool) -> SourceState:
         files = self._seen if forget_missing else self._known | self._seen
         return SourceState(dialect=self._settings, files=files)
-
-
-def _key(file: SourceFile) -> str:
-    return ONLY_TABLE if file.is_table and file.name == ONLY_TABLE else fingerprint(file.name)

@@ -1,36 +1,38 @@
 """Compares a delivery with what is stored, and gives every row its outcome. Nothing here writes."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import conform, sums_by, with_columns
+from noterep.core.arrays import TIME, conform, sums_by, with_columns
+from noterep.core.hashing import KeyFilter
 from noterep.engine.dataset import Dataset
+from noterep.ingest.arrival import Arrival, Arrivals
 from noterep.ingest.delivery import Delivery, resolve
-from noterep.ingest.events import resolve_events
+from noterep.ingest.identity import EVENT_RECORDS, NOTE_RECORDS, Records, records_of
+from noterep.ingest.merges import Merges
 from noterep.ingest.outcomes import KEPT, QUARANTINED, Outcome
 from noterep.ingest.pending import Pending
-from noterep.ingest.reading import (
-    SMALL_DELIVERY_BYTES,
-    learn_lookups,
-    read_delivery,
-    sharing_keys,
-    with_every_key,
-)
-from noterep.ingest.records import EVENTS, NOTES, scan_versions
+from noterep.ingest.reading import SMALL_DELIVERY_BYTES, learn_lookups, read_delivery, with_every_key
+from noterep.ingest.records import scan_versions, with_delivered
 from noterep.ingest.settings import IngestSettings, NoteSource
+from noterep.ingest.stays import wait_for_discharge
 from noterep.ingest.tally import Group, count_groups
+from noterep.ingest.times import latest
 from noterep.job import Job
 from noterep.warehouse.data_files import by_patient
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import BUCKET, RUN
+from noterep.warehouse.state import State
+from noterep.warehouse.tables import RUN
 
-_BYTES_WITHOUT_TEXT = 100  # of a stored note or event
-_GROWTH_OF_EVENTS = 4  # their rows are short in a file, and as wide as any in memory
+_BYTES_WITHOUT_TEXT = 200  # of a stored note or event
+_GROWTH_OF_EVENTS = 6  # their rows are short in a file, and as wide as any in memory
 _COPIES_IN_MEMORY = 3  # a shuffle holds its input beside its output, and the kernels need room
+_NEWEST = pa.schema({"patient_id": pa.string(), "time": TIME})
 
 
 @dataclass(frozen=True)
@@ -39,64 +41,142 @@ class Judged:
     groups: list[Group]
 
 
+@dataclass(frozen=True)
+class Circumstances:
+    """What bears on a delivery besides its files and the stored records. The defaults are those of a first load."""
+
+    arrival: Arrival = field(default_factory=lambda: Arrival.now(State()))
+    erased: Erased = Erased("")
+    merges: Merges = field(default_factory=Merges)
+    has_ids: bool = True
+    # Some rows may stand in for those of earlier deliveries, which this step then names in `arrived_in`.
+    earlier: Mapping[int, Arrival] = field(default_factory=dict)
+    standing_in: Callable[[Dataset], Dataset] = lambda rows: rows
+
+
 def expect_delivery(job: Job[IngestSettings], pending: Pending, warehouse: Warehouse | None) -> None:
     """Tells the job how much memory judging would take in this process."""
     job.engines.expect(_COPIES_IN_MEMORY * _size(pending, warehouse))
 
 
 def judge(
-    job: Job[IngestSettings], pending: Pending, warehouse: Warehouse | None, arrival: datetime | None
+    job: Job[IngestSettings], pending: Pending, warehouse: Warehouse | None, given: Circumstances | None
 ) -> Judged:
-    """Reads the delivery and judges it. Without a warehouse, it is judged as a first load."""
-    erased, run = (warehouse.erased(), warehouse.state.run + 1) if warehouse else (Erased(""), 0)
-    source, size = pending.reader.source, _size(pending, warehouse)
-    groups = learn_lookups(job, pending, erased)
-    rows = delivered = read_delivery(job, pending, erased, run)
-    if warehouse and warehouse.has(_table_of(pending)):
-        held = _held(job, warehouse, _table_of(pending))
-        if not _meets_all_stored(pending):
-            delivered = delivered.keep()
-            keys = ["note_id"] if isinstance(source, NoteSource) else ["patient_id", "event_time"]
-            held = sharing_keys(held, delivered, *keys)
-        rows = delivered.union(held.map(_as_held, delivered.schema))
-    if isinstance(source, NoteSource):
-        delivery = Delivery.of(source, run, arrival)
-        rows = with_every_key(rows, "note_id").map_by_key(
-            "note_id", lambda notes: _less_the_counted(resolve(notes, delivery)), rows.schema, size
+    """Reads the delivery and judges it. Without a warehouse, nothing is taken to be stored."""
+    given, source = given or Circumstances(), pending.reader.source
+    records, size = records_of(pending.reader.kind.name), _size(pending, warehouse)
+    groups = learn_lookups(job, pending, given.erased)
+    rows = _identified(read_delivery(job, pending, given.erased, given.arrival.run), records, given)
+    stored = warehouse if warehouse and warehouse.has(records.table) else None
+    shifted = stored and _has_any_past(stored, records, given.arrival)
+    if is_kept := records is EVENT_RECORDS or bool(shifted or (stored and not _meets_all_stored(pending))):
+        rows = rows.keep()
+    delivered = rows
+    if records is EVENT_RECORDS:
+        rows = wait_for_discharge(rows, stored, size)
+    rows = given.standing_in(rows)
+    if stored:
+        rows = rows.union(
+            held_versions(job, stored, records, None if _meets_all_stored(pending) else delivered)
         )
-        rows = by_patient(rows, size, or_else="row")
-    else:
-        snapshot = source.snapshot
-        rows = by_patient(rows, size, or_else="row").map_groups(
-            BUCKET, lambda events: [resolve_events(events, snapshot=snapshot)], rows.schema
+    newest = _newest_past(stored, delivered, records, given.arrival) if stored and shifted else None
+    is_notes = isinstance(source, NoteSource)
+    delivery = job.engine.share(
+        Delivery(
+            records,
+            Arrivals(given.arrival, given.earlier, newest),
+            last_file_wins=source.order == "name",
+            snapshot=pending.is_snapshot,
+            lag=(is_notes and source.lag) or timedelta(),  # type: ignore[attr-defined]
         )
-    rows = rows.keep()
-    return Judged(rows, groups + count_groups(rows))
+    )
+    rows = with_every_key(rows, records.key).map_by_key(
+        records.key, lambda some: _less_the_counted(resolve(some, delivery.value)), rows.schema, size
+    )
+    rows = by_patient(rows, size, or_else="row").keep()
+    groups += count_groups(rows)
+    if is_kept:
+        delivered.release()
+    return Judged(rows, groups)
 
 
-def _table_of(pending: Pending) -> str:
-    return NOTES if isinstance(pending.reader.source, NoteSource) else EVENTS
+def held_versions(
+    job: Job[IngestSettings], warehouse: Warehouse, records: Records, delivered: Dataset | None
+) -> Dataset:
+    """Reads the stored versions as rows to judge by: those that a small delivery may bear on, or else all."""
+    columns = [name for name in records.table.schema.names if name not in ("text", "note_type")]
+    held = scan_versions(job.engine, warehouse, records.table, [*columns, RUN])
+    if delivered:
+        keys = [[records.id], *[["patient_id", "event_time"]] * (records is EVENT_RECORDS)]
+        found = delivered.select([name for names in keys for name in names]).collect()
+        by_id, *others = (
+            KeyFilter(found.select(names).drop_null() if len(names) == 1 else found.select(names))
+            for names in keys
+        )
+        wanted = job.engine.share([by_id, *others])
+        held = held.map(lambda rows: rows.filter(sum(each.matches(rows) for each in wanted.value) > 0))
+    schema = pa.schema([*(each for each in held.schema if each.name != RUN), ("outcome", pa.string())])
+    return held.map(
+        lambda rows: with_columns(records.keyed(with_delivered(rows)), outcome=Outcome.HELD),
+        pa.unify_schemas([schema, pa.schema({records.key: pa.string()})]),
+    )
+
+
+def _identified(rows: Dataset, records: Records, given: Circumstances) -> Dataset:
+    """Files each row under the patient that its own was merged into, and gives it its record's key."""
+    merges, has_ids = rows.engine.share(given.merges), given.has_ids
+
+    def identify(part: pa.Table) -> pa.Table:
+        if records is EVENT_RECORDS and not has_ids:
+            part = with_columns(part, event_id=pa.nulls(len(part), pa.string()))
+        return records.keyed(merges.value.refiled(part))
+
+    return rows.map(identify)
 
 
 def _meets_all_stored(pending: Pending) -> bool:
-    return pending.reader.source.snapshot or pending.unpacked_bytes >= SMALL_DELIVERY_BYTES
+    return pending.is_snapshot or pending.unpacked_bytes >= SMALL_DELIVERY_BYTES
 
 
 def _size(pending: Pending, warehouse: Warehouse | None) -> int:
-    stored = warehouse.count_rows(_table_of(pending)) if warehouse and _meets_all_stored(pending) else 0
-    growth = _GROWTH_OF_EVENTS if _table_of(pending) == EVENTS else 1
+    records = records_of(pending.reader.kind.name)
+    stored = warehouse.count_rows(records.table) if warehouse and _meets_all_stored(pending) else 0
+    growth = _GROWTH_OF_EVENTS if records is EVENT_RECORDS else 1
     return growth * pending.unpacked_bytes + _BYTES_WITHOUT_TEXT * stored
 
 
-def _held(job: Job[IngestSettings], warehouse: Warehouse, table: str) -> Dataset:
-    if table == EVENTS:
-        return warehouse.scan(job.engine, EVENTS, [*EVENTS.schema.names, RUN])
-    columns = [name for name in NOTES.schema.names if name not in ("text", "note_type")]
-    return scan_versions(job.engine, warehouse, NOTES, [*columns, RUN])
+def _has_any_past(warehouse: Warehouse, records: Records, arrival: Arrival) -> bool:
+    """Tells whether any stored record lies past the clock, as where dates have been shifted."""
+    return any(map(len, warehouse.stream(records.table, [records.time], _is_past(records.time, arrival))))
 
 
-def _as_held(rows: pa.Table) -> pa.Table:
-    return with_columns(rows, delivered=rows[RUN], outcome=Outcome.HELD)
+def _is_past(time: str, arrival: Arrival) -> pc.Expression:
+    return pc.field(time) > pa.scalar(max(arrival.time, arrival.clock), TIME)
+
+
+def _newest_past(warehouse: Warehouse, delivered: Dataset, records: Records, arrival: Arrival) -> pa.Table:
+    """Finds the time of each patient's newest note or event, where that is past the clock."""
+    is_past, own_time = _is_past("time", arrival), records.time
+
+    def newest(rows: pa.Table) -> pa.Table:
+        groups = rows.select(_NEWEST.names).filter(is_past).group_by("patient_id", use_threads=False)
+        return groups.aggregate([("time", "max")]).rename_columns(_NEWEST.names)
+
+    def of_stored(rows: pa.Table) -> pa.Table:
+        rows = with_columns(with_delivered(rows), time=rows["available_time"])
+        return newest(rows.filter(pc.field("delivered") < arrival.run))  # as a replay finds them too
+
+    columns = ["patient_id", "available_time", "delivered", RUN]
+    stored = (
+        warehouse.scan(delivered.engine, each.table, columns, _is_past("available_time", arrival)).map(
+            of_stored, _NEWEST
+        )
+        for each in (NOTE_RECORDS, EVENT_RECORDS)
+    )
+    times = delivered.select(["patient_id", own_time, "stated_time"]).map(
+        lambda rows: newest(with_columns(rows, time=latest(rows[own_time], rows["stated_time"]))), _NEWEST
+    )
+    return newest(times.union(*stored).collect())
 
 
 def _less_the_counted(rows: pa.Table) -> list[pa.Table]:

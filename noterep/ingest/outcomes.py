@@ -9,6 +9,7 @@ class Outcome(StrEnum):
     """The values of the column `outcome`. It is null while nothing has been held against a row."""
 
     STORED = "stored"
+    EDIT = "edit"  # stored, as a version that counts from its arrival
     CORRECTION = "correction"  # stored, in place of a version that no row will see
     UNCHANGED = "unchanged"  # the warehouse has it already
     DUPLICATE = "duplicate"  # of another row of this delivery
@@ -20,9 +21,8 @@ class Outcome(StrEnum):
 
     # These stand for a stored record, and for no row of a file.
     HELD = "held"  # as it is, for the delivery to be compared with
-    REPLACED = "replaced"  # a note's version that this delivery ends
-    RETRACTION = "retraction"  # one that a snapshot lacks
-    RETURN = "return"  # one that a snapshot has again
+    REPLACED = "replaced"  # a version that this delivery ends
+    RETRACTION = "retraction"  # stored, because a snapshot lacks the record or another row rules it out
 
     # These carry a message to the driver, in `reason`.
     REMARK = "remark"  # something about good rows that the user should hear of
@@ -32,7 +32,7 @@ class Outcome(StrEnum):
     CUT_SHORT = "cut short"  # the place of a table of which `check` read only the start
 
 
-KEPT = (Outcome.STORED, Outcome.CORRECTION)
+KEPT = (Outcome.STORED, Outcome.EDIT, Outcome.CORRECTION, Outcome.RETRACTION)
 QUARANTINED = (Outcome.REJECTED, Outcome.SET_ASIDE)
 
 # The columns that go with an outcome. `rows` is how many rows of the file this one stands for.

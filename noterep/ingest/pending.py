@@ -1,31 +1,36 @@
-"""What there is to read of a source of notes or events: all that is new, or a sample. Only a catalog starts Spark."""
+"""What there is to read of a source of notes or events at one delivery. Only a catalog starts Spark."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from noterep.core import delta
 from noterep.core.threads import map_in_threads
+from noterep.ingest.arrival import Arrival
 from noterep.ingest.blocks import Piece, plan_pieces
-from noterep.ingest.canonical import INPUTS, Input
+from noterep.ingest.canonical import Input
 from noterep.ingest.files import PACKING, SourceFile
 from noterep.ingest.formats.finding import Export, find_export
 from noterep.ingest.formats.reader import Part, Reader
-from noterep.ingest.inventory import Inventory
+from noterep.ingest.inventory import digest_of, look_at, path_key
+from noterep.ingest.log import Entry, Folder, changes, ends_inside_a_row, read_log
 from noterep.ingest.settings import CATALOG, IngestSettings, RecordSource
 from noterep.job import Job
-from noterep.warehouse.state import SourceState
+from noterep.warehouse.state import FileState, SourceState
 
 if TYPE_CHECKING:
     from noterep.engine.spark import SparkEngine
 
-_UNSAMPLED_BYTES, _UNSAMPLED_FILES = 64 << 20, 200  # `check` reads all of a table that is within both
-_SAMPLED_BLOCKS = 4  # of a larger one, from files that lie evenly apart
 _CATALOG_BYTES = 1 << 30  # stands in for a size that only Spark knows; it just sets the number of tasks
 
-Item = TypeVar("Item")
+
+class Cut(NamedTuple):
+    """A file that was delivered before it was whole, and stopped inside a row."""
+
+    path: str
+    size: int
+    arrival: Arrival
 
 
 @dataclass(frozen=True)
@@ -38,75 +43,113 @@ class Pending:
     earlier: list[Part]  # of earlier deliveries, to which the fresh rows are joined
     lookups: dict[int, list[Part]]
     sampled: frozenset[int] = frozenset()  # the tables of which some parts are left out
+    is_snapshot: bool = False  # the fresh parts are all that the source has
+    cuts: Sequence[Cut] = ()
+    lacks_files: bool = False  # in a replay, because they are gone
 
     @property
     def unpacked_bytes(self) -> int:
         return sum(part.unpacked_bytes for part in self.fresh + self.earlier)
 
 
-def record_sources(config: IngestSettings) -> Iterator[tuple[Input, RecordSource]]:
-    return ((kind, source) for kind in INPUTS if (source := getattr(config.sources, kind.name)))
+@dataclass(frozen=True)
+class Source:
+    """A source's files as they are now, and its log."""
+
+    reader: Reader
+    export: Export
+    seen: dict[str, FileState]
+    log: list[Entry]
+
+    @property
+    def name(self) -> str:
+        return self.reader.kind.name
+
+    def changes_at(self, arrival: Arrival) -> list[Entry]:
+        """Makes the log's entries for the paths that have come, changed or gone."""
+        return changes(self.log, self.export.distinct_files, self.seen, Entry(self.name, *arrival, path=""))
+
+    def plan(self, arrival: Arrival, before: Folder, folder: Folder, log: Sequence[Entry]) -> Pending:
+        """Plans the reading of one delivery, at which the source went from one set of files to another."""
+        source, mapping, main = self.reader.source, self.export.mapping, len(self.export.mapping.tables)
+        found = self._found(folder, log)
+        lacks_files = len({entry.digest for entry in found.values()}) < len(
+            {each.digest for each in folder.values()}
+        )
+        kept = {file: entry for file, entry in found.items() if not entry.undone}
+        news = {file for file, entry in kept.items() if entry.delivered == arrival.run}
+        # What is looked up may bear on any row, whichever delivery it came in.
+        reads_all = any(not news.isdisjoint(files) for files in self.export.files[main:])
+        reads_all |= source.snapshot and (bool(news) or _digests(before) != _digests(folder))
+        reads_all |= bool(news and mapping.join and mapping.join.needs_all)
+
+        def parts(table: int, files: list[SourceFile]) -> list[Part]:
+            plans = map_in_threads(
+                lambda file: _as_delivered(self.reader, table, file, found.get(file)), files
+            )
+            return [part for plan in plans for part in plan]
+
+        fresh, earlier = [], []
+        for table, files in enumerate(self.export.files[:main] if news or reads_all else ()):
+            fresh += parts(table, [file for file in files if file in (kept if reads_all else news)])
+            if mapping.join and not reads_all:
+                earlier += parts(table, [file for file in files if file in kept and file not in news])
+        lookups = {
+            table: parts(table, [file for file in files if lacks_files or file in found])
+            for table, files in enumerate(self.export.files)
+            if fresh and table >= main
+        }
+        is_whole = self.export.is_complete and not lacks_files and len(kept) == len(found)
+        cuts = [cut for file in news if (cut := _cut_of(file, found[file], log))]
+        is_snapshot = source.snapshot and is_whole
+        return Pending(
+            self.reader, self.export, fresh, earlier, lookups, frozenset(), is_snapshot, cuts, lacks_files
+        )
+
+    def having(self, log: Sequence[Entry]) -> dict[str, SourceFile]:
+        """Gives, by digest, the file that has those bytes now, wherever it has moved and however it has grown."""
+        having = {self.seen[path_key(file)].digest: file for file in self.export.distinct_files}
+        for entry in reversed(log):
+            if entry.grew_from and entry.digest in having:
+                having.setdefault(entry.grew_from, having[entry.digest])
+        return having
+
+    def _found(self, folder: Folder, log: Sequence[Entry]) -> dict[SourceFile, Entry]:
+        files, having = {path_key(file): file for file in self.export.distinct_files}, self.having(log)
+        found = {}
+        for entry in sorted(folder.values(), key=lambda entry: entry.delivered):
+            is_in_place = entry.path in files and self.seen[entry.path].digest == entry.digest
+            if file := files[entry.path] if is_in_place else having.get(str(entry.digest)):
+                found[file] = entry
+        return found
+
+
+def open_source(job: Job[IngestSettings], kind: Input, source: RecordSource, state: SourceState) -> Source:
+    """Lists a source's files, and hashes those that have changed."""
+    reader, export = open_export(job, kind, source)
+    digest = digest_of
+    if not source.path:
+        from noterep.engine.catalog import catalog_table, contents_of
+
+        spark = catalog_engine(job).session
+
+        def digest(file: SourceFile) -> str:  # type: ignore[misc]
+            return contents_of(catalog_table(spark, file.path.removeprefix(CATALOG)))
+
+    seen = look_at(export.distinct_files, state.files, digest)
+    return Source(knowing(reader, state), export, seen, read_log(job.warehouse, kind.name))
+
+
+def knowing(reader: Reader, state: SourceState) -> Reader:
+    """Gives a reader that knows which of day and month comes first, if the source's files have all agreed."""
+    return replace(reader, usual_date_order=state.date_orders[0] if len(state.date_orders) == 1 else None)
 
 
 def catalog_engine(job: Job[IngestSettings]) -> "SparkEngine":
     return job.engines.spark("A source in Spark's catalog")
 
 
-def find_news(job: Job[IngestSettings], kind: Input, source: RecordSource) -> tuple[Pending, SourceState]:
-    """Plans the reading of the files that are new or changed, and gives what the state is to remember of them."""
-    (reader, export), warehouse = _open_export(job, kind, source), job.warehouse
-    before, main = warehouse.state.sources.get(kind.name), len(export.mapping.tables)
-    options = {}
-    if not source.path:
-        from noterep.engine.catalog import catalog_table, contents_of
-
-        spark = catalog_engine(job).session
-        options["contents_of"] = lambda place: contents_of(catalog_table(spark, place.removeprefix(CATALOG)))
-    inventory = Inventory(
-        export.distinct_files, source, job.config.timezone, before, warehouse.run, **options
-    )
-    changed = set(inventory.changed)
-    # What is looked up may bear on any row, whichever delivery it came in.
-    reads_all = any(not changed.isdisjoint(files) for files in export.files[main:])
-    reads_all |= source.snapshot and inventory.differs
-    reads_all |= bool(changed and export.mapping.join and export.mapping.join.needs_all)
-
-    def parts(table: int, files: list[SourceFile]) -> list[Part]:
-        plans = map_in_threads(
-            lambda file: _plan_parts(reader, table, file, inventory.delivery_of(file)), files
-        )
-        return [part for plan in plans for part in plan]
-
-    fresh, earlier = [], []
-    if changed or reads_all:
-        for table, files in enumerate(export.files[:main]):
-            fresh += parts(table, [file for file in files if reads_all or file in changed])
-            if export.mapping.join and not reads_all:
-                earlier += parts(table, [file for file in files if file not in changed])
-    lookups = {table: parts(table, export.files[table]) for table in range(main, len(export.files)) if fresh}
-    return Pending(reader, export, fresh, earlier, lookups), inventory.state(forget_missing=source.snapshot)
-
-
-def find_sample(job: Job[IngestSettings], kind: Input, source: RecordSource) -> Pending:
-    """Plans a first load of all of each small table, and of the start of a few parts of each large one."""
-    reader, export = _open_export(job, kind, source)
-    chosen, sampled = {}, set()
-    for table, files in enumerate(export.files):
-        is_small = len(files) <= _UNSAMPLED_FILES and sum(map(_unpacked_bytes, files)) <= _UNSAMPLED_BYTES
-        some_files = files if is_small else _spread(files)
-        parts = [part for file in some_files for part in _plan_parts(reader, table, file)]
-        if not is_small:
-            if len(some_files) < len(files) or len(parts) > _SAMPLED_BLOCKS:
-                sampled.add(table)
-            parts = _spread(parts)
-            share = {"most_blocks": _SAMPLED_BLOCKS // max(len(parts), 1), "unpacked_bytes": _UNSAMPLED_BYTES}
-            parts = [replace(part, **share) for part in parts]  # type: ignore[arg-type]
-        chosen[table] = parts
-    main = [part for table in range(len(export.mapping.tables)) for part in chosen.pop(table)]
-    return Pending(reader, export, main, [], chosen, frozenset(sampled))
-
-
-def _open_export(job: Job[IngestSettings], kind: Input, source: RecordSource) -> tuple[Reader, Export]:
+def open_export(job: Job[IngestSettings], kind: Input, source: RecordSource) -> tuple[Reader, Export]:
     def has_table(name: str) -> bool:
         from noterep.engine.catalog import in_catalog
 
@@ -118,18 +161,18 @@ def _open_export(job: Job[IngestSettings], kind: Input, source: RecordSource) ->
     return Reader(kind, source, export.mapping, job.config.timezone), export
 
 
-def _plan_parts(reader: Reader, table: int, file: SourceFile, delivered: int = 0) -> list[Part]:
+def plan_parts(reader: Reader, table: int, file: SourceFile, delivered: int = 0) -> list[Part]:
     columns = reader.mapping.every_table[table].columns
     is_divisible = columns.required and not file.is_table
     pieces = plan_pieces(file.path, columns, reader.source) if is_divisible else [Piece(file.path)]
     name = file.name if not file.is_table or reader.source.format else reader.kind.name
-    size = _unpacked_bytes(file) // max(len(pieces), 1)
+    size = unpacked_bytes_of(file) // max(len(pieces), 1)
     return [
         Part(table, name, piece, file.is_table, max(size, piece.least_bytes), delivered) for piece in pieces
     ]
 
 
-def _unpacked_bytes(file: SourceFile) -> int:
+def unpacked_bytes_of(file: SourceFile) -> int:
     if not file.is_table:
         return file.unpacked_bytes
     return (
@@ -137,7 +180,27 @@ def _unpacked_bytes(file: SourceFile) -> int:
     )
 
 
-def _spread(items: list[Item]) -> list[Item]:
+def cut_at(parts: Sequence[Part], sizes: Mapping[str, int]) -> list[Part]:
+    """Gives the parts with some of their files as they were at a smaller size."""
     return [
-        items[place] for place in np.linspace(0, len(items) - 1, min(_SAMPLED_BLOCKS, len(items)), dtype=int)
+        replace(part, piece=replace(part.piece, until_byte=sizes[part.piece.path]))
+        if part.piece.path in sizes
+        else part
+        for part in parts
     ]
+
+
+def _as_delivered(reader: Reader, table: int, file: SourceFile, entry: Entry | None) -> list[Part]:
+    parts = plan_parts(reader, table, file, entry.delivered if entry else 0)
+    return cut_at(parts, {file.path: entry.size}) if entry and entry.size < file.size else parts
+
+
+def _digests(folder: Folder) -> Counter[str | None]:
+    return Counter(entry.digest for entry in folder.values())
+
+
+def _cut_of(file: SourceFile, entry: Entry, log: Sequence[Entry]) -> Cut | None:
+    earlier = [each for each in log if entry.grew_from and each.digest == entry.grew_from and each.is_news]
+    if earlier and ends_inside_a_row(file, earlier[0].size):
+        return Cut(file.path, earlier[0].size, earlier[0].arrived)
+    return None

@@ -26,12 +26,19 @@ def learn_lookups(job: Job[IngestSettings], pending: Pending, erased: Erased) ->
     """Gives the reader its lookups. Tasks read them, however large their files, and send the little that is wanted."""
     reader, groups = pending.reader, list[Group]()
     for table, parts in pending.lookups.items():
-        rows = (
-            _read_parts(job, reader, parts, erased).collect() if parts else reader.schema(table).empty_table()
+        rows = job.once(  # a reload asks for the same at each delivery
+            (reader.kind.name, table, *(part for own in pending.lookups.values() for part in own)),
+            partial(_read_lookup, job, reader, table, parts, erased),
         )
         groups += groups_in(reader.learn(table, rows))
     raise_errors(groups)
     return groups
+
+
+def _read_lookup(
+    job: Job[IngestSettings], reader: Reader, table: int, parts: list[Part], erased: Erased
+) -> pa.Table:
+    return _read_parts(job, reader, parts, erased).collect() if parts else reader.schema(table).empty_table()
 
 
 def read_delivery(job: Job[IngestSettings], pending: Pending, erased: Erased, run: int) -> Dataset:
@@ -43,9 +50,9 @@ def read_delivery(job: Job[IngestSettings], pending: Pending, erased: Erased, ru
     return rows.map(partial(_without_old_rejects, run=run))
 
 
-def sharing_keys(candidates: Dataset, delivered: Dataset, *keys: str) -> Dataset:
+def _sharing_keys(candidates: Dataset, delivered: Dataset) -> Dataset:
     """Drops the candidates whose keys a small delivery lacks, so that they need not be shuffled."""
-    wanted = candidates.engine.share(KeyFilter(delivered.select(keys).collect()))
+    wanted = candidates.engine.share(KeyFilter(delivered.collect()))
     return candidates.map(lambda rows: wanted.value(rows))
 
 
@@ -69,7 +76,7 @@ def _joined(job: Job[IngestSettings], pending: Pending, rows: Dataset, erased: E
         earlier = _read_parts(job, reader, pending.earlier, erased).filter(pc.field("key").is_valid())
         if sum(part.unpacked_bytes for part in pending.fresh) < SMALL_DELIVERY_BYTES:
             rows, errors = rows.keep(), pa.table({"key": [Outcome.ERROR.value]})
-            earlier = sharing_keys(earlier, rows.select(["key"]).union(job.engine.from_table(errors)), "key")
+            earlier = _sharing_keys(earlier, rows.select(["key"]).union(job.engine.from_table(errors)))
         rows = rows.union(earlier)
 
     def join(keyed: pa.Table) -> Iterator[pa.Table]:

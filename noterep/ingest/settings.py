@@ -9,7 +9,6 @@ from noterep.core.settings import Duration, JobSettings, Location, Section
 
 CATALOG = "catalog:"  # starts the location of a table, or of a database of tables, in Spark's catalog
 
-_USUAL_REJECTED_SHARE, _FEW_REJECTS = 0.05, 10
 _Code = Annotated[str, BeforeValidator(lambda code: str(code) if type(code) is int else code)]
 _Codes = Annotated[tuple[_Code, ...], Field(min_length=1)] | None
 _FORMATS_OF_INPUT = {
@@ -26,6 +25,10 @@ _FORMATS_OF_OPTION = {
         "observation_stays": ("mimic4", "fhir"),
     },
 }
+_READING_OPTIONS = {"escape", "format", "timezones", "lag"} | {
+    option for options in _FORMATS_OF_OPTION.values() for option in options
+}
+_USUAL_REJECTED_SHARE, _FEW_REJECTS = 0.05, 10
 
 
 class Dialect(Section):
@@ -36,6 +39,15 @@ class Dialect(Section):
     quoted: bool = True
     escape: Literal["quote", "backslash"] = "quote"
     date_order: Literal["dmy", "mdy"] | None = None
+
+    def reading_settings(self, timezone: str) -> dict[str, Any]:
+        """Gives the settings that decide which rows the same bytes are."""
+        plain = self.model_dump(include={"columns", "encoding", "quoted", "date_order"})
+        return plain | {"timezone": timezone} | self.reading_options()
+
+    def reading_options(self) -> dict[str, Any]:
+        """Gives those of them that only some sources have, where they are set."""
+        return self.model_dump(mode="json", include=_READING_OPTIONS, exclude_defaults=True)
 
     @field_validator("encoding")
     @classmethod
@@ -70,17 +82,13 @@ class RecordSource(Source):
     database: str | None = Field(None, min_length=1)
     format: Literal["omop", "mimic3", "mimic4", "fhir", "meds", "epic"] | None = None
     timezones: dict[str, str] = Field(default_factory=dict)  # by column
+    order: Literal["name"] | None = None
     snapshot: bool = False
     max_retracted_share: float = Field(0.1, ge=0, le=1)
 
     @property
     def location(self) -> str:
         return self.path or f"{CATALOG}{self.table or self.database}"
-
-    def reading_options(self) -> dict[str, Any]:
-        """Gives the options beyond the dialect that are set, and that turn the same bytes into other rows."""
-        others = {"table", "database", "order", "snapshot", "max_retracted_share", *Source.model_fields}
-        return self.model_dump(mode="json", exclude=others, exclude_defaults=True)
 
     @field_validator("timezones")
     @classmethod
@@ -101,7 +109,6 @@ class RecordSource(Source):
 
 
 class NoteSource(RecordSource):
-    order: Literal["name"] | None = None
     lag: Duration | None = None
     codes: _Codes = None
     nlp_system: str | None = None
@@ -119,11 +126,16 @@ class AnswerSource(Source):
     order: Literal["name"] | None = None
 
 
+class MergeSource(Dialect):
+    path: Location
+
+
 class Sources(Section):
     notes: NoteSource | None = None
     mentions: NoteSource | None = None
     events: EventSource | None = None
     answers: AnswerSource | None = None
+    merges: MergeSource | None = None
 
     @model_validator(mode="after")
     def _one_kind_of_note(self) -> Self:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import conform, sums_by, with_columns
+from noterep.core.arrays import sums_by, with_columns
 from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset
 from noterep.ingest.outcomes import KEPT, QUARANTINED, Outcome
@@ -26,8 +26,7 @@ class Group(NamedTuple):
 
 
 def count_groups(rows: Dataset) -> list[Group]:
-    columns = [name for name in (*_GROUPS.names, "deleted") if name in rows.schema.names]
-    return _as_groups(rows.select(columns).map(_counted, _GROUPS).collect())
+    return _as_groups(rows.select(_GROUPS.names).map(_counted, _GROUPS).collect())
 
 
 def groups_in(rows: pa.Table) -> list[Group]:
@@ -41,15 +40,11 @@ def raise_errors(groups: Iterable[Group]) -> None:
 
 
 def _counted(rows: pa.Table) -> pa.Table:
-    """Sums rows by outcome and reason. One that a snapshot implies stands for no row of a file, and counts once."""
-    rows = conform(rows, _GROUPS.append(pa.field("deleted", pa.bool_())))
-    outcomes, weights = rows["outcome"], rows["rows"]
-    is_implied = pc.and_(pc.equal(weights, 0), pc.is_in(outcomes, pa.array(KEPT)))
-    weights = pc.if_else(pc.or_(is_implied, pc.equal(outcomes, Outcome.REPLACED)), 1, weights)
-    outcomes = pc.if_else(
-        is_implied, pc.if_else(rows["deleted"], Outcome.RETRACTION, Outcome.RETURN), outcomes
+    """Sums rows by outcome and reason. One that stands for no row of a file counts once."""
+    is_implied = pc.is_in(rows["outcome"], pa.array([Outcome.RETRACTION, Outcome.REPLACED]))
+    return sums_by(
+        with_columns(rows, rows=pc.if_else(is_implied, 1, rows["rows"])), ["outcome", "reason"], "rows"
     )
-    return sums_by(with_columns(rows, outcome=outcomes, rows=weights), ["outcome", "reason"], "rows")
 
 
 def _as_groups(counts: pa.Table) -> list[Group]:
@@ -63,6 +58,7 @@ class Tally:
     reasons: Counter[str] = field(default_factory=Counter)  # of the quarantined rows
     skips: Counter[str] = field(default_factory=Counter)  # the reasons for which a format wants no such row
     remarks: Counter[str] = field(default_factory=Counter)
+    date_orders: set[str] = field(default_factory=set)  # that its files have shown
 
     @classmethod
     def of(cls, source: str, groups: Sequence[Group]) -> Self:
@@ -74,6 +70,8 @@ class Tally:
             tally.outcomes[outcome] += rows
             if outcome == Outcome.VALUE:
                 values.add(str(reason))
+            elif outcome == Outcome.DATE_ORDER:
+                tally.date_orders.add(str(reason))
             elif outcome in listed and reason and rows:
                 listed[outcome][reason] += rows
         if len(values) > 1:
@@ -87,13 +85,13 @@ class Tally:
     @property
     def has_news(self) -> bool:
         """Whether any record is to be stored or retracted."""
-        return any(self.outcomes[outcome] for outcome in (*KEPT, Outcome.RETRACTION, Outcome.RETURN))
+        return any(self.outcomes[outcome] for outcome in KEPT)
 
     @property
     def counts(self) -> dict[str, int]:
         outcomes = self.outcomes
         read = {
-            "stored": outcomes[Outcome.STORED] + outcomes[Outcome.CORRECTION],
+            "stored": outcomes[Outcome.STORED] + outcomes[Outcome.EDIT] + outcomes[Outcome.CORRECTION],
             "unchanged": outcomes[Outcome.UNCHANGED],
             "duplicates": outcomes[Outcome.DUPLICATE],
             "erased": outcomes[Outcome.ERASED],
@@ -103,9 +101,9 @@ class Tally:
         return {
             "read": sum(read.values()),
             **read,
+            "edits": outcomes[Outcome.EDIT],
             "corrections": outcomes[Outcome.CORRECTION],
             "retractions": outcomes[Outcome.RETRACTION],
-            "returns": outcomes[Outcome.RETURN],
         }
 
     def refuse_if_too_many_rejects(self, source: Checked) -> None:

@@ -1,14 +1,21 @@
 """What the warehouse keeps of annotation: the mentions, a copy of each annotator, and how far each has read."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from noterep.ingest.records import NOTE_FIELDS, NOTES, VERSION
+from noterep.core.arrays import mask, with_columns
+from noterep.core.hashing import KeyFilter
+from noterep.ingest.records import NOTE_FIELDS, NOTE_TOKENS, NOTES, VERSION
+from noterep.ingest.rewriting import clear, rewrite
+from noterep.ingest.settings import IngestSettings
+from noterep.ingest.undo import UndoneNotes
+from noterep.job import Job
 from noterep.text import saved
 from noterep.text.annotator import Annotator
 from noterep.text.mentions import MENTION
 from noterep.text.pipeline import PipelineAnnotator
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import State
+from noterep.warehouse.state import BuiltFrom, State
 from noterep.warehouse.tables import Table
 from noterep.warehouse.writer import Writer
 
@@ -49,3 +56,38 @@ def has_annotated(state: State, fingerprint: str) -> int:
 
 def _table_of(fingerprint: str) -> str:
     return f"annotators/{fingerprint}"
+
+
+def forget_annotations(writer: Writer) -> None:
+    """Makes every annotator read all the notes again."""
+    clear(writer, MENTIONS)
+    for name in _annotations(writer.state):
+        del writer.state.built_from[name]
+
+
+def drop_annotations(job: Job[IngestSettings], notes: UndoneNotes) -> None:
+    """Drops the annotations of the versions that were undone, and all those of an annotator that was behind."""
+    state, run = job.warehouse.state, job.warehouse.run
+    behind = [
+        name
+        for name in _annotations(state)
+        if state.has_read(name, NOTES) < min(notes.last_kept, state.last_prose)
+    ]
+    undone, unwanted = (
+        job.engine.share(KeyFilter(notes.versions)),
+        [name.partition("/")[2] for name in behind],
+    )
+
+    def kept(rows: pa.Table) -> pa.Table:
+        is_unwanted = mask(pc.is_in(rows["annotator"], pa.array(unwanted, pa.string())))
+        return with_columns(rows.filter(~undone.value.matches(rows) & ~is_unwanted), ingested=run)
+
+    for table in (NOTE_TOKENS, MENTIONS):
+        rewrite(job, table, kept)
+    state.last_prose = state.last_prose and run
+    for name in _annotations(state):
+        state.record(name, BuiltFrom(runs={"notes": 0 if name in behind else run}))
+
+
+def _annotations(state: State) -> list[str]:
+    return [name for name in state.built_from if name.startswith(annotations_of(""))]

@@ -4,16 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.ingest.inventory import Inventory
+from noterep.ingest.merges import MERGES, Merges
 from noterep.ingest.outcomes import Outcome
-from noterep.ingest.records import EVENTS, NOTES, QUARANTINE
+from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, QUARANTINE
 from noterep.ingest.sheets import list_sheets, read_sheets
+from noterep.ingest.source_settings import refuse_changed_settings
 from noterep.ingest.tally import Group, Tally
 from noterep.ingest.times import read_moment
+from noterep.ingest.twins import check_ids, stored_ids
 from noterep.job import Job
 from noterep.timeline import index_times
 from noterep.timeline.cohort_file import COHORT_COLUMNS, CohortFile, read_cohort
@@ -25,9 +29,10 @@ from noterep.warehouse.state import BuiltFrom
 
 
 def update_cohort(job: Job[TimelineSettings]) -> None:
+    refuse_changed_settings(job.config, job.warehouse.state)  # or rows and notes would be in different zones
     if not job.config.cohort.path:
         _derive_cohort(job)
-    elif store := prepare_cohort_file(job):
+    elif store := prepare_cohort_file(job, lambda: stored_ids(job.warehouse, NOTES)):
         store()
 
 
@@ -47,16 +52,22 @@ def check_index_time(config: TimelineSettings) -> list[str]:
     return []
 
 
-def prepare_cohort_file(job: Job[TimelineSettings]) -> Callable[[], None] | None:
+def prepare_cohort_file(
+    job: Job[TimelineSettings], with_notes: Callable[[], pa.Array]
+) -> Callable[[], None] | None:
     """Reads and judges the cohort's file, unless it is the stored cohort, and gives the function that stores it."""
     config, warehouse = job.config, job.warehouse
     if not config.cohort.path:
         return None
     contents = Inventory(list_sheets(config.cohort.path), config.cohort, config.timezone).fingerprint
-    if not warehouse.state.is_stale(COHORT, inputs := BuiltFrom(settings=contents)):
+    inputs = warehouse.state.inputs(*[MERGES] * warehouse.has(MERGES), settings=contents)
+    if not warehouse.state.is_stale(COHORT, inputs):
         return None
-    cohort, tally = read_cohort_file(config, erased := warehouse.erased())
+    cohort, tally = read_cohort_file(config, erased := warehouse.erased(), merges=Merges.stored(warehouse))
     cohort = judged_cohort(config, cohort, tally)
+    remarks = [f"cohort: {remark}" for remark in cohort.remarks]
+    if len(known := with_notes()):
+        remarks += check_ids("cohort", pc.unique(cohort.rows["patient_id"]), known, "notes", is_whole=True)
 
     def store() -> None:
         if len(cohort.rejected):
@@ -64,18 +75,18 @@ def prepare_cohort_file(job: Job[TimelineSettings]) -> Callable[[], None] | None
         _store(job, cohort.rows, cohort.labels, inputs)
         job.counts["cohort"] = tally.counts
         job.progress.say(str(tally))
-        for remark in cohort.remarks:
-            job.progress.say(f"cohort: {remark}")
+        for remark in remarks:
+            job.progress.say(remark)
 
     return store
 
 
 def read_cohort_file(
-    config: TimelineSettings, erased: Erased, most_blocks: int | None = None
+    config: TimelineSettings, erased: Erased, most_blocks: int | None = None, merges: Merges | None = None
 ) -> tuple[CohortFile, Tally]:
     """Reads the cohort's file, less the erased patients, and counts what became of its rows."""
     sheets = read_sheets(list_sheets(str(config.cohort.path)), COHORT_COLUMNS, config.cohort, most_blocks)
-    cohort = read_cohort(sheets, config.timezone, config.cohort.date_order)
+    cohort = read_cohort(sheets, config.timezone, config.cohort.date_order, merges)
     rows, rejected = (
         part.filter(~erased.covers(part)) if erased else part for part in (cohort.rows, cohort.rejected)
     )
@@ -99,14 +110,20 @@ def judged_cohort(config: TimelineSettings, cohort: CohortFile, tally: Tally) ->
 def _derive_cohort(job: Job[TimelineSettings]) -> None:
     config, warehouse = job.config, job.warehouse
     rule, is_era = config.cohort.index_time, config.cohort.index_time == "record_end"
-    settings = fingerprint(rule, config.timezone, is_era and config.cohort.horizon.total_seconds())
-    inputs = warehouse.state.inputs(NOTES, *[EVENTS] * is_era, settings=settings)
+    settings = fingerprint(
+        rule or config.cohort.at, config.timezone, is_era and config.cohort.horizon.total_seconds()
+    )
+    inputs = warehouse.state.inputs(
+        NOTES, *[EVENTS, EVENT_REPLACEMENTS] * bool(is_era or config.cohort.at), settings=settings
+    )
     if not warehouse.state.is_stale(COHORT, inputs):
         return
     date = None if rule is None or is_era else read_moment(rule, config.timezone, "cohort.index_time")
     with job.engine_step("Finding index times") as engine:
         if date:
             rows = index_times.on_date(engine, warehouse, date)
+        elif config.cohort.at:
+            rows = index_times.at_events(engine, warehouse, config.cohort.at)
         elif is_era:
             rows = index_times.before_record_end(engine, warehouse, config.cohort.horizon)
         else:

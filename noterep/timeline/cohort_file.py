@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import conform, with_columns
+from noterep.core.arrays import conform, greatest_by, mask, with_columns
 from noterep.core.errors import InputError
 from noterep.ingest.blocks import Block
 from noterep.ingest.checking import Checker, as_json, checking, rejects
 from noterep.ingest.columns import Columns
+from noterep.ingest.merges import Merges
 from noterep.ingest.outcomes import OUTCOME_FIELDS, Outcome
 from noterep.ingest.times import TimeReader
 from noterep.ingest.values import read_choice, read_flags, tidy
 from noterep.ingest.versions import CONTRADICTED
-from noterep.timeline.rows import KEYS
+from noterep.timeline.rows import KEYS, SPLITS
 
 COHORT_COLUMNS = Columns(("patient_id", "index_time"), ("split",), keep_others=True)
 REJECTS = pa.schema([("patient_id", pa.string()), *OUTCOME_FIELDS])
@@ -41,7 +43,10 @@ class CohortFile:
 
 
 def read_cohort(
-    files: Iterable[tuple[str, list[Block]]], timezone: str, date_order: str | None
+    files: Iterable[tuple[str, list[Block]]],
+    timezone: str,
+    date_order: str | None,
+    merges: Merges | None = None,
 ) -> CohortFile:
     """Reads and checks the cohort's rows and labels.
 
@@ -51,7 +56,7 @@ def read_cohort(
     is_label: dict[str, bool] = {}
     for table in (table for _, blocks in files for table, _ in blocks):
         for name in table.column_names:
-            if name not in (*KEYS, "split"):
+            if name not in (*KEYS, "split") and not name.startswith("_"):
                 is_label[name] = is_label.get(name, True) and _holds_flags(table[name])
     labels = [name for name in is_label if is_label[name]]
     ignored = [name for name in is_label if not is_label[name]]
@@ -66,7 +71,7 @@ def read_cohort(
             bad.append(rejects(rejected, malformed, file))
     if not good:
         raise InputError("The cohort has no rows.")
-    rows = pa.concat_tables(good)
+    rows = _merged(pa.concat_tables(good), merges or Merges())
     distinct = rows.group_by([*KEYS, "split", *labels]).aggregate([])
     claims = distinct.group_by(list(KEYS)).aggregate([([], "count_all")])
     torn = claims.filter(pc.field("count_all") > 1)
@@ -82,6 +87,21 @@ def read_cohort(
         rejected=pa.concat_tables(conform(part, REJECTS) for part in bad),
         duplicates=len(rows) - len(contradicted) - len(agreed),
     )
+
+
+def _merged(rows: pa.Table, merges: Merges) -> pa.Table:
+    """Files rows under their patients' surviving ids, with the survivor's split, or else the most held-out one."""
+    given, patients = rows["patient_id"], merges.follow(rows["patient_id"])
+    is_merged = mask(pc.not_equal(given, patients))
+    if not is_merged.any():
+        return rows
+    ranks = pc.index_in(rows["split"], pa.array(SPLITS)).fill_null(-1).to_numpy()
+    best = greatest_by(patients, np.where(is_merged | (ranks < 0), ranks, len(SPLITS) + ranks))
+    splits = pc.take(SPLITS, pa.array(best % len(SPLITS), mask=best < 0))
+    is_open = is_merged | mask(
+        pc.and_(pc.is_in(patients, patients.filter(is_merged)), rows["split"].is_null())
+    )
+    return with_columns(rows, patient_id=patients, split=pc.if_else(is_open, splits, rows["split"]))
 
 
 def _holds_flags(column: pa.ChunkedArray) -> bool:

@@ -1,4 +1,4 @@
-"""Cohorts that follow from a rule: one `(patient_id, index_time)` for each patient."""
+"""Cohorts that follow from a rule: their rows of `(patient_id, index_time)`."""
 
 from datetime import datetime, timedelta
 
@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import TIME, as_array, with_columns
+from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset, Engine
-from noterep.ingest.records import EVENTS, NOTES, scan_current_notes, scan_versions
+from noterep.ingest.records import EVENTS, NOTES, scan_current, scan_versions
 from noterep.timeline.changes import has_note
 from noterep.warehouse.reader import Warehouse
 
@@ -15,7 +16,7 @@ _ROWS = pa.schema({"patient_id": pa.string(), "index_time": TIME})
 
 
 def at_last_note(engine: Engine, warehouse: Warehouse) -> pa.Table:
-    return _last(scan_current_notes(engine, warehouse, ["patient_id", "available_time"]), "available_time")
+    return _last(scan_current(engine, warehouse, NOTES, ["patient_id", "available_time"]), "available_time")
 
 
 def on_date(engine: Engine, warehouse: Warehouse, index_time: datetime) -> pa.Table:
@@ -25,10 +26,18 @@ def on_date(engine: Engine, warehouse: Warehouse, index_time: datetime) -> pa.Ta
     return with_columns(known, index_time=pa.scalar(index_time, TIME))
 
 
+def at_events(engine: Engine, warehouse: Warehouse, kind: str) -> pa.Table:
+    """Gives a row at each event of a kind."""
+    events = scan_current(engine, warehouse, EVENTS, ["patient_id", "event_time"], pc.field("kind") == kind)
+    if not len(rows := events.collect().rename_columns(_ROWS.names)):
+        raise InputError(f"cohort.at: the warehouse has no events of kind {kind}. Check `sources.events`.")
+    return rows.group_by(_ROWS.names).aggregate([])
+
+
 def before_record_end(engine: Engine, warehouse: Warehouse, horizon: timedelta) -> pa.Table:
     """Makes the eras of Dubois et al., in which the last `horizon` of each record gives its labels."""
-    notes = _last(scan_current_notes(engine, warehouse, ["patient_id", "note_time"]), "note_time")
-    events = _last(warehouse.scan(engine, EVENTS, ["patient_id", "event_time"]), "event_time")
+    notes = _last(scan_current(engine, warehouse, NOTES, ["patient_id", "note_time"]), "note_time")
+    events = _last(scan_current(engine, warehouse, EVENTS, ["patient_id", "event_time"]), "event_time")
     events = events.filter(pc.field("patient_id").isin(as_array(notes["patient_id"])))
     ends = _latest_of_each(pa.concat_tables([notes, events]), "index_time")
     return with_columns(ends, index_time=pc.subtract(ends["index_time"], horizon))

@@ -1,21 +1,33 @@
 """What happened to each cohort row after its index time, and what was coded before it."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from noterep.core.arrays import NEVER, TIME, mask, microseconds, spans
+from noterep.core.arrays import ALWAYS, NEVER, TIME, as_array, mask, microseconds, spans
 from noterep.ingest import ccs
+from noterep.ingest.records import EVENTS, Replacements
+from noterep.timeline.coverage import Span
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.tables import BUCKETS, buckets_of, of_patients
 
+EVENT_COLUMNS = [
+    *("patient_id", "event_time", "date_only", "kind", "code_system", "code"),
+    *("encounter_id", "available_time", "deleted"),
+]
 EVENT_TASKS = {"mortality": "death", "admission": "admission", "er_visit": "er_visit"}
 PAPER_TASKS = (*EVENT_TASKS, "ccs_106", "ccs_49", "ccs_53", "ccs_98", "ccs_205", "ccs_48")
 
+_MAPPED_SYSTEMS = pa.array(["icd9cm", "icd10cm"])
 _MICROSECOND = timedelta(microseconds=1)
+_EVENTS_AT_ONCE = 2_000_000
 _DAWN_OF_TIME = np.iinfo(np.int64).min
 
 
@@ -30,6 +42,15 @@ class Labels:
     def from_column(cls, column: pa.ChunkedArray) -> "Labels":
         return cls(mask(column), {"The label is empty": mask(column.is_null())})
 
+    @classmethod
+    def gathered(cls, parts: Sequence["Labels"], order: np.ndarray) -> "Labels":
+        """Puts together the labels of some rows at a time. `order` gives each row's place among them."""
+        unknown = {
+            reason: np.concatenate([part.unknown[reason] for part in parts])[order]
+            for reason in parts[0].unknown
+        }
+        return cls(np.concatenate([part.outcome for part in parts])[order], unknown)
+
 
 def ccs_number(task: str) -> int | None:
     match = re.fullmatch(r"ccs_([1-9]\d{0,3})", task)
@@ -40,66 +61,77 @@ def is_event_task(task: str) -> bool:
     return task in EVENT_TASKS or ccs_number(task) is not None
 
 
-class Timeline:
-    """The events of a cohort's patients, seen from each row's index time."""
+def kind_of(task: str) -> str:
+    """Gives the kind of event that a task is about."""
+    return EVENT_TASKS.get(task, "diagnosis")
 
-    def __init__(self, cohort: pa.Table, events: pa.Table, timezone: str) -> None:
+
+class Timeline:
+    """The events of a cohort's patients, seen from each row's index time.
+
+    Outcomes are what is known now. Inputs are the versions that were available at the index time.
+    """
+
+    def __init__(self, cohort: pa.Table, events: pa.Table, timezone: str, at: str | None = None) -> None:
+        """Takes every version of the events, with `replaced_at`. `at` is the kind of event that the rows lie at."""
         patients = pc.unique(cohort["patient_id"])
         self._row_patient = _positions(cohort["patient_id"], patients)
         self._index_time = microseconds(cohort["index_time"])
         self._index_day = _local_days(cohort["index_time"], timezone)
 
-        events = events.filter(pc.is_in(events["patient_id"], patients))
+        self._events = events = events.filter(pc.field("patient_id").isin(patients) & ~pc.field("deleted"))
         self._patient = _positions(events["patient_id"], patients)
         self._time = microseconds(events["event_time"])
         self._day = _local_days(events["event_time"], timezone)
-        self._date_only = mask(events["date_only"])
-        self._kind = events["kind"]
+        self._is_current = mask(events["replaced_at"].is_null())
         self._category = ccs.categories(events["code_system"], events["code"])
+        self._at = at
 
-    def labels(self, task: str, horizon: timedelta, data_end: int) -> Labels:
+    def labels(self, task: str, horizon: timedelta, span: Span | None) -> Labels:
         """Tells for each row whether the task's event falls in (index_time, index_time + horizon], or is unknown.
 
-        `data_end` is in microseconds.
+        `span` is the time for which the source has such events, if it has any.
         """
-        death = self._of_kind("death")
-        if task in EVENT_TASKS:
-            wanted = self._of_kind(EVENT_TASKS[task])
-        else:
-            wanted = self._of_kind("diagnosis") & (self._category == ccs_number(task))
-        end = self._index_time + horizon // _MICROSECOND
+        death, wanted = self._of_kind("death"), self._of_kind(kind_of(task))
+        index, end = self._index_time, self._index_time + horizon // _MICROSECOND
+        unknown = {"The source has no such events": np.full(len(index), span is None)}
+        if task not in EVENT_TASKS:
+            is_foreign = wanted & ~mask(
+                pc.is_in(self._events["code_system"].fill_null("icd9cm"), _MAPPED_SYSTEMS)
+            )
+            has_foreign, has_mapped = (
+                self._any(chosen, self._time, index, end)
+                for chosen in (is_foreign, wanted & (self._category > 0))
+            )
+            unknown["The horizon's diagnoses are in a system that is not mapped"] = has_foreign & ~has_mapped
+            wanted &= self._category == ccs_number(task)
+        span = span or Span(ALWAYS, NEVER)
         # No one can tell whether such an event came before the index time or after it.
-        undated = (wanted | death) & self._date_only
+        undated = (wanted | death) & mask(self._events["date_only"])
         dated = self._patient[death & (self._time != NEVER)]  # a later export may date a death
-        return Labels(
-            self._any(wanted, self._time, self._index_time, end),
-            {
-                "The horizon passes the end of the data": end > data_end,
-                "Already dead at the index time": self._any(
-                    death, self._time, _DAWN_OF_TIME, self._index_time
-                ),
-                "Dead, with no date": np.isin(self._row_patient, np.setdiff1d(self._patient[death], dated)),
-                "An event on the index day has no time": self._any(
-                    undated, self._day, self._index_day - 1, self._index_day
-                ),
-            },
-        )
+        unknown |= {
+            "The horizon passes the end of the data": end > span.end,
+            "The horizon ends before the data begins": end < span.start,
+            "Already dead at the index time": self._any(death, self._time, _DAWN_OF_TIME, index),
+            "Dead, with no date": np.isin(self._row_patient, np.setdiff1d(self._patient[death], dated)),
+            "An event on the index day has no time": self._any(
+                undated, self._day, self._index_day - 1, self._index_day
+            ),
+        }
+        return Labels(self._any(wanted, self._time, index, end), unknown)
 
     def prior_codes(self, lookback: timedelta) -> sparse.csr_array:
         """Tells which of `ccs.names` were coded in (index_time - lookback, index_time], in a column for each."""
-        coded = self._of_kind("diagnosis") & (self._category > 0)
-        order, first, last = self._spans(
+        coded = mask(pc.equal(self._events["kind"], "diagnosis")) & (self._category > 0)
+        rows, seen = self._pairs(
             coded, self._time, self._index_time - lookback // _MICROSECOND, self._index_time
         )
-        offsets, positions = spans(first, last)
-        seen = order[positions]
+        since, until = (microseconds(self._events[name])[seen] for name in ("available_time", "replaced_at"))
+        was_known = (since <= self._index_time[rows]) & (self._index_time[rows] < until)
         numbers = np.array(list(ccs.names()))
-        columns = np.searchsorted(numbers, self._category[seen])
-        matrix = sparse.csr_array(
-            (np.ones(len(seen), np.float32), columns, offsets), (len(first), len(numbers))
-        )
-        matrix.sum_duplicates()
-        return matrix.sign()
+        cells = (rows[was_known], np.searchsorted(numbers, self._category[seen[was_known]]))
+        shape = (len(self._index_time), len(numbers))
+        return sparse.csr_array((np.ones(was_known.sum(), np.float32), cells), shape).sign()
 
     def code_counts(self) -> dict[str, int]:
         found = self._category[self._of_kind("diagnosis")]
@@ -110,18 +142,37 @@ class Timeline:
         }
 
     def _of_kind(self, kind: str) -> np.ndarray:
-        return mask(pc.equal(self._kind, kind))
+        return mask(pc.equal(self._events["kind"], kind)) & self._is_current
 
     def _any(
         self, chosen: np.ndarray, clock: np.ndarray, after: np.ndarray | int, until: np.ndarray
     ) -> np.ndarray:
-        _, first, last = self._spans(chosen, clock, after, until)
-        return last > first
+        """Tells which rows have one of the chosen events in (after, until], other than of their own stay."""
+        rows, events = self._pairs(chosen, clock, after, until)
+        if self._at:
+            stays, own_stays = self._stays
+            is_own = self._of_kind(self._at)[events] & (self._time[events] == self._index_time[rows])
+            is_own |= (
+                (stays[events] == own_stays[rows]) & (own_stays[rows] >= 0) & ~self._of_kind("death")[events]
+            )
+            rows = rows[~is_own]
+        return np.bincount(rows, minlength=len(self._index_time)) > 0
 
-    def _spans(
+    @cached_property
+    def _stays(self) -> tuple[np.ndarray, np.ndarray]:
+        """Numbers each event's encounter, and that of the event at which each row lies. It is -1 where none is known."""
+        stays = as_array(self._events["encounter_id"]).dictionary_encode().indices.fill_null(-1).to_numpy()
+        rows, events = self._pairs(
+            self._of_kind(str(self._at)), self._time, self._index_time - 1, self._index_time
+        )
+        own = np.full(len(self._index_time), -1)
+        np.maximum.at(own, rows, stays[events])
+        return stays, own
+
+    def _pairs(
         self, chosen: np.ndarray, clock: np.ndarray, after: np.ndarray | int, until: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Sorts the chosen events by patient and time, and finds the slice of them in each row's (after, until]."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Lists each row with each of its patient's chosen events that lies in the row's (after, until]."""
         events = np.flatnonzero(chosen)
         # Ranks stand in for times, so that patient and time fit in one sortable integer.
         times, ranks = np.unique(clock[events], return_inverse=True)
@@ -133,7 +184,23 @@ class Timeline:
             )
             for bound in (after, until)
         )
-        return events[order], first, last
+        return np.repeat(np.arange(len(first)), last - first), events[order][spans(first, last)[1]]
+
+
+def timelines(
+    warehouse: Warehouse, cohort: pa.Table, timezone: str, at: str | None
+) -> Iterator[tuple[np.ndarray, Timeline]]:
+    """Gives some of the cohort's rows at a time, by their places, so that memory holds only their patients' events."""
+    replacements = Replacements.read(warehouse, EVENTS)
+    where = pc.field("kind").isin([*EVENT_TASKS.values(), "diagnosis", "discharge"])
+    shares = (
+        buckets_of(cohort["patient_id"]) * (1 + warehouse.count_rows(EVENTS) // _EVENTS_AT_ONCE) // BUCKETS
+    )
+    for share in np.unique(shares):
+        rows = cohort.take(places := np.flatnonzero(shares == share))
+        own = where & of_patients(pc.unique(rows["patient_id"]))
+        events = warehouse.read(EVENTS, [*EVENT_COLUMNS, "version"], own)
+        yield places, Timeline(rows, replacements.add_to(events), timezone, at)
 
 
 def _positions(values: pa.ChunkedArray, among: pa.Array) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The config's `cohort`."""
 
 from datetime import timedelta
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -12,14 +12,15 @@ from noterep.ingest.settings import Checked, IngestSettings
 class Cohort(Checked):
     path: Location | None = None
     index_time: TimeText | None = None
+    at: Literal["admission", "discharge", "er_visit"] | None = None
     lookback: Duration = timedelta(days=365)
     horizon: Duration = timedelta(days=182)
     data_end: TimeText | None = None
 
     @model_validator(mode="after")
     def _one_kind_of_index(self) -> Self:
-        if self.path and self.index_time:
-            raise ValueError("give either path or index_time, not both")
+        if sum(map(bool, (self.path, self.index_time, self.at))) > 1:
+            raise ValueError("give only one of path, index_time and at")
         return self
 
 

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import Column, mask, with_columns
 
+# Each column that may hold an erased id, and the kind of id that it holds.
+ID_COLUMNS = {"patient_id": "patient_id", "note_id": "note_id", "filed_under": "patient_id"}
 _NOTHING = pa.scalar(None, pa.string())
 
 
@@ -26,7 +28,7 @@ class Erased:
 
         `column` is `patient_id`, or `note_id` for a patient's note, which may come filed under someone else.
         """
-        return hashlib.sha256(f"{self.salt}\0{column}\0{value}".encode()).hexdigest()
+        return hashlib.sha256(f"{self.salt}\0{ID_COLUMNS[column]}\0{value}".encode()).hexdigest()
 
     def among(self, column: str, values: Column) -> pa.Array:
         """Gives the distinct ids among these values that were erased."""
@@ -40,7 +42,7 @@ class Erased:
     def covers(self, rows: pa.Table) -> np.ndarray:
         """Tells which rows are of an erased patient or note."""
         covered = np.zeros(len(rows), bool)
-        for column in {"patient_id", "note_id"} & set(rows.column_names):
+        for column in set(ID_COLUMNS) & set(rows.column_names):
             covered |= mask(pc.is_in(rows[column], self.among(column, rows[column])))
         return covered
 

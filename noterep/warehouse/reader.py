@@ -14,8 +14,8 @@ from noterep.core.delta import open_delta
 from noterep.core.errors import InputError
 from noterep.core.locations import filesystem, reaching
 from noterep.engine.dataset import Dataset, Engine
-from noterep.warehouse.erased import Erased
-from noterep.warehouse.migration import migrated
+from noterep.warehouse.erased import ID_COLUMNS, Erased
+from noterep.warehouse.migration import is_outdated, migrated, upgraded
 from noterep.warehouse.scan import row_groups, rows_where, scan_row_groups
 from noterep.warehouse.state import FORMAT_VERSION, State
 from noterep.warehouse.tables import BUCKET, POSITION, RUN, RUNS, Table
@@ -39,12 +39,16 @@ class Warehouse:
     def schema(self, table: str) -> pa.Schema:
         if isinstance(table, Table) and not self.has(table):
             return pa.schema([*table.schema, (RUN, pa.int64()), (BUCKET, pa.int32())])
-        return pa.schema(self.delta(table).schema().to_arrow())
+        schema = _with_declared_columns(table, self.delta(table))
+        return upgraded(schema.empty_table()).schema if is_outdated(self.state, table) else schema
 
     def dataset(self, table: str, where: pc.Expression | None = None) -> ds.Dataset:
         """Opens the table's published rows."""
         if not self.has(table):
             return ds.dataset(self.schema(table).empty_table())
+        if is_outdated(self.state, table):
+            rows = upgraded(self.every_row(table).to_table(filter=self._is_published(table, None)))
+            return ds.dataset(rows if where is None else rows.filter(where))
         return rows_where(self.every_row(table), self._is_published(table, where))
 
     def read(
@@ -65,14 +69,18 @@ class Warehouse:
         """Reads a table on the driver, a row group at a time."""
         if not self.has(table):
             return iter(())
+        if is_outdated(self.state, table):
+            rows = self.every_row(table)
+            parts = map(upgraded, row_groups(rows, rows.schema.names, self._is_published(table, None)))
+            return ((part if where is None else part.filter(where)).select(list(columns)) for part in parts)
         return row_groups(self.every_row(table), columns, self._is_published(table, where))
 
     def scan(
         self, engine: Engine, table: str, columns: Sequence[str], where: pc.Expression | None = None
     ) -> Dataset:
         """Reads a table in the engine's tasks. The driver only lists the row groups that may have such rows."""
-        if not self.has(table):
-            return engine.from_table(self.read(table, columns))
+        if not self.has(table) or is_outdated(self.state, table):
+            return engine.from_table(self.read(table, columns, where if self.has(table) else None))
         rows, published = self.every_row(table), self._is_published(table, where)
         return scan_row_groups(engine, rows, self.path(table), columns, published)
 
@@ -86,6 +94,11 @@ class Warehouse:
     def runs(self) -> pa.Table:
         columns = [name for name in RUNS.schema.names if name != "state"]
         return self.every_row("runs").to_table(columns, pc.field(RUN) <= self.state.run).sort_by("run")
+
+    def state_after(self, run: int) -> State:
+        """Gives the state that an earlier run published."""
+        found = self.every_row("runs").to_table(["state"], pc.field(RUN) == run)["state"]
+        return State.model_validate(migrated(json.loads(found[0].as_py()))) if len(found) else State()
 
     def files(self, table: str) -> pa.Table:
         """Lists each data file's `size_bytes`, `num_records` and range of runs, from Delta's log."""
@@ -122,7 +135,8 @@ class Warehouse:
     def _rows_of(self, table: str, delta: DeltaTable) -> ds.Dataset:
         # With deltalake's own file system, Python often aborts at exit.
         return delta.to_pyarrow_dataset(
-            filesystem=fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem)
+            filesystem=fs.SubTreeFileSystem(f"{self._root}/{table}", self._filesystem),
+            schema=_with_declared_columns(table, delta),
         )
 
     def _commits_of_runs(self) -> set[str]:
@@ -138,7 +152,7 @@ class Warehouse:
         if self.state.erasure is None or table == "erased":
             return published
         rows, erased = self.every_row(table), self.erased()
-        for column in {"patient_id", "note_id"} & set(rows.schema.names):
+        for column in set(ID_COLUMNS) & set(rows.schema.names):
             ids = rows.to_table([column], pc.field(BUCKET).isin(self.state.erasure.buckets))[column]
             published &= ~pc.field(column).isin(erased.among(column, ids))
         return published
@@ -170,6 +184,13 @@ def read_consistently(location: str, read: Callable[[Warehouse], Result]) -> Res
         result = read(warehouse := Warehouse(location))
         if warehouse.is_current():
             return result
+
+
+def _with_declared_columns(table: str, delta: DeltaTable) -> pa.Schema:
+    """Gives a table's columns, with any that it declares and has not yet been written with. Those read as null."""
+    stored = pa.schema(delta.schema().to_arrow())
+    declared = table.schema if isinstance(table, Table) else []
+    return pa.schema([*stored, *(field for field in declared if field.name not in stored.names)])
 
 
 def _files(delta: DeltaTable) -> pa.Table:

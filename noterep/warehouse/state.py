@@ -3,11 +3,31 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+import pyarrow as pa
 from pydantic import BaseModel, Field
 
+from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
+from noterep.warehouse.tables import Table
 
 FORMAT_VERSION = 2
+
+# What `ingest/log.py` keeps of each source's files, as its `Entry` describes.
+DELIVERIES = Table(
+    "deliveries",
+    {
+        "source": pa.string(),
+        "run": pa.int64(),
+        "arrival": TIME,
+        "clock": TIME,
+        **dict.fromkeys(("mode", "path", "digest"), pa.string()),
+        "delivered": pa.int64(),
+        "name": pa.string(),
+        **dict.fromkeys(("size", "modified"), pa.int64()),
+        "grew_from": pa.string(),
+        "undone": pa.bool_(),
+    },
+)
 
 
 class TableState(BaseModel):
@@ -21,12 +41,15 @@ class FileState(BaseModel):
     size: int
     modified: int
     digest: str
-    delivered: int = 0  # the run that read it, where a format joins it to files of other deliveries
 
 
 class SourceState(BaseModel):
     dialect: str  # a fingerprint: with other settings the same bytes are other rows
     files: dict[str, FileState]  # by a hash of the name, which may hold a patient's
+    settings: dict[str, Any] | None = None  # those behind `dialect`, to tell which of them changed
+    date_orders: list[str] = Field(default_factory=list)  # that its files have shown
+    reader: int = 0  # the version of its format's reader that stored its oldest records
+    has_ids: bool = True  # or else its events are known by their content alone, whatever ids it gives
 
 
 class BuiltFrom(BaseModel, frozen=True):
