@@ -1,6 +1,7 @@
 """What NOTE_NLP's `term_exists` and `term_modifiers` say of a mention. Every tool writes them differently."""
 
 import re
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,36 +18,45 @@ _SILENT = ("", "null", "none", "unk", "unknown", "undef")
 _AFFIRMED, _NEUTRAL = "affirmed", "neutral"
 
 
-def _switch(flag: str, otherwise: str = _NEUTRAL) -> dict[str, str]:
-    return dict.fromkeys(_YES, flag) | dict.fromkeys(_NO, otherwise)
+def _switch(flag: str, *names: str, otherwise: str = _NEUTRAL) -> dict[str, str]:
+    """Gives the meanings of a yes or a no, and of the names themselves, as in `conditional: not conditional`."""
+    denials = [f"{prefix}{name}" for name in names for prefix in ("not", "non", "un", "no")]
+    return dict.fromkeys((*_YES, *names), flag) | dict.fromkeys((*_NO, *denials), otherwise)
 
 
-_CERTAINTY = (
-    dict.fromkeys(("positive", "affirmed", "present"), _AFFIRMED)
-    | dict.fromkeys(("negated", "negative", "absent"), "negated")
-    | dict.fromkeys(("possible", "probable", "hypothetical", "conditional", "low", "verylow"), "uncertain")
-    | dict.fromkeys(("certain", "high"), _NEUTRAL)
+def _words(meaning: str, words: str) -> dict[str, str]:
+    return dict.fromkeys(words.split(), meaning)
+
+
+_NEGATION = ("negation", "negated", "negex", "neg", "negationstatus")
+_DOUBT = ("uncertain", "uncertainty", "possible", "speculation", "speculated", "hedged")
+_UNREAL = ("conditional", "ruleout", "hypothetical", "hypothesis", "general", "generic")
+_FAMILY = ("family", "familyhistory", "familymember", "otherexperiencer")
+_PAST = ("historyof", "historical", "history")
+_ASSERTION = (
+    _words(_AFFIRMED, "positive pos affirmed affirmative asserted present confirmed notnegated nonnegated")
+    | _words("negated", "negated negative neg absent denied ruledout definitenegatedexistence")
+    | _words("uncertain", "uncertain possible probable suspected hypothetical conditional ruleout")
+    | _words("family", "family familyhistory familyhistoryof someoneelse associatedwithsomeoneelse")
+    | _words(_NEUTRAL, "certain definite recent current past historical history historyof")
 )
-_SUBJECT = dict.fromkeys(("patient", "self"), _NEUTRAL) | dict.fromkeys(
-    ("family", "familymember", "other", "others", "donorfamilymember", "donorother"), "family"
+_SUBJECT = _words(_NEUTRAL, "patient self") | _words(
+    "family",
+    "family familymember relative mother father sibling other others nonpatient donorfamilymember donorother",
 )
-_STATUS = dict.fromkeys(("present", "recent", "current", "past", "historical", "historyof"), _NEUTRAL) | {
-    "hypothetical": "uncertain",
-    "familyhistoryof": "family",
-}
 _MEANINGS = {
-    **dict.fromkeys(("negation", "negated"), _switch("negated", _AFFIRMED) | _CERTAINTY),
-    **dict.fromkeys(
-        ("uncertain", "uncertainty", "conditional", "ruleout", "hypothetical", "general", "generic"),
-        _switch("uncertain"),
-    ),
-    **dict.fromkeys(("certainty", "assertion"), _CERTAINTY),
+    **dict.fromkeys(_NEGATION, _ASSERTION | _switch("negated", "negated", otherwise=_AFFIRMED)),
+    **dict.fromkeys((*_DOUBT, *_UNREAL), _ASSERTION | _switch("uncertain", *_DOUBT, *_UNREAL)),
+    **dict.fromkeys(_FAMILY, _SUBJECT | _switch("family", *_FAMILY)),
+    **dict.fromkeys(_PAST, _switch(_NEUTRAL, *_PAST) | _words(_NEUTRAL, "recent current past")),
     **dict.fromkeys(("subject", "experiencer"), _SUBJECT),
-    **dict.fromkeys(("status", "temporality"), _STATUS),
-    **dict.fromkeys(("historyof", "historical"), _switch(_NEUTRAL)),
-    "polarity": {"-1": "negated", "1": _AFFIRMED, "0": _NEUTRAL} | _CERTAINTY,
-    "family": _switch("family"),
+    # Here `present` is a tense, and no reason to overrule a false `term_exists`.
+    **dict.fromkeys(("status", "temporality", "temporal"), _ASSERTION | {"present": _NEUTRAL}),
+    **dict.fromkeys(("assertion", "assertionstatus", "presence", "modality"), _ASSERTION),
+    "certainty": _ASSERTION | _words("uncertain", "low verylow") | {"high": _NEUTRAL},
+    "polarity": _ASSERTION | {"-1": "negated", "1": _AFFIRMED, "0": _NEUTRAL},
 }
+_BEFORE_NEXT_KEY = re.compile(r"([=:] ?[^ =:,;|][^=:,;|]*?) (?=[\w-]+ ?[=:])")
 
 
 def read_modifiers(exists: pa.Array, modifiers: pa.Array) -> pa.Table:
@@ -62,12 +72,21 @@ def read_modifiers(exists: pa.Array, modifiers: pa.Array) -> pa.Table:
     return pa.table(columns).take(pairs.indices)
 
 
+def _pairs(modifiers: str) -> Iterator[tuple[str, str]]:
+    """Splits modifiers into keys and values, less their spaces and punctuation. A word by itself is an assertion."""
+    lines = re.sub(r"[\r\n]", ",", re.sub(r"[\"'{}\[\]()]", "", modifiers.lower()))
+    parted = _BEFORE_NEXT_KEY.sub(r"\1,", " ".join(lines.split()))
+    for pair in filter(None, re.split("[,;|]", re.sub(r"[ _]|-(?!\d)", "", parted))):
+        key, has_value, value = pair.replace(":", "=", 1).partition("=")
+        yield (key.removeprefix("is"), value) if has_value else ("assertion", key)
+
+
 def _meanings(exists: str, modifiers: str) -> set[str]:
-    flag, pairs = ("", f"{exists},{modifiers}") if "=" in exists else (exists.lower(), modifiers)
-    found = set()
-    for pair in filter(None, re.split("[,;|]", re.sub(r"[\s_\"'{}\[\]]", "", pairs.lower()))):
-        key, _, value = pair.replace(":", "=", 1).partition("=")
-        meanings = _MEANINGS.get(key.replace("-", ""))
+    flag, found = exists.lower(), set()
+    if re.search("[=:]", flag) or flag in _ASSERTION:
+        flag, modifiers = "", f"{exists},{modifiers}"
+    for key, value in _pairs(modifiers):
+        meanings = _MEANINGS.get(key)
         if meanings is None:
             found.add("unknown_key")
         elif value in meanings:
