@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from datetime import datetime, timedelta
 
 import pandas as pd
+import pyarrow.compute as pc
 
 from noterep.config import Config
 from noterep.ingest.canonical import INPUTS
@@ -38,11 +39,12 @@ def sample(folder, kind, format=None, timezone="UTC", **settings):
     return read_sample(Job(config, ExitStack()), inputs[kind], getattr(config.sources, kind))
 
 
-def cells(found, *names):
-    """Sorted rows, with times as `MM-DD HH:MM` in UTC."""
+def cells(found, *names, kinds=None, clock="%m-%d %H:%M"):
+    """Sorted rows, with times in UTC. `kinds` names the only kinds of event to give, with spaces between them."""
+    chosen = found.rows.filter(pc.field("kind").isin(kinds.split())) if kinds else found.rows
     rows = [
-        [f"{cell:%m-%d %H:%M}" if isinstance(cell, datetime) else cell for cell in row.values()]
-        for row in found.rows.select(list(names)).to_pylist()
+        [f"{cell:{clock}}" if isinstance(cell, datetime) else cell for cell in row.values()]
+        for row in chosen.select(list(names)).to_pylist()
     ]
     return sorted((tuple(row) if len(names) > 1 else row[0] for row in rows), key=str)
 

@@ -18,6 +18,7 @@ from tests.ingest.exports import FORMATS, cells, hospital, sample, write, write_
 
 NOTE = ("note_id", "patient_id", "note_time", "available_time", "text")
 EVENT = ("patient_id", "event_time", "date_only", "kind", "code_system", "code")
+OUTCOMES = "admission er_visit diagnosis death"  # the kinds of event that `hospital` has
 
 
 def read(sources, kind, timezone="UTC"):
@@ -28,10 +29,11 @@ def read(sources, kind, timezone="UTC"):
 @pytest.mark.parametrize("format", FORMATS)
 def test_one_hospital_gives_the_same_rows_in_every_format(tmp_path, format):
     plain, theirs = write_hospital(tmp_path / "plain", None), write_hospital(tmp_path / "theirs", format)
-    for kind, columns, count in [("notes", NOTE, 120), ("events", EVENT, 40)]:
+    for kind, columns, only, count in [("notes", NOTE, None, 120), ("events", EVENT, OUTCOMES, 40)]:
         found = read(theirs, kind)
-        assert cells(found, *columns) == cells(read(plain, kind), *columns)
-        assert (found.tally.counts["quarantined"], len(found.rows)) == (0, count)
+        rows = cells(found, *columns, kinds=only)
+        assert rows == cells(read(plain, kind), *columns)
+        assert (found.tally.counts["quarantined"], len(rows)) == (0, count)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +109,11 @@ def test_each_shipped_config_reads_its_format(tmp_path, format):
     write_hospital(tmp_path / "data" / format, format)
     sources = config.sources.model_dump(exclude_defaults=True)
     assert len(read(sources, "notes", config.timezone).rows) == len(hospital()[0])
-    assert len(read(sources, "events", config.timezone).rows) == len(hospital()[2])
+    assert len(cells(read(sources, "events", config.timezone), "kind", kinds=OUTCOMES)) == len(hospital()[2])
 
 
-def kinds(found):
-    return Counter(found.rows["kind"].to_pylist())
+def kinds(found, only=None):
+    return Counter(cells(found, "kind", kinds=only))
 
 
 def test_a_real_fhir_export(data):
@@ -124,7 +126,7 @@ def test_a_real_fhir_export(data):
     classes = Counter(r["class"]["code"] for r in resources("Encounter"))
     coded = {(r["subject"]["reference"], r["recordedDate"], str(r["code"])) for r in resources("Condition")}
     found = sample(data / "fhir", "events", "fhir")
-    assert kinds(found) == {
+    assert kinds(found, OUTCOMES) == {
         "admission": classes["IMP"],
         "er_visit": classes["EMER"],
         "death": sum("deceasedDateTime" in r for r in resources("Patient")),
@@ -134,15 +136,16 @@ def test_a_real_fhir_export(data):
 
 
 def test_a_real_omop_export(data):
-    conditions, visits, deaths = (
+    conditions, visits, deaths, people = (
         pd.read_csv(data / f"omop/{name}.csv")
-        for name in ("CONDITION_OCCURRENCE", "VISIT_OCCURRENCE", "DEATH")
+        for name in ("CONDITION_OCCURRENCE", "VISIT_OCCURRENCE", "DEATH", "PERSON")
     )
     visits = visits.drop_duplicates(["person_id", "visit_concept_id", "visit_start_datetime"])[
         "visit_concept_id"
     ]
     assert kinds(sample(data / "omop", "events", "omop")) == {
-        "admission": (visits == 9201).sum(),
+        **dict.fromkeys(("admission", "discharge"), (visits == 9201).sum()),
+        **dict.fromkeys(("birth", "sex"), len(people)),
         "er_visit": (visits == 9203).sum(),
         "death": len(deaths),
         "diagnosis": len(
@@ -158,9 +161,10 @@ def test_a_real_mimic_export(data):
     )
     found = sample(data / "mimic3", "events", "mimic3")
     assert kinds(found) == {
-        "admission": len(stays),
+        **dict.fromkeys(("admission", "discharge"), len(stays)),
+        **dict.fromkeys(("birth", "sex"), len(patients)),
         "er_visit": stays["edregtime"].count(),
         "death": patients["dod"].count(),
         "diagnosis": len(codes.groupby(["hadm_id", "icd9_code"])),
     }
-    assert set(found.rows["code"].drop_null().to_pylist()) == set(codes["icd9_code"])
+    assert set(cells(found, "code", kinds="diagnosis")) == set(codes["icd9_code"])

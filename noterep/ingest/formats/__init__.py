@@ -4,18 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 from noterep.ingest.canonical import Input
-from noterep.ingest.formats import epic, fhir, meds, mimic, omop
+from noterep.ingest.formats import epic, fhir, meds, mimic, mimic_events, omop, omop_events
 from noterep.ingest.formats.mapping import Has, Mapping, Table
 from noterep.ingest.settings import RecordSource
 
 _MAPPINGS: dict[tuple[str, str], Callable[[Any, Has], Mapping]] = {
     ("omop", "notes"): omop.notes,
     ("omop", "mentions"): omop.mentions,
-    ("omop", "events"): omop.events,
+    ("omop", "events"): omop_events.events,
     ("mimic3", "notes"): mimic.notes,
-    ("mimic3", "events"): mimic.events,
+    ("mimic3", "events"): mimic_events.events,
     ("mimic4", "notes"): mimic.notes,
-    ("mimic4", "events"): mimic.events,
+    ("mimic4", "events"): mimic_events.events,
     ("fhir", "notes"): fhir.notes,
     ("fhir", "events"): fhir.events,
     ("meds", "notes"): meds.notes,

@@ -17,6 +17,8 @@ Has = Callable[[str], bool]  # whether the export has the table of this name
 Read = Callable[[Rows], Iterable[Rows]]  # a row may give several, as a stay gives an admission and a death
 Fields = Sequence[tuple[str, pa.DataType]]
 
+UNMISSED = ""  # as `without_it`, of a table that an export may lack without a remark
+
 
 @dataclass(frozen=True)
 class Table:
@@ -27,6 +29,7 @@ class Table:
     finds: Callable[[list[SourceFile]], list[SourceFile]] | None = None  # by default, those named after it
     blocks: Callable[[Piece, Columns, Dialect], Iterator[Block]] | None = None  # if it is no plain table
     gives: Fields = ()  # for a lookup: the columns that `read` defines
+    summarise: Callable[[pa.Table], pa.Table] | None = None  # for a lookup: makes it of all those rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Join:
 @dataclass(frozen=True)
 class Mapping:
     tables: Sequence[Table]
-    lookups: Sequence[Table] = ()  # every task gets all that they give
+    lookups: Sequence[Table] = ()  # every task gets all that they give; each may use those before it
     join: Join | None = None
     unmatched: Sequence[str] = ()  # its reasons for rejecting a row whose other part is missing
 

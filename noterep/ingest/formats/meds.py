@@ -2,30 +2,36 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import mask
+from noterep.core.arrays import NEVER, complete_groups, greatest_by, mask, microseconds
 from noterep.core.hashing import digest
+from noterep.ingest.blocks import Block, Piece, read_piece
 from noterep.ingest.columns import Columns
 from noterep.ingest.files import SourceFile, format_of, is_readable
+from noterep.ingest.formats.event_rows import dated, discharges, number_text
 from noterep.ingest.formats.mapping import Has, Mapping, Table
-from noterep.ingest.formats.rows import Rows
-from noterep.ingest.settings import EventSource, NoteSource
+from noterep.ingest.formats.meds_codes import MEASURED, read_codes
+from noterep.ingest.formats.rows import Rows, like
+from noterep.ingest.settings import Dialect, EventSource, NoteSource
 from noterep.ingest.values import is_blank
 
-# MEDS fixes only the code of death. These are the spellings of its converters from MIMIC-IV and from OMOP.
-_ADMISSIONS = ("HOSPITAL_ADMISSION*", "ADMISSION*", "Visit/IP", "Visit/ERIP")
-_ER_VISITS = ("ED_REGISTRATION*", "Visit/ER", "Visit/ERIP")
-_DIAGNOSES = [
-    (re.compile(r"(?:DIAGNOSIS/+ICD/+|(?:DIAGNOSIS/+)?ICD(?=\d+CM))(9|10)(?:CM)?/+(.+)"), "icd{}cm"),
-    (re.compile(r"(?:DIAGNOSIS/+)?(SNOMED|ICD9|ICD10)/+(.+)"), "{}"),
-    (re.compile(r"DIAGNOSIS/+()(.+)"), "unknown"),
-]
 _KEYS = ("subject_id", "time", "code")
+_ENCOUNTERS = ("hadm_id", "visit_id", "visit_occurrence_id", "encounter_id")
+# MEDS fixes only the codes of birth and death. These are the spellings of its converters from MIMIC-IV and OMOP.
+_ADMISSIONS = (
+    *("HOSPITAL_ADMISSION*", "ADMISSION*", "MIMIC_IV_Admission/*"),
+    *("Visit/IP", "Visit/ERIP", "CMS Place of Service/21"),
+)
+_ER_VISITS = (
+    *("ED_REGISTRATION*", "MIMIC_IV_Transfer/Emergency Department"),
+    *("Visit/ER", "Visit/ERIP", "CMS Place of Service/23"),
+)
+_LIKE_A_VISIT = r"(?i)^[^/]*(visit|admission|admit|encounter|patient|hospital|stay|place of service)"
 
 
 def notes(source: NoteSource, has: Has) -> Mapping:
@@ -33,7 +39,8 @@ def notes(source: NoteSource, has: Has) -> Mapping:
 
 
 def events(source: EventSource, has: Has) -> Mapping:
-    return Mapping([Table("data", Columns(_KEYS), _events, finds=_shards)])
+    columns = Columns(_KEYS, ("numeric_value", "text_value", "table", "end", *_ENCOUNTERS))
+    return Mapping([Table("data", columns, _events, finds=_shards, blocks=_whole_subjects)])
 
 
 def _shards(files: list[SourceFile]) -> list[SourceFile]:
@@ -50,8 +57,15 @@ def _shards(files: list[SourceFile]) -> list[SourceFile]:
     return in_data or [file for file in files if not file.name.startswith("metadata/")]
 
 
+def _whole_subjects(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
+    """Cuts a shard between subjects, so that the rows of one visit can be compared."""
+    tables = (table for table, _ in read_piece(piece, columns, dialect))
+    return ((table.combine_chunks(), []) for table in complete_groups(tables, "subject_id"))
+
+
 def _notes(rows: Rows) -> Iterator[Rows]:
-    rows = _dated(rows.skip(~_has_code(rows, rows.source.codes), "another code"))
+    rows = rows.skip(~_has_code(rows.read("code"), rows.source.codes), "another code")
+    rows = rows.skip(mask(rows.read("time", lambda times: times).is_null()), "no time")
     rows = rows.skip(mask(is_blank(rows.as_given("text_value"))), "no text")
     content = pa.table({name: rows.as_given(name) for name in (*_KEYS, "text_value")})
     made_up = pa.array(digest(content, content.column_names).view(np.uint64)).cast(pa.string())
@@ -65,40 +79,68 @@ def _notes(rows: Rows) -> Iterator[Rows]:
 
 
 def _events(rows: Rows) -> Iterator[Rows]:
-    codes = rows.read("code").dictionary_encode()
-    diagnoses = pa.array(
-        [_diagnosis(code) for code in codes.dictionary.to_pylist()],
-        pa.struct({"code_system": pa.string(), "code": pa.string()}),
-    ).take(codes.indices)
-    kinds = {
-        "death": _has_code(rows, ["MEDS_DEATH"]),
-        "admission": _has_code(rows, rows.source.admissions or _ADMISSIONS),
-        "er_visit": _has_code(rows, rows.source.er_visits or _ER_VISITS),
-        "diagnosis": mask(diagnoses.is_valid()),
-    }
-    rows.skip(~np.any(list(kinds.values()), axis=0), "another code")
-    rows = rows.define(**dict(zip(("code_system", "code"), diagnoses.flatten(), strict=True)))
-    for kind, chosen in kinds.items():
-        events = rows.where(chosen) if kind == "death" else _dated(rows.where(chosen))
-        yield events.define(
-            patient_id=events.read("subject_id", required=True),
-            event_time=events.time("time"),
-            kind=kind,
-            undated=kind == "death",
-        )
+    rows = rows.skip(rows.is_one_of("table", "visit_detail"), "a move within a visit")
+    encounters = pc.coalesce(*map(rows.read, _ENCOUNTERS))
+    rows = rows.define(
+        written=rows.read("code"),
+        encounter_id=pc.if_else(pc.is_in(encounters, pa.array(["0", "-1"])), None, encounters),
+    )
+    # meds_etl gives a visit a second row at its end, whose code is the place to which the patient went.
+    rows = rows.skip(_is_later(rows, rows.is_one_of("table", "visit")), "a move within a visit")
+    is_admission = _has_code(rows["written"], rows.source.admissions or _ADMISSIONS)
+    is_er_visit = _has_code(rows["written"], rows.source.er_visits or _ER_VISITS)
+    meanings = read_codes(rows.read("table"), rows["written"])
+    is_known = mask(meanings["kind"].is_valid()) & ~is_admission & ~is_er_visit
+    is_visit = mask(like(rows["written"], _LIKE_A_VISIT).is_valid()) | rows.is_one_of("table", "visit")
+    rows.visits.add(rows["written"].filter(is_visit & ~is_known), is_admission.any())
+    rows.skip(~is_known & ~is_admission & ~is_er_visit, "another code")
+
+    visits = rows.define(code=pa.nulls(len(is_known), pa.string()))
+    yield _dated(visits.where(is_er_visit), "er_visit")
+    stays = visits.where(is_admission)
+    stays = _dated(stays.skip(_is_later(stays, True), "a move within a visit"), "admission")
+    yield stays
+    yield discharges(stays, stays.known_time("end"))
+
+    rows = rows.define(code=meanings["code"], code_system=meanings["system"], value=meanings["name"])
+    for kind in pc.unique(meanings["kind"].filter(is_known)).to_pylist():
+        yield _of_kind(rows.where(is_known & mask(pc.equal(meanings["kind"], kind))), kind)
 
 
-def _dated(rows: Rows) -> Rows:
-    return rows.skip(mask(rows.read("time", lambda times: times).is_null()), "no time")
+def _of_kind(rows: Rows, kind: str) -> Rows:
+    if kind == "death":
+        return _of_subject(rows).define(kind=kind, event_time=rows.known_time("time"))
+    if kind == "sex":
+        return _of_subject(rows).define(kind=kind)
+    if kind == "birth":
+        return _of_subject(dated(rows, kind, rows.known_time("time")))
+    if kind == MEASURED:
+        rows = rows.define(value=number_text(rows, "numeric_value"))
+        return _dated(rows.skip(mask(rows["value"].is_null()), "another code"), "lab")
+    if kind == "lab":
+        rows = rows.define(value=pc.coalesce(number_text(rows, "numeric_value"), rows.read("text_value")))
+    return _dated(rows, kind)
 
 
-def _has_code(rows: Rows, patterns: Sequence[str]) -> np.ndarray:
-    codes = rows.read("code")
+def _dated(rows: Rows, kind: str) -> Rows:
+    return _of_subject(dated(rows, kind, rows.time("time")))
+
+
+def _of_subject(rows: Rows) -> Rows:
+    return rows.define(patient_id=rows.read("subject_id", required=True))
+
+
+def _is_later(rows: Rows, among: np.ndarray | bool) -> np.ndarray:
+    """Tells which of some rows come after another of them that has the same subject and encounter."""
+    chosen = among & mask(rows["encounter_id"].is_valid())
+    some, is_later = rows.where(chosen), np.zeros(len(chosen), bool)
+    keys = pc.binary_join_element_wise(some.read("subject_id"), some["encounter_id"], "\0")
+    times = microseconds(some.known_time("time"))
+    is_later[chosen] = (times > -greatest_by(keys, -times)) & (times != NEVER)
+    return is_later
+
+
+def _has_code(codes: pa.Array, patterns: Sequence[str]) -> np.ndarray:
+    wanted = re.compile("|".join(map(translate, patterns)))
     distinct = pc.unique(codes).drop_null().to_pylist()
-    wanted = [code for code in distinct if any(fnmatchcase(code, pattern) for pattern in patterns)]
-    return mask(pc.is_in(codes, pa.array(wanted, pa.string())))
-
-
-def _diagnosis(code: str) -> tuple[str, str] | None:
-    matches = ((spelling.fullmatch(code), system) for spelling, system in _DIAGNOSES)
-    return next(((system.format(match[1]), match[2]) for match, system in matches if match), None)
+    return mask(pc.is_in(codes, pa.array(list(filter(wanted.match, distinct)), pa.string())))

@@ -1,23 +1,19 @@
-"""MIMIC-III, and MIMIC-IV with MIMIC-IV-Note."""
+"""The notes of MIMIC-III and MIMIC-IV-Note, and the stays that they wait for."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import TIME, mask
 from noterep.ingest.columns import Columns
 from noterep.ingest.formats.mapping import Has, Mapping, Table
-from noterep.ingest.formats.rows import Rows, matching
-from noterep.ingest.settings import EventSource, NoteSource
+from noterep.ingest.formats.rows import Rows
+from noterep.ingest.settings import NoteSource
 from noterep.ingest.times import latest
-from noterep.ingest.values import as_id, read_choice
 
-_NO_DISCHARGE = "its stay has no discharge time in ADMISSIONS"
-_ICD_VERSIONS = {"9": "icd9cm", "10": "icd10cm"}
-_STAY = ("subject_id", "hadm_id")
+NO_DISCHARGE = "its stay has no discharge time in ADMISSIONS"
 
 
 def notes(source: NoteSource, has: Has) -> Mapping:
@@ -34,29 +30,12 @@ def notes(source: NoteSource, has: Has) -> Mapping:
             Table("discharge", columns, lambda rows: summaries(_note(rows), True), "discharge summaries"),
             Table("radiology", columns, lambda rows: [_note(rows)], "radiology reports"),
         ]
-    return Mapping(tables, [_stays("discharge times")], unmatched=[_NO_DISCHARGE])
+    return Mapping(tables, [stays("discharge times")], unmatched=[NO_DISCHARGE])
 
 
-def events(source: EventSource, has: Has) -> Mapping:
-    codes = ("icd9_code",) if source.format == "mimic3" else ("icd_code", "icd_version")
-    admissions = Columns((*_STAY, "admittime"), ("admission_type", "edregtime", "deathtime"))
-    return Mapping(
-        [
-            Table("ADMISSIONS", admissions, _admissions),
-            Table("DIAGNOSES_ICD", Columns((*_STAY, *codes)), _diagnoses, "diagnoses"),
-            Table(
-                "PATIENTS",
-                Columns(("subject_id", "dod"), ("expire_flag",)),
-                _deaths,
-                "deaths outside hospital",
-            ),
-        ],
-        [_stays(None)],
-        unmatched=[_NO_DISCHARGE],
-    )
+def stays(without_it: str | None) -> Table:
+    """Makes the lookup of when each stay ended, and of any death in it."""
 
-
-def _stays(without_it: str | None) -> Table:
     def read(rows: Rows) -> Iterator[Rows]:
         # Some stays end before they begin.
         discharge = rows.time("dischtime")
@@ -95,53 +74,10 @@ def _note(rows: Rows) -> Rows:
 
 
 def _after_discharge(rows: Rows, is_summary: np.ndarray | bool, has_stays: bool) -> Iterator[Rows]:
-    stays = rows.read("hadm_id")
-    ends = rows.look_up("ADMISSIONS", stays, "end")
+    stay_ids = rows.read("hadm_id")
+    ends = rows.look_up("ADMISSIONS", stay_ids, "end")
     unknown = is_summary & mask(ends.is_null())
-    rows.reject(unknown & has_stays & mask(stays.is_valid()), _NO_DISCHARGE)
+    rows.reject(unknown & has_stays & mask(stay_ids.is_valid()), NO_DISCHARGE)
     rows.remark(unknown, "discharge summaries have no stay in ADMISSIONS, and wait only for their day's end")
     earliest = pc.if_else(is_summary, pc.coalesce(ends, rows.end_of_day(rows["note_time"])), None)
     yield rows.define(available_time=latest(rows["available_time"], earliest))
-
-
-def _admissions(rows: Rows) -> Iterator[Rows]:
-    rows = rows.define(patient_id=rows.read("subject_id", required=True), died=rows.time("deathtime"))
-    first_death = _first_death(rows)
-    yield _events(rows.where(mask(pc.equal(rows["died"], first_death))), "death", "deathtime")
-    is_donor = mask(pc.greater(rows.time("admittime"), first_death))
-    rows = rows.skip(is_donor, "a stay after death, such as an organ donor's")
-    yield _events(rows.where(mask(rows.read("edregtime").is_valid())), "er_visit", "edregtime")
-    if not rows.source.observation_stays:
-        observed = pc.match_substring(rows.read("admission_type"), "observation", ignore_case=True)
-        rows = rows.skip(mask(observed), "an observation stay")
-    yield _events(rows, "admission", "admittime")
-
-
-def _diagnoses(rows: Rows) -> Iterator[Rows]:
-    """Reads diagnoses, each dated at its stay's end: they are coded after the stay, and have no date of their own."""
-    if rows.source.format == "mimic3":
-        rows = rows.define(code=rows.read("icd9_code"), code_system="icd9cm")
-    else:
-        systems = rows.read("icd_version", lambda versions: read_choice(as_id(versions), _ICD_VERSIONS))
-        rows = rows.define(code=rows.read("icd_code"), code_system=systems)
-    rows = rows.skip(mask(rows["code"].is_null()), "no code")
-    patients = rows.read("subject_id", required=True)
-    ends = rows.look_up("ADMISSIONS", rows.read("hadm_id"), "end")
-    rows.reject(mask(ends.is_null()), _NO_DISCHARGE)
-    yield rows.define(patient_id=patients, event_time=ends, kind="diagnosis")
-
-
-def _deaths(rows: Rows) -> Iterator[Rows]:
-    rows = rows.define(patient_id=rows.read("subject_id", required=True))
-    rows = rows.skip(mask(_first_death(rows).is_valid()), "a death that ADMISSIONS has")
-    rows = rows.skip(mask(pc.and_not(rows.read("dod").is_null(), rows.flag("expire_flag"))), "alive")
-    yield rows.define(event_time=rows.time("dod"), kind="death", undated=True)
-
-
-def _events(rows: Rows, kind: str, time: str) -> Rows:
-    return rows.define(event_time=rows.first_time(time), kind=kind)
-
-
-def _first_death(rows: Rows) -> pa.ChunkedArray:
-    deaths = rows.lookups["ADMISSIONS"].filter(pc.field("death").is_valid()).sort_by("death")
-    return matching(rows["patient_id"], deaths, "patient_id")["death"]

@@ -13,7 +13,8 @@ from noterep.ingest.blocks import Block, Piece, read_piece
 from noterep.ingest.canonical import Input
 from noterep.ingest.checking import Checker, checking
 from noterep.ingest.formats.mapping import Mapping, Table, keyed_schema
-from noterep.ingest.formats.rows import Rows, newest
+from noterep.ingest.formats.rows import Rows, indexed, newest
+from noterep.ingest.formats.visit_codes import VisitCodes
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.settings import RecordSource
 from noterep.ingest.times import TimeReader
@@ -76,14 +77,11 @@ class Reader:
 
     def learn(self, table: int, rows: pa.Table) -> pa.Table:
         """Takes in a lookup's rows. Gives a count of those that it could not read, or the error that stopped it."""
-        name = self.mapping.every_table[table].name
-        good = rows.filter(pc.field("outcome").is_null())
+        lookup = self.mapping.every_table[table]
+        name, good = lookup.name, rows.filter(pc.field("outcome").is_null())
         good = newest(good, good["key"]) if good["key"].null_count < len(good) else good
-        names = ["key", "patient_id", *(name for name, _ in self.mapping.every_table[table].gives)]
-        # Where rows disagree the first counts, which is then the one with the latest times.
-        self.lookups[name] = (
-            good.select(names).sort_by([(name, "descending") for name in names]).combine_chunks()
-        )
+        good = good.select(["key", "patient_id", *(name for name, _ in lookup.gives)])
+        self.lookups[name] = indexed(lookup.summarise(good) if lookup.summarise else good)
         unread = rows.filter(pc.field("outcome") == Outcome.REJECTED).select(["rows"])
         unread = with_columns(
             unread, outcome=Outcome.REMARK, reason=f"rows of {name} could not be read for looking up"
@@ -94,13 +92,15 @@ class Reader:
     def _judged(
         self, table: Table, schema: pa.Schema, blocks: Iterable[Block], file: str
     ) -> Iterator[pa.Table]:
-        times = self._times()
+        times, visits = self._times(), VisitCodes()
         kind = self.kind if schema == self.kind.schema else Input(file, table.columns, _as_defined, schema)
         for block, malformed in blocks:
             with checking(file):
-                for rows in table.read(Rows(block, times, self.source, self.lookups)):
+                for rows in table.read(Rows(block, times, self.source, self.lookups, visits)):
                     yield from kind.judged(rows, malformed, file)
                     malformed = []
+        if len(remarks := visits.remarks()):
+            yield remarks
         if times.shown_order:
             yield _message(Outcome.DATE_ORDER, times.shown_order, schema)
 

@@ -8,22 +8,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import Column, as_array, greatest_by, mask, with_columns
-from noterep.core.hashing import fingerprint
+from noterep.core.hashing import fingerprint, hash_strings
 from noterep.ingest.checking import Checker, Parser
+from noterep.ingest.formats.visit_codes import VisitCodes
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.times import TimeReader, end_of_day
 from noterep.ingest.values import as_id, as_text
 
 _NUMBERED = ("_id", "_num", "_c")  # how the names of columns of ids end
+_KEY_HASH = "key_hash"
 _CARRIED = ("rows", "file", "delivered", "earliest", "edited_time")  # columns that no check reads
 
 
 class Rows(Checker):
     """A mapping reads their columns and defines ours. A rejected row is still quarantined as it came."""
 
-    def __init__(self, table: pa.Table, times: TimeReader, source: Any, lookups: dict[str, pa.Table]) -> None:
+    def __init__(
+        self,
+        table: pa.Table,
+        times: TimeReader,
+        source: Any,
+        lookups: dict[str, pa.Table],
+        visits: VisitCodes | None = None,
+    ) -> None:
         super().__init__(table, times)
-        self.source, self.lookups = source, lookups
+        self.source, self.lookups, self.visits = source, lookups, visits or VisitCodes()
         self.defined: dict[str, pa.Array] = {}
 
     def __getitem__(self, name: str) -> pa.Array:
@@ -63,15 +72,24 @@ class Rows(Checker):
         self.reject(mask(times.is_null()), f"missing {names[-1]}")
         return times
 
+    def known_time(self, *names: str) -> pa.Array:
+        """Gives the first time that is given and readable. Unlike `first_time`, it rejects no row."""
+        return pc.coalesce(*map(self.copy().time, names))
+
     def end_of_day(self, times: pa.Array) -> pa.Array:
         return end_of_day(times, self.times.timezone)
 
     def look_up(self, lookup: str, keys: Column, column: str) -> pa.Array:
         """Gives a lookup's column for each key: null where the lookup has no such key, or is not in the export."""
-        table = self.lookups[lookup]
-        return as_array(table[column]).take(
-            pc.index_in(as_array(keys), as_array(table["key"]), skip_nulls=True)
-        )
+        return self.looked_up(lookup, keys, column)[0]
+
+    def looked_up(self, lookup: str, keys: Column, *columns: str) -> list[pa.Array]:
+        """Does what `look_up` does for several columns, in a time that hardly depends on the lookup's size."""
+        table, encoded = self.lookups[lookup], as_array(keys).cast(pa.string()).dictionary_encode()
+        places = np.searchsorted(table[_KEY_HASH].to_numpy(), hash_strings(encoded.dictionary))
+        nearest = pa.array(places, mask=places == len(table))
+        found = pc.if_else(pc.equal(table["key"].take(nearest), encoded.dictionary), nearest, None)
+        return [as_array(table[name].take(found).take(encoded.indices)) for name in columns]
 
     def where(self, kept: np.ndarray) -> Self:
         """Keeps some rows and, unlike `skip`, leaves the others uncounted.
@@ -84,6 +102,10 @@ class Rows(Checker):
             rows.table = self.table.filter(kept)
             rows.defined = {name: column.filter(kept) for name, column in self.defined.items()}
         return rows
+
+    def copy(self) -> Self:
+        """Gives the same rows, to define and reject apart from these."""
+        return self.where(np.ones(len(self.table), bool))
 
     def skip(
         self, skipped: np.ndarray, reason: str, *, retracts: Column | dict[str, Column] | None = None
@@ -119,6 +141,16 @@ class Rows(Checker):
         return good, with_columns(rejected, **{name: column.filter(bad) for name, column in carried.items()})
 
 
+def indexed(lookup: pa.Table) -> pa.Table:
+    """Sorts a lookup by the hashes of its keys, once. Arrow's `index_in` would hash them all again for each block.
+
+    Where rows share a key the first counts, which is then the one with the latest times.
+    """
+    order = [(_KEY_HASH, "ascending"), *((name, "descending") for name in lookup.column_names)]
+    hashes = hash_strings(lookup["key"].fill_null("\0"))
+    return with_columns(lookup, **{_KEY_HASH: hashes}).sort_by(order).combine_chunks()
+
+
 def newest(table: pa.Table, keys: Column) -> pa.Table:
     """Keeps, for each key, the rows of the last delivery that has it."""
     delivered = table["delivered"].to_numpy()
@@ -139,3 +171,10 @@ def matching(keys: Column, table: pa.Table, key: str) -> pa.Table:
 
 def of_table(rows: Rows, name: str) -> pa.Table:
     return rows.table.filter(pc.field("of_table") == name)
+
+
+def like(text: pa.Array, pattern: str) -> pa.Array:
+    """Gives the text, with null in place of each value that does not match the pattern."""
+    encoded = text.dictionary_encode()
+    matches = pc.match_substring_regex(encoded.dictionary, pattern)
+    return pc.if_else(matches, encoded.dictionary, None).take(encoded.indices)
