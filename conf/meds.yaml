@@ -8,12 +8,8 @@ timezone: America/New_York
 sources:
   # MEDS has no standard codes for notes and visits. Yours are listed in metadata/codes.parquet.
   notes: {path: ../data/meds, format: meds, codes: [NOTE//*]}
-  events:
-    path: ../data/meds
-    format: meds
-    snapshot: true
-    admissions: [HOSPITAL_ADMISSION*]
-    er_visits: [ED_REGISTRATION*]
+  # The visits of meds_etl and MIMIC_IV_MEDS are known. For others, add admissions: [STAY//*] and er_visits: [ER//*].
+  events: {path: ../data/meds, format: meds, snapshot: true}
 cohort: {index_time: 2024-01-01, lookback: 365d, horizon: 182d}
 feature_sets:
   glove: {kind: glove}

@@ -6,11 +6,11 @@
 warehouse: ../warehouse
 sources:
   notes: {path: ../data/mimic4, format: mimic4}
-  events: {path: ../data/mimic4, format: mimic4, snapshot: true, observation_stays: false}
-# Dates are shifted patient by patient, so each needs their own index time: this is their last note.
-# For another, such as a day after admission, add path: a file of patient_id and index_time.
+  events: {path: ../data/mimic4, format: mimic4, snapshot: true}
+# Dates are shifted patient by patient, so no one date suits them all: there is a row at each discharge.
+# For other times, such as a day after admission, replace `at` by `path`: a file of patient_id and index_time.
 # Deaths are known for one year after the last discharge, so keep the horizon within that.
-cohort: {lookback: 365d, horizon: 182d}
+cohort: {at: discharge, lookback: 365d, horizon: 182d}
 evaluation: {tasks: [mortality]}
 feature_sets:
   glove: {kind: glove}

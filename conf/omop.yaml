@@ -11,6 +11,7 @@ sources:
   notes: {path: ../data/omop, format: omop, lag: 24h, snapshot: true}
   # Or, in place of notes, what NOTE_NLP found in them:
   # mentions: {path: ../data/omop, format: omop, nlp_system: cTAKES}
+  # If your diagnoses are only in SNOMED, put CONCEPT_RELATIONSHIP beside CONCEPT.
   events: {path: ../data/omop, format: omop, snapshot: true}
 # To find OMOP's own concepts in the notes: lexicon: {path: ../data/omop, format: omop}
 cohort: {index_time: 2024-01-01, lookback: 365d, horizon: 182d}
