@@ -24,45 +24,67 @@ class Row:
     available_time: datetime | None = None
     deleted: bool = False
 
-    @property
-    def content(self):
-        return replace(self, available_time=None)
+
+@dataclass(frozen=True)
+class Version:
+    available: datetime
+    row: Row
 
 
 class Hospital:
-    """Holds each note's versions, as `(available, row)`, in the order in which they take effect."""
+    """Holds each record's versions, in the order in which they take effect. A `Row` may stand for an event too."""
 
-    def __init__(self):
+    def __init__(self, lag=timedelta()):
         self.versions = defaultdict(list)
-        self.clock = None
+        self.clock, self.lag, self.merges = None, lag, {}
+
+    def survivor(self, patient_id):
+        while patient_id in self.merges:
+            patient_id = self.merges[patient_id]
+        return patient_id
 
     def deliver(self, rows, as_of=None):
-        """Without `as_of` it loads history. A note's rows in one delivery are all dated, or all not."""
+        """Without `as_of` it is a first load. A record's rows in one delivery are all dated, or all not."""
         if as_of:
             self.clock = max(as_of, self.clock or as_of)
         for row in set(rows):
             rivals = {r for r in rows if (r.note_id, r.available_time) == (row.note_id, row.available_time)}
             if len(rivals) == 1:
-                self._store(row, history=as_of is None)
+                self._store(row, self.clock if as_of else START - timedelta(days=9999))
 
-    def _store(self, row, history):
-        versions = self.versions[row.note_id]
-        if row.available_time:
-            if all(old.available_time != row.available_time for _, old in versions):
-                versions.append((max(row.available_time, row.note_time), row))
-        elif not versions or versions[-1][1].content != row.content:
-            if history:
-                versions.clear()
-            versions.append((row.note_time if history else max(row.note_time, self.clock), row))
-        versions.sort(key=lambda version: version[0])
+    def _content(self, row):
+        return replace(row, available_time=None, patient_id=self.survivor(row.patient_id))
+
+    def _store(self, row, arrival):
+        versions, stated = self.versions[row.note_id], row.available_time
+        repeated = [each for each in versions if each.row.available_time == stated]
+        available = max(row.note_time + self.lag, stated or arrival)
+        if repeated:
+            if self._content(row) in (self._content(repeated[-1].row), self._content(versions[-1].row)):
+                return
+            available = max(available, arrival)
+            versions[:] = [each for each in versions if each not in repeated or each.available < available]
+        elif stated:  # a later version outranks an edit of an earlier one
+            versions[:] = [
+                each
+                for each in versions
+                if each.row.deleted or each.row.available_time > stated or each.available <= available
+            ]
+        versions.append(Version(available, row))
+        versions.sort(
+            key=lambda each: (
+                each.available,
+                bool(repeated) and each.row is row,
+                each.row.available_time or START,
+            )
+        )
+        versions[:] = {each.available: each for each in versions}.values()
 
     def known(self, patient_id, now):
-        """The patient's notes as they stood at a time."""
-        newest = (
-            [row for available, row in versions if available <= now][-1:]
-            for versions in self.versions.values()
-        )
-        return [row for rows in newest for row in rows if row.patient_id == patient_id and not row.deleted]
+        """The patient's records as they stood at a time."""
+        newest = ([each.row for each in own if each.available <= now][-1:] for own in self.versions.values())
+        rows = (row for rows in newest for row in rows if not row.deleted)
+        return [row for row in rows if self.survivor(row.patient_id) == patient_id]
 
     def seen(self, patient_id, now, lookback):
         return [row for row in self.known(patient_id, now) if now - lookback < row.note_time <= now]
@@ -75,7 +97,7 @@ def random_delivery(rng: random.Random, hospital, today, patients):
         note_id, text = f"n{number}", " ".join(rng.sample(WORDS, rng.randint(1, 3)))
         row = Row(note_id, rng.choice(patients), day(today - rng.randint(0, 25)), text)
         if (versions := hospital.versions[note_id]) and rng.random() < 0.8:
-            old = rng.choice(versions)[1]
+            old = rng.choice(versions).row
             changes = [{}, {"text": text}, {"patient_id": row.patient_id}, {"deleted": not old.deleted}]
             row = replace(old, **rng.choice([*changes, {"note_time": row.note_time}]))
         if number % 2 == 0 and (row.available_time is None or rng.random() < 0.8):

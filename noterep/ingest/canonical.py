@@ -33,7 +33,8 @@ _CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
 _CODED = ("diagnosis", "drug", "procedure", "lab", "sex")
 _TIMELESS = ("death", "sex")  # a source may know that a patient is dead, and not when
 _EVENT_KINDS = {
-    kind.replace("_", ""): kind for kind in ("admission", "discharge", "er_visit", "birth", "death", *_CODED)
+    kind.replace("_", ""): kind
+    for kind in ("admission", "discharge", "er_visit", "visit_end", "birth", "death", *_CODED)
 }
 _SEXES = {word: sex for sex in ("female", "male") for word in (sex, sex[0])}
 _FLAGS = {word: flag for flag in ("high", "low") for word in (flag, flag[0], 2 * flag[0])}

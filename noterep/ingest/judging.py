@@ -46,7 +46,7 @@ class Circumstances:
     """What bears on a delivery besides its files and the stored records. The defaults are those of a first load."""
 
     arrival: Arrival = field(default_factory=lambda: Arrival.now(State()))
-    erased: Erased = Erased("")
+    erased: Erased = field(default_factory=lambda: Erased(""))
     merges: Merges = field(default_factory=Merges)
     has_ids: bool = True
     # Some rows may stand in for those of earlier deliveries, which this step then names in `arrived_in`.
@@ -73,7 +73,7 @@ def judge(
         rows = rows.keep()
     delivered = rows
     if records is EVENT_RECORDS:
-        rows = wait_for_discharge(rows, stored, size)
+        rows = wait_for_discharge(rows, stored, given.arrival.time, size)
     rows = given.standing_in(rows)
     if stored:
         rows = rows.union(

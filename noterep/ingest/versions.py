@@ -12,7 +12,7 @@ A row *repeats* the stored versions that have its `available_time`, or all of th
 docs/time.md has an example of each, and those examples are this module's test.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from noterep.core.arrays import NEVER
@@ -63,13 +63,14 @@ def settle(delivered: list[Version], stored: list[Version], *, last_file_wins: b
     rows = [row for _, own in rivals if (row := _agree(list(own), stored, last_file_wins))]
     standing = sorted((each for each in stored if each.stands), key=lambda each: each.available_time)
     stated = {row.stated_time for row in delivered if row.dated}
+    current = replace(standing[-1]) if standing else None  # as it was before this delivery
     for row in rows:
         repeated = _repeated(row, standing, stated)
         if row.is_backfill and _correct(row, repeated or _retimed(row, standing, stated), standing):
             continue
-        if not repeated:
+        if not repeated or not current:
             _add(row, standing, stored)
-        elif not _is_news(row, repeated[-1], standing[-1], stored, snapshot):
+        elif not _is_news(row, repeated[-1], current, stored, snapshot):
             row.outcome = Outcome.UNCHANGED
         elif row.dated and row.stated_time < max(stated) and not row.deleted:
             row.outcome, row.reason = Outcome.SKIPPED, SUPERSEDED
@@ -137,6 +138,8 @@ def _add(row: Version, standing: list[Version], stored: list[Version]) -> None:
 def _is_news(
     row: Version, repeated: Version, current: Version, stored: list[Version], snapshot: bool
 ) -> bool:
+    if current.replaced_at != NEVER:  # what replaced it went to another patient when a merge was withdrawn
+        return True
     if row.digest == current.digest:
         return False
     if snapshot:

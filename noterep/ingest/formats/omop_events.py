@@ -86,12 +86,23 @@ def _visits(rows: Rows) -> Iterator[Rows]:
     rows.visits.add(like(rows.read("visit_concept_id"), r"^\d{1,10}$"), is_admission.any())
     rows.skip(~is_admission & ~is_er_visit, "another kind of visit")
     yield _begun(rows.where(is_er_visit), "er_visit")
+    yield _ends_of_visits(rows.where(~is_admission))
     yield (stays := _begun(rows.where(is_admission), "admission"))
     is_open = mask(like(stays.read("visit_end_date"), "^2099-?12-?31").is_valid())  # OMOP's own "never"
     for name in _STATES_OF_STAY:
         is_open = is_open | stays.is_one_of(name, _STILL_PATIENT)
     stays = stays.where(~is_open)
     yield discharges(stays, stays.known_time("visit_end_datetime", "visit_end_date"))
+
+
+def _ends_of_visits(visits: Rows) -> Rows:
+    """Gives the end of each visit that is no stay and ends later than it began, since its codes wait for that."""
+    starts, ends = (
+        visits.known_time(f"visit_{side}_datetime", f"visit_{side}_date") for side in ("start", "end")
+    )
+    is_known = pc.and_(visits.read("visit_occurrence_id").is_valid(), visits.read("person_id").is_valid())
+    has_end = mask(pc.and_(is_known, pc.greater(ends, starts)))
+    return _of_person(visits.define(kind="visit_end", event_time=ends).where(has_end))
 
 
 def _begun(visits: Rows, kind: str) -> Rows:
