@@ -1,15 +1,19 @@
 """A warehouse, from a notebook."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 
 from noterep.api.feature_set import FeatureSet
 from noterep.api.tables import read_public_table
-from noterep.warehouse.reader import Warehouse, open_published, read_consistently
+from noterep.core.errors import InputError
+from noterep.public_tables import public_table
+from noterep.warehouse.consistent import read_consistently
+from noterep.warehouse.reader import Warehouse, open_published
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -47,6 +51,25 @@ class Store:
         return read_consistently(
             self.location, lambda warehouse: read_public_table(warehouse, name, columns, filters, history)
         )
+
+    def arrow(self, name: str, *, columns: Sequence[str] | None = None) -> pa.RecordBatchReader:
+        """Streams the rows that `table` gives, for Polars, DuckDB and other readers of Arrow. Times are in UTC.
+
+        The rows are those of the run that is published now, and can be read once.
+        """
+        rows = read_consistently(
+            self.location, lambda warehouse: public_table(warehouse.state, name).stream(warehouse, columns)
+        )
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            try:
+                yield from rows
+            except FileNotFoundError:  # some rows are handed over already, so this cannot start again
+                raise InputError(
+                    f"Files of {name} were removed while it was read, as `erase` and `drop` do. Read it again."
+                ) from None
+
+        return pa.RecordBatchReader.from_batches(rows.schema, batches())
 
     def register_views(self, spark: "SparkSession | None" = None, *, prefix: str = "") -> "SparkSession":
         """Makes temporary views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.

@@ -1,6 +1,6 @@
 """Which of a table's rows count now."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
@@ -16,7 +16,7 @@ from noterep.warehouse.tables import RUN
 
 @dataclass(frozen=True)
 class Selection:
-    """A rule as data, so that pandas and the SQL views follow the same one, and both read only what they need."""
+    """A rule as data, so that pandas, Arrow and the SQL views follow the same one, and read only what they need."""
 
     table: str
     allowed: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the values that a column may have
@@ -36,15 +36,36 @@ class Selection:
     ) -> pa.Table:
         """Reads the rows that count. With `last_run_by`, `where` must take all of a key's rows or none."""
         where = self.condition if where is None else where & self.condition
-        needed = [*self.last_run_by, *[RUN] * bool(self.last_run_by), *["version"] * bool(self.unless_in)]
-        needed += [self.required] if self.required else []
-        rows = warehouse.read(self.table, list(dict.fromkeys([*columns, *needed])), where)
+        rows = warehouse.read(self.table, self._with_needed(columns), where)
         return self.among(warehouse, rows).select(list(columns))
+
+    def stream(self, warehouse: Warehouse, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Reads the rows that count a row group at a time, from the files that the table has at this call.
+
+        With `last_run_by` any row may outdate another, so they are all read at once.
+        """
+        if self.last_run_by:
+            return iter([self.read(warehouse, columns)])
+        outdated = self._outdated(warehouse)
+        parts = warehouse.stream(self.table, self._with_needed(columns), self.condition)
+        return (self._counting(rows, outdated).select(list(columns)) for rows in parts)
 
     def among(self, warehouse: Warehouse, rows: pa.Table) -> pa.Table:
         """Drops the rows that later ones have outdated."""
+        return self._counting(rows, self._outdated(warehouse))
+
+    def _with_needed(self, columns: Sequence[str]) -> list[str]:
+        needed = [*self.last_run_by, *[RUN] * bool(self.last_run_by), *["version"] * bool(self.unless_in)]
+        needed += [self.required] if self.required else []
+        return list(dict.fromkeys([*columns, *needed]))
+
+    def _outdated(self, warehouse: Warehouse) -> pa.Array | None:
         if self.unless_in and warehouse.has(self.unless_in):
-            outdated = as_array(warehouse.read(self.unless_in, ["version"])["version"])
+            return as_array(warehouse.read(self.unless_in, ["version"])["version"])
+        return None
+
+    def _counting(self, rows: pa.Table, outdated: pa.Array | None) -> pa.Table:
+        if outdated is not None:
             rows = _only(rows, pc.invert(pc.is_in(rows["version"], outdated)))
         if self.last_run_by:
             runs = rows[RUN].to_numpy()

@@ -1,3 +1,4 @@
+import errno
 import io
 
 import numpy as np
@@ -7,11 +8,20 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
+from noterep.core import sorting
 from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
-from noterep.features.exports import as_arrays, subject_ids, write_word2vec
+from noterep.evaluation import export
+from noterep.features.exports import label_arrays, subject_ids, write_npz, write_word2vec
 from noterep.features.vector_files import read_vectors
-from tests.hospital import vectors_of
+from noterep.warehouse import purge
+from noterep.warehouse.reader import Warehouse
+from tests.hospital import PATIENTS, vectors_of
+
+
+@pytest.fixture(autouse=True)
+def a_few_rows_at_once(monkeypatch):
+    monkeypatch.setattr(sorting, "_BYTES_AT_ONCE", 600)
 
 
 def test_every_format_holds_the_same_rows(fitted, tmp_path):
@@ -72,6 +82,102 @@ def test_only_what_is_asked_for_is_written(fitted, tmp_path, capsys):
         assert message in capsys.readouterr().err
 
 
+def test_a_bag_of_words_is_in_the_cohort_s_order(site, tmp_path):
+    site.do("run", feature_sets="{bow: {kind: bow}}")
+    site.do("export", "--out", tmp_path / "out", "--feature-set", "bow")
+    bow = site.store.feature_set("bow")
+    expected = [
+        [0] * len(bow.tokens) if v is None else v.toarray().tolist() for v in bow.features()["vector"]
+    ]
+    assert sparse.load_npz(tmp_path / "out/bow/features.npz").toarray().tolist() == expected
+    assert np.load(tmp_path / "out/bow/features.npz")["tokens"].tolist() == bow.tokens
+    vectors = pq.read_table(tmp_path / "out/bow/features.parquet")["vector"].to_pylist()
+    assert [v["values"] if v else [] for v in vectors] == [list(filter(None, row)) for row in expected]
+
+
+def test_rows_come_in_order_a_few_at_a_time(tmp_path):
+    places = np.random.default_rng(0).permutation(500)
+    parts = [(some, pa.table({"n": some})) for some in np.split(places, [0, 7, 7, 90, 200, 499])]
+    rows = sorting.SortedOnDisk(parts, parts[0][1].schema, tmp_path)
+    assert pa.concat_tables(rows)["n"].to_pylist() == list(range(500))
+    assert max(part.nbytes for part in rows) <= 600
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def once_before(monkeypatch, owner, name, action):
+    original = getattr(owner, name)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(owner, name, original)
+        action()
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+def assert_is_an_export_without(patient, site, out):
+    site.do("export", "--out", site.folder / "calm")
+    assert files_in(out) == files_in(site.folder / "calm")
+    assert set(np.load(out / "glove/features.npz")["patient_id"]) == {*PATIENTS, "nobody"} - {patient}
+
+
+@pytest.mark.parametrize("step", ["_labels", "_in_order_of", "_write_concept_vectors"])
+def test_an_erasure_in_the_middle_makes_it_start_again(site, tmp_path, monkeypatch, capsys, step):
+    (site.folder / "erase.txt").write_text(PATIENTS[0])
+    once_before(monkeypatch, export, step, lambda: site.do("erase", "--patients", site.folder / "erase.txt"))
+    site.do("export", "--out", tmp_path / "out")
+    assert capsys.readouterr().err.count("MEDS needs") == 1
+    assert_is_an_export_without(PATIENTS[0], site, tmp_path / "out")
+
+
+def test_files_may_vanish_between_an_erasure_s_two_publishes(site, tmp_path, monkeypatch):
+    (site.folder / "erase.txt").write_text(PATIENTS[0])
+    rewrite, stream, delete = purge._rewrite, Warehouse.stream, purge._delete_unlisted_files
+
+    def export_meanwhile(warehouse, table, erased, buckets):
+        """The export lists the features' files, and the purge then replaces them."""
+
+        def listed_and_purged(*arguments):
+            monkeypatch.setattr(Warehouse, "stream", stream)
+            rows = stream(*arguments)
+            rewrite(warehouse, table, erased, buckets)
+            delete(warehouse, [table])
+            return rows
+
+        if table.endswith("/features"):
+            once_before(
+                monkeypatch,
+                export,
+                "_in_order_of",
+                lambda: monkeypatch.setattr(Warehouse, "stream", listed_and_purged),
+            )
+            site.do("export", "--out", tmp_path / "out")
+        rewrite(warehouse, table, erased, buckets)
+
+    monkeypatch.setattr(purge, "_rewrite", export_meanwhile)
+    site.do("erase", "--patients", site.folder / "erase.txt")
+    assert_is_an_export_without(PATIENTS[0], site, tmp_path / "out")
+
+
+def test_a_failed_export_leaves_the_earlier_one_as_it_was(site, tmp_path, monkeypatch, capsys):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    site.do("export", "--out", out := tmp_path / "out")
+    before = files_in(out)
+    with monkeypatch.context() as patches:
+        patches.setattr(export, "write_word2vec", full_disk)
+        site.do("export", "--out", out, evaluation__tasks="[admission]", expect=2)
+    assert "No space left" in capsys.readouterr().err
+    next(site.warehouse.glob("feature_sets/glove/v1/features/*.parquet")).unlink()
+    site.do("export", "--out", out, evaluation__tasks="[admission]", expect=2)
+    assert "A file was missing" in capsys.readouterr().err
+    assert files_in(out) == before
+
+
 def test_a_sparse_matrix_loads_in_scipy_with_its_empty_rows(tmp_path):
     vectors = [
         None,
@@ -79,11 +185,12 @@ def test_a_sparse_matrix_loads_in_scipy_with_its_empty_rows(tmp_path):
         None,
         {"size": 3, "indices": [0], "values": [1.0]},
     ]
-    columns = {"patient_id": list("abcd"), "split": ["train"] * 4, "n_notes": [0, 1, 0, 1], "vector": vectors}
-    np.savez(
-        tmp_path / "f.npz",
-        **as_arrays(pa.table(columns | {"index_time": pa.array([0] * 4, TIME)}), [], "Asia/Tokyo"),
+    features = pa.table({"n_notes": [0, 1, 0, 1], "vector": vectors})
+    labels = pa.table(
+        {"patient_id": list("abcd"), "split": ["train"] * 4, "index_time": pa.array([0] * 4, TIME)}
     )
+    parts = [features[:1], features[1:3], features[3:]]
+    write_npz(tmp_path / "f.npz", label_arrays(labels, [], "Asia/Tokyo"), parts, sparse=True)
     assert sparse.load_npz(tmp_path / "f.npz").toarray().tolist() == [
         [0, 0, 0],
         [0, 0, 5],
