@@ -15,7 +15,7 @@ from noterep.core.tracking import check_tracking
 from noterep.features.corpus import Fitting, TrainingCorpus
 from noterep.features.kinds import representation_of
 from noterep.features.settings import FeatureSettings
-from noterep.features.versions import save_model, version_folder, version_table
+from noterep.features.versions import last_number, save_model, version_folder, version_table
 from noterep.ingest.files import content_digest
 from noterep.ingest.records import EVENTS, GIVEN, NOTES
 from noterep.job import Job
@@ -102,7 +102,7 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
     for name in names:
         spec, corpus.fitting = job.config.feature_sets[name], Fitting(name)
         model = representation_of(spec.kind).fit(spec, corpus)
-        number = state.feature_sets[name].newest + 1 if name in state.feature_sets else 1
+        number = last_number(state, name) + 1
         warehouse.write(version_table(name, number, "training_rows"), corpus.rows_seen())
         stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
         stored.versions[number] = Version(

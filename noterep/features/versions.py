@@ -9,7 +9,7 @@ from noterep.features.base import Representation
 from noterep.features.kinds import read_spec, representation_of
 from noterep.timeline.join import Join
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import Version
+from noterep.warehouse.state import State, Version
 from noterep.warehouse.tables import RUN, Table, of_patients
 from noterep.warehouse.writer import Writer
 
@@ -17,12 +17,22 @@ VOCABULARY = "vocabulary"
 COOCCURRENCE = Table("cooccurrence", [("window", pa.int32()), ("stripe", pa.int32()), ("cells", pa.binary())])
 
 
+def feature_set_folder(feature_set: str) -> str:
+    return f"feature_sets/{feature_set}"
+
+
 def version_folder(feature_set: str, number: int) -> str:
-    return f"feature_sets/{feature_set}/v{number}"
+    return f"{feature_set_folder(feature_set)}/v{number}"
 
 
 def version_table(feature_set: str, number: int, table: str) -> str:
     return f"{version_folder(feature_set, number)}/{table}"
+
+
+def last_number(state: State, name: str) -> int:
+    """Tells the highest number that a version of this name has ever had, dropped or not. 0 is none."""
+    newest = state.feature_sets[name].newest if name in state.feature_sets else 0
+    return max(newest, state.dropped_versions.get(name, 0))
 
 
 def join_of(warehouse: Warehouse, version: Version, run: int | None = None) -> Join:
@@ -38,7 +48,7 @@ def save_model(writer: Writer, name: str, number: int, model: Representation) ->
 
 
 def load_model(warehouse: Warehouse, name: str, number: int) -> Representation:
-    version = warehouse.state.feature_sets[name].versions[number]
+    version = warehouse.state.version_of(name, number)
     spec = read_spec(version.spec)
     tables = {
         table: warehouse.read_in_order(version_table(name, number, table)) for table in version.model_tables
