@@ -28,7 +28,7 @@ def drop(job: Job[Config], name: str, version: int | None) -> None:
             f"There is nothing named {name} to drop. The warehouse has: {', '.join(names) or 'nothing'}."
         )
     said = droppable[name](version)
-    warehouse.publish("drop (hidden)", {}, {})
+    warehouse.publish(f"drop {name}{f' {version}' if version else ''} (hidden)", {}, {})
     finish_discard(warehouse)
     print("\n".join(said))
 
