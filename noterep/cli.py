@@ -15,7 +15,7 @@ from noterep.core.helper import helper_importing, stop_helper
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec")
 _TRACKED = ("run", "fit", "refresh", "evaluate")  # in MLflow
-_WITHOUT_ENGINE = ("status", "export", "erase", "adr export")
+_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -129,9 +129,9 @@ def _parser() -> argparse.ArgumentParser:
         "--format",
         dest="formats",
         nargs="+",
-        choices=_EXPORT_FORMATS,
+        choices=(*_EXPORT_FORMATS, "tables"),
         default=_EXPORT_FORMATS,
-        help="all by default",
+        help="by default all but tables, which holds note text",
     )
     command.add_argument(
         "--feature-set",

@@ -12,6 +12,7 @@ from noterep.core.settings import JobSettings
 from noterep.core.tracking import log_run
 from noterep.engine.choice import EngineChoice
 from noterep.engine.dataset import Engine
+from noterep.warehouse.discard import finish_discard
 from noterep.warehouse.migrating import migrate
 from noterep.warehouse.purge import purge
 from noterep.warehouse.reader import Warehouse
@@ -53,6 +54,7 @@ class Job(Generic[Settings]):
         self._first_run = warehouse.run
         sweep(warehouse)
         migrate(warehouse)
+        finish_discard(warehouse)  # first, since a purge cannot read a table that is half deleted
         self.finish_erasure(warehouse)
         return warehouse
 

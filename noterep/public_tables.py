@@ -12,6 +12,8 @@ from noterep.core.arrays import as_array, conform, with_columns
 from noterep.core.errors import InputError
 from noterep.core.tokens import split_tokens
 from noterep.ingest.records import (
+    BOOKKEEPING,
+    CURRENT_EVENTS,
     CURRENT_NOTES,
     EVENTS,
     GIVEN,
@@ -27,7 +29,7 @@ from noterep.warehouse.selection import Selection
 from noterep.warehouse.state import State
 from noterep.warehouse.tables import BUCKET, Table
 
-_BOOKKEEPING = ("version", "annotator", "ingested", "stated_time", "digest", "note_version")
+_BOOKKEEPING = (*BOOKKEEPING, "annotator", "ingested", "note_version")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class PublicTable:
 
     @property
     def history_columns(self) -> list[str]:
-        """The stored columns that tell a note's versions and annotators apart. They are given when asked for."""
+        """The stored columns that tell a record's versions and annotators apart. They are given when asked for."""
         return [name for name in ("annotator", "version") if name in self.table.schema.names]
 
     def require_columns(self, asked: Iterable[str]) -> None:
@@ -71,7 +73,7 @@ def public_tables(state: State) -> dict[str, PublicTable]:
         PublicTable(NOTES, CURRENT_NOTES),
         PublicTable(MENTIONS, of_current_versions(MENTIONS, annotator=annotators), given_tokens=given),
         PublicTable(NOTE_TOKENS, of_current_versions(NOTE_TOKENS, annotator=annotators)),
-        PublicTable(EVENTS, Selection(EVENTS)),
+        PublicTable(EVENTS, CURRENT_EVENTS),
         PublicTable(COHORT, Selection(COHORT), state.labels),
         PublicTable(QUARANTINE, Selection(QUARANTINE)),
         PublicTable(ANSWERS, CURRENT_ANSWERS),

@@ -16,7 +16,8 @@ from noterep.core.locations import make_writable, writing
 from noterep.ingest.blocks import read_table
 from noterep.ingest.records import of_current_versions
 from noterep.job import Job
-from noterep.warehouse.reader import Warehouse, open_published, read_consistently
+from noterep.warehouse.consistent import read_consistently
+from noterep.warehouse.reader import Warehouse, open_published
 
 PAIRS_PER_PAGE = 500
 _OWN_NAME = re.compile(r"worklist(-\d+)?\.(html|csv)")

@@ -26,7 +26,8 @@ from noterep.ingest.values import tidy
 from noterep.text.stored import has_annotated
 from noterep.timeline.join import Join
 from noterep.timeline.rows import BY_KEYS, KEYS, read_keys
-from noterep.warehouse.reader import Warehouse, read_consistently
+from noterep.warehouse.consistent import read_consistently
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import Version
 from noterep.warehouse.tables import of_patients
 
@@ -66,6 +67,7 @@ class FeatureSet:
         where = _only(patient_ids)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
+            self._info(warehouse)  # for its message, if this version was dropped
             if (as_of := refreshed_as_of(warehouse.state, self.name, self.version)) is None:
                 raise InputError(
                     f"{self.name} v{self.version} has no current vectors yet. Run `noterep refresh`."
@@ -173,6 +175,7 @@ class FeatureSet:
         name = version_table(self.name, self.version, table)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
+            self._info(warehouse)  # for its message, if this version was dropped
             if not warehouse.has(name):
                 raise InputError(f"{self.name} v{self.version} has no {table} yet. Run `noterep {command}`.")
             return _in_order(warehouse.read(name, where=where), warehouse.state.timezone)

@@ -12,7 +12,6 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from noterep.api.tables import public_tables
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.tokens import FLAGS
@@ -23,6 +22,7 @@ from noterep.features.latest import current_vectors, refreshed_as_of
 from noterep.features.vectors import vectors_of
 from noterep.features.versions import version_table
 from noterep.ingest.merges import Merges
+from noterep.public_tables import public_tables
 from noterep.timeline.join import Join
 from noterep.timeline.rows import COHORT, KEYS, read_keys
 from noterep.warehouse.migration import is_outdated

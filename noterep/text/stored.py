@@ -34,14 +34,14 @@ def load_annotator(data: bytes) -> AnyAnnotator:
 
 def save_annotator(writer: Writer, annotator: AnyAnnotator) -> None:
     """Stores a copy of the annotator, unless the warehouse has one."""
-    if not writer.has(table := _table_of(annotator.fingerprint)):
+    if not writer.has(table := table_of(annotator.fingerprint)):
         data = annotator.dumps()
         parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
         writer.write_in_order(table, pa.table({"part": parts}))
 
 
 def stored_annotator(warehouse: Warehouse, fingerprint: str) -> AnyAnnotator:
-    return load_annotator(b"".join(warehouse.read_in_order(_table_of(fingerprint))["part"].to_pylist()))
+    return load_annotator(b"".join(warehouse.read_in_order(table_of(fingerprint))["part"].to_pylist()))
 
 
 def annotations_of(fingerprint: str) -> str:
@@ -54,7 +54,7 @@ def has_annotated(state: State, fingerprint: str) -> int:
     return state.has_read(annotations_of(fingerprint), NOTES)
 
 
-def _table_of(fingerprint: str) -> str:
+def table_of(fingerprint: str) -> str:
     return f"annotators/{fingerprint}"
 
 

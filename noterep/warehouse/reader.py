@@ -1,8 +1,7 @@
 """A warehouse as one published run left it, read without a JVM."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,8 +18,6 @@ from noterep.warehouse.migration import is_outdated, migrated, upgraded
 from noterep.warehouse.scan import row_groups, rows_where, scan_row_groups
 from noterep.warehouse.state import FORMAT_VERSION, State
 from noterep.warehouse.tables import BUCKET, POSITION, RUN, RUNS, Table
-
-Result = TypeVar("Result")
 
 
 class Warehouse:
@@ -47,9 +44,10 @@ class Warehouse:
         if not self.has(table):
             return ds.dataset(self.schema(table).empty_table())
         if is_outdated(self.state, table):
-            rows = upgraded(self.every_row(table).to_table(filter=self._is_published(table, None)))
-            return ds.dataset(rows if where is None else rows.filter(where))
-        return rows_where(self.every_row(table), self._is_published(table, where))
+            columns = self.schema(table).names
+            return ds.dataset([self.schema(table).empty_table(), *self.stream(table, columns, where)])
+        published = self._is_published(table, where)
+        return rows_where(self.every_row(table), published)
 
     def read(
         self, table: str, columns: Sequence[str] | None = None, where: pc.Expression | None = None
@@ -70,18 +68,19 @@ class Warehouse:
         if not self.has(table):
             return iter(())
         if is_outdated(self.state, table):
-            rows = self.every_row(table)
-            parts = map(upgraded, row_groups(rows, rows.schema.names, self._is_published(table, None)))
+            published, rows = self._is_published(table, None), self.every_row(table)
+            parts = map(upgraded, row_groups(rows, rows.schema.names, published))
             return ((part if where is None else part.filter(where)).select(list(columns)) for part in parts)
-        return row_groups(self.every_row(table), columns, self._is_published(table, where))
+        published = self._is_published(table, where)
+        return row_groups(self.every_row(table), columns, published)
 
     def scan(
         self, engine: Engine, table: str, columns: Sequence[str], where: pc.Expression | None = None
     ) -> Dataset:
         """Reads a table in the engine's tasks. The driver only lists the row groups that may have such rows."""
         if not self.has(table) or is_outdated(self.state, table):
-            return engine.from_table(self.read(table, columns, where if self.has(table) else None))
-        rows, published = self.every_row(table), self._is_published(table, where)
+            return engine.from_table(self.read(table, columns, where))
+        published, rows = self._is_published(table, where), self.every_row(table)
         return scan_row_groups(engine, rows, self.path(table), columns, published)
 
     def stored_bytes(self, table: str, after_run: int = 0) -> int:
@@ -145,6 +144,10 @@ class Warehouse:
             return {file.path for file in self._filesystem.get_file_info(log) if file.extension == "json"}
 
     def _is_published(self, table: str, where: pc.Expression | None) -> pc.Expression:
+        """Makes the condition for the rows that readers see.
+
+        Call it before opening the table. It finds the erased ids in the table itself, which a purge may rewrite.
+        """
         runs = self.state.tables[table]
         published = (pc.field(RUN) >= runs.since) & (pc.field(RUN) <= runs.until)
         if where is not None:
@@ -176,14 +179,6 @@ def open_published(location: str) -> Warehouse:
     if not warehouse.state.run:
         raise InputError(f"{location} is not a noterep warehouse, or no job has finished there yet.")
     return warehouse
-
-
-def read_consistently(location: str, read: Callable[[Warehouse], Result]) -> Result:
-    """Reads again if a job published meanwhile, since it may then have deleted the rows that it replaced."""
-    while True:
-        result = read(warehouse := Warehouse(location))
-        if warehouse.is_current():
-            return result
 
 
 def _with_declared_columns(table: str, delta: DeltaTable) -> pa.Schema:

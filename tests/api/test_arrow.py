@@ -8,18 +8,10 @@ import pytest
 
 from noterep import InputError
 from noterep.api.pandas import to_pandas
-from noterep.commands.export import export
-from noterep.config import load_config
-from noterep.job import start_job
 from noterep.public_tables import public_tables
 from noterep.warehouse.reader import Warehouse
 from tests.hospital import PATIENTS, Site, first_notes
 from tests.naive import WORDS, day
-
-
-def export_tables(site, out):
-    with start_job(load_config(str(site.folder / "config.yaml"), ["feature_sets={}"]), "export") as job:
-        export(job, out, ["tables"], [])
 
 
 def plain(frame):
@@ -28,7 +20,7 @@ def plain(frame):
 
 def assert_same_rows_every_way(site):
     store, state = site.store, Warehouse(str(site.warehouse)).state
-    export_tables(site, site.folder / "out")
+    site.do("export", "--out", site.folder / "out", "--format", "tables", feature_sets="{}")
     for name in public_tables(state):
         expected = plain(store.table(name))
         assert plain(to_pandas(store.arrow(name).read_all(), state.timezone)) == expected, name

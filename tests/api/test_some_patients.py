@@ -12,8 +12,8 @@ from deltalake import DeltaTable
 from noterep.core.arrays import to_lists
 from noterep.engine.local import LocalEngine
 from noterep.features import latest
+from noterep.warehouse.consistent import read_consistently
 from noterep.warehouse.data_files import by_patient
-from noterep.warehouse.reader import read_consistently
 from noterep.warehouse.tables import of_patients
 from noterep.warehouse.upkeep import sweep
 from noterep.warehouse.writer import open_writer

@@ -52,7 +52,14 @@ def test_a_version_goes_with_all_that_only_it_needs(engine, site, capsys):
     assert values(site, "vocabulary", "_run") == values(site, "cooccurrence", "_run") == {new.run}
     assert_same_frames(site.glove().features(), features)
     assert_same_frames(site.glove().at(features), features)
-    for call in (old.concept_vectors, old.cooccurrence, lambda: old.at(features), lambda: site.glove(1)):
+    for call in (
+        old.features,
+        old.latest,
+        old.concept_vectors,
+        old.cooccurrence,
+        lambda: old.at(features),
+        lambda: site.glove(1),
+    ):
         with pytest.raises(InputError, match="glove has no version 1"):
             call()
 
@@ -170,3 +177,11 @@ def test_a_drop_that_stops_at_any_commit_can_be_run_again(site, crashed):
         assert len(list(each.warehouse.glob("mentions/*.parquet"))) == len(
             list(site.warehouse.glob("mentions/*.parquet"))
         )
+
+
+def test_the_next_job_finishes_a_drop_and_erasure_reaches_everything(site, crashed):
+    for each in (site, *crashed[::2]):
+        (each.folder / "erase.txt").write_text(PATIENTS[2])
+        each.do("erase", "--patients", each.folder / "erase.txt")
+        assert each.files_with(PATIENTS[2]) == []
+        assert (each.delta_tables(), state_of(each).discarded) == (site.delta_tables(), {})
