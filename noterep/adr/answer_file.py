@@ -72,7 +72,7 @@ def _check(table: pa.Table, names: Mapping[str, str]) -> tuple[pa.Table, pa.Tabl
     outcomes, reasons = (
         pc.if_else(columns["answer"].is_null(), word, None) for word in (Outcome.SKIPPED, "no answer")
     )
-    return checker.split(**columns, outcome=outcomes, reason=reasons, row=as_json(table))
+    return checker.split(**columns, outcome=outcomes, reason=reasons, row=as_json(checker.table))
 
 
 def _read_whole_number(cells: pa.Array) -> pa.Array:

@@ -1,6 +1,7 @@
 """The source `answers`. It is small, so the driver reads and stores it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -10,15 +11,19 @@ from noterep.adr.answers import read_stored
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import ANSWERS, ANSWERS_READ
 from noterep.core.arrays import with_columns
+from noterep.core.errors import InputError
 from noterep.ingest.files import SourceFile
 from noterep.ingest.inventory import Inventory
+from noterep.ingest.limits import Allowance
 from noterep.ingest.outcomes import QUARANTINED, Outcome
 from noterep.ingest.records import QUARANTINE
-from noterep.ingest.sheets import list_sheets, read_sheets
+from noterep.ingest.sheets import find_sheets, read_sheets
 from noterep.ingest.tally import Group, Tally
 from noterep.job import Job
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.writer import Writer
+
+_MOST_ROWS, _MOST_BYTES = 500_000, 128 << 20  # in one delivery; each row is held as Python objects
 
 
 def prepare_answers(job: Job[AdrSettings]) -> Callable[[], None] | None:
@@ -26,12 +31,18 @@ def prepare_answers(job: Job[AdrSettings]) -> Callable[[], None] | None:
     config, state = job.config, job.warehouse.state
     if not (source := config.sources.answers):
         return None
-    files = list_sheets(source.path)
-    inventory = Inventory(files, source, "UTC", state.sources.get("answers"))
-    state.sources["answers"] = inventory.state(forget_missing=files[0].is_table)
+    sifted, before = find_sheets(source.path), state.sources.get("answers")
+    files = sifted.readable
+    inventory = Inventory(files, source, "UTC", before)
+    rows, unreadable = read_answer_files(config, inventory.changed)
+    if unreadable:  # so that they are still news next time
+        inventory = Inventory([file for file in files if file not in unreadable], source, "UTC", before)
+    state.sources["answers"] = inventory.state(forget_missing=any(file.is_table for file in files))
+    for remark in (*sifted.remarks(), *unreadable.values()):
+        job.progress.say(f"answers: {remark}")
     if not inventory.changed:
         return None
-    rows = _without_erased(read_answer_files(config, inventory.changed), job.warehouse.erased())
+    rows = _without_erased(rows, job.warehouse.erased())
     tally_answers(rows).refuse_if_too_many_rejects(source)
 
     def store() -> None:
@@ -50,10 +61,23 @@ def prepare_answers(job: Job[AdrSettings]) -> Callable[[], None] | None:
 
 def read_answer_files(
     config: AdrSettings, files: list[SourceFile], most_blocks: int | None = None
-) -> list[Row]:
-    assert config.sources.answers
-    sheets = read_sheets(files, ANSWER_COLUMNS, config.sources.answers, most_blocks)
-    return read_answers(sheets, config.adr_settings.names())
+) -> tuple[list[Row], dict[SourceFile, str]]:
+    """Reads the files' rows, and says why it skipped any file. One reviewer's sheet must not stop a folder of them."""
+    source, names = config.sources.answers, config.adr_settings.names()
+    assert source
+    # Said outright, so that a backslash in an exported sheet's evidence is not taken for Spark's.
+    source = source.model_copy(update={"escape": source.escape})
+    rows, unreadable, allowance = [], {}, Allowance(_MOST_ROWS, _MOST_BYTES)
+    for file in files:
+        try:
+            sheets = read_sheets([file], ANSWER_COLUMNS, source, most_blocks, spent := replace(allowance))
+            rows += read_answers(sheets, names)
+            allowance = spent
+        except InputError as error:
+            if file.path == source.path:
+                raise
+            unreadable[file] = f"{error} It is skipped, and will be tried again."
+    return rows, unreadable
 
 
 def tally_answers(rows: list[Row]) -> Tally:

@@ -3,26 +3,23 @@
 import codecs
 import io
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
-from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
-from noterep.core.locations import filesystem
 from noterep.ingest.columns import Columns
-from noterep.ingest.delimited import BLOCK_CHARACTERS, find_header, read_delimited
-from noterep.ingest.files import format_of, open_input, reading
+from noterep.ingest.delimited import BLOCK_CHARACTERS, BLOCK_LINES, find_header, read_delimited
+from noterep.ingest.files import Partition, format_of, open_input, reading
+from noterep.ingest.flaws import Flaw, refuse_flaws
+from noterep.ingest.limits import MAX_ROW_BYTES, Allowance, lexicon_allowance, refuse_if_too_long
+from noterep.ingest.parquet import divide_parquet, read_parquet
 from noterep.ingest.settings import Dialect
 from noterep.ingest.values import as_text, is_blank
-
-_PIECE_BYTES = 128 << 20
-_BLOCK_BYTES = 32 << 20
-_BLOCK_ROWS = 500_000
+from noterep.ingest.workbooks import read_workbook
 
 Block = tuple[pa.Table, list[str]]  # rows, and the lines that could not be split into columns
 
@@ -35,30 +32,53 @@ class Piece:
     row_groups: tuple[int, ...] | None = None
     least_bytes: int = 0  # what the file itself says that they take before compression
     until_byte: int | None = None  # of a text file that is not zipped, to read it as it was before it grew
+    partition: Partition = ()
 
 
-def plan_pieces(path: str, columns: Columns, dialect: Dialect) -> list[Piece]:
+def plan_pieces(path: str, columns: Columns, dialect: Dialect, partition: Partition = ()) -> list[Piece]:
     """Checks the file's columns, and divides it where its format allows."""
+    columns = replace(columns, partition=dict(partition))
     with reading(path):
         if format_of(path) == "parquet":
-            file = _open_parquet(path)
-            columns.locate(file.schema_arrow.names, path)
-            groups = range(file.num_row_groups)
-            step = max(1, _PIECE_BYTES * len(groups) // _unpacked_bytes(file))
-            shares = [tuple(groups[start : start + step]) for start in groups[::step]]
-            return [Piece(path, share, _unpacked_bytes(file) // len(shares)) for share in shares]
-        with open_text(path, dialect) as text:
-            if format_of(path) == "delimited":
-                columns.locate(find_header(text, columns)[0], path)
-            else:
-                next(_read_json_lines(text, path, columns), None)
-    return [Piece(path)]
+            shares = divide_parquet(path, columns)
+            return [Piece(path, groups, size, partition=partition) for groups, size in shares]
+        if format_of(path) != "workbook":  # which takes as long to check as to read
+            with open_text(path, dialect) as text:
+                if format_of(path) == "delimited":
+                    columns.locate(find_header(text, columns)[0], path)
+                else:
+                    next(_read_json_lines(text, path, columns), None)
+    return [Piece(path, partition=partition)]
 
 
 def read_piece(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
+    """Reads a piece as blocks. Its partition gives the columns that the file itself lacks."""
+    columns = replace(columns, partition=dict(piece.partition))
     with reading(piece.path):
+        constants = {
+            name: pa.scalar(value, pa.string()) for name, value in columns.constants(piece.path).items()
+        }
         for table, malformed in _read(piece, columns, dialect):
-            yield drop_empty_rows(table), malformed
+            table = drop_empty_rows(table)
+            for name in [name for name in constants if name not in table.column_names]:
+                table = table.append_column(name, pa.repeat(constants[name], len(table)))
+            yield table, malformed
+
+
+def within(allowance: Allowance, blocks: Iterable[Block], path: str) -> Iterator[Block]:
+    """Passes blocks on, until they are more than an input that is held whole may be."""
+    for table, malformed in blocks:
+        allowance.spend(path, len(table) + len(malformed), table.nbytes + sum(map(len, malformed)))
+        yield table, malformed
+
+
+def sound_tables(blocks: Iterable[Block], path: str) -> Iterator[pa.Table]:
+    """Gives the rows of an input that has no quarantine, as strings. Any bad row is an error."""
+    for table, malformed in blocks:
+        if malformed:
+            raise InputError(f"{path}: {len(malformed):,} rows do not have the header's columns.")
+        refuse_flaws(table, path)
+        yield pa.table({name: as_text(table[name]) for name in table.column_names})
 
 
 def read_table(
@@ -66,11 +86,9 @@ def read_table(
 ) -> pa.Table:
     """Reads the whole of a small file, with every column as strings. Any malformed row is an error."""
     dialect = dialect or Dialect()
+    blocks = read_piece(Piece(path), Columns(required, optional, dialect.columns), dialect)
     tables = [pa.table({name: pa.array([], pa.string()) for name in required})]
-    for table, malformed in read_piece(Piece(path), Columns(required, optional, dialect.columns), dialect):
-        if malformed:
-            raise InputError(f"{path}: {len(malformed):,} rows do not have the header's columns.")
-        tables.append(pa.table({name: as_text(table[name]) for name in table.column_names}))
+    tables += sound_tables(within(lexicon_allowance(), blocks, path), path)
     return pa.concat_tables(tables, promote_options="default").combine_chunks()
 
 
@@ -97,13 +115,15 @@ def drop_empty_rows(table: pa.Table) -> pa.Table:
 
 def _read(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
     if format_of(piece.path) == "parquet":
-        yield from _read_parquet(piece, columns)
-        return
-    with open_text(piece.path, dialect, piece.until_byte) as text:
-        if format_of(piece.path) == "delimited":
-            yield from read_delimited(text, piece.path, columns, dialect.quoted)
-        else:
-            yield from _read_json_lines(text, piece.path, columns)
+        yield from ((table, []) for table in read_parquet(piece.path, piece.row_groups, columns))
+    elif format_of(piece.path) == "workbook":
+        yield from ((table, []) for table in read_workbook(piece.path, columns))
+    else:
+        with open_text(piece.path, dialect, piece.until_byte) as text:
+            if format_of(piece.path) == "delimited":
+                yield from read_delimited(text, piece.path, columns, dialect)
+            else:
+                yield from _read_json_lines(text, piece.path, columns)
 
 
 def open_text(path: str, dialect: Dialect, until_byte: int | None = None) -> IO[str]:
@@ -111,41 +131,30 @@ def open_text(path: str, dialect: Dialect, until_byte: int | None = None) -> IO[
     return io.TextIOWrapper(open_input(path, until_byte), encoding=encoding, newline="")
 
 
-def _open_parquet(path: str) -> pq.ParquetFile:
-    system, inner = filesystem(path)
-    return pq.ParquetFile(inner, filesystem=system, coerce_int96_timestamp_unit="us", buffer_size=1 << 20)
-
-
-def _unpacked_bytes(file: pq.ParquetFile) -> int:
-    return 1 + sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-
-
-def _read_parquet(piece: Piece, columns: Columns) -> Iterator[Block]:
-    file = _open_parquet(piece.path)
-    theirs = columns.names_in(file.schema_arrow.names, piece.path)
-    rows = min(_BLOCK_ROWS, 1 + _BLOCK_BYTES * file.metadata.num_rows // _unpacked_bytes(file))
-    # Spark's INT96 times are instants, though they name no zone.
-    instants = {column.path for column in file.schema if column.physical_type == "INT96"}
-    for batch in file.iter_batches(rows, piece.row_groups, list(theirs.values()), use_threads=False):
-        table = {
-            ours: batch[name].cast(TIME) if name in instants else batch[name] for ours, name in theirs.items()
-        }
-        yield pa.table(table), []
+def line_blocks(text: IO[str], path: str) -> Iterator[list[str]]:
+    """Reads the lines that are not blank, without their ends, in blocks of bounded size. Too long a one is refused."""
+    while block := text.read(BLOCK_CHARACTERS):
+        begun = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r"))
+        rest = text.readline(MAX_ROW_BYTES + 2) if begun else ""
+        refuse_if_too_long(path, "a line", begun + len(rest.rstrip("\r\n")))
+        if not (block := block + rest).isspace():
+            lines = list(filter(str.strip, block.replace("\r", "\n").split("\n")))
+            yield from (lines[start : start + BLOCK_LINES] for start in range(0, len(lines), BLOCK_LINES))
 
 
 def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Block]:
     first = True
-    while lines := text.readlines(BLOCK_CHARACTERS):
-        parsed = [(line, json_object(line)) for line in lines if line.strip()]
+    for lines in line_blocks(text, path):
+        parsed = [(line, json_object(line)) for line in lines]
         rows = [row for _, row in parsed if row is not None]
-        if first and parsed and not rows:
+        if first and not rows:
             raise InputError(f"{path}: not JSON Lines, which has one whole object on each line.")
         keys = list(dict.fromkeys(key for row in rows for key in row))
-        if not (first and rows):
+        if not first:
             keys += columns.missing(keys)  # writers leave out null values
-        first = first and not rows
+        first = False
         table = {
-            ours: pa.array([_json_text(row.get(keys[position])) for row in rows], pa.string())
+            ours: _as_strings([_json_text(row.get(keys[position])) for row in rows])
             for ours, position in columns.locate(keys, path).items()
         }
         yield pa.table(table), [line.strip() for line, row in parsed if row is None]
@@ -157,6 +166,16 @@ def json_object(line: str) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
+
+
+def _as_strings(cells: list[str | None]) -> pa.Array:
+    """Makes a column of cells, and marks those with a lone surrogate, which JSON can spell and UTF-8 cannot."""
+    try:
+        return pa.array(cells, pa.string())
+    except UnicodeEncodeError:
+        spelled = [cell and cell.encode(errors="backslashreplace").decode() for cell in cells]
+        pairs = zip(cells, spelled, strict=True)
+        return pa.array([old if old == new else Flaw.HALF_A_CHARACTER.marked(str(new)) for old, new in pairs])
 
 
 def _json_text(value: Any) -> str | None:

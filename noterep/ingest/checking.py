@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, conform, mask, with_columns
 from noterep.core.errors import InputError
+from noterep.ingest.files import shown
+from noterep.ingest.flaws import Flaw, take_flaws
 from noterep.ingest.outcomes import OUTCOME_FIELDS, Outcome
 from noterep.ingest.times import TimeReader
 from noterep.ingest.values import as_text, read_flags, tidy
@@ -24,11 +26,13 @@ Parser = Callable[[pa.Array], pa.Array]
 
 class Checker:
     def __init__(self, table: pa.Table, times: TimeReader) -> None:
-        self.table = table
+        self.table, flaws = take_flaws(table)
         self.counts: list[pa.Table] = []  # of skipped rows, and remarks; they go with the block's rows
         self.times = times
         self._reasons = [""]
         self._faults = np.zeros(len(table), np.int16)
+        for flaw in Flaw if flaws is not None else ():
+            self.reject(mask(pc.equal(flaws, flaw)), flaw.value)
 
     def read(self, name: str, parse: Parser = as_text, *, required: bool = False) -> pa.Array:
         """Parses a column, and rejects the rows whose value is unreadable, or is missing and required.
@@ -98,9 +102,9 @@ def checking(file: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+        raise InputError(f"{shown(file)}: {error}") from None
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
-        raise InputError(f"{file}: a column's type is not text, a number, a flag or a time.") from None
+        raise InputError(f"{shown(file)}: a column's type is not text, a number, a flag or a time.") from None
 
 
 def as_json(table: pa.Table) -> pa.Array:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from noterep.core.errors import InputError
 
+TITLE_LINES = 50  # among which a header is looked for
+
 
 def plain(name: str) -> str:
     """Reduces a column's name to small letters and digits, so that its spellings compare equal."""
@@ -19,6 +21,7 @@ class Columns:
     renamed: Mapping[str, str] = field(default_factory=dict)  # ours: theirs
     keep_others: bool = False
     excused: Mapping[str, str] = field(default_factory=dict)  # a required column: one that can replace it
+    partition: Mapping[str, str | None] = field(default_factory=dict)  # columns that the file's folders give
 
     def __post_init__(self) -> None:
         if unknown := sorted(set(self.renamed) - set(self.known)):
@@ -30,7 +33,7 @@ class Columns:
         return [*self.required, *self.optional]
 
     def missing(self, header: Sequence[str]) -> list[str]:
-        present = {plain(name) for name in header}
+        present = {plain(name) for name in (*header, *self.partition)}
         excused = {
             name for name, other in self.excused.items() if plain(self.renamed.get(other, other)) in present
         }
@@ -48,6 +51,14 @@ class Columns:
             raise InputError(
                 f"{path}: no column {', '.join(missing)}. If it has another name, set `columns: {{ours: theirs}}`."
             )
+        return self._positions(header, path)
+
+    def constants(self, path: str) -> dict[str, str | None]:
+        """Gives the partition's values under our column names."""
+        values = list(self.partition.values())
+        return {ours: values[place] for ours, place in self._positions(list(self.partition), path).items()}
+
+    def _positions(self, header: Sequence[str], path: str) -> dict[str, int]:
         positions: dict[str, int] = {}
         for ours in self.known:
             wanted = plain(self.renamed.get(ours, ours))

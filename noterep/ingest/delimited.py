@@ -3,21 +3,21 @@
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from numba import njit
 
 from noterep.core.errors import InputError
-from noterep.ingest.columns import Columns
+from noterep.ingest.columns import TITLE_LINES, Columns
+from noterep.ingest.quoting import RowCutter
+from noterep.ingest.settings import Dialect
 
-BLOCK_CHARACTERS = 16 << 20
-MAX_ROW_BYTES = 64 << 20
-_TITLE_LINES = 50
-_QUOTE, _LF, _CR, _SPACE = b'"\n\r '
+BLOCK_CHARACTERS, BLOCK_LINES = 16 << 20, 250_000
+_MOST_MALFORMED_LINES = 200_000  # in one block
 
 
 def find_header(text: IO[str], columns: Columns) -> tuple[list[str], str, int]:
@@ -26,7 +26,7 @@ def find_header(text: IO[str], columns: Columns) -> tuple[list[str], str, int]:
     If no line has all the columns, it gives the nearest miss.
     """
     nearest: tuple[list[str], str, int] = ([], ",", 0)
-    for number in range(1, _TITLE_LINES + 1):
+    for number in range(1, TITLE_LINES + 1):
         line = text.readline(1 << 17).rstrip("\r\n")
         for separator in ",\t;|":
             with suppress(csv.Error):
@@ -39,22 +39,33 @@ def find_header(text: IO[str], columns: Columns) -> tuple[list[str], str, int]:
 
 
 def read_delimited(
-    text: IO[str], path: str, columns: Columns, quoted: bool
+    text: IO[str], path: str, columns: Columns, dialect: Dialect
 ) -> Iterator[tuple[pa.Table, list[str]]]:
     """Reads a file as blocks of rows, each with the lines that have too few or too many fields."""
     header, separator, line = find_header(text, columns)
     positions = columns.locate(header, path)
     padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
-    for block in _complete_rows(text, path, separator, quoted, padded, line + 1):
-        table, malformed = _parse(block, len(header), separator, quoted)
+    cutter = RowCutter(path, dialect, separator, len(header), padded, line + 1)
+    for block in cutter.whole_rows(_chunks(text)):
+        table, malformed = _parse(block, len(header), separator, dialect.quoted)
+        if len(malformed) > _MOST_MALFORMED_LINES:
+            raise InputError(f"{path}: hundreds of thousands of its lines do not have the header's columns.")
         table = table.select(list(positions.values())).rename_columns(list(positions))
         # Files that were joined end to end repeat their header.
         repeats = [
             pc.equal(table[name], header[positions[name]].lstrip(" " * padded))
-            for name in columns.required[:2]
+            for name in list(positions)[:2]
         ]
         is_header = pc.and_(repeats[0], repeats[-1])
         yield table.filter(pc.invert(is_header)) if pc.any(is_header).as_py() else table, malformed
+
+
+def _chunks(text: IO[str]) -> Iterator[bytes]:
+    """Reads the text in chunks of bounded size and lines, since a short row takes far more room than its bytes."""
+    while chunk := text.read(BLOCK_CHARACTERS).encode():
+        line_ends = np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n" if b"\n" in chunk else "\r"))
+        for start, end in pairwise([0, *line_ends[BLOCK_LINES::BLOCK_LINES], len(chunk)]):
+            yield chunk[start:end]
 
 
 def _parse(block: bytes, width: int, separator: str, quoted: bool) -> tuple[pa.Table, list[str]]:
@@ -78,55 +89,3 @@ def _parse(block: bytes, width: int, separator: str, quoted: bool) -> tuple[pa.T
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     return table, malformed
-
-
-def _complete_rows(
-    text: IO[str], path: str, separator: str, quoted: bool, padded: bool, line: int
-) -> Iterator[bytes]:
-    """Cuts the text between rows, and refuses broken quoting: Arrow would join two patients' notes."""
-    pending = b""
-    more = True
-    while more:
-        fresh = text.read(BLOCK_CHARACTERS).encode()
-        more = bool(fresh)
-        pending += fresh or b"\n"
-        data = np.frombuffer(pending, np.uint8)
-        padding = np.zeros(len(data) * padded, bool)
-        end, broken = _end_of_last_row(data, ord(separator), quoted, padding)
-        line += pending.count(b"\n", 0, end)
-        if broken or (end < len(pending) and not more):
-            raise InputError(
-                f"{path}: the row at line {line} has a quote that is not closed, or not doubled inside a field. "
-                "If quotes in this file are plain text, set `quoted: false`."
-            )
-        if len(pending) - end > MAX_ROW_BYTES:
-            raise InputError(f"{path}: the row at line {line} is longer than {MAX_ROW_BYTES >> 20} MB.")
-        if end:
-            yield data[:end][~padding[:end]].tobytes() if padded else pending[:end]
-            pending = pending[end:]
-
-
-@njit(cache=True, nogil=True)
-def _end_of_last_row(data: np.ndarray, separator: int, quoted: bool, padding: np.ndarray) -> tuple[int, bool]:
-    """Finds where the last whole row ends, and tells whether the next one has text after a closing quote.
-
-    It also marks the spaces that start fields in `padding`, unless that is empty.
-    """
-    end = 0
-    at_field_start, in_quotes, closed = True, False, False
-    for position, byte in enumerate(data):
-        if in_quotes:
-            in_quotes, closed = byte != _QUOTE, byte == _QUOTE
-        elif byte == _QUOTE and quoted and (at_field_start or (closed and data[position - 1] == _QUOTE)):
-            in_quotes, at_field_start = True, False
-        elif byte == _LF or byte == _CR:  # noqa: SIM109 (a tuple is slower in numba)
-            end, at_field_start, closed = position + 1, True, False
-        elif byte == separator:
-            at_field_start, closed = True, False
-        elif at_field_start and byte == _SPACE and len(padding):
-            padding[position] = True
-        elif closed and byte != _SPACE:
-            return end, True
-        else:
-            at_field_start = False
-    return end, False

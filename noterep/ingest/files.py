@@ -1,17 +1,22 @@
 """Finding and opening an extract's files."""
 
 import hashlib
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
+from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
 
 from noterep.core.errors import InputError
 from noterep.core.locations import filesystem, reaching
+from noterep.ingest.limits import most_unpacked_bytes, refuse_if_overpacked
 
 _FORMATS = {
     ".csv": "delimited",
@@ -24,10 +29,18 @@ _FORMATS = {
     ".json": "jsonl",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".xlsx": "workbook",
 }
 ONLY_TABLE = "delta"  # the name of a table that is all of its source
 PACKING = 5  # about how much smaller a compressed file is
 _SKIPPED = ("_", ".", "~$")  # markers, checksums, unfinished writes and Excel's lock files
+_GZIP_SAMPLE_BYTES = 256 << 10
+_MOST_GZIP_PACKING = 1032  # that deflate can reach
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+Partition = tuple[
+    tuple[str, str | None], ...
+]  # the columns that folders such as deleted=true give their files
 
 
 @dataclass(frozen=True)
@@ -37,11 +50,15 @@ class SourceFile:
     size: int
     modified: int
     is_table: bool = False  # a Delta table, or one in Spark's catalog
+    partition: Partition = ()
 
-    @property
+    @cached_property
     def unpacked_bytes(self) -> int:
-        """About how large the file is once it is unpacked."""
-        return self.size * (PACKING if self.name.lower().endswith((".gz", ".parquet", ".pq")) else 1)
+        """About how large the file is once it is unpacked. A gzip that is past the limit is refused."""
+        if _is_gzip(self.name):
+            with reading(self.path):
+                return _unzipped_bytes(self.path)
+        return self.size * (PACKING if suffix_of(self.name) in (".parquet", ".pq", ".xlsx") else 1)
 
 
 def table_source(location: str) -> SourceFile:
@@ -50,7 +67,7 @@ def table_source(location: str) -> SourceFile:
 
 def format_of(path: str) -> str:
     if suffix_of(path) not in _FORMATS:
-        raise InputError(f"{path}: not a .csv, .tsv, .txt, .jsonl (each also .gz) or .parquet file.")
+        raise InputError(f"{path}: not a .csv, .tsv, .txt, .jsonl (each also .gz), .parquet or .xlsx file.")
     return _FORMATS[suffix_of(path)]
 
 
@@ -60,6 +77,19 @@ def suffix_of(path: str) -> str:
 
 def is_readable(path: str) -> bool:
     return suffix_of(path) in _FORMATS
+
+
+def is_workbook(path: str) -> bool:
+    return _FORMATS.get(suffix_of(path)) == "workbook"
+
+
+def is_partition(folder: str) -> bool:
+    return folder.find("=") > 0
+
+
+def shown(path: str) -> str:
+    """Gives a path for a message: without its partitions' values, which may be ids, unless they are dates or flags."""
+    return re.sub(r"=(?!(true|false|\d{4}-\d\d-\d\d)/)[^/]+/", "=*/", path)
 
 
 def is_delta(location: str) -> bool:
@@ -87,10 +117,16 @@ def list_files(location: str) -> list[SourceFile]:
         name = info.path.removeprefix(root).lstrip("/")
         steps = name.split("/")
         if info.is_file and not any(step.startswith(_SKIPPED) for step in steps) and _matches(steps, pattern):
-            files.append(SourceFile(f"{prefix}/{name}", name, info.size, info.mtime_ns))
+            partition = _partition([root.rstrip("/").rpartition("/")[2], *steps[:-1]])
+            files.append(SourceFile(f"{prefix}/{name}", name, info.size, info.mtime_ns, partition=partition))
     if not files:
         raise InputError(f"{location}: no such file, or nothing in it.")
     return sorted(files, key=lambda file: file.name)
+
+
+def _partition(folders: list[str]) -> Partition:
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if is_partition(folder))
+    return tuple({name: None if value in ("", _NULL_PARTITION) else value for name, value in pairs}.items())
 
 
 def _matches(steps: list[str], pattern: list[str]) -> bool:
@@ -101,9 +137,11 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
     return PurePosixPath(steps[0]).match(pattern[0]) and _matches(steps[1:], pattern[1:])
 
 
-def open_input(path: str, until_byte: int | None = None) -> pa.NativeFile:
+def open_input(path: str, until_byte: int | None = None) -> IO[bytes]:
     """Opens a stream of the file's bytes, unzipped if its name ends in `.gz`."""
-    return _open(path, "gzip" if path.lower().endswith(".gz") else None, until_byte)
+    if _is_gzip(path) and until_byte is None:
+        return io.BufferedReader(_Unzipping(path), 1 << 16)
+    return _open(path, until_byte)
 
 
 def open_seekable(path: str) -> pa.NativeFile:
@@ -111,18 +149,59 @@ def open_seekable(path: str) -> pa.NativeFile:
     return system.open_input_file(inner)
 
 
-def _open(path: str, compression: str | None, until_byte: int | None) -> pa.NativeFile:
+def _open(path: str, until_byte: int | None) -> pa.NativeFile:
     system, inner = filesystem(path)
     if not system.get_file_info(inner).is_file:
         raise InputError(f"{path}: no such file.")
     if until_byte is not None:
         return open_seekable(path).get_stream(0, until_byte)
-    return system.open_input_stream(inner, compression=compression)
+    return system.open_input_stream(inner, compression=None)
+
+
+def _is_gzip(path: str) -> bool:
+    return path.lower().endswith(".gz")
+
+
+class _Unzipping(io.RawIOBase):
+    """A gzip's bytes, up to the limit. Nothing in the file says reliably how many there are."""
+
+    def __init__(self, path: str) -> None:
+        system, inner = filesystem(path)
+        self._stream = pa.CompressedInputStream(_open(path, None), "gzip")
+        self._path, self._size, self._unzipped = path, system.get_file_info(inner).size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._stream.readinto(buffer)
+        self._unzipped += count
+        refuse_if_overpacked(self._path, self._size, self._unzipped)
+        return count
+
+
+def _unzipped_bytes(path: str) -> int:
+    """Estimates a gzip's size from how well its start packs, or by its last four bytes if they say more."""
+    with open_seekable(path) as file:
+        size, unzipped = file.size(), 0
+        stated = int.from_bytes(
+            file.read_at(4, max(size - 4, 0)), "little"
+        )  # of the last member, modulo 4 GB
+        file.seek(0)
+        stream = pa.CompressedInputStream(file, "gzip")
+        while file.tell() <= _GZIP_SAMPLE_BYTES and (block := stream.read(1 << 16)):
+            unzipped += len(block)
+        estimate = unzipped * size // max(file.tell(), 1)
+    estimate = max(estimate, stated if stated <= _MOST_GZIP_PACKING * size else 0)
+    if estimate <= most_unpacked_bytes(size):
+        return estimate
+    with open_input(path) as stream:  # counts them, and so refuses the file before any of it is held
+        return sum(map(len, iter(lambda: stream.read(1 << 20), b"")))
 
 
 def content_digest(path: str, until_byte: int | None = None) -> str:
     digest = hashlib.sha256()
-    with reading(path), _open(path, None, until_byte) as stream:
+    with reading(path), _open(path, until_byte) as stream:
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()[:16]
@@ -131,15 +210,18 @@ def content_digest(path: str, until_byte: int | None = None) -> str:
 @contextmanager
 def reading(path: str) -> Iterator[None]:
     """Replaces the errors of libraries, which quote the data, with ones that name only the file."""
+    name = shown(path)
     try:
         with reaching(path):
             yield
+    except InputError as error:
+        raise InputError(str(error).replace(path, name)) from None
     except UnicodeError:
         raise InputError(
-            f"{path}: the bytes are not text in the expected encoding. "
+            f"{name}: the bytes are not text in the expected encoding. "
             "Save it as UTF-8, or set `encoding` (such as windows-1252 or utf-16)."
         ) from None
     except PermissionError:
-        raise InputError(f"{path}: no permission to read it.") from None
+        raise InputError(f"{name}: no permission to read it.") from None
     except (OSError, pa.ArrowException):
-        raise InputError(f"{path}: the file is damaged, cut short, or not what its name says.") from None
+        raise InputError(f"{name}: the file is damaged, cut short, or not what its name says.") from None

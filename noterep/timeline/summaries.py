@@ -27,7 +27,7 @@ def about_notes(notes: pa.Table, timezone: str) -> Iterator[str]:
 def about_events(events: pa.Table, timezone: str) -> Iterator[str]:
     yield _extent(events, "event_time", timezone)
     yield ", ".join(f"{count:,} {kind}" for kind, count in sorted(_counted(events["kind"]).items()))
-    if undated := events["event_time"].null_count:
+    if undated := events.filter(pc.field("kind") == "death")["event_time"].null_count:
         yield f"{undated:,} deaths have no date, so those patients' labels are unknown"
     if len(diagnoses := events.filter(pc.field("kind") == "diagnosis")):
         categories = ccs.categories(diagnoses["code_system"], diagnoses["code"])

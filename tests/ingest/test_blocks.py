@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from noterep.core.errors import InputError
-from noterep.ingest import delimited
+from noterep.ingest import delimited, limits
 from noterep.ingest.blocks import Piece, plan_pieces, read_piece, read_table
 from noterep.ingest.canonical import EVENT_INPUT, NOTE_INPUT
 from noterep.ingest.checking import Checker, checking
@@ -89,7 +89,8 @@ def test_another_encoding_is_asked_for_and_then_read(tmp_path, encoding):
         ("twice.csv", "note_id,text,Text\n1,SECRET,b\n", "2 columns are named text"),
         ("array.json", '[\n{"note_id": "SECRET",\n"text": 1}]', "not JSON Lines"),
         ("fake.parquet", "SECRET", "damaged"),
-        ("notes.xlsx", "SECRET", "not a .csv"),
+        ("notes.xlsx", "SECRET", "damaged"),
+        ("notes.xls", "SECRET", "not a .csv"),
     ],
 )
 def test_bad_files_get_their_cause_and_quote_no_data(tmp_path, name, text, message):
@@ -99,7 +100,7 @@ def test_bad_files_get_their_cause_and_quote_no_data(tmp_path, name, text, messa
 
 
 def test_a_row_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_ROW_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_ROW_BYTES", 100)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 50)
     with pytest.raises(InputError, match="line 2 is longer"):
         read_table(write(tmp_path, "notes.csv", "note_id,text\n1," + "x" * 500), ["note_id", "text"])
@@ -136,7 +137,7 @@ def test_every_row_is_good_or_rejected_with_its_reason(tmp_path):
 def test_events_keep_their_zeros_and_say_which_are_dates(tmp_path):
     text = "patient_id,event_time,kind,code_system,code\nA,2024-01-02,Diagnosis,ICD-9-CM,042\n"
     text += "B,2024-01-02 08:00,diagnosis,icd9cm,0042\nB,2024-01-02,ER visit,,\n"
-    text += "B,2024-01-02,birth,,\nB,2024-01-02,diagnosis,,\n"
+    text += "B,2024-01-02,wedding,,\nB,2024-01-02,diagnosis,,\n"
     rows = checked(write(tmp_path, "events.csv", text), EVENT_INPUT)
     assert [(row["kind"], row["code_system"], row["code"], row["date_only"]) for row in rows[:3]] == [
         ("diagnosis", "icd9cm", "042", True),

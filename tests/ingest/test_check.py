@@ -1,8 +1,8 @@
 import pytest
 
-from noterep.ingest import delimited, pending
+from noterep.ingest import check, delimited
 from tests.hospital import PATIENTS, Site
-from tests.ingest.exports import sample, write
+from tests.ingest.exports import at, resource, sample, write
 from tests.naive import Row, day
 
 
@@ -46,13 +46,48 @@ def test_check_fails_where_ingest_would(engine, tmp_path, capsys, text, message)
     assert message in capsys.readouterr().err
 
 
+ENCOUNTER = resource(
+    "Encounter", "e", status="finished", period={"start": at(2)}, **{"class": {"code": "13"}}
+)
+MEDS = [{"subject_id": 1, "time": "2024-01-02", "code": "LAB/1", "text_value": "x"}]
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "rows", "remedy"),
+    [
+        ("notes: {path: in}", "a.csv", "note_id,patient_id,note_time,text\n", "`path`"),
+        ("notes: {path: in}", "a.csv.part", "note_id", "`path`"),
+        ("notes: {path: in}", "a.xlsx", "PK", "`path` ends in .xlsx"),
+        ("notes: {path: in}", "a.csv", "note_id,patient_id,note_time,text\n1,p,2024-01-02,", "`columns`"),
+        ("notes: {path: in, format: meds, codes: [NOTE]}", "0.parquet", MEDS, "`codes`"),
+        ("events: {path: in, format: fhir}", "Encounter.ndjson", [ENCOUNTER], "`admissions`"),
+        ("answers: {path: in}", "a.csv", "note,answer\n", "`columns"),
+    ],
+)
+def test_a_source_that_would_give_nothing_gets_its_remedy(tmp_path, capsys, source, name, rows, remedy):
+    write(tmp_path, f"in/{name}", rows)
+    write(tmp_path, "config.yaml", f"sources: {{{source}}}")
+    Site(tmp_path).do("check", expect=2)
+    assert remedy in capsys.readouterr().err
+
+
+def test_events_without_admissions_name_the_setting(tmp_path, capsys):
+    death = {"resourceType": "Patient", "id": "p", "deceasedDateTime": at(3)}
+    write(tmp_path, "in/all.ndjson", [ENCOUNTER, death])
+    write(tmp_path, "config.yaml", "sources: {events: {path: in, format: fhir}}")
+    Site(tmp_path).do("check")
+    assert "Set `admissions`" in capsys.readouterr().out
+    Site(tmp_path).do("check", sources__events__admissions="[13]")
+    assert "`admissions`" not in capsys.readouterr().out
+
+
 def test_ids_that_a_tool_took_for_numbers_are_pointed_out(tmp_path):
     write(tmp_path, "events.csv", "patient_id,event_time,kind\n7.0,2024-01-02,death")
     assert "1 rows have a patient_id that ends in .0" in str(sample(tmp_path, "events").tally)
 
 
 def test_only_the_start_of_a_large_export_is_read_and_what_it_joins_is_not_blamed(tmp_path, monkeypatch):
-    monkeypatch.setattr(pending, "_UNSAMPLED_BYTES", 100)
+    monkeypatch.setattr(check, "_UNSAMPLED_BYTES", 100)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 100)
     write(
         tmp_path, "NOTE.csv", [{"note_id": n, "person_id": 1, "note_date": "2024-01-02"} for n in range(500)]

@@ -7,9 +7,10 @@ from functools import cache
 
 from noterep.core.errors import InputError
 from noterep.ingest.canonical import Input
-from noterep.ingest.files import SourceFile, is_delta, is_readable, list_files, table_source
+from noterep.ingest.files import SourceFile, is_delta, is_partition, is_workbook, list_files, table_source
 from noterep.ingest.formats import mapping_of
 from noterep.ingest.formats.mapping import Mapping, Table
+from noterep.ingest.passing_over import Sifted, sift
 from noterep.ingest.settings import CATALOG, RecordSource
 
 # Other tables whose names start with one that is read.
@@ -32,38 +33,59 @@ def find_export(kind: Input, source: RecordSource, in_catalog: Callable[[str], b
     location = source.location
     is_table = bool(source.table) or (not source.database and is_delta(location))
     listed = [table_source(location)] if is_table else [] if source.database else list_files(location)
+    # A workbook beside an extract is seldom a part of it.
+    sifted = sift(location, listed, with_workbooks=is_workbook(location))
 
     @cache
     def named(name: str) -> list[SourceFile]:
         if not source.database:
-            return _as_tables(
-                [(file, depth) for file, depth in _named(name, listed) if is_readable(file.name)]
-            )
+            return _as_tables(list(_named(name, sifted.readable)))
         table = f"{source.database}.{name.lower()}"
         return [SourceFile(CATALOG + table, name, 0, 0, is_table=True)] if in_catalog(table) else []
 
     mapping = mapping_of(kind, source, lambda name: bool(named(name))).renaming(source.columns)
-    files = [table.finds(listed) if table.finds else named(table.name) for table in mapping.every_table]
-    if not any(files) and not mapping.tables[0].finds and _is_one_table(location, listed, mapping.tables[0]):
-        files[0] = listed
-    remarks = []
-    for table, found in zip(mapping.every_table, files, strict=True):
-        if not found and (table.without_it is None or not any(files[: len(mapping.tables)])):
-            raise InputError(
-                f"{location.removeprefix(CATALOG)}: no {table.name} in it, which format: {source.format} "
-                f"needs for {kind.name}."
-            )
-        if not found and table.without_it:
-            remarks.append(f"there is no {table.name}, and so there are no {table.without_it}")
-    unread = {
-        file for table in mapping.every_table if not table.finds for file, _ in _named(table.name, listed)
-    }
-    if count := sum(not is_readable(file.name) for file in unread):
-        remarks.append(
-            f"{count:,} files are named after a table, but are not CSV, JSON Lines or Parquet, and are not read"
-        )
     _check_zones(source, mapping)
-    return Export(mapping, files, remarks)
+    tables = mapping.every_table
+    files = [table.finds(sifted.readable) if table.finds else named(table.name) for table in tables]
+    passed = [_passed_over(table, sifted) for table in tables]
+    if not any(files) and not tables[0].finds and _is_one_table(location, listed, tables[0]):
+        files[0], passed[0] = sifted.readable, _passed_over(None, sifted)
+    skipped = Sifted.union(passed)
+    remarks, is_complete = list(skipped.remarks(named_after_tables=not tables[0].finds)), not skipped.awaited
+    if source.snapshot and not is_complete:
+        remarks.append("nothing is retracted while files are unfinished or empty")
+    has_rows = any(files[: len(mapping.tables)])
+    for table, found, own in zip(tables, files, passed, strict=True):
+        if found:
+            continue
+        is_needed = table.without_it is None or not has_rows
+        if (is_needed and (own.empty or own.unfinished)) or (own.unfinished and not table.finds):
+            remarks.append(f"nothing is read until {table.name} has come")
+            return Export(mapping, [[] for _ in tables], remarks, is_complete=False)
+        if table.without_it is None or (is_needed and not (skipped.empty or skipped.unfinished)):
+            raise InputError(_lacking(table, kind, source, own))
+        if table.without_it:
+            remarks.append(f"there is no {table.name}, and so there are no {table.without_it}")
+    return Export(mapping, files, remarks, is_complete)
+
+
+def _passed_over(table: Table | None, sifted: Sifted) -> Sifted:
+    """Picks the skipped files that may be a table's: all of them, unless it is found by its name."""
+
+    def own(files: list[SourceFile]) -> list[SourceFile]:
+        return files if not table or table.finds else [file for file, _ in _named(table.name, files)]
+
+    return Sifted([], own(sifted.unfinished), own(sifted.empty), own(sifted.others))
+
+
+def _lacking(table: Table, kind: Input, source: RecordSource, passed: Sifted) -> str:
+    location = source.location.removeprefix(CATALOG)
+    message = f"no {table.name} in it, which format: {source.format} needs for {kind.name}"
+    if not source.format:
+        message = "no CSV, JSON Lines or Parquet file in it"
+    if any(is_workbook(file.name) for file in passed.others):
+        message += ". Workbooks are read if `path` ends in .xlsx, as folder/*.xlsx does"
+    return f"{location}: {message}."
 
 
 def _named(name: str, files: list[SourceFile]) -> Iterator[tuple[SourceFile, int]]:
@@ -74,7 +96,8 @@ def _named(name: str, files: list[SourceFile]) -> Iterator[tuple[SourceFile, int
     of_table = re.compile(rf"{name}([\W_\d].*)?", re.IGNORECASE)
     of_neighbour = re.compile(rf"{name}_({_NEIGHBOURS})", re.IGNORECASE)
     for file in files:
-        steps = file.name.split("/")
+        *folders, last = file.name.split("/")
+        steps = [*("" if is_partition(folder) else folder for folder in folders), last]
         depths = [depth for depth, step in enumerate(steps) if of_table.fullmatch(step)]
         if depths and not any(map(of_neighbour.match, steps)):
             yield file, depths[-1]

@@ -10,8 +10,9 @@ from noterep.text.lexicon import term_table
 from noterep.text.lexicons.parsing import read_lines
 from noterep.text.settings import LexiconSource
 
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
-_PLAIN = re.compile(r"(?:[^!\\]|\\.)*")
+_TAGS = ("id", "name", "is_obsolete", "synonym", "exact_synonym")
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
+_PLAIN = re.compile(r"(?:[^!\\]|\\.)*+")
 _MODIFIERS = re.compile(r"(?<=\s)\{[^{}]*\}$")
 _ESCAPE = re.compile(r"\\(.)")
 
@@ -46,7 +47,8 @@ def _terms(lines: Iterable[str]) -> Iterator[list[tuple[str, str]]]:
             stanza, is_term = [], line.startswith("[Term]")
         elif is_term:
             tag, _, value = line.partition(":")
-            stanza.append((tag.strip(), value.strip()))
+            if tag.strip() in _TAGS:
+                stanza.append((tag.strip(), value.strip()))
     if stanza:
         yield stanza
 

@@ -7,14 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import mask
-from noterep.core.errors import InputError
-from noterep.ingest.blocks import Piece, is_athena, read_piece
+from noterep.ingest.blocks import Piece, is_athena, read_piece, sound_tables
 from noterep.ingest.columns import Columns
-from noterep.ingest.values import as_text
 from noterep.text.lexicon import LONGEST_TERM, term_table
 from noterep.text.lexicons.parsing import (
     check_chosen,
     find_file,
+    gathered,
     is_chosen,
     is_specific,
     main_file,
@@ -39,16 +38,15 @@ def read(source: LexiconSource) -> pa.Table:
     A standard concept takes a shared term before any other, and a name before a synonym.
     """
     path, *synonym_paths = files(source)
-    concepts = pa.concat_tables(_usable(block, source) for block in _blocks(path, _CONCEPT, source))
+    concepts = gathered((_usable(block, source) for block in _blocks(path, _CONCEPT, source)), path)
     check_chosen(concepts["domain_id"], source.domains, f"{path}, domains")
     check_chosen(concepts["vocabulary_id"], source.vocabularies, f"{path}, vocabularies")
     ranks = np.where(mask(is_chosen(concepts["standard_concept"], ["S"])), 0, 2)
     tables = [term_table(concepts["concept_id"], concepts["concept_name"], ranks)]
     for synonym_path in synonym_paths:
         blocks = _blocks(synonym_path, _SYNONYM, source)
-        rows = pa.concat_tables(
-            block.filter(is_chosen(block["language_concept_id"], _ENGLISH)) for block in blocks
-        )
+        english = (block.filter(is_chosen(block["language_concept_id"], _ENGLISH)) for block in blocks)
+        rows = gathered(english, synonym_path)
         rows = rows.append_column(
             "place", pc.index_in(rows["concept_id"], concepts["concept_id"])
         ).drop_null()
@@ -72,7 +70,5 @@ def _usable(block: pa.Table, source: LexiconSource) -> pa.Table:
 def _blocks(path: str, names: Sequence[str], source: LexiconSource) -> Iterator[pa.Table]:
     dialect = source.dialect(quoted=not is_athena(path, source.dialect()))
     yield pa.table({name: pa.array([], pa.string()) for name in names})
-    for block, malformed in read_piece(Piece(path), Columns(names), dialect):
-        if malformed:
-            raise InputError(f"{path}: {len(malformed):,} rows do not have the header's columns.")
-        yield pa.table({name: as_text(block[name]).fill_null("") for name in names})
+    for block in sound_tables(read_piece(Piece(path), Columns(names), dialect), path):
+        yield pa.table({name: block[name].fill_null("") for name in names})

@@ -1,22 +1,34 @@
 """What the lexicon readers share."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import Column
 from noterep.core.errors import InputError
+from noterep.ingest.blocks import line_blocks, within
 from noterep.ingest.files import list_files, open_input, reading
+from noterep.ingest.limits import lexicon_allowance
 
 # Whole vocabularies hold such terms as "In" (indium), "A" and "10", which are on every page of a note.
 _TOO_SHORT = r"^\s*(.|\pL\p{Ll}|[\pN\pP\s]+|(?i:the|and|for|was|with|are|but|not|has|had|she|her|his))\s*$"
 
 
 def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
+    """Reads the lines that are not blank, trimmed."""
+    allowance = lexicon_allowance()
     with reading(path), io.TextIOWrapper(open_input(path), encoding=encoding) as text:
-        yield from (line.strip().removeprefix("\ufeff") for line in text)
+        for lines in line_blocks(text, path):
+            allowance.spend(path, len(lines), sum(map(len, lines)))
+            yield from (line.strip().removeprefix("\ufeff") for line in lines)
+
+
+def gathered(tables: Iterable[pa.Table], path: str) -> pa.Table:
+    """Puts together the rows that are kept of a file, up to the limit for a lexicon."""
+    blocks = within(lexicon_allowance(), ((table, []) for table in tables), path)
+    return pa.concat_tables(table for table, _ in blocks)
 
 
 def find_file(location: str, name: str) -> str | None:

@@ -10,7 +10,7 @@ from noterep.core.arrays import mask
 from noterep.core.errors import InputError
 from noterep.ingest.files import open_input, reading
 from noterep.text.lexicon import LONGEST_TERM, term_table
-from noterep.text.lexicons.parsing import check_chosen, find_file, is_chosen, is_specific, main_file
+from noterep.text.lexicons.parsing import check_chosen, find_file, gathered, is_chosen, is_specific, main_file
 from noterep.text.settings import LexiconSource
 
 _MRCONSO = {"CUI": 0, "LAT": 1, "TS": 2, "STT": 4, "SAB": 11, "STR": 14, "SUPPRESS": 16}
@@ -28,7 +28,7 @@ def files(source: LexiconSource) -> list[str]:
 
 def read(source: LexiconSource) -> pa.Table:
     names, *types = files(source)
-    rows = pa.concat_tables(_usable(block, source) for block in _blocks(names, _MRCONSO, source.encoding))
+    rows = gathered((_usable(block, source) for block in _blocks(names, _MRCONSO, source.encoding)), names)
     check_chosen(rows["SAB"], source.vocabularies, f"{names}, vocabularies")
     if types:
         rows = rows.filter(pc.is_in(rows["CUI"], _concepts_of_types(types[0], source)))
@@ -46,7 +46,7 @@ def _usable(block: pa.Table, source: LexiconSource) -> pa.Table:
 
 
 def _concepts_of_types(path: str, source: LexiconSource) -> pa.Array:
-    rows = pa.concat_tables(_blocks(path, _MRSTY, source.encoding))
+    rows = gathered(_blocks(path, _MRSTY, source.encoding), path)
     wanted = source.semantic_types
     check_chosen(pa.chunked_array(rows["TUI"].chunks + rows["STY"].chunks), wanted, f"{path}, semantic_types")
     return pc.unique(
