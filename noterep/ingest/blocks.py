@@ -132,14 +132,18 @@ def open_text(path: str, dialect: Dialect, until_byte: int | None = None) -> IO[
 
 
 def line_blocks(text: IO[str], path: str) -> Iterator[list[str]]:
-    """Reads the lines that are not blank, without their ends, in blocks of bounded size. Too long a one is refused."""
-    while block := text.read(BLOCK_CHARACTERS):
-        begun = len(block) - 1 - max(block.rfind("\n"), block.rfind("\r"))
-        rest = text.readline(MAX_ROW_BYTES + 2) if begun else ""
-        refuse_if_too_long(path, "a line", begun + len(rest.rstrip("\r\n")))
-        if not (block := block + rest).isspace():
-            lines = list(filter(str.strip, block.replace("\r", "\n").split("\n")))
-            yield from (lines[start : start + BLOCK_LINES] for start in range(0, len(lines), BLOCK_LINES))
+    """Reads the lines that are not blank, in blocks of bounded size. Too long a line is refused."""
+    lines, size = list[str](), 0
+    while line := text.readline(MAX_ROW_BYTES + 1):
+        if line.isspace():
+            continue
+        lines.append(line)
+        if (size := size + len(line)) >= BLOCK_CHARACTERS or len(lines) == BLOCK_LINES:
+            refuse_if_too_long(path, "a line", len(line))
+            yield lines
+            lines, size = [], 0
+    if lines:
+        yield lines
 
 
 def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Block]:

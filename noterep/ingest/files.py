@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -137,7 +137,7 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
     return PurePosixPath(steps[0]).match(pattern[0]) and _matches(steps[1:], pattern[1:])
 
 
-def open_input(path: str, until_byte: int | None = None) -> IO[bytes]:
+def open_input(path: str, until_byte: int | None = None) -> Any:
     """Opens a stream of the file's bytes, unzipped if its name ends in `.gz`."""
     if _is_gzip(path) and until_byte is None:
         return io.BufferedReader(_Unzipping(path), 1 << 16)

@@ -42,7 +42,7 @@ class RowCutter:
             pending += fresh or b"\n"
             dropped = np.zeros(len(pending) * (self.padded or backslashes), bool)
             scan = self._scan(pending, backslashes, dropped)
-            if may_be_spark and b'"' in pending:
+            if may_be_spark and b"\\" in pending:
                 other = self._scan(pending, True, dropped[:0])
                 is_open = len(pending) - other.end > (0 if is_last else _LONGEST_DOUBT)
                 may_be_spark = not (other.is_broken or other.is_unlike_spark)
@@ -53,7 +53,7 @@ class RowCutter:
                     )
                 if may_be_spark := may_be_spark and not is_open:
                     scan = other  # the two ways agree so far, and the rest waits for more text
-            self.line += pending.count(b"\n", 0, scan.end)
+            self.line += int(np.count_nonzero(np.frombuffer(pending, np.uint8, scan.end) == _LF))
             if scan.is_broken or (is_last and scan.end < len(pending)):
                 raise InputError(
                     f"{self.path}: the row at line {self.line} has a quote that is not closed, or not "
@@ -109,7 +109,10 @@ def _scan(
             else:
                 is_unlike_spark = True
         elif in_quotes:
-            in_quotes, closed, escaped = byte != _QUOTE, byte == _QUOTE, backslashes and byte == _BACKSLASH
+            if byte == _QUOTE:
+                in_quotes, closed = False, True
+            elif byte == _BACKSLASH:
+                escaped = backslashes
         elif byte == _QUOTE and quoted:
             is_doubled = closed and not backslashes and data[position - 1] == _QUOTE
             if closed and not is_doubled:

@@ -21,9 +21,11 @@ _REMEDIES = {
     r"no concept|a section": "name the column that has the concepts in `columns`",
     r"another status": "set `statuses` to the site's own",
     r"unsigned": "export the time of signing, or name its column in `columns`",
-    r"[Bb]inary|link|URL|elsewhere": "export the Binary resources too, into the folder that `path` names",
-    r"scan|not text|without text": "export the notes as text, since scans are not read",
-    r"no text|no time": "export that too, or name its column in `columns`",
+    r"of no note": "export the DocumentReferences too, into the folder that `path` names",
+    r"Binary|URL": "export the Binary resources too, into the folder that `path` names",
+    r"scan|not text": "export the notes as text, since scans are not read",
+    r"no patient": "export the table that links notes to patients, or name its column in `columns`",
+    r"no (text|time|code)": "export that too, or name its column in `columns`",
     r"another type of resource": "set `path` to the folder that has the resources of this source",
 }
 

@@ -33,14 +33,14 @@ def read_workbook(path: str, columns: Columns, *, may_lack_header: bool = False)
 
     If `may_lack_header`, a workbook that has only one column is taken to be the required one.
     """
-    from python_calamine import CalamineError
-
     with open_seekable(path) as file:
         _refuse_if_large(path, file.size())
         data = file.read()
     try:
         header, rows = _read(path, data, columns, may_lack_header)
-    except (CalamineError, zipfile.BadZipFile, SyntaxError, LookupError, EOFError):
+    except (InputError, ImportError):
+        raise
+    except Exception:  # the readers of zip, XML and cells each raise many types, which may quote a cell
         raise InputError(f"{path}: the workbook is damaged, cut short, or has a password.") from None
     positions = columns.locate(header, path)
     first = next(iter(positions.values()))
@@ -85,8 +85,8 @@ def _read(path: str, data: bytes, columns: Columns, may_lack_header: bool) -> tu
     if needs_formats:
         _apply_formats(data, sheet.name, values, cells)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:  # one cell that stands for several rows
-        for row in cells[top + 1 : bottom + 1] if top >= first_row and left < len(header) else ():
-            row[left] = cells[top][left]
+        for below in cells[top + 1 : bottom + 1] if top >= first_row and left < len(header) else ():
+            below[left] = cells[top][left]
     return header, cells[first_row:]
 
 

@@ -1,5 +1,7 @@
 import csv
 import io
+import re
+import zipfile
 from datetime import date, datetime
 
 import openpyxl
@@ -80,6 +82,18 @@ def test_a_number_keeps_the_zeros_that_its_format_shows(tmp_path, number, number
     assert read_table(path, ["id"])["id"].to_pylist() == [text]
 
 
+def test_a_calculated_formula_gives_its_value_even_if_that_is_empty(tmp_path):
+    path = save(tmp_path, [["id", "answer"], ["=1", "=2"]])
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    with zipfile.ZipFile(path, "w") as book:
+        for name, xml in parts.items():
+            xml = re.sub(rb"<f>1</f><v ?(/>|></v>)", b"<f>1</f><v>7</v>", xml)
+            book.writestr(name, re.sub(rb"><f>2</f><v ?(/>|></v>)", b' t="str"><f>2</f><v></v>', xml))
+    (row,) = read_table(path, ["id", "answer"]).to_pylist()
+    assert (row["id"], row["answer"] or "") == ("7", "")
+
+
 def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
     rows = [HEADER, ["a", date(2024, 3, 4), 1], ["b", date(2024, 3, 4), None]]
     found, _ = cohort_of(save(tmp_path, rows, edit=lambda sheet: sheet.merge_cells("C2:C3")))
@@ -99,7 +113,10 @@ def test_a_stray_cell_in_the_far_corner_is_refused(tmp_path):
         read_table(save(tmp_path, [["id"]], edit=lambda sheet: sheet.cell(1_048_576, 16_384, "x")), ["id"])
 
 
-@pytest.mark.parametrize("rows", [[["007"], [], [8]], [["name", "patient_id"], ["x", "007"], ["y", 8]]])
+@pytest.mark.parametrize(
+    "rows",
+    [[["007"], [], [8]], [[], [None, "007"], [None, 8]], [["name", "patient_id"], ["x", "007"], ["y", 8]]],
+)
 def test_lists_of_patients(tmp_path, rows):
     assert read_patient_list(save(tmp_path, rows, [])).to_pylist() == ["007", "8"]
 
