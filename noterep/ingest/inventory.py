@@ -40,8 +40,11 @@ def path_key(file: SourceFile) -> str:
 
 
 def digest_of(file: SourceFile, until_byte: int | None = None) -> str:
-    """Names a file's contents, or those of its first bytes."""
-    return delta.describe(file.path).contents if file.is_table else content_digest(file.path, until_byte)
+    """Names a file's contents, or those of its first bytes. Under another partition the same bytes are other rows."""
+    if file.is_table:
+        return delta.describe(file.path).contents
+    digest = content_digest(file.path, until_byte)
+    return fingerprint(digest, file.partition) if file.partition else digest
 
 
 def look_at(

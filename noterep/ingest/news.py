@@ -44,6 +44,8 @@ def look_for_news(job: Job[IngestSettings], kind: Input, source: RecordSource, a
     today, sources = as_new(kind.name, source, job.config.timezone), job.warehouse.state.sources
     state = sources.setdefault(kind.name, today)
     opened = open_source(job, kind, source, state)
+    if not opened.seen:  # it waits for a table, and so its other files have not gone
+        return News(replace(opened, log=[]), arrival, [])
     state.dialect, state.settings, state.files = today.dialect, today.settings, opened.seen
     return News(opened, arrival, opened.changes_at(arrival))
 
