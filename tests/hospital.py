@@ -94,10 +94,10 @@ class Site:
         return {path: path.stat().st_mtime_ns for path in self.warehouse.rglob("*") if path.is_file()}
 
     def delta_tables(self):
-        """Every row of every table but `runs` and the salted `erased`, as another program would read them."""
+        """Every row of every table but the timed `runs` and `deliveries` and the salted `erased`, as another program would read them."""
         tables = {}
         for log in sorted(self.warehouse.rglob("_delta_log")):
-            if (name := str(log.parent.relative_to(self.warehouse))) not in ("runs", "erased"):
+            if (name := str(log.parent.relative_to(self.warehouse))) not in ("runs", "deliveries", "erased"):
                 table = DeltaTable(log.parent).to_pyarrow_dataset(
                     filesystem=fs.SubTreeFileSystem(str(log.parent), fs.LocalFileSystem())
                 )

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pytest
 
 import noterep
-from noterep.core.arrays import NEVER, TIME
+from noterep.core.arrays import ALWAYS, NEVER, TIME
 from noterep.engine.jars import delta_jars
 from noterep.ingest import ccs
+from noterep.timeline.coverage import Span
 from noterep.timeline.labels import Timeline
 from noterep.timeline.windows import Windows
 from tests.hospital import Site
@@ -40,7 +41,7 @@ def mimic_events(folder, format="mimic3", **tables):
 
 
 def outcomes(events, rows, task):
-    labels = Timeline(rows, events, "UTC").labels(task, YEAR, NEVER)
+    labels = Timeline(rows, events, "UTC").labels(task, YEAR, Span(ALWAYS, NEVER))
     reasons = [[reason for reason, holds in labels.unknown.items() if holds[row]] for row in range(len(rows))]
     return [
         reason[0] if reason else bool(outcome)

@@ -40,9 +40,9 @@ class Arrivals:
 
     own: Arrival
     earlier: Mapping[int, Arrival] = field(default_factory=dict)  # that rows name in `arrived_in`
-    newest: pa.Table | None = (
-        None  # the `time` of each `patient_id`'s newest record, if that is past the clock
-    )
+    # The `time` of each `patient_id`'s newest record, where that is past the clock.
+    newest: pa.Table | None = None
+    bears_on_older_files: bool = False  # by a table that their rows look up, such as the stays' ends
 
     def of_rows(self, rows: pa.Table, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Gives each row's time of arrival, the time from which it would count as an edit, and its mode.
@@ -58,6 +58,7 @@ class Arrivals:
         modes = np.array([each.mode for each in arrivals], object)[places]
         # A backfill is for its own files, and not for the older ones that a format reads again.
         is_older = rows["delivered"].fill_null(self.own.run).to_numpy() < self.own.run
+        is_older &= not self.bears_on_older_files
         modes[is_older & (modes == Mode.BACKFILL)] = Mode.NIGHTLY
         if self.newest is None:
             return arrived, arrived, modes

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from noterep.ingest.canonical import Input
 from noterep.ingest.files import SourceFile
 from noterep.ingest.judging import judge
-from noterep.ingest.outcomes import Outcome
+from noterep.ingest.outcomes import KEPT, Outcome
 from noterep.ingest.pending import Pending, open_export, plan_parts, unpacked_bytes_of
 from noterep.ingest.settings import IngestSettings, RecordSource
 from noterep.ingest.tally import Group, Tally
@@ -46,7 +46,7 @@ def read_sample(job: Job[IngestSettings], kind: Input, source: RecordSource) -> 
     groups, rows = list[Group](), kind.schema.empty_table()
     if pending.fresh:
         judged = judge(job, pending, None, None)
-        groups, rows = judged.groups, judged.rows.filter(pc.field("outcome") == Outcome.STORED).collect()
+        groups, rows = judged.groups, judged.rows.filter(pc.field("outcome").isin(KEPT)).collect()
     cut = pending.sampled | {int(str(group.reason)) for group in groups if group.outcome == Outcome.CUT_SHORT}
     unmatched = [group for group in groups if cut and group.reason in pending.reader.mapping.unmatched]
     tally = Tally.of(kind.name, [group for group in groups if group not in unmatched])

@@ -84,7 +84,7 @@ def judge(
     delivery = job.engine.share(
         Delivery(
             records,
-            Arrivals(given.arrival, given.earlier, newest),
+            Arrivals(given.arrival, given.earlier, newest, _corrects_lookups_alone(pending, given.arrival)),
             last_file_wins=source.order == "name",
             snapshot=pending.is_snapshot,
             lag=(is_notes and source.lag) or timedelta(),  # type: ignore[attr-defined]
@@ -132,6 +132,12 @@ def _identified(rows: Dataset, records: Records, given: Circumstances) -> Datase
         return records.keyed(merges.value.refiled(part))
 
     return rows.map(identify)
+
+
+def _corrects_lookups_alone(pending: Pending, arrival: Arrival) -> bool:
+    """Tells whether a delivery has a table to look values up in, and no new file of the records themselves."""
+    lookups = {part.piece.path for parts in pending.lookups.values() for part in parts}
+    return all(part.piece.path in lookups for part in pending.fresh if part.delivered == arrival.run)
 
 
 def _meets_all_stored(pending: Pending) -> bool:

@@ -173,7 +173,7 @@ def open_export(job: Job[IngestSettings], kind: Input, source: RecordSource) -> 
     return Reader(kind, source, export.mapping, job.config.timezone), export
 
 
-def plan_parts(reader: Reader, table: int, file: SourceFile, delivered: int = 0) -> list[Part]:
+def plan_parts(reader: Reader, table: int, file: SourceFile, delivered: int = 1) -> list[Part]:
     columns = reader.mapping.every_table[table].columns
     is_divisible = columns.required and not file.is_table
     pieces = (

@@ -101,7 +101,7 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     assert ward.files_with("Zebulon", "INR", "of 007", "perhaps") == []
     ward.export()
     assert len(list((tmp_path / "out").iterdir())) == 4
-    sheet.to_csv(tmp_path / "answers/again.csv", index=False)
+    sheet[::-1].to_csv(tmp_path / "answers/again.csv", index=False)
     ward.do("ingest")
     assert "10 erased" in capsys.readouterr().err
     sheet.to_csv(tmp_path / "out/worklist.csv", index=False)

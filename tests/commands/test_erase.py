@@ -63,8 +63,7 @@ def test_an_erased_patient_is_in_no_file_and_stays_out(engine, site, capsys):
     assert site.store.table("quarantine")["row"].notna().sum() == 1
 
     deliver("notes/again.csv")
-    (site.folder / "notes/first.csv").rename(site.folder / "notes/renamed.csv")
-    for name in ("events.csv", "cohort.csv"):
+    for name in ("events.csv", "cohort.csv", "notes/first.csv"):
         (site.folder / name).write_text((site.folder / name).read_text() + "\n")
     site.do("run", feature_sets__glove__dim=4)
     assert "14 erased" in capsys.readouterr().err

@@ -131,7 +131,7 @@ def test_a_new_definition_is_a_new_version_and_new_data_is_not(engine, site, cap
         ["FEVER", "GOUT", "RASH"],
     )
     assert set(site.store.table("mentions")["concept_id"]) == {"FEVER", "GOUT", "RASH"}
-    assert "1 corrections" in capsys.readouterr().err
+    assert "1 edits" in capsys.readouterr().err
     assert (len(site.store.table("notes")), len(site.store.table("notes", history=True))) == (121, 122)
 
     old, rows = site.glove(1), first[["patient_id", "index_time", "split"]]
@@ -153,7 +153,7 @@ def test_a_new_definition_is_a_new_version_and_new_data_is_not(engine, site, cap
     site.do("status")
     shown = capsys.readouterr().out
     assert "3 (promoted)" in shown
-    assert "2 read, 2 stored, 1 corrections" in shown
+    assert "2 read, 2 stored, 1 edits" in shown
 
 
 @pytest.mark.spark35
@@ -202,7 +202,7 @@ def test_every_row_is_stored_or_quarantined_and_counted(engine, site, capsys):
     )
     events = [
         {"patient_id": PATIENTS[0], "event_time": day(33), "kind": kind}
-        for kind in ("admission", "death", "death", "birth")
+        for kind in ("admission", "death", "death", "visit")
     ]
     site.write("events.csv", events)
     site.do("ingest")
@@ -222,8 +222,8 @@ def test_every_row_is_stored_or_quarantined_and_counted(engine, site, capsys):
         ("cohort.csv", "patient_id,when\nSECRET,2024-01-01", "no column index_time"),
         (
             "events.csv",
-            "patient_id,event_time,kind\nSECRET,SECRET,death",
-            "1 of 1 rows were rejected (unreadable event_time: 1)",
+            "patient_id,event_time,kind" + "\nSECRET,SECRET,admission" * 11,
+            "11 of 11 rows were rejected (unreadable event_time: 11)",
         ),
         (
             "notes/z.csv",

@@ -53,7 +53,7 @@ def test_lines_and_their_notes_may_come_in_different_deliveries(engine, tmp_path
     )
     site.deliver(HNO_NOTE_TEXT_1_csv=lines + "1,1,short", HNO_INFO_2_csv=info + "2,b,2024-01-02")
     assert site.rows("notes", "patient_id", "text") == [("a", "left alone"), ("a", "short"), ("b", "early")]
-    assert "notes: 2 read, 2 stored, 0 quarantined, 1 corrections" in capsys.readouterr().err
+    assert "notes: 2 read, 2 stored, 0 quarantined, 1 edits" in capsys.readouterr().err
 
 
 @pytest.mark.slow
@@ -79,11 +79,15 @@ def test_a_corrected_discharge_time_moves_its_summary_and_diagnoses(engine, tmp_
         DIAGNOSES_ICD_csv="SUBJECT_ID,HADM_ID,ICD9_CODE\n7,1,4019",
         ADMISSIONS_csv=stay.format("05"),
     )
-    site.deliver(ADMISSIONS_csv=stay.format("09"))
-    assert site.rows("events", "kind", "event_time") == [("admission", "01 10"), ("diagnosis", "09 15")]
+    site.deliver("--backfill", ADMISSIONS_csv=stay.format("09"))
+    assert site.rows("events", "kind", "event_time") == [
+        ("admission", "01 10"),
+        ("diagnosis", "09 15"),
+        ("discharge", "09 15"),
+    ]
     versions = site.store.table("notes", history=True).sort_values("available_time")
     assert (versions["available_time"].dt.day.tolist(), versions["replaced_at"].iloc[0].day) == ([5, 9], 5)
-    assert "events: 2 read, 1 stored, 1 unchanged, 0 quarantined, 1 retractions" in capsys.readouterr().err
+    assert "events: 3 read, 2 stored, 1 unchanged, 0 quarantined, 2 retractions" in capsys.readouterr().err
     before = site.files()
     site.deliver()
     (site.data / "DIAGNOSES_ICD.csv").unlink()

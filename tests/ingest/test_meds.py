@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from noterep.ingest import blocks
 from tests.ingest.exports import cells, sample, write
 
 
@@ -121,7 +120,7 @@ def test_a_lab_has_its_number_as_it_was_written(tmp_path):
 
 
 def test_meds_etl_gives_one_admission_for_each_stay(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 2)
+    monkeypatch.setattr("noterep.ingest.parquet._BLOCK_ROWS", 2)
     found = read(
         tmp_path,
         "table visit_id end",

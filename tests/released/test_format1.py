@@ -11,9 +11,13 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from noterep.warehouse.reader import Warehouse
+from tests.commands.test_failures import Commits
 from tests.hospital import Site
+from tests.ingest.exports import write, write_hospital
 from tests.naive import WORDS
 from tests.released.contents import contents
 
@@ -22,7 +26,9 @@ from tests.released.contents import contents
 def released(tmp_path):
     with tarfile.open(Path(__file__).with_name("format1.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
-    return Site(tmp_path)
+    site = Site(tmp_path)
+    site.cohort = None
+    return site
 
 
 def assert_reads_as_it_did(site, name):
@@ -31,6 +37,7 @@ def assert_reads_as_it_did(site, name):
     for table, rows in expected.items():
         assert len(found[table]) == len(rows) > 0, table
         for ours, theirs in zip(found[table], rows, strict=True):
+            ours = {column: ours[column] for column in theirs} if table.startswith("events") else ours
             assert ours == {column: pytest.approx(cell, abs=1e-4) for column, cell in theirs.items()}, table
 
 
@@ -40,6 +47,57 @@ def test_it_opens_whole_and_takes_a_night(engine, released):
         shutil.copy(file, released.folder / file.stem / "night.csv")
     released.do("refresh", "--as-of", "2024-02-11")
     assert_reads_as_it_did(released, "after.json")
+
+
+def test_it_reads_the_same_after_a_migration_that_is_killed_at_any_commit(
+    released, tmp_path_factory, monkeypatch
+):
+    before = contents(released.store)
+    with monkeypatch.context() as patches:
+        commits = Commits(released, tmp_path_factory.mktemp("crashes"), patches)
+        released.do("annotate")
+    assert len(commits.copies) >= 4
+    assert contents(released.store) == before
+    for crashed in commits.copies:
+        assert contents(crashed.store) == before
+        crashed.do("annotate")
+        assert crashed.delta_tables() == released.delta_tables()
+
+
+def test_its_events_are_known_when_they_come_again_and_can_be_retracted(released, capsys):
+    (file,) = (released.folder / "events").iterdir()
+    rows, before = pd.read_csv(file, dtype=str), released.store.table("events")
+    rows.assign(event_id=rows.index, deleted=rows.index == len(rows) - 1).to_csv(file, index=False)
+    released.do("ingest")
+    assert "0 quarantined, 1 edits" in capsys.readouterr().err
+    assert len(released.store.table("events")) == len(before) - 1
+
+
+def test_its_deliveries_can_be_undone_and_reloaded(released):
+    def current():
+        tables = [released.store.table(name) for name in ("notes", "events", "answers")]
+        return [sorted(map(repr, table.values.tolist())) for table in tables]
+
+    before = current()
+    released.do("reload")
+    assert current() == before
+    runs = Warehouse(str(released.warehouse)).runs().to_pylist()
+    released.do("undo", min(run["run"] for run in runs if run["command"] == "refresh"))
+    notes, *others = current()
+    assert (notes != before[0], others) == (True, before[1:])
+
+
+def test_jobs_and_status_name_reload_where_a_reader_has_been_mended(tmp_path, monkeypatch, capsys):
+    site = Site(tmp_path)
+    write(tmp_path, "config.yaml", json.dumps({"sources": write_hospital(tmp_path / "export", "omop")}))
+    with monkeypatch.context() as patches:
+        patches.setattr("noterep.ingest.source_settings._READERS", {})
+        site.do("ingest")
+    for command in ("status", "ingest", "reload", "status"):
+        capsys.readouterr()
+        site.do(command)
+        is_named = "noterep reload CONFIG events" in "".join(capsys.readouterr())
+        assert is_named == (command != "reload" and Warehouse(str(site.warehouse)).state.run == 1)
 
 
 def test_what_it_built_is_not_built_again_and_a_job_that_writes_migrates_it(released, capsys):

@@ -5,41 +5,35 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from noterep.ingest import ccs
+from noterep.core.arrays import ALWAYS
+from noterep.ingest import ccs, records
+from noterep.timeline.coverage import Span, last_before_strays
 from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
 
 DAY = timedelta(days=1)
 TICK = timedelta(microseconds=1)
 INDEX = datetime(2020, 6, 10, 12, tzinfo=UTC)
 TIME = pa.timestamp("us", "UTC")
-EVENTS = pa.schema(
-    {
-        "patient_id": pa.string(),
-        "event_time": TIME,
-        "date_only": pa.bool_(),
-        "kind": pa.string(),
-        "code_system": pa.string(),
-        "code": pa.string(),
-    }
-)
+EVENTS = records.EVENTS.schema.append(pa.field("replaced_at", TIME))
 
 
-def event(patient, when, kind, system=None, code=None, date_only=False):
-    return dict(zip(EVENTS.names, (patient, when, date_only, kind, system, code), strict=True))
+def event(patient, when, kind, system=None, code=None, date_only=False, **more):
+    given = dict(zip(EVENTS.names, (patient, when, date_only, kind, system, code, when), strict=False))
+    return given | {"deleted": False} | more
 
 
 def end_of_day(when, zone=UTC):
     return datetime.combine(when.astimezone(zone).date(), time.max, zone)
 
 
-def timeline(rows, events, zone="UTC"):
+def timeline(rows, events, zone="UTC", at=None):
     patients, times = zip(*rows, strict=True)
     cohort = pa.table({"patient_id": patients, "index_time": pa.array(times, TIME)})
-    return Timeline(cohort, pa.Table.from_pylist(events, EVENTS), zone)
+    return Timeline(cohort, pa.Table.from_pylist(events, EVENTS), zone, at)
 
 
 def outcomes(line, task, horizon=182 * DAY, data_end=INDEX + 999 * DAY):
-    labels = line.labels(task, horizon, pa.scalar(data_end, TIME).value)
+    labels = line.labels(task, horizon, data_end and Span(ALWAYS, pa.scalar(data_end, TIME).value))
     unknown = np.any(list(labels.unknown.values()), axis=0)
     return [None if null else bool(value) for value, null in zip(labels.outcome, unknown, strict=True)]
 
@@ -89,9 +83,66 @@ def test_codes_keep_their_zeros_and_unmapped_ones_are_counted():
     assert line.code_counts() == {"mapped": 2, "unmapped": 1, "ambiguous": 1}
 
 
-def test_no_events_give_no_cases_and_no_codes():
+def test_diagnoses_that_cannot_be_mapped_might_be_any():
+    line = timeline(
+        [("a", INDEX), ("b", INDEX)], [event("a", INDEX + DAY, "diagnosis", "SNOMED", "38341003")]
+    )
+    assert outcomes(line, "ccs_98") == [None, False]
+
+
+def test_inputs_are_what_was_known_then_and_outcomes_what_is_known_now():
+    def coded(patient, **times):
+        return [
+            event(patient, INDEX + days * DAY, "diagnosis", "icd10cm", "I10", **times) for days in (-2, 2)
+        ]
+
+    events = [
+        *coded("late", available_time=INDEX + 5 * DAY),
+        *coded("retracted", replaced_at=INDEX + 5 * DAY),
+    ]
+    events += coded("retracted", available_time=INDEX + 5 * DAY, deleted=True)
+    line = timeline([("late", INDEX), ("retracted", INDEX)], events)
+    assert line.prior_codes(9 * DAY).sum(axis=1).tolist() == [0, 1]
+    assert outcomes(line, "ccs_98") == [True, False]
+
+
+@pytest.mark.parametrize("date_only", [False, True])
+def test_a_row_s_own_stay_is_never_its_outcome(date_only):
+    index = end_of_day(INDEX) if date_only else INDEX
+    events = [event(patient, index, "admission", date_only=date_only, encounter_id="1") for patient in "ab"]
+    events += [
+        event(p, INDEX + DAY, "diagnosis", "icd10cm", "I10", encounter_id=stay) for p, stay in ("a1", "b2")
+    ]
+    events += [event("a", INDEX + DAY, "death", encounter_id="1")]
+    line = timeline([("a", index), ("b", index)], events, at="admission")
+    found = [outcomes(line, task) for task in ("ccs_98", "admission", "mortality")]
+    assert found == [[False, True], [False, False], [True, False]]
+
+
+@pytest.mark.parametrize(
+    ("tail", "end"),
+    [
+        ([], 999),
+        ([27_000], 999),
+        ([1100, 9000, 9001, 27_000], 999),
+        (range(1000, 1400, 20), 1380),  # thin, and continuous
+        (range(1060, 1700, 60), 1660),
+        ([*range(1060, 1700, 60), 2500], 1660),
+    ],
+)
+def test_strays_do_not_move_the_end_of_the_data_and_a_thin_tail_does(tail, end):
+    days = np.array([*range(1000), *tail])
+    assert days[last_before_strays(days, np.where(days < 1000, 20, 1))] == end
+
+
+def test_rare_events_are_no_strays():
+    days = np.array([0, 40, 130, 150, 290, 500])
+    assert last_before_strays(days, np.ones(6)) == 5
+
+
+def test_no_events_give_no_labels_and_no_codes():
     line = timeline([("a", INDEX)], [])
-    assert outcomes(line, "ccs_98") == [False]
+    assert outcomes(line, "ccs_98", data_end=None) == [None]
     assert line.prior_codes(DAY).nnz == 0
 
 
