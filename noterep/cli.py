@@ -12,6 +12,8 @@ from typing import Any
 
 from noterep.core.errors import InputError, without_data
 from noterep.core.helper import helper_importing, stop_helper
+from noterep.core.paths import local_path
+from noterep.core.permissions import close_if_empty, current_umask, export_umask, using_umask
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec")
 _TRACKED = ("run", "fit", "refresh", "evaluate")  # in MLflow
@@ -48,6 +50,8 @@ def console() -> None:
 
 def _run(name: str, options: dict[str, Any]) -> None:
     if "config" not in options:
+        if "out" in options:
+            options["out"] = _local_folder(options["out"])
         _command(name)(**options)
         return
     from noterep.config import load_config
@@ -59,18 +63,30 @@ def _run(name: str, options: dict[str, Any]) -> None:
     from noterep.engine.choice import is_submitted
     from noterep.job import start_job
 
-    if options.pop("out_has_patients", False) and is_within(options["out"], config.warehouse):
+    has_patients = options.pop("out_has_patients", False)
+    if has_patients and is_within(options["out"], config.warehouse):
         raise InputError(
             "--out is inside the warehouse, where erasure would miss its files. Choose another folder."
         )
+    out_umask = None
     with ExitStack() as stack:
         if "out" in options:  # which may be a URI
+            if has_patients:
+                close_if_empty(options["out"])
+            out_umask = export_umask(options["out"]) if has_patients else current_umask()
             options["out"] = stack.enter_context(output_folder(options["out"]))
         with start_job(config, name) as job:
             # YARN ends an application that has not started Spark within 100 seconds.
             if job.engines.is_given_spark and (name not in _WITHOUT_ENGINE or is_submitted()):
                 job.engines.engine()
-            _command(name)(job, **options)
+            with nullcontext() if out_umask is None else using_umask(out_umask):
+                _command(name)(job, **options)
+
+
+def _local_folder(location: str) -> Path:
+    if (path := local_path(location)) is None:
+        raise InputError("OUT must be a folder on this machine.")
+    return Path(path)
 
 
 def _command(name: str) -> Callable[..., None]:
@@ -160,7 +176,7 @@ def _parser() -> argparse.ArgumentParser:
     command = add("erase", "remove patients from the warehouse for good")
     command.add_argument("--patients", required=True, metavar="FILE", help="one id a line")
     command = add("synth", "write a synthetic hospital and its config", config=False)
-    command.add_argument("out", type=Path, metavar="OUT")
+    command.add_argument("out", metavar="OUT")
     command.add_argument("--patients", type=int, required=True, metavar="N")
     command.add_argument("--annotated", action="store_true", help="write mentions in place of prose")
     command.add_argument("--seed", type=int, default=0)

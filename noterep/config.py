@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from noterep.adr.settings import AdrSettings
 from noterep.core.errors import InputError
+from noterep.core.yaml_text import MOST_BYTES, MOST_DEPTH, parse_yaml
 from noterep.evaluation.settings import EvaluationSettings
 
+_MOST_PROBLEMS = 10
 _PLAIN_WORDS = {
     "extra_forbidden": "unknown key",
     "missing": "this key is required",
@@ -22,22 +23,11 @@ class Config(EvaluationSettings, AdrSettings):  # type: ignore[misc]  # pydantic
     """All the keys. Each package's `settings.py` adds its own to those of the packages that it builds on."""
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
 def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
     path = Path(path)
     try:
-        settings = _parse(path.read_bytes(), str(path)) or {}
+        with path.open("rb") as file:
+            settings = parse_yaml(file.read(MOST_BYTES + 1), str(path)) or {}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     if not isinstance(settings, dict):
@@ -50,25 +40,13 @@ def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
         Config.model_validate(settings | {"feature_sets": {}}, context=context)
         return Config.model_validate(settings, context=context)
     except ValidationError as error:
-        raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()))}.") from None
+        raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()[:_MOST_PROBLEMS]))}.") from None
 
 
 def _describe(problem: ErrorDetails) -> str:
     keys = [str(key) for key in problem["loc"] if key != "[key]"]  # pydantic's own addition
     words = _PLAIN_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{'.'.join(keys)}: {words}"
-
-
-def _parse(text: str | bytes, where: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{where}, line {line}: {error.problem}.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{where}: not UTF-8 text.") from None
-    except ValueError as error:  # a date that does not exist
-        raise InputError(f"{where}: {error}.") from None
+    return f"{'.'.join(keys)}: {words.removesuffix('.')}"
 
 
 def _override(settings: dict[str, Any], override: str) -> None:
@@ -77,10 +55,12 @@ def _override(settings: dict[str, Any], override: str) -> None:
         raise InputError("--set takes key=value, such as feature_sets.glove.dim=100.")
     # The names of Spark's settings have dots of their own.
     *parents, leaf = key.strip().split(".", 1 if key.startswith("spark.") else -1)
+    if len(parents) >= MOST_DEPTH:
+        raise InputError(f"--set: a key is nested more than {MOST_DEPTH} deep.")
     for parent in parents:
         child = settings.get(parent) or {}
         if not isinstance(child, dict):
             raise InputError(f"--set {key}: {parent} has no keys; set it whole.")
         settings[parent] = dict(child)  # a YAML alias may share it
         settings = settings[parent]
-    settings[leaf] = _parse(value, f"--set {key}")
+    settings[leaf] = parse_yaml(value, f"--set {key}")

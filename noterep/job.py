@@ -1,13 +1,14 @@
 """What every step works with: its settings, its warehouse, its engine and its progress."""
 
-import tempfile
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from noterep.core import helper
+from noterep.core.permissions import using_umask, warehouse_umask
 from noterep.core.progress import Reporter
+from noterep.core.scratch import scratch_folder, sweep_scratch
 from noterep.core.settings import JobSettings
 from noterep.core.tracking import log_run
 from noterep.engine.choice import EngineChoice
@@ -15,7 +16,7 @@ from noterep.engine.dataset import Engine
 from noterep.warehouse.migrating import migrate
 from noterep.warehouse.purge import purge
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.upkeep import compact, sweep
+from noterep.warehouse.upkeep import compact, sweep, sweeping_on_failure
 from noterep.warehouse.writer import Writer, open_writer
 
 Settings = TypeVar("Settings", bound=JobSettings, covariant=True)
@@ -50,6 +51,7 @@ class Job(Generic[Settings]):
     def warehouse(self) -> Writer:
         """Locks the warehouse until the job ends, and first clears up after any job that was cut short."""
         warehouse = self._cleanup.enter_context(open_writer(self.config.warehouse))
+        self._cleanup.enter_context(sweeping_on_failure(warehouse))
         self._first_run = warehouse.run
         sweep(warehouse)
         migrate(warehouse)
@@ -70,8 +72,8 @@ class Job(Generic[Settings]):
         return self._made[key]
 
     def scratch(self) -> str:
-        """Makes a new folder on the driver, which goes when the job ends."""
-        return self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="noterep-"))
+        """Makes a new, private folder on the driver, which goes when the job ends."""
+        return str(self._cleanup.enter_context(scratch_folder()))
 
     def track(self, name: str, tables: dict[str, int] | None = None, **results: Any) -> None:
         """Records a run in MLflow once this job is published. `tables` default to the versions of that time."""
@@ -126,7 +128,8 @@ class Job(Generic[Settings]):
 @contextmanager
 def start_job(config: Given, command: str) -> Iterator[Job[Given]]:
     """Runs a block as one job, and publishes what it wrote unless it raises."""
-    with ExitStack() as cleanup:
+    sweep_scratch()
+    with using_umask(warehouse_umask(config.warehouse)), ExitStack() as cleanup:
         job = Job(config, cleanup)
         yield job
         job.finish(command)

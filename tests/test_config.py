@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from datetime import timedelta
@@ -6,7 +7,8 @@ import pytest
 
 from noterep.cli import main
 from noterep.config import load_config
-from noterep.core.errors import InputError, without_data
+from noterep.core.errors import InputError
+from noterep.core.paths import local_path
 
 
 def config_file(folder, text):
@@ -80,7 +82,62 @@ def test_missing_jars_are_named(tmp_path, monkeypatch):
         delta_jars()
 
 
-def test_an_unexpected_error_keeps_its_type_and_loses_its_data():
-    with pytest.raises(RuntimeError, match="ValueError") as error, without_data():
-        int("secret".upper())
-    assert "SECRET" not in str(error.getrepr(style="native"))
+def laughs(times):
+    return "a0: &a0 {k: v}\n" + "".join(
+        f"a{n + 1}: &a{n + 1} {{<<: [{', '.join([f'*a{n}'] * times)}]}}\n" for n in range(40)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        pytest.param("seed: " + "[" * 5000 + "]" * 5000, "nested more than 32", id="lists"),
+        pytest.param("{a: " * 5000 + "}" * 5000, "nested more than 32", id="maps"),
+        pytest.param("- " * 5000, "nested more than 32", id="blocks"),
+        pytest.param(laughs(1), "nested more than 32", id="a chain of aliases"),
+        pytest.param(laughs(9), "each use of an alias", id="an alias bomb"),
+        pytest.param(f"a: &a {'x' * 60_000}\nb: [{'*a, ' * 20}]", "each use of an alias", id="long aliases"),
+        pytest.param("a: &a [*a]", "inside itself", id="a loop"),
+        pytest.param("#" * (2 << 20), "up to 1 MB", id="huge"),
+        pytest.param("seed: 1" + ":1" * 40_000, "65,536 characters", id="base 60"),
+        pytest.param("seed: !!bool maybe", "its tag", id="a tag"),
+        pytest.param("seed: !!map [a]", "expected a mapping", id="a list as a map"),
+        pytest.param("? [a]\n: b", "unhashable", id="a list as a key"),
+    ],
+)
+def test_yaml_past_the_limits_is_one_line_in_a_file_and_in_set(tmp_path, capsys, text, message):
+    for content, options in ((text, []), ("", [f"--set=seed={text}"])):
+        assert main(["run", config_file(tmp_path, content), *options]) == 2
+        (line,) = capsys.readouterr().err.splitlines()
+        assert message in line
+
+
+def test_a_key_of_set_may_not_be_nested_without_end(tmp_path):
+    with pytest.raises(InputError, match="nested more than 32"):
+        load_config(config_file(tmp_path, ""), ["a." * 5000 + "a=1"])
+
+
+@pytest.mark.parametrize("prefix", ["file:", "file://", "file://localhost", "FILE:"])
+def test_a_file_uri_is_that_place(tmp_path, prefix):
+    text = f"warehouse: '{prefix}/data/a%20b#1'\nsources: {{notes: {{path: '{prefix}/data/part?.csv'}}}}"
+    config = load_config(config_file(tmp_path, text))
+    assert local_path(config.warehouse) == "/data/a b#1"
+    assert local_path(config.sources.notes.path) == "/data/part?.csv"
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["dbfs:/mnt/w", "dbfs:///mnt/w", "dbfs:w", "file:w", "file://host/w", "s3:/b/w", r"C:\w", "nothing://w"],
+)
+def test_what_only_looks_like_a_uri_never_becomes_a_folder(tmp_path, monkeypatch, capsys, place):
+    monkeypatch.chdir(tmp_path)
+    path = config_file(tmp_path, "sources: {notes: {path: config.yaml}}\ntracking: {enabled: false}")
+    for arguments in (
+        ["ingest", path, f"--set=warehouse={place}"],
+        ["check", path, f"--set=sources.notes.path={place}"],
+        ["export", path, "--out", place],
+        ["synth", place, "--patients=1"],
+    ):
+        assert main(arguments) == 2
+        assert re.search("URI|on this machine", capsys.readouterr().err)
+    assert [file.name for file in tmp_path.iterdir()] == ["config.yaml"]

@@ -14,6 +14,9 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
+from noterep.core.errors import portable
+from noterep.core.permissions import current_umask
+
 _running: list[Any] = []  # the helper's process, while there is one
 
 
@@ -43,12 +46,12 @@ def stop_helper() -> None:
 
 
 def call(function: Callable[..., None], *arguments: Any, **options: Any) -> None:
-    """Runs a module's function in the helper if there is one, and else here. Either way, what it raises is raised."""
+    """Runs a module's function in the helper if there is one, and else here. Either way, a failure is raised here."""
     if not _running:
         function(*arguments, **options)
         return
     (process,) = _running
-    pickle.dump((function, arguments, options), process.stdin)
+    pickle.dump((function, arguments, options, current_umask()), process.stdin)
     process.stdin.flush()
     if error := pickle.load(process.stdout):
         raise error
@@ -63,11 +66,12 @@ def _serve(modules: list[str]) -> None:
             import_module(module)
     with suppress(EOFError):  # the command was killed
         while True:
-            function, arguments, options = pickle.load(sys.stdin.buffer)
+            function, arguments, options, umask = pickle.load(sys.stdin.buffer)
+            os.umask(umask)
             try:
                 answer = function(*arguments, **options)
             except Exception as error:
-                answer = error
+                answer = portable(error)
             pickle.dump(answer, answers)
             answers.flush()
 

@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
-from pyarrow import fs
+from pyarrow import ArrowInvalid, fs
 
 from noterep.core.errors import InputError
+from noterep.core.paths import local_path as local_path
+from noterep.core.scratch import scratch_folder
 
 _S3 = re.compile(r"s3[an]?://")
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
@@ -26,12 +28,6 @@ class Bucket:
     name: str
     endpoint: str | None  # None for Amazon's own
     region: str
-
-
-def local_path(location: str) -> str | None:
-    if location.startswith("file:/"):
-        return unquote(urlsplit(location).path)
-    return None if "://" in location else location
 
 
 def is_within(location: str, folder: str) -> bool:
@@ -73,7 +69,13 @@ def filesystem(location: str) -> tuple[fs.FileSystem, str]:
     if path := local_path(location):
         return fs.LocalFileSystem(), path
     if not (bucket := bucket_of(location)):
-        return fs.FileSystem.from_uri(location)
+        try:
+            return fs.FileSystem.from_uri(location)
+        except ArrowInvalid:  # its message repeats the URI, which may hold a key
+            raise InputError(
+                f"A location that begins with {location.partition('://')[0]}:// cannot be opened. "
+                "Give a path, or a URI such as s3://bucket/folder."
+            ) from None
     return _s3(bucket, *map(os.environ.get, _KEYS)), _S3.sub("", location, 1).rstrip("/")
 
 
@@ -117,9 +119,9 @@ def output_folder(location: str) -> Iterator[Path]:
     system, root = filesystem(location)
     with reaching(location):
         system.create_dir(root)
-    with tempfile.TemporaryDirectory(prefix="noterep-") as scratch:
-        yield Path(scratch)
-        fs.copy_files(scratch, root, destination_filesystem=system)
+    with scratch_folder() as scratch:
+        yield scratch
+        fs.copy_files(str(scratch), root, destination_filesystem=system)
 
 
 @contextmanager
@@ -128,7 +130,9 @@ def writing(out: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
+        if not error.errno:  # its words may be anything
+            raise
+        raise InputError(f"Cannot write to {out}: {os.strerror(error.errno)}.") from None
 
 
 def make_writable(out: Path) -> None:

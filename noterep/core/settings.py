@@ -1,6 +1,5 @@
 """The building blocks of the config, and the keys that every job reads. Each package adds its own keys to these."""
 
-import os
 import re
 from datetime import date, timedelta
 from pathlib import Path
@@ -18,6 +17,8 @@ from pydantic import (
     field_validator,
 )
 
+from noterep.core.paths import absolute_location
+
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1), "y": timedelta(days=365)}
 _LONGEST = 200 * _UNITS["y"]
 
@@ -29,10 +30,7 @@ class Section(BaseModel):
 def _absolute(location: str, info: ValidationInfo) -> str:
     if not location.strip():
         raise ValueError("give a path")
-    if "://" in location:
-        return location
-    folder = (info.context or {}).get("folder", Path.cwd())
-    return os.path.normpath(folder / Path(location).expanduser())
+    return absolute_location(location, (info.context or {}).get("folder", Path.cwd()))
 
 
 def _duration(value: Any) -> timedelta:

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -17,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 from platformdirs import user_cache_path
 
 from noterep.core import helper
-from noterep.core.errors import InputError
+from noterep.core.errors import InputError, storage_failure
 from noterep.core.locations import local_path
+from noterep.core.scratch import scratch_folder
 from noterep.core.settings import Tracking
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ def _client(uri: str) -> Iterator["MlflowClient"]:
         yield MlflowClient(uri)
     except MlflowException as error:
         # MLflow's own message repeats the URI with its password.
-        raise InputError(
+        raise storage_failure(error) or InputError(
             f"MLflow at {redact(uri)} cannot be reached or refused the run ({error.error_code}): "
             "check tracking.uri, and that tracking.experiment was not deleted."
         ) from None
@@ -162,8 +162,8 @@ def _create_database(database: Path) -> None:
     if template.exists():
         _copy_atomically(template, database)
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        empty = Path(scratch) / "empty.db"
+    with scratch_folder() as scratch:
+        empty = scratch / "empty.db"
         with _client(f"sqlite:///{empty}"), closing(sqlite3.connect(empty)) as connection, connection:
             connection.execute("DELETE FROM experiments")  # the default one names the current folder
         _copy_atomically(empty, database)

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
@@ -14,7 +13,10 @@ from pyspark import SparkContext, SparkFiles, cloudpickle
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from noterep.core.errors import InternalError
 from noterep.core.locations import for_hadoop, s3_environment
+from noterep.core.permissions import current_umask
+from noterep.core.scratch import scratch_folder
 from noterep.engine.dataset import Kernel, Shared, Value
 from noterep.engine.spark import SparkEngine, run_task
 
@@ -38,7 +40,9 @@ class ConnectEngine(SparkEngine):
 
     @property
     def context(self) -> SparkContext:
-        raise RuntimeError("Spark Connect has no SparkContext. Ask for one by `require_spark(classic=True)`.")
+        raise InternalError(
+            "Spark Connect has no SparkContext. Ask for one by `require_spark(classic=True)`."
+        )
 
     @cached_property
     def cores(self) -> int:  # type: ignore[override]
@@ -50,7 +54,7 @@ class ConnectEngine(SparkEngine):
 
     def share(self, value: Value) -> Shared[Value]:
         name = f"noterep-{uuid.uuid4().hex}"
-        with tempfile.TemporaryDirectory(prefix="noterep-") as folder:
+        with scratch_folder() as folder:
             with Path(folder, name).open("wb") as file:
                 cloudpickle.dump(value, file)
             self.session.addArtifacts(str(Path(folder, name)), file=True)
@@ -58,6 +62,9 @@ class ConnectEngine(SparkEngine):
 
     def progress(self) -> None:
         return None
+
+    def _guard_scratch(self) -> None:
+        """Does nothing, since the scratch files are the server's."""
 
     def _batches(self, frame: DataFrame) -> Iterable[pa.RecordBatch]:
         return frame.toArrow().to_batches()
@@ -67,13 +74,13 @@ class ConnectEngine(SparkEngine):
 
     def _task(self, kernel: Kernel) -> Any:
         # A plan is limited in size and shown in the server's UI, so ids and keys stay out of it.
-        return partial(_run_shared, self.share((kernel, s3_environment())))
+        return partial(_run_shared, self.share((kernel, current_umask(), s3_environment())))
 
 
 def _run_shared(task: Shared[Any], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    kernel, environment = task.value
+    kernel, umask, environment = task.value
     os.environ.update(environment)
-    return run_task(kernel, batches)
+    return run_task(kernel, umask, batches)
 
 
 @lru_cache(maxsize=4)  # a task has a kernel, its items, and a model or two

@@ -12,10 +12,12 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from noterep.core.errors import InputError
+from noterep.core.permissions import PRIVATE, using_umask
 from noterep.core.threads import available_cores
 from noterep.engine.choice import is_submitted, running_session
 from noterep.engine.hadoop import add_jars
 from noterep.engine.jars import delta_jars, find_java
+from noterep.engine.privacy import guard_scratch
 
 _EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
 _DELTA = {
@@ -52,7 +54,8 @@ def _remote_session(given: dict[str, str]) -> SparkSession:
         raise InputError(
             "Spark Connect needs noterep's extra `connect`. In a checkout of noterep, run `pip install '.[connect]'`."
         ) from None
-    return SparkSession.builder.config(map=dict(given)).getOrCreate()
+    with using_umask(PRIVATE):  # for the server that `local[*]` starts
+        return SparkSession.builder.config(map=dict(given)).getOrCreate()
 
 
 def _local_settings(on_this_machine: bool) -> dict[str, str]:
@@ -97,4 +100,7 @@ def _submitted_session(given: dict[str, str]) -> SparkSession:
 
 
 def _start(conf: Mapping[str, Any]) -> SparkSession:
-    return SparkSession.builder.appName("noterep").config(map=dict(conf)).getOrCreate()
+    with using_umask(PRIVATE):  # Java keeps it, and writes only scratch files
+        spark = SparkSession.builder.appName("noterep").config(map=dict(conf)).getOrCreate()
+    guard_scratch(spark.sparkContext)
+    return spark

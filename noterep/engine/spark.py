@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial, reduce
 from itertools import count
-from pathlib import Path
 from typing import Any, Generic
 
 import pyarrow as pa
@@ -21,10 +20,12 @@ from pyspark.sql.pandas.conversion import PandasConversionMixin
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from noterep.core.arrays import in_utc
-from noterep.core.errors import InputError, without_data
+from noterep.core.errors import InputError, reported_to_driver
 from noterep.core.locations import for_hadoop, local_path, s3_environment
+from noterep.core.permissions import current_umask, using_umask
 from noterep.engine.dataset import PARTITION, Dataset, Engine, Kernel, Shared, Value
 from noterep.engine.hadoop import is_local, reach
+from noterep.engine.privacy import guard_scratch, quoting_no_values
 
 _SPARKS_SEED = 42
 _SETTINGS = {
@@ -58,6 +59,8 @@ class SparkEngine(Engine):
         self._cleanup = ExitStack()
 
     def __enter__(self) -> "SparkEngine":
+        self._guard_scratch()
+        self._cleanup.enter_context(quoting_no_values())
         conf = self.session.conf
         for key, value in _SETTINGS.items():
             with suppress(PySparkException):  # a managed cluster may refuse a setting, and these only tune
@@ -97,12 +100,13 @@ class SparkEngine(Engine):
             return
         with tempfile.NamedTemporaryFile(dir=folder, prefix="_shared-") as marker:
             seen = self.run_each(
-                lambda path, _: path.exists(), Path(marker.name), range(self.cores), self.cores
+                lambda path, _: os.access(path, os.F_OK), marker.name, range(self.cores), self.cores
             )
         if not all(seen):
             raise InputError(
                 f"The executors do not see the folder {folder}. On a cluster, keep the warehouse on S3, "
-                "or in a folder that every machine mounts at the same path."
+                "or in a folder that every machine mounts at the same path. If they run as another user, "
+                "share it with a group that both are in (chmod 2770)."
             )
 
     def reach(self, location: str) -> str:
@@ -169,6 +173,9 @@ class SparkEngine(Engine):
     def collected(self, rows: Dataset) -> Iterable[pa.Table]:
         return (pa.table(batch).cast(rows.schema) for batch in self._batches(self.to_frame(rows)))
 
+    def _guard_scratch(self) -> None:
+        guard_scratch(self.context)
+
     def _batches(self, frame: DataFrame) -> Iterable[pa.RecordBatch]:
         return PandasConversionMixin._collect_as_arrow(frame)  # type: ignore[arg-type]  # 3.5 has no `toArrow`
 
@@ -181,14 +188,14 @@ class SparkEngine(Engine):
         return self.session.read.format("delta").load(self.reach(location))
 
     def _task(self, kernel: Kernel) -> Any:
-        return partial(run_task, kernel)
+        return partial(run_task, kernel, current_umask())
 
 
-def run_task(kernel: Kernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Runs a kernel on one partition, in an executor's Python."""
+def run_task(kernel: Kernel, umask: int, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Runs a kernel on one partition, in an executor's Python, which makes files as the driver would."""
     if gpus := assigned_gpus():
         os.environ["CUDA_VISIBLE_DEVICES"] = gpus
-    with without_data():
+    with reported_to_driver(), using_umask(umask):
         for table in kernel(pa.table(in_utc(batch)) for batch in batches if len(batch)):
             yield from filter(len, table.to_batches())
 

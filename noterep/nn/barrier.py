@@ -6,6 +6,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark import BarrierTaskContext
 
 from noterep.core.errors import InputError
+from noterep.core.permissions import current_umask, using_umask
 from noterep.core.threads import available_cores
 from noterep.engine.spark import SparkEngine, assigned_gpus
 from noterep.nn.launch import run_rank
@@ -47,7 +48,7 @@ def _check_slots(spark: SparkEngine, ranks: int) -> None:
 
 
 def _run_ranks(spark: SparkEngine, plan: Plan) -> None:
-    shared, runs_here = spark.share(plan), spark.runs_here
+    shared, runs_here, umask = spark.share(plan), spark.runs_here, current_umask()
 
     def run(_: object) -> list[None]:
         task, plan = BarrierTaskContext.get(), shared.value
@@ -56,7 +57,8 @@ def _run_ranks(spark: SparkEngine, plan: Plan) -> None:
         if runs_here:
             host = "127.0.0.1"
             environment["OMP_NUM_THREADS"] = str(max(1, available_cores() // plan.ranks))
-        run_rank(plan, task.partitionId(), host, task.allGather, environment)
+        with using_umask(umask):
+            run_rank(plan, task.partitionId(), host, task.allGather, environment)
         return []
 
     try:

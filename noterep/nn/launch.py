@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from noterep.core.errors import InputError
+from noterep.core.errors import InputError, InternalError
 from noterep.nn.extra import require_networks
 from noterep.nn.plan import Plan
 from noterep.nn.rank import FAILED, PEER_FAILED
@@ -57,7 +57,7 @@ def run_rank(
         if status == PEER_FAILED:
             time.sleep(2)  # Spark stops every task when one fails, and the culprit has yet to say why
         if status:
-            raise RuntimeError(f"Rank {slot.rank} ended with status {status}.")
+            raise InternalError(f"Rank {slot.rank} ended with status {status}.")
         gather("")  # the others need the server until they have shut down
 
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from noterep.core.errors import InputError
+from noterep.core.scratch import scratch_folder
 from noterep.nn.backend import keras
 from noterep.nn.folder import Folder
 from noterep.nn.learner import Batch, Learner, Schedule, Trained
@@ -31,8 +31,8 @@ def train(plan: Plan, rank: int = 0) -> None:
 
 def train_in_process(learner: Learner, examples: pa.Table, schedule: Schedule) -> Trained:
     """Trains without a job or a warehouse, for experiments and benchmarks."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Folder(scratch)
+    with scratch_folder() as scratch:
+        folder = Folder(str(scratch))
         plan = Plan.of(
             learner, schedule, folder, write_blocks(folder, examples, count_blocks(len(examples), 1)), 1
         )

@@ -6,7 +6,7 @@ from typing import Self
 
 import joblib
 
-from noterep.core.errors import InputError
+from noterep.core.errors import InputError, InternalError
 from noterep.nn.folder import Folder
 from noterep.nn.learner import Learner, Schedule, Trained
 from noterep.nn.shards import Block, Shards
@@ -85,4 +85,4 @@ class Plan:
         rank, failure = found[0]
         if failure["is_input"]:
             return InputError(failure["cause"])
-        return RuntimeError(f"Rank {rank} of {self.ranks} failed:\n{failure['cause']}")
+        return InternalError(f"Rank {rank} of {self.ranks} failed:\n{failure['cause']}")

@@ -4,9 +4,8 @@ import os
 import pickle
 import sys
 import threading
-import traceback
 
-from noterep.core.errors import InputError, without_data
+from noterep.core.errors import InputError, portable
 
 FAILED, PEER_FAILED = 70, 75  # exit statuses; with the first, the cause has been recorded
 
@@ -15,20 +14,19 @@ def main() -> None:
     plan, rank = pickle.load(sys.stdin.buffer), int(os.environ["HOROVOD_RANK"])
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        with without_data():
-            from noterep.nn.loop import train
+        from noterep.nn.loop import train
 
-            import horovod.tensorflow as hvd  # isort: skip
+        import horovod.tensorflow as hvd  # isort: skip
 
-            hvd.init()
-            train(plan, rank)
-            hvd.shutdown()
+        hvd.init()
+        train(plan, rank)
+        hvd.shutdown()
     except Exception as error:
         if any(sign in str(error) for sign in ("Horovod has been shut down", "gloo/transport")):
-            print(f"Rank {rank} lost the others: {error}", file=sys.stderr, flush=True)
+            print(f"Rank {rank} lost the others.", file=sys.stderr, flush=True)
             os._exit(PEER_FAILED)
-        is_input = isinstance(error, InputError)
-        plan.record_failure(rank, str(error) if is_input else traceback.format_exc(), is_input=is_input)
+        safe = portable(error)
+        plan.record_failure(rank, str(safe), is_input=isinstance(safe, InputError))
         os._exit(FAILED)  # an orderly exit would wait for the other ranks
 
 

@@ -1,9 +1,7 @@
 """Runs a saved Spark NLP pipeline. It is loaded in Java alone, so any stage on the class path will do."""
 
 import atexit
-import shutil
-import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
@@ -12,6 +10,7 @@ from pyspark.sql import functions as F
 
 from noterep.core.errors import InputError
 from noterep.core.locations import for_hadoop
+from noterep.core.scratch import scratch_folder
 from noterep.engine.dataset import Dataset
 from noterep.engine.spark import SparkEngine
 from noterep.text.pipeline import OUTPUT_PREFIX, PipelineAnnotator, read_folder, write_folder
@@ -92,8 +91,8 @@ def _readable_location(spark: SparkSession, annotator: PipelineAnnotator) -> str
     if scratch := spark.conf.get(_SCRATCH, None):
         location = f"{scratch.rstrip('/')}/{annotator.fingerprint}"
     elif str(spark.sparkContext.master).startswith("local"):
-        location = tempfile.mkdtemp(prefix="noterep-pipeline-")
-        atexit.register(shutil.rmtree, location, ignore_errors=True)
+        atexit.register((until_exit := ExitStack()).close)
+        location = str(until_exit.enter_context(scratch_folder()))
     else:
         raise InputError(
             f"The Spark NLP pipeline at {location} has changed, and an older version needs the copy it kept. "

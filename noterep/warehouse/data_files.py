@@ -4,12 +4,13 @@ import json
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pyarrow import fs
 
 from noterep.core.arrays import conform, slices, with_columns
 from noterep.core.locations import filesystem
@@ -26,6 +27,14 @@ class Target:
     folder: str
     schema: pa.Schema  # as it is stored
     rows_of: Callable[[pa.Table], pa.Table]
+    prefix: str = field(default_factory=lambda: f"part-{uuid.uuid4().hex[:16]}-")  # of its files' names
+
+    def delete_files(self) -> None:
+        """Deletes what the tasks wrote here, which must never have been committed."""
+        system, root = filesystem(self.folder)
+        for file in system.get_file_info(fs.FileSelector(root, allow_not_found=True)):
+            if file.base_name.startswith(self.prefix):
+                system.delete_file(file.path)
 
 
 def by_patient(rows: Dataset, size: float, *then_by: str, or_else: str = "patient_id") -> Dataset:
@@ -75,9 +84,8 @@ def _stamped(rows: pa.Table, run: int, schema: pa.Schema) -> pa.Table:
 class _DataFile:
     def __init__(self, target: Target, streams: ExitStack) -> None:
         self._target, self._streams = target, streams
-        self._name = (
-            f"part-{uuid.uuid4()}.zstd.parquet"  # a task that runs twice writes two, and one is committed
-        )
+        # A task that runs twice writes two, and one is committed.
+        self._name = f"{target.prefix}{uuid.uuid4().hex[:16]}.zstd.parquet"
         self._group_bytes = row_group_bytes(target.schema.names)
         self._waiting, self._waiting_bytes = list[pa.Table](), 0
         self._ranges: dict[str, list[int]] = {
@@ -122,7 +130,7 @@ class _DataFile:
         if system.type_name != "s3":  # which has no folders
             system.create_dir(root)
         self._stream = self._streams.enter_context(system.open_output_stream(f"{root}/{self._name}", None))
-        repeating = [field.name for field in self._target.schema if _repeats(field)]
+        repeating = [column.name for column in self._target.schema if _repeats(column)]
         writer = pq.ParquetWriter(
             self._stream,
             self._target.schema,

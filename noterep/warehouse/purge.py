@@ -9,18 +9,16 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 from deltalake import write_deltalake
-from pyarrow import fs
 
 from noterep.core.arrays import conform
 from noterep.core.errors import InputError
-from noterep.core.locations import filesystem, for_deltalake
+from noterep.core.locations import filesystem
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.listing import LOG, files_under, tables_among
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.scan import row_groups
 from noterep.warehouse.tables import BUCKET, OWN_FOLDERS, UNTRACEABLE
 from noterep.warehouse.writer import Writer, rewrite_options
-
-_LOG = "/_delta_log/"
 
 
 def patient_tables(warehouse: Warehouse) -> list[str]:
@@ -29,7 +27,7 @@ def patient_tables(warehouse: Warehouse) -> list[str]:
     It fails if one of them, which is then a user's own, cannot be purged.
     """
     found = []
-    for table in sorted(_tables(_files(warehouse)) - {UNTRACEABLE}):
+    for table in sorted(tables_among(files_under(warehouse.location)) - {UNTRACEABLE}):
         delta = warehouse.delta(table)
         columns = {field.name for field in delta.schema().fields}
         if not columns & {"patient_id", "note_id"}:
@@ -49,7 +47,7 @@ def patient_tables(warehouse: Warehouse) -> list[str]:
 
 def count_erased(warehouse: Warehouse, table: str, erased: Erased, buckets: list[int]) -> int:
     rows = warehouse.every_row(table)
-    columns = [name for name in ("patient_id", "note_id") if name in rows.schema.names]
+    columns = [name for name in ("patient_id", "filed_under", "note_id") if name in rows.schema.names]
     return sum(
         int(erased.covers(part).sum())
         for part in row_groups(rows, columns, _scope(table, rows.schema, buckets))
@@ -77,42 +75,39 @@ def _rewrite(warehouse: Writer, table: str, erased: Erased, buckets: list[int]) 
 
     It replaces whole buckets, so that the predicate that Delta logs names no patient.
     """
-    rows = warehouse.every_row(table)
-    scope = _scope(table, rows.schema, buckets)
+    with warehouse.changing(table) as delta:
+        rows = warehouse.every_row(table)
+        scope = _scope(table, rows.schema, buckets)
 
-    def kept() -> Iterator[pa.Table]:
-        for part in row_groups(rows, rows.schema.names, scope):
-            part = part.filter(~erased.covers(part))
-            yield erased.blank_doubtful(part) if table == "quarantine" else part
+        def kept() -> Iterator[pa.Table]:
+            for part in row_groups(rows, rows.schema.names, scope):
+                part = part.filter(~erased.covers(part))
+                yield erased.blank_doubtful(part) if table == "quarantine" else part
 
-    predicate = None if scope is None else f"{BUCKET} IN ({', '.join(map(str, buckets))})"
-    batches = (batch for part in kept() for batch in conform(part, rows.schema).to_batches())
-    uri, storage = for_deltalake(warehouse.path(table))
-    warehouse.require_lock()
-    write_deltalake(
-        uri,
-        pa.RecordBatchReader.from_batches(rows.schema, batches),
-        mode="overwrite",
-        predicate=predicate,
-        storage_options=storage,
-        **rewrite_options(rows.schema.names),
-    )
+        batches = (batch for part in kept() for batch in conform(part, rows.schema).to_batches())
+        write_deltalake(
+            delta,
+            pa.RecordBatchReader.from_batches(rows.schema, batches),
+            mode="overwrite",
+            predicate=None if scope is None else f"{BUCKET} IN ({', '.join(map(str, buckets))})",
+            **rewrite_options(rows.schema.names),
+        )
 
 
 def _delete_unlisted_files(warehouse: Writer, tables: list[str]) -> None:
     """Deletes old versions' files, and what killed jobs left. VACUUM would spare those with a temporary name."""
-    names = _files(warehouse)
+    names = files_under(warehouse.location)
     listed = {
         f"{table}/{unquote(path)}" for table in tables for path in warehouse.files(table)["path"].to_pylist()
     }
-    spared = tuple(f"{table}/" for table in _tables(names) - {*tables, UNTRACEABLE})
+    spared = tuple(f"{table}/" for table in tables_among(names) - {*tables, UNTRACEABLE})
     ours = tuple(f"{folder}/" for folder in OWN_FOLDERS)
     unlisted = [
-        name for name in names if _LOG not in name and name not in listed and not name.startswith(spared)
+        name for name in names if LOG not in name and name not in listed and not name.startswith(spared)
     ]
     doomed = [name for name in unlisted if name.startswith(ours)]
     if UNTRACEABLE not in tables:
-        doomed += [name for name in names if name.startswith(f"{UNTRACEABLE}{_LOG}")]
+        doomed += [name for name in names if name.startswith(f"{UNTRACEABLE}{LOG}")]
     for table in tables:
         if not f"{table}/".startswith(ours):
             doomed += [
@@ -132,15 +127,5 @@ def _older_log(warehouse: Warehouse, table: str, names: list[str]) -> list[str]:
     """
     delta = warehouse.delta(table)
     delta.create_checkpoint()
-    entries = [name for name in names if name.startswith(f"{table}{_LOG}0")]
-    return sorted(name for name in entries if name < f"{table}{_LOG}{delta.version():020}")
-
-
-def _tables(names: list[str]) -> set[str]:
-    return {name.split(_LOG)[0] for name in names if _LOG in name and name.endswith(".json")}
-
-
-def _files(warehouse: Warehouse) -> list[str]:
-    system, root = filesystem(warehouse.location)
-    found = system.get_file_info(fs.FileSelector(root, recursive=True))
-    return [file.path.removeprefix(root).lstrip("/") for file in found if file.is_file]
+    entries = [name for name in names if name.startswith(f"{table}{LOG}0")]
+    return sorted(name for name in entries if name < f"{table}{LOG}{delta.version():020}")

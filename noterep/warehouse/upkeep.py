@@ -1,5 +1,8 @@
 """Keeps tables compact. Nothing here changes what a reader sees, so it may stop at any point."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 import pyarrow.compute as pc
 
 from noterep.warehouse.tables import RUN
@@ -18,10 +21,20 @@ def sweep(warehouse: Writer) -> None:
             pc.min(files[f"min.{RUN}"]).as_py() < runs.since
             or pc.max(files[f"max.{RUN}"]).as_py() > runs.until
         ):
-            warehouse.require_lock()
-            unseen = f"{RUN} < {runs.since} OR {RUN} > {runs.until}"
-            warehouse.delta(table).delete(unseen, **rewrite_options(warehouse.schema(table).names))
-            warehouse.delta(table).vacuum(dry_run=False, full=True)
+            warehouse.delete_rows(table, f"{RUN} < {runs.since} OR {RUN} > {runs.until}")
+
+
+@contextmanager
+def sweeping_on_failure(warehouse: Writer) -> Iterator[None]:
+    """Deletes what a failing job has not published, since tools that read the tables directly would see it."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt):
+        with suppress(Exception):  # the lock is lost, or the disk full. The next job sweeps too
+            published = warehouse.reopened()  # a commit that raised may still have been made
+            sweep(published)
+            published.sweep_new_tables()
+        raise
 
 
 def compact(warehouse: Writer) -> None:
@@ -30,10 +43,9 @@ def compact(warehouse: Writer) -> None:
     for table in [*written, "runs"]:
         files = warehouse.files(table)
         if len(files) and len(files.filter(pc.field("size_bytes") < _SMALL_FILE_BYTES)) > MOST_SMALL_FILES:
-            warehouse.require_lock()
-            delta = warehouse.delta(table)
-            options = rewrite_options([field.name for field in delta.schema().fields])
-            delta.optimize.compact(target_size=4 * _SMALL_FILE_BYTES, **options)
-            delta.create_checkpoint()
-            # Files go once they have been out of use for Delta's 7 days, so a reader never loses one.
-            delta.vacuum(dry_run=False, full=True)
+            with warehouse.changing(table) as delta:
+                options = rewrite_options([field.name for field in delta.schema().fields])
+                delta.optimize.compact(target_size=4 * _SMALL_FILE_BYTES, **options)
+                delta.create_checkpoint()
+                # Files go once they have been out of use for Delta's 7 days, so a reader never loses one.
+                delta.vacuum(dry_run=False, full=True)

@@ -1,9 +1,14 @@
-"""A run in progress. What it writes stays invisible to others until `publish`, which is one commit."""
+"""A run in progress. What it writes stays invisible to others until `publish`, which is one commit.
+
+A job that has lost its lock must change nothing, even if it stalls between asking for the lock and committing. So it
+reads a table's version, then asks, and then commits as the very next version or not at all. A job that takes over
+first uses up that version in every table.
+"""
 
 import json
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -13,18 +18,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from deltalake import Schema, WriterProperties
+from deltalake import CommitProperties, DeltaTable, Schema, WriterProperties
+from deltalake.exceptions import DeltaError
 from deltalake.transaction import AddAction, create_table_with_add_actions
 
 from noterep.core.arrays import with_columns
-from noterep.core.errors import InputError
+from noterep.core.errors import InputError, InternalError
 from noterep.core.locations import for_deltalake, local_path
 from noterep.engine.dataset import Dataset
 from noterep.warehouse.data_files import WRITTEN, Target, row_group_bytes, write_files
+from noterep.warehouse.listing import files_under, tables_among
 from noterep.warehouse.lock import lock
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import TableState
-from noterep.warehouse.tables import BUCKET, POSITION, RUN, RUNS, Table, table_properties
+from noterep.warehouse.tables import BUCKET, OWN_FOLDERS, POSITION, RUN, RUNS, Table, table_properties
+
+_NO_RETRIES = CommitProperties(max_commit_retries=0)
+_VERSION_IS_TAKEN = ("Failed to commit transaction: 0", "already exists")  # as deltalake says it
 
 
 def _all_rows(rows: pa.Table) -> pa.Table:
@@ -74,7 +84,7 @@ class Writer(Warehouse):
         """Writes several tables in one pass over the rows."""
         for output in outputs:
             if "patient_id" not in output.table.schema.names and not output.about_no_patient:
-                raise RuntimeError(
+                raise InternalError(
                     f"{output.table} would escape erasure: give it a patient_id, or declare it about_no_patient."
                 )
         self._write(rows, outputs, is_new=lambda table: not self.has(table))
@@ -89,18 +99,43 @@ class Writer(Warehouse):
             return False
         self.require_lock(overtaken=Warehouse(self.location).state.run != self.published.run)
         self.state.run = self.run
-        record = [
-            self.run,
-            command,
-            self._started,
-            datetime.now(UTC),
-            json.dumps(counts),
-            json.dumps(seconds),
-        ]
-        row = pa.table([[value] for value in (*record, self.state.model_dump_json())], schema=RUNS.schema)
-        self._write([row], [Output(RUNS)], is_new=lambda _: self.run == 1)
+        self._record_run(command, counts, seconds)
         self._begin()
         return True
+
+    @contextmanager
+    def changing(self, table: str) -> Iterator[DeltaTable]:
+        """Opens a table for one commit, which must be made with `rewrite_options` or otherwise without retries."""
+        delta = self.delta(table)
+        with self._committing():
+            yield delta
+
+    def delete_rows(self, table: str, condition: str) -> None:
+        """Deletes the rows that meet a condition in SQL, which Delta logs and so must name no patient."""
+        with self.changing(table) as delta:
+            delta.delete(condition, **rewrite_options([field.name for field in delta.schema().fields]))
+            delta.vacuum(dry_run=False, full=True)
+
+    def reopened(self) -> "Writer":
+        """Gives a writer that has the same lock, and starts again from what is published."""
+        return Writer(self.location, self._holds_lock)
+
+    def fence(self) -> None:
+        """Makes an empty commit in each table, so that any commit which an earlier job has under way fails."""
+        if not self._exists(RUNS):  # readers expect a row there, and run 1 replaces this one
+            self.run = 0
+            self._record_run("take over", {}, {})
+        for table in [RUNS, *self._own_tables()]:
+            with self.changing(table) as delta:
+                delta.create_write_transaction([], "append", delta.schema())
+
+    def sweep_new_tables(self) -> None:
+        """Deletes the rows of the tables that a job which failed was the first to write."""
+        for table in self._own_tables():
+            files = self.files(table)
+            is_new = not self.has(table) and len(files) and f"max.{RUN}" in files.column_names
+            if is_new and (pc.max(files[f"max.{RUN}"]).as_py() or 0) > self.state.run:
+                self.delete_rows(table, f"{RUN} > {self.state.run}")
 
     def require_lock(self, *, overtaken: bool = False) -> None:
         """Stops a job that may no longer write: once a lease has lapsed, the next job has this run's number."""
@@ -114,6 +149,39 @@ class Writer(Warehouse):
         self.run = self.state.run + 1
         self._started = datetime.now(UTC)
 
+    def _record_run(self, command: str, counts: dict[str, Any], seconds: dict[str, float]) -> None:
+        record = [
+            self.run,
+            command,
+            self._started,
+            datetime.now(UTC),
+            json.dumps(counts),
+            json.dumps(seconds),
+        ]
+        row = pa.table([[value] for value in (*record, self.state.model_dump_json())], schema=RUNS.schema)
+        self._write([row], [Output(RUNS)], is_new=lambda _: self.run <= 1)
+
+    def _own_tables(self) -> list[str]:
+        """Lists the tables on the disk that jobs write, apart from `runs`."""
+        return sorted(
+            table
+            for table in tables_among(files_under(self.location)) - {RUNS}
+            if self.has(table)
+            or (table.split("/")[0] in (*OWN_FOLDERS, "erased") and RUN in self.schema(table).names)
+        )
+
+    def _exists(self, table: str) -> bool:
+        return DeltaTable.is_deltatable(*for_deltalake(self.path(table)))
+
+    @contextmanager
+    def _committing(self) -> Iterator[None]:
+        self.require_lock()
+        try:
+            yield
+        except DeltaError as error:
+            self.require_lock(overtaken=any(words in str(error) for words in _VERSION_IS_TAKEN))
+            raise
+
     def _write(
         self, rows: Dataset | Iterable[pa.Table], outputs: Sequence[Output], is_new: Callable[[str], bool]
     ) -> None:
@@ -122,37 +190,64 @@ class Writer(Warehouse):
             Target(self.path(each.table), _as_stored(each.table.schema), each.rows_of) for each in outputs
         ]
         write = partial(write_files, targets, self.run)
-        files = (
-            rows.map_partitions(write, WRITTEN).collect() if isinstance(rows, Dataset) else next(write(rows))
-        )
-        for number, (output, target) in enumerate(zip(outputs, targets, strict=True)):
-            own = files.filter(pc.field("target") == number)
-            self._commit(output.table, target.schema, own, create=is_new(output.table))
+        uncommitted = list(targets)
+        try:
+            files = (
+                rows.map_partitions(write, WRITTEN).collect()
+                if isinstance(rows, Dataset)
+                else next(write(rows))
+            )
+            for number, output in enumerate(outputs):
+                self.require_lock()
+                own, target = files.filter(pc.field("target") == number), uncommitted.pop(0)
+                self._commit(output.table, target.schema, own, create=is_new(output.table))
+        finally:
+            for target in uncommitted:  # they may be what filled the disk, or hold a patient erased since
+                with suppress(OSError):
+                    target.delete_files()
 
     def _commit(self, table: str, schema: pa.Schema, files: pa.Table, *, create: bool) -> None:
-        self.require_lock()
         now, wanted = int(time.time() * 1000), Schema.from_arrow(schema)
         added = [
             AddAction(file["path"], file["size"], {}, now, True, file["stats"]) for file in files.to_pylist()
         ]
-        if create:  # whatever is there already is left from a run that failed
-            uri, storage = for_deltalake(self.path(table))
-            properties = table_properties(schema.names)
-            create_table_with_add_actions(
-                uri, wanted, added, "overwrite", configuration=properties, storage_options=storage
-            )
+        if create:
+            self._create(table, wanted, added)
             return
-        delta = self.delta(table)
-        present = {field.name for field in delta.schema().fields}
-        if new := [field for field in wanted.fields if field.name not in present]:  # a cohort's labels
-            delta.alter.add_columns(new)
-        if added:
-            delta.create_write_transaction([*added], "append", delta.schema())
+        with self.changing(table) as delta:
+            present = {field.name for field in delta.schema().fields}
+            if new := [field for field in wanted.fields if field.name not in present]:  # a cohort's labels
+                delta.alter.add_columns(new, commit_properties=_NO_RETRIES)
+            if added:
+                delta.create_write_transaction(
+                    [*added], "append", delta.schema(), commit_properties=_NO_RETRIES
+                )
+
+    def _create(self, table: str, schema: Schema, added: list[AddAction]) -> None:
+        properties = table_properties([field.name for field in schema.fields])
+        if not self._exists(table):
+            uri, storage = for_deltalake(self.path(table))
+            with self._committing():
+                create_table_with_add_actions(
+                    uri,
+                    schema,
+                    added,
+                    configuration=properties,
+                    storage_options=storage,
+                    commit_properties=_NO_RETRIES,
+                )
+            return
+        with self.changing(table) as delta:  # it is left from a run that failed
+            delta.create_write_transaction([*added], "overwrite", schema, commit_properties=_NO_RETRIES)
+        with self.changing(table) as delta:
+            if not properties.items() <= delta.metadata().configuration.items():
+                delta.alter.set_table_properties(properties, commit_properties=_NO_RETRIES)
 
 
 def rewrite_options(columns: Collection[str]) -> dict[str, Any]:
     """Gives the options with which deltalake rewrites files as noterep writes them."""
     return {
+        "commit_properties": _NO_RETRIES,
         "writer_properties": WriterProperties(
             compression="ZSTD", max_row_group_bytes=row_group_bytes(columns)
         ),
@@ -170,5 +265,12 @@ def _as_stored(schema: pa.Schema) -> pa.Schema:
 
 @contextmanager
 def open_writer(location: str) -> Iterator[Writer]:
-    with lock(location) as holds_lock:
-        yield Writer(local_path(location) or location, holds_lock)
+    """Locks a warehouse for the time of a block."""
+    location = local_path(location) or location
+
+    def take_over(holds_lock: Callable[[], bool]) -> None:
+        Writer(location, holds_lock).fence()
+        Writer(location, holds_lock).sweep_new_tables()
+
+    with lock(location, take_over) as holds_lock:
+        yield Writer(location, holds_lock)

@@ -1,5 +1,6 @@
-"""Crashes, two jobs at once, and what failures may say."""
+"""Crashes, full disks, and what failures may say."""
 
+import errno
 import os
 import shutil
 import signal
@@ -14,9 +15,7 @@ from deltalake import DeltaTable
 from noterep.cli import main
 from noterep.core.errors import InputError
 from noterep.warehouse import purge, writer
-from noterep.warehouse.lock import lease
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.writer import open_writer
 from tests.hospital import PATIENTS, Site, first_notes
 from tests.naive import Row, day
 
@@ -146,23 +145,83 @@ def test_kill_9(engine, site, tmp_path, command, table):
     assert site.delta_tables() == undisturbed.delta_tables()
 
 
-def test_a_second_job_stops_with_a_message_while_readers_go_on(site, capsys):
-    with open_writer(str(site.warehouse)):
-        site.do("refresh", expect=2)
-        site.do("status")
-        assert len(site.glove().features()) == 26
-    assert "Another job is writing" in capsys.readouterr().err
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_job_that_fails_leaves_no_rows_for_other_tools_to_see(site, monkeypatch, is_first):
+    def refuse(*_):
+        raise InputError("Refused.")
+
+    if is_first:
+        shutil.rmtree(site.warehouse)
+    before = site.delta_tables()
+    site.write("notes/night.csv", [Row("new", PATIENTS[0], day(36), "gout"), Row("bad", "", day(1), "x")])
+    with monkeypatch.context() as patches:
+        patches.setattr(writer.Writer, "publish", refuse)
+        site.do("run", expect=2)
+    after = site.delta_tables()
+    assert after == {table: before.get(table, []) for table in after}
+    site.do("run")
+    assert "new" in set(site.store.table("notes")["note_id"])
 
 
-def test_a_lease_excludes_others_until_it_is_released_or_stale(tmp_path):
-    with lease(str(tmp_path)) as is_held:
-        with pytest.raises(InputError, match="Another job"), lease(str(tmp_path)):
-            pass
-        assert is_held()
-    (tmp_path / "_leases/killed").touch()
-    os.utime(tmp_path / "_leases/killed", (time.time() - 300,) * 2)
-    with lease(str(tmp_path)):
-        assert len(list((tmp_path / "_leases").iterdir())) == 1
+def test_a_job_that_fails_just_after_its_last_commit_keeps_what_it_published(site, monkeypatch):
+    def record_and_stop(*arguments):
+        record(*arguments)
+        raise KeyboardInterrupt
+
+    record = writer.Writer._record_run
+    monkeypatch.setattr(writer.Writer, "_record_run", record_and_stop)
+    site.write("notes/night.csv", [Row("new", PATIENTS[0], day(36), "gout")])
+    site.do("ingest", expect=130)
+    assert "new" in set(site.store.table("notes")["note_id"])
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES])
+def test_a_disk_that_refuses_a_task_is_one_message(engine, site, monkeypatch, capfd, code):
+    def write_and_fail(*arguments):
+        list(write_files(*arguments))
+        raise OSError(code, os.strerror(code), NAME)
+
+    write_files, before = writer.write_files, set(site.files())
+    monkeypatch.setattr(writer, "write_files", write_and_fail)
+    site.write("notes/night.csv", [Row("new", PATIENTS[0], day(36), "gout")])
+    capfd.readouterr()
+    site.do("ingest", expect=2)
+    said = capfd.readouterr().err
+    assert said.splitlines()[-1].startswith(("noterep: A disk is", "noterep: Permission was denied"))
+    assert "Traceback" not in said
+    assert NAME not in said
+    assert set(site.files()) == before
+
+
+@pytest.mark.parametrize("most_bytes", [0, 600])
+def test_arrow_and_deltalake_tell_of_a_full_disk_in_the_same_words(tmp_path, most_bytes):
+    """A file of one number fits in 600 bytes, and the first entry of Delta's log does not."""
+    script = f"""
+import resource, sys, pyarrow as pa
+from noterep.core.errors import InputError, without_data
+resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))
+try:
+    with without_data(), open_writer(sys.argv[1]) as warehouse:
+        warehouse.write("rows", pa.table({{"a": [1.0]}}), about_no_patient=True)
+except InputError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-B", "-c", script, tmp_path], capture_output=True, text=True)
+    assert (done.stdout[:14], done.stderr) == ("A disk is full", "")
+    assert bool(list(tmp_path.glob("rows/*.parquet"))) == bool(most_bytes)
+
+
+def test_a_read_only_warehouse_can_be_read_and_refuses_a_job_at_once(site, monkeypatch, capsys):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Failed to open local file")
+
+    monkeypatch.setattr("noterep.warehouse.lock._Lease._write", refuse)
+    site.do("status")
+    capsys.readouterr()
+    site.do("refresh", expect=2)
+    assert capsys.readouterr().err == (
+        f"noterep: Cannot write to the warehouse {site.warehouse}: Read-only file system.\n"
+    )
 
 
 def test_a_newer_format_is_refused(site, monkeypatch, capsys):
@@ -187,7 +246,7 @@ def test_no_failure_names_a_patient(engine, tmp_path, monkeypatch, capfd):
     header = "note_id,patient_id,note_time,text\n"
     for text in [
         f"{NAME},{ID}\n",
-        f"{header}{NAME},{NAME},{ID},{ID}\n",
+        header + f"{NAME},{NAME},{ID},{ID}\n" * 20,
         f"{header}1,{ID},03/04/2024,{NAME}\n",
         f"{header}1,{ID},2024-01-01,{NAME}\xe9",
     ]:

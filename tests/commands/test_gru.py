@@ -45,7 +45,7 @@ def test_it_is_a_feature_set_like_any_other(engine, site, monkeypatch, capfd):
         corpus, "train_network", lambda *given: taught.append(given[3].collect()) or train_network(*given)
     )
     settings = {"feature_sets__gru": GRU, "tracking__enabled": True}
-    with monkeypatch.context() as failing, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as failing, pytest.raises(RuntimeError, match="ZeroDivisionError"):
         failing.setattr(fit, "_network_files", lambda *_: 1 / 0)
         site.do("run", **settings)
     site.do("run", **settings)

@@ -71,7 +71,7 @@ def test_a_failed_rank_gives_its_cause_and_the_next_job_resumes_to_the_same_weig
     (tmp_path / "whole").mkdir()
     (cut := tmp_path / "cut").mkdir()
     whole = train_on_ranks(tmp_path / "whole", LEARNER, examples)
-    for orders, cause in (("kill", "signal 9"), ("raise", "OSError: the disk is on fire")):
+    for orders, cause in (("kill", "signal 9"), ("raise", "OSError; its message is withheld")):
         (cut / "orders").write_text(orders)
         with pytest.raises(RuntimeError, match=f"(?s)Rank 1 of 2 failed.*{cause}"):
             train_on_ranks(cut, LEARNER, examples)
