@@ -26,8 +26,13 @@ _STORAGE_FAILURES = {
     "Read-only file system|readonly database": _READ_ONLY,
     "Permission denied": _DENIED,
 }
-_JAVA_CLASS = r"\b(?:java|scala|org|io|com)\.[\w.]+(?:Exception|Error)\b"
-_SPARKS_ERROR_CLASS = r"(?:^|Exception: )\[([A-Z]+_[A-Z_.]+)\]"
+# What may be repeated of Spark's messages: its error classes, Java's classes, and why a worker could not run.
+_ABOUT_SPARK = (
+    r"(?:^|Exception: |Error: )\[([A-Z]+_[A-Z_.]+)\]",
+    r"\b(?:java|scala|org|io|com)\.[\w.]+(?:Exception|Error)\b",
+    r"ModuleNotFoundError: (No module named '[\w.]+')",
+    r"ExecutorLostFailure|Python worker exited unexpectedly|Cannot run program|maxResultSize",
+)
 _FROM_A_TASK = re.compile(r"<noterep (InputError|InternalError)>(.*?)</noterep>", re.DOTALL)
 _MOST_CAUSES = 8
 
@@ -112,4 +117,4 @@ def _about(error: BaseException) -> list[str]:
 
 def _about_spark(error: BaseException) -> list[str]:
     said = str(error)
-    return [*re.findall(_SPARKS_ERROR_CLASS, said), *re.findall(_JAVA_CLASS, said)]
+    return [fact for pattern in _ABOUT_SPARK for fact in re.findall(pattern, said)]

@@ -1,5 +1,6 @@
 """Keeps patient data in Spark's scratch files and logs from other users, whoever started the session."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,10 +21,13 @@ def guard_scratch(context: SparkContext) -> None:
     # A managed platform may hide its Java, or run it as another user. The folders are then its own to guard.
     with suppress(Py4JError, psutil.Error, PermissionError, FileNotFoundError):
         java: Any = context._jvm
-        blocks = context._jsc.sc().env().blockManager().diskBlockManager().localDirs()
-        # Python has a folder of its own, for broadcasts.
-        folders = [*(Path(folder.getAbsolutePath()) for folder in blocks), Path(context._temp_dir)]
-        process = psutil.Process(int(java.org.apache.spark.util.Utils.getProcessName().partition("@")[0]))
+        utils, spark = java.org.apache.spark.util.Utils, context._jsc.sc()
+        blocks = spark.env().blockManager().diskBlockManager().localDirs()
+        folders = [Path(folder.getAbsolutePath()) for folder in blocks]
+        # Broadcasts pass through these. Under YARN they are the node manager's, and have other names.
+        roots = map(Path, utils.getOrCreateLocalRootDirs(spark.conf()))
+        folders += [root for root in roots if re.fullmatch(r"spark-[0-9a-f-]{36}", root.name)]
+        process = psutil.Process(int(utils.getProcessName().partition("@")[0]))
         if process.name() == "java":
             adopt_folders(folders, process.pid)
 

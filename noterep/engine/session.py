@@ -3,7 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import psutil
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
-from noterep.core.errors import InputError
+from noterep.core.errors import InputError, InternalError, storage_failure
 from noterep.core.permissions import PRIVATE, using_umask
 from noterep.core.threads import available_cores
 from noterep.engine.choice import is_submitted, running_session
@@ -54,7 +55,7 @@ def _remote_session(given: dict[str, str]) -> SparkSession:
         raise InputError(
             "Spark Connect needs noterep's extra `connect`. In a checkout of noterep, run `pip install '.[connect]'`."
         ) from None
-    with using_umask(PRIVATE):  # for the server that `local[*]` starts
+    with _starting():
         return SparkSession.builder.config(map=dict(given)).getOrCreate()
 
 
@@ -100,7 +101,17 @@ def _submitted_session(given: dict[str, str]) -> SparkSession:
 
 
 def _start(conf: Mapping[str, Any]) -> SparkSession:
-    with using_umask(PRIVATE):  # Java keeps it, and writes only scratch files
+    with _starting():
         spark = SparkSession.builder.appName("noterep").config(map=dict(conf)).getOrCreate()
     guard_scratch(spark.sparkContext)
     return spark
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    """Gives a new Java a private umask, since it writes only scratch files, and tells why it failed to start."""
+    try:
+        with using_umask(PRIVATE):
+            yield
+    except Exception as error:  # it has seen no data yet
+        raise storage_failure(error) or InternalError(f"Spark did not start: {error}") from None

@@ -33,6 +33,7 @@ from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import TableState
 from noterep.warehouse.tables import BUCKET, OWN_FOLDERS, POSITION, RUN, RUNS, Table, table_properties
 
+_WRITTEN_BY_JOBS = (*OWN_FOLDERS, "annotators", "erased")
 _NO_RETRIES = CommitProperties(max_commit_retries=0)
 _VERSION_IS_TAKEN = ("Failed to commit transaction: 0", "already exists")  # as deltalake says it
 
@@ -167,7 +168,7 @@ class Writer(Warehouse):
             table
             for table in tables_among(files_under(self.location)) - {RUNS}
             if self.has(table)
-            or (table.split("/")[0] in (*OWN_FOLDERS, "erased") and RUN in self.schema(table).names)
+            or (table.split("/")[0] in _WRITTEN_BY_JOBS and RUN in self.schema(table).names)
         )
 
     def _exists(self, table: str) -> bool:

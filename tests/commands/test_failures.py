@@ -199,6 +199,7 @@ def test_arrow_and_deltalake_tell_of_a_full_disk_in_the_same_words(tmp_path, mos
     script = f"""
 import resource, sys, pyarrow as pa
 from noterep.core.errors import InputError, without_data
+from noterep.warehouse.writer import open_writer
 resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))
 try:
     with without_data(), open_writer(sys.argv[1]) as warehouse:
