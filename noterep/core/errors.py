@@ -109,7 +109,7 @@ def _replacement(error: BaseException) -> InputError | InternalError:
 def _about(error: BaseException) -> list[str]:
     """Lists what an error tells that cannot come from data."""
     if isinstance(error, OSError):
-        if error.errno in errno.errorcode:
+        if error.errno and error.errno in errno.errorcode:
             return [os.strerror(error.errno)]
         return re.findall(r"AWS Error ([A-Z_]+) during", str(error))
     return [error.name] if isinstance(error, ImportError | NameError) and error.name else []

@@ -26,7 +26,8 @@ class _Loader(yaml.SafeLoader):
         self._depth = self._values = self._characters = 0
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        event, before = self.peek_event(), _Size(self._values, self._characters, self._depth)
+        event: Any = self.peek_event()
+        before = _Size(self._values, self._characters, self._depth)
         self._depth += 1
         self._check(self._depth, event)
         node: Any = super().compose_node(parent, index)
@@ -54,7 +55,7 @@ class _Loader(yaml.SafeLoader):
             seen.add(key.value)
         return super().construct_mapping(node, deep)
 
-    def _check(self, depth: int, event: yaml.Event) -> None:
+    def _check(self, depth: int, event: Any) -> None:
         if depth > MOST_DEPTH:
             problem = f"it is nested more than {MOST_DEPTH} deep"
         elif self._values > MOST_VALUES or self._characters > MOST_BYTES:

@@ -21,7 +21,10 @@ def guard_scratch(context: SparkContext) -> None:
     # A managed platform may hide its Java, or run it as another user. The folders are then its own to guard.
     with suppress(Py4JError, psutil.Error, PermissionError, FileNotFoundError):
         java: Any = context._jvm
-        utils, spark = java.org.apache.spark.util.Utils, context._jsc.sc()
+        utils = getattr(
+            getattr(java.org.apache.spark.util, "Utils$"), "MODULE$"
+        )  # as Scala compiles an object
+        spark = context._jsc.sc()
         blocks = spark.env().blockManager().diskBlockManager().localDirs()
         folders = [Path(folder.getAbsolutePath()) for folder in blocks]
         # Broadcasts pass through these. Under YARN they are the node manager's, and have other names.

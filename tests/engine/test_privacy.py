@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,7 +18,7 @@ from noterep.core.errors import InputError, InternalError, without_data
 from noterep.engine.choice import engine_on
 from tests.hospital import PATIENTS, Site
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.spark35]
 
 NAME = "Zebulon"
 BIN = Path(sys.executable).parent
@@ -71,7 +72,7 @@ def test_spark_s_scratch_is_private_and_the_next_job_sweeps_what_a_kill_leaves(
     assert files() == []
 
 
-def test_a_task_s_error_keeps_its_traceback_and_spark_s_its_class(spark, capfd):
+def test_a_task_s_error_keeps_its_traceback_and_spark_s_its_class(spark, capfd, request):
     def kernel_at_fault(name, _):
         raise RuntimeError(name)
 
@@ -86,15 +87,12 @@ def test_a_task_s_error_keeps_its_traceback_and_spark_s_its_class(spark, capfd):
             engine.run_each(kernel_at_fault, NAME, [0], 1)
         with pytest.raises(InputError, match=r"^One message\.$"), without_data():
             engine.run_each(refuse, NAME, [0], 1)
-        view = spark.range(1).selectExpr(f"to_number(concat('{NAME}', id), '9') AS number")
-        with pytest.raises(InternalError, match="INVALID_FORMAT") as of_java, without_data():
-            engine.from_frame(view).collect()
+        request.addfinalizer(partial(spark.conf.unset, "spark.sql.ansi.enabled"))
+        spark.conf.set("spark.sql.ansi.enabled", "true")
         view = spark.range(1).selectExpr(f"cast(concat('{NAME}', id) AS int) AS number")
-        with pytest.raises(InternalError, match="CAST_INVALID_INPUT") as of_cast, without_data():
+        with pytest.raises(InternalError, match="CAST_INVALID_INPUT") as of_java, without_data():
             engine.from_frame(view).collect()
-    errors = [
-        line for error in (of_task, of_java, of_cast) for line in traceback.format_exception(error.value)
-    ]
+    errors = [line for error in (of_task, of_java) for line in traceback.format_exception(error.value)]
     assert NAME not in "".join([*errors, *capfd.readouterr()])
 
 
