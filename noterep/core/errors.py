@@ -26,10 +26,11 @@ _STORAGE_FAILURES = {
     "Read-only file system|readonly database": _READ_ONLY,
     "Permission denied": _DENIED,
 }
-# What may be repeated of Spark's messages: its error classes, Java's classes, and why a worker could not run.
+# What may be repeated of Spark's messages: error classes and types, and why a worker could not run.
 _ABOUT_SPARK = (
     r"(?:^|Exception: |Error: )\[([A-Z]+_[A-Z_.]+)\]",
     r"\b(?:java|scala|org|io|com)\.[\w.]+(?:Exception|Error)\b",
+    r"(?m)^([A-Z]\w+Error): ",
     r"ModuleNotFoundError: (No module named '[\w.]+')",
     r"ExecutorLostFailure|Python worker exited unexpectedly|Cannot run program|maxResultSize",
 )

@@ -26,7 +26,7 @@ class _Loader(yaml.SafeLoader):
         self._depth = self._values = self._characters = 0
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        event: Any = self.peek_event()
+        event = self.peek_event()
         before = _Size(self._values, self._characters, self._depth)
         self._depth += 1
         self._check(self._depth, event)
@@ -43,7 +43,7 @@ class _Loader(yaml.SafeLoader):
             self._values += size.values
             self._characters += size.characters
         else:
-            raise yaml.MarkedYAMLError(problem="an alias is inside itself", problem_mark=event.start_mark)
+            raise _refusal("an alias is inside itself", event)
         self._check(self._depth + self._sizes[node].depth, event)
         return node
 
@@ -51,11 +51,11 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key in (key for key in _children(node)[::2] if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+                raise _refusal(f"{key.value} is given twice", key)
             seen.add(key.value)
         return super().construct_mapping(node, deep)
 
-    def _check(self, depth: int, event: Any) -> None:
+    def _check(self, depth: int, event: yaml.Event) -> None:
         if depth > MOST_DEPTH:
             problem = f"it is nested more than {MOST_DEPTH} deep"
         elif self._values > MOST_VALUES or self._characters > MOST_BYTES:
@@ -64,7 +64,11 @@ class _Loader(yaml.SafeLoader):
             problem = f"a value has more than {LONGEST_VALUE:,} characters"
         else:
             return
-        raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        raise _refusal(problem, event)
+
+
+def _refusal(problem: str, at: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=at.start_mark)
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:
