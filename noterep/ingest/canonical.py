@@ -10,7 +10,7 @@ from noterep.core.arrays import TIME, conform, mask, with_columns
 from noterep.core.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
 from noterep.ingest.checking import Checker, rejects, with_defaults
 from noterep.ingest.columns import Columns
-from noterep.ingest.markup import column_text
+from noterep.ingest.markup import column_text, skip_textless
 from noterep.ingest.outcomes import OUTCOME_FIELDS
 from noterep.ingest.times import is_date
 from noterep.ingest.values import as_text, is_blank, read_choice, read_numbers, unless
@@ -122,9 +122,11 @@ def _note_keys(checker: Checker) -> dict[str, pa.Array]:
 
 def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
     keys, deleted = _note_keys(checker), checker.flag("deleted")
-    text = column_text(checker, checker.as_given("text"))
-    checker.reject(mask(pc.and_not(is_blank(text), deleted)), "missing text")
-    return checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
+    written = checker.as_given("text")
+    checker.reject(mask(pc.and_not(is_blank(written), deleted)), "missing text")
+    text = column_text(checker, written)
+    good, rejected = checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
+    return skip_textless(checker, good), rejected
 
 
 def _check_mentions(checker: Checker) -> tuple[pa.Table, pa.Table]:

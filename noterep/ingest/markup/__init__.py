@@ -1,26 +1,141 @@
 """The one step that turns a document into the text that its reader would see."""
 
+import re
+from contextlib import suppress
+
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from noterep.core.arrays import mask
 from noterep.ingest.checking import Checker
+from noterep.ingest.markup import signs
+from noterep.ingest.markup.decoding import from_base64, markup_characters, plain_characters
 from noterep.ingest.markup.html import html_text
+from noterep.ingest.markup.limits import UnreadableDocument, refuse_if_too_large
+from noterep.ingest.markup.rtf import rtf_text
+from noterep.ingest.outcomes import Outcome
+from noterep.ingest.values import is_blank
 
+__all__ = ["NO_TEXT", "UnreadableDocument", "column_text", "document_text", "html_text", "skip_textless"]
 
-class UnreadableDocument(Exception):
-    """A document that is damaged. The message is a reason for the quarantine, and quotes nothing."""
+NO_TEXT = "a scan, or a document without text"
+
+_HTML_TYPES = ("text/html", "application/html", "application/xhtml+xml", "application/xhtml")
+_RTF_TYPES = ("text/rtf", "application/rtf", "application/x-rtf")
+_PDF_TYPES = ("application/pdf", "application/x-pdf")
+_PDF_START = re.compile(rb"[^%<{]{0,1000}?(?<![ -~])%PDF-\d")  # viewers allow some bytes before it
+_PROLOGUE = rf"[{signs.SPACE}]+|<!--.*?-->|<\?[^>]*+>|<!(?i:doctype)[^>\[]*+(?:\[[^\]]*+\]\s*+)?>"
+_ROOT = re.compile(rf"(?>{_PROLOGUE})*+<([\w:]+)", re.DOTALL)
+_RTF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 
 
 def document_text(data: bytes, content_type: str, charset: str | None = None) -> str | None:
-    """Gives the text of an attachment, or None if it is of a type that has none, such as an image."""
-    if content_type not in ("text/plain", "text/html", "application/xhtml+xml"):
-        return None
-    try:
-        text = data.decode(charset or "utf-8")
-    except (ValueError, LookupError):
-        raise UnreadableDocument("its attachment is not text in its charset") from None
-    return text if content_type == "text/plain" else html_text(text)
+    """Gives the text of an attachment, or None if it is of a type that has none, such as an image.
+
+    A scan gives an empty text. What a document says that it is holds over its content type.
+    """
+    return _document_text(data, content_type, charset, may_be_cda=True)
 
 
 def column_text(checker: Checker, written: pa.Array) -> pa.Array:
-    """Gives the text of each note in a column."""
-    return written
+    """Gives the text of each note in a column, and rejects the damaged documents. Plain notes stay as they are."""
+    # Two patterns, since Arrow then leaps from one `<` to the next.
+    is_markup = mask(
+        pc.or_(*(pc.match_substring_regex(written, each) for each in (signs.OPENING, signs.TAG)))
+    )
+    if not is_markup.any():
+        return written
+    texts, faults = [], dict[str, list[int]]()
+    for row in np.flatnonzero(is_markup).tolist():
+        try:
+            texts.append(_note_text(written[row].as_py(), may_be_cda=True))
+        except UnreadableDocument as fault:
+            texts.append("")
+            faults.setdefault(str(fault), []).append(row)
+    for reason, rows in faults.items():
+        # A row that retracts a note needs no text.
+        checker.reject(np.isin(np.arange(len(written)), rows) & ~mask(checker.flag("deleted")), reason)
+    return pc.replace_with_mask(written, is_markup, pa.array(texts, written.type))
+
+
+def skip_textless(checker: Checker, notes: pa.Table) -> pa.Table:
+    """Counts the good rows whose document had no text, and gives the others."""
+    is_textless = mask(pc.and_not(is_blank(notes["text"]), notes["deleted"]))
+    if not is_textless.any():
+        return notes
+    weights = notes["rows"].to_numpy() if "rows" in notes.column_names else np.ones(len(notes), np.int64)
+    count = weights[is_textless].sum()
+    checker.counts.append(pa.table({"outcome": [Outcome.SKIPPED], "reason": [NO_TEXT], "rows": [count]}))
+    return notes.filter(~is_textless)
+
+
+def _document_text(data: bytes, content_type: str, charset: str | None, *, may_be_cda: bool) -> str | None:
+    kind = content_type.partition(";")[0].strip().lower()
+    if _PDF_START.match(data):
+        from noterep.ingest.markup.pdf import pdf_text
+
+        refuse_if_too_large(data)
+        return pdf_text(data)
+    if _RTF_START.match(data):
+        refuse_if_too_large(data)
+        return rtf_text(_rtf_characters(data))
+    if kind == "text/plain" and not _starts_with_tag(data):
+        return _note_text(plain_characters(data, charset), may_be_cda=may_be_cda)
+    is_text = kind in ("text/plain", *_HTML_TYPES, *_RTF_TYPES)
+    if is_text or (_starts_with_tag(data) and not kind.startswith("image/svg")):
+        refuse_if_too_large(data)
+        text = markup_characters(data, charset)
+        if kind in _HTML_TYPES and not signs.opening(text) and not _is_cda(text):
+            return html_text(text)
+        if is_text or _is_cda(text) or _is_page(text):
+            return _note_text(text, may_be_cda=may_be_cda)
+    if kind in _PDF_TYPES and data.strip():
+        raise UnreadableDocument("its PDF is damaged or needs a password")
+    return "" if kind in _PDF_TYPES else None
+
+
+def _note_text(note: str, *, may_be_cda: bool) -> str:
+    """Reads a note that has no content type, by the signs in it."""
+    if signs.opening(note):
+        refuse_if_too_large(note)
+        note = note.lstrip(signs.SPACE)
+        if note.startswith(signs.RTF):
+            return rtf_text(note)
+        data = note.encode() if note.startswith(signs.PDF) else from_base64(note.rpartition(",")[2])
+        return _document_text(data, "application/pdf", None, may_be_cda=False) or ""
+    if _is_cda(note):
+        from noterep.ingest.markup.cda import cda_text
+
+        if not may_be_cda:
+            raise UnreadableDocument("its C-CDA holds another")
+        return cda_text(note, lambda *body: _document_text(*body, may_be_cda=False))
+    if signs.find_html(note):
+        return html_text(note if signs.find_layout(note) else f"<pre>{note}</pre>")
+    return note
+
+
+def _starts_with_tag(data: bytes) -> bool:
+    return data[:1024].lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(b"<")  # in UTF-8 or UTF-16
+
+
+def _is_cda(text: str) -> bool:
+    return "ClinicalDocument" in text and bool(signs.find_cda(text)) and _root_of(text) not in (None, "html")
+
+
+def _is_page(text: str) -> bool:
+    return _root_of(text) in ("html", "head", "body", "div", "p", "table")
+
+
+def _root_of(text: str) -> str | None:
+    """Gives the name of the tag that a document opens with, past any declarations and comments."""
+    found = _ROOT.match(text)
+    return found[1].lower() if found else None
+
+
+def _rtf_characters(data: bytes) -> str:
+    """Decodes RTF that a system has saved as UTF-8, and otherwise leaves its bytes to its own code pages."""
+    if b"\\bin" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    return data.removeprefix(b"\xef\xbb\xbf").decode("ascii", "surrogateescape")

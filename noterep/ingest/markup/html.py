@@ -1,51 +1,53 @@
 """The text of a note that is written in HTML."""
 
 import re
-from html.parser import HTMLParser
+from html import escape
 
-_BARE_BRACKET = re.compile(r"<(?!!--)(?=[^<>]*(?:<|\Z))")  # as in K<normal, which no `>` closes
-_UNSEEN = {"script", "style", "title"}
-_CELLS = {"td", "th"}
-_PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol", "dl", "pre", "blockquote", "hr"}
-_LINES = {"div", "li", "tr", "dt", "dd", "caption", "section", "article", "header", "footer", "address"}
+from noterep.ingest.markup.limits import TOO_DEEP, UnreadableDocument, refuse_if_too_many_tags
+
+_ALWAYS_TAGS = (
+    "span|div|p|t[drh]|br|font|table|li|[uod]l|h[1-6r]|input|option|select|textarea|img|script|style"
+)
+_WELL_FORMED = r"[\w:.-]++(?:\s*+/?>|\s++(?:hidden\b|[\w:.-]++\s*+=)[^<>]*+>)"
+# What libxml2 reads otherwise than a note's reader would.
+_MISREAD = re.compile(
+    rf"""<(?!/(?:span|div|p|td)>|(?:{_ALWAYS_TAGS})[\s/>])(?:
+        (?P<struck>/?)(?:s|strike)(?=>|\s++[\w-]++=)  # it ends these at the first paragraph inside
+        |(?P<page_end>/(?:body|html)\s*+>)  # it drops what follows
+        |(?P<line_end>/br\s*+>)
+        |!\[CDATA\[(?P<literal>.*?)(?:\]\]>|\Z)
+        |(?=[a-z])(?!{_WELL_FORMED}|(?:html|body|meta|link|details)\s)  # as in K<normal
+        |(?=[!?](?!--)[^<>]*+(?:<|\Z))
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL | re.ASCII,
+)
 
 
 def html_text(html: str) -> str:
-    parser = _TextParser()
-    parser.feed(_BARE_BRACKET.sub("&lt;", html))
-    parser.close()
-    return "".join(parser.parts).strip()
+    """Gives the text that a browser shows of a page or a fragment. Past a limit it raises `UnreadableDocument`."""
+    from lxml import etree
+
+    from noterep.ingest.markup.rendering import rendered
+
+    refuse_if_too_many_tags(html)
+    # Without `huge_tree`, a picture of 10 MB or 256 unclosed <font> tags would end the page.
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=True, no_network=True, remove_comments=True, collect_ids=False
+    )
+    root = etree.fromstring(_MISREAD.sub(_mended, html).replace("\0", "").encode(), parser)
+    if root is None:
+        return ""
+    if parser.error_log.filter_from_fatals():
+        raise UnreadableDocument(TOO_DEEP)
+    return rendered(root)
 
 
-class _TextParser(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-        self._unseen: str | None = None
-        self._line_breaks = 0  # that are due before the next text
-        self._in_row = False
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _UNSEEN:
-            self._unseen = tag
-        elif tag == "br":
-            self._line_breaks += 1
-        elif tag in _CELLS:
-            self.parts += [" | "] if self._in_row else []
-        else:
-            self._break_at(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag == self._unseen:
-            self._unseen = None
-        self._break_at(tag)
-
-    def handle_data(self, data: str) -> None:
-        if self._unseen or (self._line_breaks and data.isspace()):
-            return
-        self.parts += ["\n" * self._line_breaks, data.lstrip() if self._line_breaks else data]
-        self._line_breaks, self._in_row = 0, True
-
-    def _break_at(self, tag: str) -> None:
-        if tag in _PARAGRAPHS or tag in _LINES:
-            self._line_breaks, self._in_row = max(self._line_breaks, 2 if tag in _PARAGRAPHS else 1), False
+def _mended(found: re.Match[str]) -> str:
+    match found.lastgroup:
+        case "struck":
+            return f"<{found['struck']}del"
+        case "page_end" | "line_end":
+            return "<br>"
+        case "literal":
+            return escape(found["literal"], quote=False)
+    return "&lt;"
