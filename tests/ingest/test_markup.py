@@ -2,6 +2,7 @@ import base64
 import gzip
 import random
 import socket
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -171,6 +172,7 @@ LONG = {
     "end tags": ("<div>" * 900 + "a" + "</b>" * 40_000, "a"),
     "breaks": ("a" + "<br> " * 40_000 + "b", "a\n\nb"),
     "items": ("<ol>" + "<li>" * 40_000, ""),
+    "control characters": ('<p style="white-space:pre">a\x01b</p>', "a b"),
     "style": ("<style>" + "/*{" * 40_000 + "</style><p>a", "a"),
     "rules": ("<style>" + "i b{display:none}" * 5000 + "</style><p>" + "<b>a</b>" * 5000, "a" * 5000),
     "RTF groups": (rtf("{" * 900 + "a" + "}" * 900), "a"),
@@ -189,6 +191,7 @@ REFUSED = {
     "tags after many errors": ("<p></x>" * 500 + "<div>" * 40_000 + "a", "too deeply"),
     "tables": ("<table><tr><td>" * 100 + "</td>", "too deeply"),
     "groups": (rtf("{" * 160_000), "too deeply"),
+    "attributes": ("<p " + " ".join(f"a{n}=1" for n in range(40_000)) + ">", "attributes"),
     "many tags": ("<br>" * (limits.MOST_TAGS + 1), "tags"),
     "XML": (cda(section("a", "<content>" * 5000 + "</content>" * 5000)), "well-formed"),
     "entities": (cda(section("a", "&e12;"), prologue=f'<!DOCTYPE a [<!ENTITY e0 "a">{LAUGHS}]>'), "entities"),
@@ -207,6 +210,13 @@ def test_damage_and_excess_are_refused(name):
     document, reason = REFUSED[name]
     with pytest.raises(UnreadableDocument, match=reason):
         document_text(document.encode(), "text/html")
+
+
+def test_a_pdf_that_unzips_too_far_is_refused():
+    stream = zlib.compress(b" " * (limits.MOST_BYTES + 1), 1)
+    document = pdf("@").replace(b"<</Length 1>>", b"<</Filter/FlateDecode>>").replace(b"@", stream)
+    with pytest.raises(UnreadableDocument, match="too much"):
+        document_text(document, "application/pdf")
 
 
 def test_nothing_outside_a_document_is_read(tmp_path):

@@ -44,6 +44,8 @@ HTML = {
     '<input type="CHECKBOX">fever <input checked type=checkbox>cough <input type=hidden value=x>': (
         "[ ] fever [x] cough"
     ),
+    '<div style="display:flex"><div>Fever</div><div>No</div></div>'
+    '<div style="display:flex;flex-direction:column"><div>a</div><div>b</div></div>': "Fever | No\na\nb",
     "Fever: <select><option>Yes<option selected>No</select>": "Fever: No",
     "<p>K<normal and BP>90, <no data>, INR <2, a<b and c>d</p>": "K<normal and BP>90, <no data>, INR <2, a<b and c>d",
     '<p title="a > b">5 x10<sup>3</sup> on the 1<sup>st</sup>, hyper&shy;tension &#146;&ge;</p>': (

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import mask
+from noterep.core.threads import map_in_threads
 from noterep.ingest.checking import Checker
 from noterep.ingest.markup import signs
 from noterep.ingest.markup.decoding import from_base64, markup_characters, plain_characters
 from noterep.ingest.markup.html import html_text
-from noterep.ingest.markup.limits import UnreadableDocument, refuse_if_too_large
+from noterep.ingest.markup.limits import DAMAGED_PDF, UnreadableDocument, refuse_if_too_large
 from noterep.ingest.markup.rtf import rtf_text
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.values import is_blank
@@ -21,6 +22,7 @@ __all__ = ["NO_TEXT", "UnreadableDocument", "column_text", "document_text", "htm
 
 NO_TEXT = "a scan, or a document without text"
 
+_BATCH = 100  # documents
 _HTML_TYPES = ("text/html", "application/html", "application/xhtml+xml", "application/xhtml")
 _RTF_TYPES = ("text/rtf", "application/rtf", "application/x-rtf")
 _PDF_TYPES = ("application/pdf", "application/x-pdf")
@@ -46,17 +48,15 @@ def column_text(checker: Checker, written: pa.Array) -> pa.Array:
     )
     if not is_markup.any():
         return written
-    texts, faults = [], dict[str, list[int]]()
-    for row in np.flatnonzero(is_markup).tolist():
-        try:
-            texts.append(_note_text(written[row].as_py(), may_be_cda=True))
-        except UnreadableDocument as fault:
-            texts.append("")
-            faults.setdefault(str(fault), []).append(row)
-    for reason, rows in faults.items():
+    rows = np.flatnonzero(is_markup)
+    # One file is one task, and its parser works outside the GIL.
+    batches = (written.take(rows[start : start + _BATCH]) for start in range(0, len(rows), _BATCH))
+    texts, faults = map(pa.concat_arrays, zip(*map_in_threads(_texts_and_faults, batches), strict=True))
+    reasons = pc.replace_with_mask(pa.nulls(len(written), pa.string()), is_markup, faults)
+    for reason in pc.unique(faults).drop_null().to_pylist():
         # A row that retracts a note needs no text.
-        checker.reject(np.isin(np.arange(len(written)), rows) & ~mask(checker.flag("deleted")), reason)
-    return pc.replace_with_mask(written, is_markup, pa.array(texts, written.type))
+        checker.reject(mask(pc.and_not(pc.equal(reasons, reason), checker.flag("deleted"))), reason)
+    return pc.replace_with_mask(written, is_markup, texts)
 
 
 def skip_textless(checker: Checker, notes: pa.Table) -> pa.Table:
@@ -68,6 +68,16 @@ def skip_textless(checker: Checker, notes: pa.Table) -> pa.Table:
     count = weights[is_textless].sum()
     checker.counts.append(pa.table({"outcome": [Outcome.SKIPPED], "reason": [NO_TEXT], "rows": [count]}))
     return notes.filter(~is_textless)
+
+
+def _texts_and_faults(notes: pa.Array) -> tuple[pa.Array, pa.Array]:
+    texts, faults = [""] * len(notes), list[str | None]([None] * len(notes))
+    for row, note in enumerate(notes.to_pylist()):
+        try:
+            texts[row] = _note_text(note, may_be_cda=True)
+        except UnreadableDocument as fault:
+            faults[row] = str(fault)
+    return pa.array(texts, notes.type), pa.array(faults, pa.string())
 
 
 def _document_text(data: bytes, content_type: str, charset: str | None, *, may_be_cda: bool) -> str | None:
@@ -91,7 +101,7 @@ def _document_text(data: bytes, content_type: str, charset: str | None, *, may_b
         if is_text or _is_cda(text) or _is_page(text):
             return _note_text(text, may_be_cda=may_be_cda)
     if kind in _PDF_TYPES and data.strip():
-        raise UnreadableDocument("its PDF is damaged or needs a password")
+        raise UnreadableDocument(DAMAGED_PDF)
     return "" if kind in _PDF_TYPES else None
 
 

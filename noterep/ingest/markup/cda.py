@@ -15,6 +15,7 @@ from noterep.ingest.markup.signs import SPACE, unmistakable
 
 BodyReader = Callable[[bytes, str, str | None], str | None]
 
+_SECTIONS = "{*}component/{*}section"
 _HTML_TAGS = {"paragraph": "p", "list": "ul", "item": "li", "footnote": "inline-block"}
 _WINDOW_BITS = {"DF": -zlib.MAX_WBITS, "ZL": zlib.MAX_WBITS, "GZ": 16 + zlib.MAX_WBITS}
 
@@ -58,10 +59,13 @@ def _numbered(entity: re.Match[str]) -> str:
 
 def _sections(body: etree._Element) -> Iterator[str]:
     """Gives each section's text under its title, so that one such as Family history is known for what it is."""
-    for section in list(body.iter("{*}section")):
+    waiting = body.findall(_SECTIONS)[::-1]
+    while waiting:
+        section = waiting.pop()
+        waiting += (inner := section.findall(_SECTIONS))[::-1]
         title = " ".join(" ".join(map(_narrative, section.iterfind("{*}title"))).split()).rstrip(": ")
         narrative = "\n\n".join(map(_narrative, section.iterfind("{*}text")))
-        if narrative or section.find("{*}component") is not None:
+        if narrative or inner:
             yield f"{title}:\n{narrative}".rstrip() if title else narrative
 
 

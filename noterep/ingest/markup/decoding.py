@@ -15,7 +15,8 @@ _NOT_TEXT = "its attachment is not text in its charset"
 def plain_characters(data: bytes, charset: str | None) -> str:
     """Decodes text by its stated charset, else by its byte order mark, else as UTF-8."""
     try:
-        return data.decode(charset or _marked(data) or "utf-8")
+        # Encoding it again refuses the halves of characters that some codecs let through.
+        return data.decode(charset or _marked(data) or "utf-8").encode().decode()
     except (ValueError, LookupError):
         raise UnreadableDocument(_NOT_TEXT) from None
 

@@ -5,6 +5,7 @@ documents. White space between them counts as one space, as in HTML.
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from noterep.ingest.markup.limits import MOST_NESTED_BLOCKS, TOO_DEEP, UnreadableDocument
@@ -15,26 +16,28 @@ LINE = "\ufdd1"  # ends a line that has text
 PARAGRAPH = "\ufdd2"  # leaves an empty line
 CELL = "\ufdd3"  # parts a row's cells, or an item's bullet from its text
 KEPT_SPACE = "\ufdd4"
-ROW, ITEM, PREFORMATTED, END = (
-    "\ufdd5",
-    "\ufdd6",
-    "\ufdd7",
-    "\ufdd8",
-)  # three kinds of block, and the end of any
+ROW, ITEM, END = "\ufdd5", "\ufdd6", "\ufdd7"  # two kinds of block, and the end of either
+PREFORMATTED, END_PREFORMATTED = "\ufdd8", "\ufdd9"
 
 _BREAKS = BREAK + LINE + PARAGRAPH
 _BLANK = f" {_BREAKS}{KEPT_SPACE}"
 _BLOCK_MARKS = re.compile(f"([{ROW}-{END}])")
+_PREFORMATTED_MARKS = re.compile(f"([{PREFORMATTED}{END_PREFORMATTED}])")
+_SPACES = re.compile("  +")
 _GAPS = re.compile(f"([{BREAK}-{CELL}][ {BREAK}-{KEPT_SPACE}]*)")
 _LONGEST_LABEL = 120  # characters. A longer cell is a column of the page
-_PLAINER = {"\xa0": KEPT_SPACE, "\u2011": "-"} | dict.fromkeys("\0\xad\u200b\ufeff", "")
+_PLAINER = {"\xa0": KEPT_SPACE, "\u202f": KEPT_SPACE, "\u2011": "-"}
+_PLAINER |= dict.fromkeys("\n\r\t\f", " ") | dict.fromkeys("\0\xad\u200b\ufeff", "")
 
 
 def laid_out(marked: str) -> str:
     """Turns text with marks into the lines that a reader would see."""
+    if PREFORMATTED in marked:
+        marked = "".join(_with_white_space_kept(marked))
     for character, plainer in _PLAINER.items():
         marked = marked.replace(character, plainer)
-    parts = _GAPS.split(_with_blocks_closed(marked))
+    marked = _SPACES.sub(" ", marked)
+    parts = _GAPS.split(_with_blocks_closed(marked) if END in marked else marked)
     parts[::2] = [words.rstrip(_BLANK) for words in parts[::2]]
     parts[1::2] = [_gap(marks) if len(marks) < 100 else _gap.__wrapped__(marks) for marks in parts[1::2]]
     return unmistakable("".join(parts).replace(KEPT_SPACE, " ").strip())
@@ -45,10 +48,19 @@ def preformatted(text: str) -> str:
     return text.replace("\n", BREAK).replace(" ", KEPT_SPACE).replace("\t", KEPT_SPACE)
 
 
+def _with_white_space_kept(marked: str) -> Iterator[str]:
+    depth = 0
+    for piece in _PREFORMATTED_MARKS.split(marked):
+        if piece in (PREFORMATTED, END_PREFORMATTED):
+            depth += 1 if piece == PREFORMATTED else -1
+        else:
+            yield preformatted(piece) if depth > 0 else piece
+
+
 def _with_blocks_closed(marked: str) -> str:
-    """Collapses white space, and writes out each row, item and preformatted block, the innermost first."""
+    """Writes out each row and item, the innermost first."""
     pieces = _BLOCK_MARKS.split(marked)
-    kinds, blocks = list[str](), [[_collapsed(pieces[0])]]
+    kinds, blocks = list[str](), [[pieces[0]]]
     for mark, text in zip(pieces[1::2], pieces[2::2], strict=True):
         if mark != END:
             kinds.append(mark)
@@ -56,19 +68,14 @@ def _with_blocks_closed(marked: str) -> str:
             if len(kinds) > MOST_NESTED_BLOCKS:
                 raise UnreadableDocument(TOO_DEEP)
         elif kinds:
-            kind, inner = kinds.pop(), "".join(blocks.pop())
-            blocks[-1].append(_row(inner) if kind == ROW else _item(inner) if kind == ITEM else inner)
-        if text:
-            blocks[-1].append(_collapsed(preformatted(text) if PREFORMATTED in kinds else text))
+            inner = "".join(blocks.pop())
+            blocks[-1].append(_row(inner) if kinds.pop() == ROW else _item(inner))
+        blocks[-1].append(text)
     return "".join(map("".join, blocks))
 
 
-def _collapsed(text: str) -> str:
-    return " ".join(f".{text}.".split())[1:-1]  # the dots keep a space at either end
-
-
 def _row(marked: str) -> str:
-    """Puts a row's cells on one line. Only the last one keeps its own line breaks, or one that is a column of the page."""
+    """Puts a row's cells on one line. Only the last one, or a column of the page, keeps its own line breaks."""
     cells = [cell.strip(_BLANK) for cell in marked.strip(_BLANK + CELL).split(CELL)]
     if len(cells) - cells.count("") == 2 and len(cells[-1]) > 1:
         cells = [cells[0], cells[-1]]  # spacers between a label and its answer; a lone X needs its column

@@ -2,18 +2,29 @@
 
 import re
 import threading
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
 from noterep.ingest.markup.layout import LINE, PARAGRAPH, laid_out
-from noterep.ingest.markup.limits import MOST_BYTES, MOST_PAGES, UnreadableDocument
+from noterep.ingest.markup.limits import (
+    DAMAGED_PDF,
+    MOST_BYTES,
+    MOST_PAGE_CHARACTERS,
+    MOST_PAGES,
+    UnreadableDocument,
+)
 
 _PDFIUM = threading.Lock()  # it takes one thread at a time, even for different documents
+_TOO_MUCH = "its PDF unpacks to too much"
+_STREAM = re.compile(rb"stream\r?\n(.*?)(?:endstream|\Z)", re.DOTALL)
+_PICTURE = re.compile(rb"/Subtype\s*/Image")
 _LAST_HYPHEN = "\x02"  # what PDFium makes of a hyphen at a line's end, in place of the line break too
 _WORD = re.compile(rf"[^\s{_LAST_HYPHEN}]+{_LAST_HYPHEN}?")
 _LABEL = re.compile(r".*:|\W|\w{1,2}[.)]|\[.?\]|\]")  # after which a wide gap is only a tab
@@ -46,6 +57,7 @@ class _Word(NamedTuple):
 
 def pdf_text(data: bytes) -> str:
     """Gives the text of a PDF's pages, which is empty for a scan without text."""
+    _refuse_if_it_unzips_too_far(data)
     try:
         with _PDFIUM, closing(pdfium.PdfDocument(data)) as document:
             if len(document) > MOST_PAGES:
@@ -55,10 +67,21 @@ def pdf_text(data: bytes) -> str:
                 with closing(page):
                     pages.append("".join(_marked(page)))
                 if (size := size + len(pages[-1])) > MOST_BYTES:
-                    raise UnreadableDocument("its PDF has too much text")
+                    raise UnreadableDocument(_TOO_MUCH)
     except pdfium.PdfiumError:
-        raise UnreadableDocument("its PDF is damaged or needs a password") from None
+        raise UnreadableDocument(DAMAGED_PDF) from None
     return laid_out(LINE.join(pages))
+
+
+def _refuse_if_it_unzips_too_far(data: bytes) -> None:
+    """Measures the streams that PDFium would unzip into memory. It leaves pictures zipped."""
+    room = MOST_BYTES
+    for stream in _STREAM.finditer(data):
+        if not _PICTURE.search(data[max(0, stream.start() - 1000) : stream.start()].rpartition(b"obj")[2]):
+            with suppress(zlib.error):
+                room -= len(zlib.decompressobj().decompress(stream[1], room + 1))
+        if room < 0:
+            raise UnreadableDocument(_TOO_MUCH)
 
 
 def _marked(page: pdfium.PdfPage) -> Iterator[str]:
@@ -71,6 +94,8 @@ def _marked(page: pdfium.PdfPage) -> Iterator[str]:
 
 def _words(page: pdfium.PdfPage) -> Iterator[_Word]:
     with closing(page.get_textpage()) as drawn:
+        if drawn.count_chars() > MOST_PAGE_CHARACTERS:
+            raise UnreadableDocument(_TOO_MUCH)
         # One by one, since the page's text as a whole need not have its characters at their indices.
         codes = (pdfium_c.FPDFText_GetUnicode(drawn.raw, index) for index in range(drawn.count_chars()))
         text, end = "".join(chr(code) if code < 0x110000 else " " for code in codes), 0
@@ -91,7 +116,7 @@ def _usual_step(words: list[_Word]) -> float:
     """Measures the spacing of a paragraph's lines: those that begin in lower case, and so go on with a sentence."""
     steps = sorted(
         before.box.bottom - word.box.bottom
-        for before, word in zip(words, words[1:], strict=False)
+        for before, word in pairwise(words)
         if word.starts_line and word.text[0].islower()
     )
     return steps[len(steps) // 2] if steps else 0

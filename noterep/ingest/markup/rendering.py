@@ -4,7 +4,18 @@ import threading
 
 from lxml import etree
 
-from noterep.ingest.markup.layout import BREAK, CELL, END, ITEM, LINE, PARAGRAPH, PREFORMATTED, ROW, laid_out
+from noterep.ingest.markup.layout import (
+    BREAK,
+    CELL,
+    END,
+    END_PREFORMATTED,
+    ITEM,
+    LINE,
+    PARAGRAPH,
+    PREFORMATTED,
+    ROW,
+    laid_out,
+)
 from noterep.ingest.markup.limits import TOO_DEEP, UnreadableDocument
 from noterep.ingest.markup.styles import apply_styles
 
@@ -14,26 +25,27 @@ _AROUND = {
     "table|ul|ol|dl": (LINE, PARAGRAPH),
     "li/ul|li/ol|div|dt|dd|caption|section|article|header|footer|main|nav|aside": (LINE, LINE),
     "address|center|form|fieldset|legend|figure|figcaption|details|summary|body": (LINE, LINE),
-    "pre|xmp|listing": (PARAGRAPH + PREFORMATTED, END + PARAGRAPH),
-    "textarea": (f" {PREFORMATTED}", f"{END} "),
-    "preformatted": (PREFORMATTED, END),
+    "pre|xmp|listing": (PARAGRAPH + PREFORMATTED, END_PREFORMATTED + PARAGRAPH),
+    "textarea": (f" {PREFORMATTED}", f"{END_PREFORMATTED} "),
+    "preformatted": (PREFORMATTED, END_PREFORMATTED),
     "inline-block|button": (" ", " "),
     "br": (BREAK, ""),
     "tr": (ROW, END),
     "td|th": ("", CELL),
     "li": (f"{ITEM}•{CELL}", END),
-    "sup[number(.) = number(.)]": ("^", ""),  # or 10 to the power of 3 would be 103
 }
 _UNSEEN = "del|title|script|style|template|xml|svg|iframe|noframes|noembed|datalist|audio|video|canvas"
 _WRAPPERS = "".join(
     f'<template match="{tags}"><text>{before}</text><apply-templates/><text>{after}</text></template>'
     for tags, (before, after) in _AROUND.items()
 )
+# No pattern may have a predicate, for which libxslt counts the siblings each time. Without the ^, 10³ would be 103.
 _STYLESHEET = f"""
 <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
   <output method="text" encoding="utf-8"/>
   {_WRAPPERS}
   <template match="{_UNSEEN}"/>
+  <template match="sup"><if test="number(text()) = number(text())">^</if><apply-templates/></template>
   <template match="ol/li">{ITEM}<value-of select="@value"/>.{CELL}<apply-templates/>{END}</template>
   <template match="input">
     <variable name="type" select="translate(@type, 'ABCDEHIKNORTX', 'abcdehiknortx')"/>
@@ -55,9 +67,11 @@ class _Compiled(threading.local):
     """What lxml compiles, once for each thread, since threads that share it take turns."""
 
     def __init__(self) -> None:
-        self.to_marked = etree.XSLT(etree.XML(_STYLESHEET), access_control=etree.XSLTAccessControl.DENY_ALL)
-        self.inline_styles = etree.XPath("descendant-or-self::*/@style", smart_strings=False)
-        self.hidden = etree.XPath("descendant::*/@hidden/..")
+        self.hidden = etree.XPath("descendant::*/@hidden", regexp=False)
+        self.to_marked = etree.XSLT(
+            etree.XML(_STYLESHEET), regexp=False, access_control=etree.XSLTAccessControl.DENY_ALL
+        )
+        self.inline_styles = etree.XPath("descendant-or-self::*/@style", smart_strings=False, regexp=False)
 
 
 _compiled = _Compiled()
@@ -66,8 +80,8 @@ _compiled = _Compiled()
 def rendered(root: etree._Element) -> str:
     """Gives the text that a browser would show of an element, which it changes on the way."""
     apply_styles(root, _compiled.inline_styles(root))
-    for element in _compiled.hidden(root):
-        element.tag = "del"
+    for attribute in _compiled.hidden(root):
+        attribute.getparent().tag = "del"
     for numbered in root.iter("ol"):
         _number(numbered)
     try:
@@ -79,4 +93,5 @@ def rendered(root: etree._Element) -> str:
 def _number(numbered: etree._Element) -> None:
     start = numbered.get("start", "")[:9]
     for number, item in enumerate(numbered.iterchildren("li"), int(start) if start.isdecimal() else 1):
-        item.set("value", item.get("value") or str(number))
+        if not item.get("value"):
+            item.set("value", str(number))

@@ -9,9 +9,10 @@ from lxml import etree
 Style = dict[str, str]
 
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|mso-hide|white-space|text-decoration)(?:-line)?\s*:([^;!]*)(!?)"
+    r"(?<![\w-])(display|visibility|mso-hide|white-space|flex-direction|flex-flow|text-decoration)(?:-line)?\s*:([^;!]*)(!?)"
 )
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # which lxml reads, but will not write
 _FOR_SCREENS = re.compile(r"@media\s+(?:only\s+)?(?:screen|all)[\sa-z,]*")
 _TAG_FOR_DISPLAY = {
     "block": "div",
@@ -102,9 +103,16 @@ def _restyle(element: etree._Element, style: Style) -> None:
         return
     if element.tag in _PLAIN_TAGS and (element.tag, value("display")) != ("p", "block"):
         element.tag = _TAG_FOR_DISPLAY.get(value("display"), element.tag)
-    if value("white-space").startswith(("pre", "break-spaces")):
+    is_column = "column" in value("flex-direction") + value("flex-flow")
+    if element.tag == "div" and value("display") == "flex" and not is_column:
+        element.tag = "tr"
+        for child in element.iterchildren(*_PLAIN_TAGS):
+            child.tag = "td"
+    if value("white-space").startswith(("pre", "break-spaces")) and not any(
+        True for _ in element.iterancestors("preformatted")
+    ):
         inner = element.makeelement("preformatted")
-        inner.text, element.text = element.text, None
+        inner.text, element.text = _NOT_XML.sub(" ", element.text or ""), None
         inner.extend(element)
         element.append(inner)
 

@@ -1,7 +1,7 @@
 """The characters of fonts that draw symbols in place of letters."""
 
 _SYMBOL = {
-    **dict(zip(b"abgdmD", "αβγδµΔ", strict=True)),  # noqa: RUF001
+    **dict(zip(b"abgdmD", "αβγδµΔ", strict=True)),
     **dict(zip(b"\xa3\xb3\xb9\xbb\xb4\xb7\xac\xad\xae\xaf", "≤≥≠≈×•←↑→↓", strict=True)),  # noqa: RUF001
 }
 _WINGDINGS = {
