@@ -11,6 +11,7 @@ import pyarrow as pa
 from noterep.api.feature_set import FeatureSet
 from noterep.api.tables import read_public_table
 from noterep.core.errors import InputError
+from noterep.core.paths import absolute_location
 from noterep.public_tables import public_table
 from noterep.warehouse.consistent import read_consistently
 from noterep.warehouse.reader import Warehouse, open_published
@@ -20,8 +21,7 @@ if TYPE_CHECKING:
 
 
 def open(warehouse: str | os.PathLike[str]) -> "Store":
-    location = os.fspath(warehouse)
-    return Store(location if "://" in location else str(Path(location).expanduser().absolute()))
+    return Store(absolute_location(os.fspath(warehouse), Path.cwd()))
 
 
 class Store:

@@ -1,5 +1,7 @@
 """Cells as people type them. Each reader gives null for what it cannot read."""
 
+from base64 import b64encode
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,6 +24,9 @@ def as_text(column: Column) -> pa.Array:
     if pa.types.is_decimal(column.type):  # as databases export their numeric ids
         digits = pa.array([None if x is None else f"{x:f}" for x in column.to_pylist()], pa.string())
         return pc.replace_substring_regex(digits, r"\.0+$", "")
+    if column.type in (pa.binary(), pa.large_binary()):  # a PDF travels as base64, as it does in a text file
+        cells = [b64encode(x) if x and x.startswith(b"%PDF-") else x for x in column.to_pylist()]
+        column = pa.array(cells, pa.binary())
     return column.cast(pa.string())
 
 

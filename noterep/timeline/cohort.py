@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
-from noterep.ingest.inventory import Inventory
-from noterep.ingest.merges import MERGES, Merges
+from noterep.ingest.merges import Merges
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, QUARANTINE
 from noterep.ingest.sheets import find_sheets, list_sheets, read_sheets
@@ -59,9 +58,7 @@ def prepare_cohort_file(
     config, warehouse = job.config, job.warehouse
     if not config.cohort.path:
         return None
-    contents = Inventory(list_sheets(config.cohort.path), config.cohort, config.timezone).fingerprint
-    inputs = warehouse.state.inputs(*[MERGES] * warehouse.has(MERGES), settings=contents)
-    if not warehouse.state.is_stale(COHORT, inputs):
+    if not warehouse.state.is_stale(COHORT, inputs := cohort_inputs(config, warehouse)):
         return None
     cohort, tally = read_cohort_file(config, erased := warehouse.erased(), merges=Merges.stored(warehouse))
     cohort = judged_cohort(config, cohort, tally)

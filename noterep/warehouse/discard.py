@@ -8,7 +8,7 @@ from pyarrow import fs
 
 from noterep.core.locations import filesystem
 from noterep.warehouse.state import State
-from noterep.warehouse.writer import Writer, rewrite_options
+from noterep.warehouse.writer import Writer
 
 
 def discard_folder(state: State, folder: str) -> None:
@@ -32,8 +32,7 @@ def finish_discard(warehouse: Writer) -> None:
         return
     for table, condition in discarded.items():
         if condition:
-            warehouse.require_lock()
-            warehouse.delta(table).delete(condition, **rewrite_options(warehouse.schema(table).names))
+            warehouse.delete_rows(table, condition)
     # Files go only after every commit, so that a reader who loses one finds them all at the next attempt.
     system, root = filesystem(warehouse.location)
     for table, condition in discarded.items():

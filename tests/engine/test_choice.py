@@ -125,7 +125,7 @@ def test_a_step_that_cannot_run_says_so_before_anything_starts(started, settings
 def test_a_small_site_needs_neither_java_nor_spark(tmp_path):
     site = Site(tmp_path).create()
     commands = [site.arguments(name, engine="auto") for name in ("check", "run", "refresh")]
-    small = "{sizes: [6], folds: 2, repeats: 1, case_fraction: 0.5}"
+    small = "{sizes: [6], folds: 2, repeats: 1, prevalence: 0.5}"
     commands.append(site.arguments("evaluate", "--out", tmp_path / "out", engine="auto", evaluation=small))
     script = f"import sys, noterep.cli; sys.exit(any(map(noterep.cli.main, {commands})) or 'pyspark' in sys.modules)"
     environment = {name: value for name, value in os.environ.items() if "SPARK" not in name}
