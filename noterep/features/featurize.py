@@ -10,9 +10,10 @@ from noterep.ingest.rewriting import clear
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.text.stored import has_annotated
-from noterep.timeline.cohort import update_cohort
+from noterep.timeline.cohort import cohort_inputs, update_cohort
 from noterep.timeline.join import token_bytes
 from noterep.timeline.rows import COHORT
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import State
 
 _JOIN_COPIES = 2  # of the tokens, in a shuffle's input and its output
@@ -31,6 +32,19 @@ def expect_vectors(job: Job[FeatureSettings], *, fitting: bool = False) -> None:
 def require_fitted(job: Job[FeatureSettings]) -> None:
     if unfitted := [name for name in job.config.feature_sets if name not in job.warehouse.state.feature_sets]:
         raise InputError(f"{', '.join(unfitted)}: not fitted yet. Run `noterep run` first.")
+
+
+def is_featurized(config: FeatureSettings, warehouse: Warehouse) -> bool:
+    """Tells whether the cohort and the promoted versions' vectors of it are up to date."""
+    state = warehouse.state
+    if not set(config.feature_sets) <= set(state.feature_sets):
+        return False
+    tables = [
+        version_table(name, state.feature_sets[name].promoted, "features") for name in config.feature_sets
+    ]
+    return not state.is_stale(COHORT, cohort_inputs(config, warehouse)) and not any(
+        state.is_stale(table, state.inputs(NOTES, COHORT)) for table in tables
+    )
 
 
 def featurize_all(job: Job[FeatureSettings]) -> None:

@@ -35,6 +35,19 @@ def update_cohort(job: Job[TimelineSettings]) -> None:
         store()
 
 
+def cohort_inputs(config: TimelineSettings, warehouse: Warehouse) -> BuiltFrom:
+    """Tells what the cohort would be built from now: its file, or its rule and the records."""
+    cohort, state = config.cohort, warehouse.state
+    if cohort.path:
+        contents = Inventory(list_sheets(cohort.path), cohort, config.timezone).fingerprint
+        return state.inputs(*[MERGES] * warehouse.has(MERGES), settings=contents)
+    is_era = cohort.index_time == "record_end"
+    settings = fingerprint(
+        cohort.index_time or cohort.at, config.timezone, is_era and cohort.horizon.total_seconds()
+    )
+    return state.inputs(NOTES, *[EVENTS, EVENT_REPLACEMENTS] * bool(is_era or cohort.at), settings=settings)
+
+
 def stored_cohort(warehouse: Warehouse) -> pa.Table:
     """Reads the cohort with its labels, by patient and time."""
     return warehouse.read(COHORT, [*COHORT.schema.names, *warehouse.state.labels]).sort_by(BY_KEYS)
@@ -109,13 +122,7 @@ def judged_cohort(config: TimelineSettings, cohort: CohortFile, tally: Tally) ->
 def _derive_cohort(job: Job[TimelineSettings]) -> None:
     config, warehouse = job.config, job.warehouse
     rule, is_era = config.cohort.index_time, config.cohort.index_time == "record_end"
-    settings = fingerprint(
-        rule or config.cohort.at, config.timezone, is_era and config.cohort.horizon.total_seconds()
-    )
-    inputs = warehouse.state.inputs(
-        NOTES, *[EVENTS, EVENT_REPLACEMENTS] * bool(is_era or config.cohort.at), settings=settings
-    )
-    if not warehouse.state.is_stale(COHORT, inputs):
+    if not warehouse.state.is_stale(COHORT, inputs := cohort_inputs(config, warehouse)):
         return
     date = None if rule is None or is_era else read_moment(rule, config.timezone, "cohort.index_time")
     with job.engine_step("Finding index times") as engine:

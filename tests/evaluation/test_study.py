@@ -20,6 +20,7 @@ from noterep.evaluation.settings import Evaluation
 from noterep.evaluation.study import make_study
 from noterep.timeline.labels import PAPER_TASKS, Labels
 from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.writer import open_writer
 from tests.hospital import Site
 from tests.ingest.exports import write
 from tests.naive import day
@@ -211,3 +212,10 @@ def test_a_chart_puts_each_point_at_its_tick():
     )
     assert {point.y for point in chart.series["perfect"]} == {chart.y_ticks["1.00"]}
     assert {point.y for point in chart.series["note_count"]} == {chart.y_ticks["0.50"]}
+
+
+def test_an_evaluation_that_has_nothing_to_catch_up_on_needs_no_lock(site):
+    small = "{sizes: [6], folds: 2, repeats: 1, prevalence: 0.5}"
+    with open_writer(str(site.warehouse)):
+        site.do("evaluate", "--out", site.folder / "out", evaluation=small)
+    assert len(pd.read_csv(site.folder / "out/results.csv"))
