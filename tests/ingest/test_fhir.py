@@ -40,13 +40,13 @@ def test_html(html, text):
 
 
 def test_one_rendition_is_taken_and_the_rest_are_counted(tmp_path):
-    pdf, html = attachment("%PDF", "application/pdf"), attachment("<p>b</p>", "text/html")
+    image, html = attachment("GIF", "image/gif"), attachment("<p>b</p>", "text/html")
     found = read(
         tmp_path,
         "notes",
-        document("1", [pdf, html, attachment("café", 'Text/Plain; charset="ISO-8859-1"', "latin-1")]),
+        document("1", [image, html, attachment("café", 'Text/Plain; charset="ISO-8859-1"', "latin-1")]),
         document("2", [attachment("x", "application/xhtml+xml"), html]),
-        document("3", [pdf]),
+        document("3", [image]),
         document("4", [{"contentType": "text/plain", "url": "Binary/4"}]),
         document("5", [attachment("café", charset="latin-1")]),
         document("6", [{"contentType": "text/plain", "data": "not base64!"}]),
@@ -57,12 +57,12 @@ def test_one_rendition_is_taken_and_the_rest_are_counted(tmp_path):
     )
     assert cells(found, "note_id", "text") == [("1", "café"), ("2", "b")]
     assert set(found.tally.skips) == {
-        "not text, such as PDF or RTF",
-        "only a URL",
+        "not text, such as an image",
+        "only a URL of a Binary that the export lacks",
         "not about a patient",
         "another type of resource",
     }
-    assert (found.tally.counts["read"], sorted(found.tally.reasons.values())) == (10, [2, 2])
+    assert (found.tally.counts["read"], sorted(found.tally.reasons.values())) == (10, [1, 1, 2])
 
 
 def test_when_a_note_could_be_read(tmp_path):
@@ -244,6 +244,7 @@ def test_encounters_and_deaths(tmp_path):
         ("dated", "death", "01-09 23:59"),
         ("p", "admission", "01-02 12:00"),
         ("p", "admission", "01-20 10:00"),
+        ("p", "discharge", "01-09 10:00"),
         ("p", "er_visit", "01-02 08:00"),
         ("q", "admission", "01-04 10:00"),
         ("r", "admission", "01-25 10:00"),

@@ -1,0 +1,164 @@
+"""Events, each known by its resource's type and id, so that a later copy edits or retracts it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, with_columns
+from noterep.ingest.formats.fhir import clinical, copies, patients
+from noterep.ingest.formats.fhir.elements import DELETED, IN_ERROR, keyword
+from noterep.ingest.formats.fhir.files import Resources
+from noterep.ingest.formats.mapping import Has, Mapping
+from noterep.ingest.formats.rows import Rows, matching
+from noterep.ingest.settings import EventSource
+
+NO_MEDICATION = "drugs name a Medication that is not in the export"
+NO_PARENT = "events are of an encounter whose `partOf` is not in the export"
+
+_ADMISSIONS, _ER_VISITS = ("IMP", "ACUTE", "NONAC"), ("EMER",)
+_FINAL = pa.array([DELETED, IN_ERROR, "refuted", "cancelled"])  # these hold over a copy that may be as new
+_CLASS_CODE, _MOST_CLASSES = re.compile(r"[\w.-]{1,20}", re.ASCII), 10
+_TEXTS = "kind code_system code value flag encounter_id link class"
+_FIELDS = copies.fields(
+    f"type id event_id skip remark {_TEXTS}", "event_time available_time began admission er_visit end"
+)
+
+
+def events(source: EventSource, has: Has) -> Mapping:
+    observed = clinical.OBSERVATION_STAYS if source.observation_stays else ()
+    classes = {
+        "admission": [*map(keyword, source.admissions or _ADMISSIONS), *observed],
+        "er_visit": [*map(keyword, source.er_visits or _ER_VISITS)],
+    }
+    flatten: dict[str, Any] = {
+        "Condition": clinical.condition,
+        "Encounter": partial(clinical.encounter, classes=classes),
+        "Patient": clinical.patient,
+        **{kind: clinical.drug for kind, gives in clinical.KINDS.items() if gives == ["drug"]},
+        "Procedure": clinical.procedure,
+        "Observation": clinical.observation,
+        "Bundle": clinical.deleted_events,
+    }
+    stays = {"Encounter": partial(clinical.stay, classes=classes)}
+    tables = [
+        Resources(flatten, clinical.FIELDS, source, are_records=True).table(_read_events),
+        Resources({"Medication": clinical.medication}, "code_system code value", source).table(_read_drugs),
+        Resources(stays, "admission er_visit end", source).table(_read_stays),
+    ]
+    join = copies.join_twice(_FIELDS, _with_references, _newest_events)
+    return Mapping(tables, [patients.links(source)], join, unmatched=[NO_MEDICATION, NO_PARENT])
+
+
+def _read_events(rows: Rows) -> Iterator[Rows]:
+    rows = patients.with_patients(rows, *_TEXTS.split())
+    is_merged = pc.and_(pc.equal(rows["type"], "Patient"), pc.not_equal(rows["id"], rows["patient_id"]))
+    is_twin = mask(is_merged) & rows.is_one_of("kind", "birth", "sex")  # the other record has its own
+    names = _names(rows)
+    rows.define(
+        id=names,
+        event_id=pc.binary_join_element_wise(names, rows.as_given("further").fill_null(""), ""),
+        skip=pc.if_else(is_twin, "of a merged record", rows["skip"]),
+        event_time=rows.time("start"),
+        available_time=rows.time("available"),
+        began=rows.time("began"),
+        rows=rows.as_given("weight").fill_null("1").cast(pa.int64()),
+    )
+    yield copies.first_key(rows, pc.coalesce(rows["link"], names))
+
+
+def _read_drugs(rows: Rows) -> Iterator[Rows]:
+    rows = copies.ordered(rows).define(
+        **{name: rows.as_given(name) for name in ("code_system", "code", "value")}
+    )
+    rows.reject(mask(rows.read("id").is_null()), "missing id")
+    yield copies.first_key(rows.define(link=_names(rows)), rows["link"])
+
+
+def _read_stays(rows: Rows) -> Iterator[Rows]:
+    rows = patients.with_patients(rows)
+    rows.define(link=_names(rows), **{name: rows.time(name) for name in ("admission", "er_visit", "end")})
+    rows = rows.where(~rows.faulty())  # they are rejected as events
+    yield copies.first_key(rows, rows["link"])
+
+
+def _names(rows: Rows) -> pa.Array:
+    return pc.binary_join_element_wise(rows.read("type"), rows.read("id"), "/")
+
+
+def _with_references(rows: pa.Table) -> pa.Table:
+    """Gives drugs their Medication's code, marks the encounters that lie in another, and keys all by their resource."""
+    drugs, stays = (copies.newest_of(rows, name) for name in ("Medication", "Encounter"))
+    rows = rows.filter(pc.field("event_id").is_valid())
+    drug = matching(rows["link"], drugs.select(["link", "code_system", "code", "value"]), "link")
+    stay = matching(
+        rows["link"], stays.select(["link", "patient_id", "admission", "er_visit", "end"]), "link"
+    )
+    named = {name: pc.coalesce(drug[name], rows[name]) for name in ("code_system", "code", "value")}
+
+    began, is_drug = microseconds(rows["began"]), mask(pc.equal(rows["kind"], "drug"))
+    start = pc.if_else(pc.equal(rows["kind"], "er_visit"), stay["er_visit"], stay["admission"])
+    is_within = mask(pc.and_(start.is_valid(), pc.equal(stay["patient_id"], rows["patient_id"])))
+    is_within &= (microseconds(start) <= began) & (began <= microseconds(stay["end"]))
+    skip = pc.if_else(is_drug & mask(named["code"].is_null()), clinical.NO_CODE, pa.scalar(None, pa.string()))
+    skip = pc.coalesce(rows["skip"], pc.if_else(is_within, "part of another encounter", skip))
+
+    is_lacking = mask(pc.and_(rows["link"].is_valid(), pc.coalesce(drug["link"], stay["link"]).is_null()))
+    is_lacking &= mask(rows["skip"].is_null())
+    remark = pc.if_else(is_lacking, pc.if_else(is_drug, NO_MEDICATION, NO_PARENT), None)
+    return with_columns(rows, key=rows["id"], skip=skip, remark=remark, **named)
+
+
+def _newest_events(rows: Rows) -> Iterator[Rows]:
+    """Gives the events of each resource's newest copy, and retracts those that it does not give."""
+    is_newest, is_final = copies.is_newest(rows.table, rows["id"]), mask(pc.is_in(rows["skip"], _FINAL))
+    is_newest &= is_final | (greatest_by(rows["id"], (is_newest & is_final).astype(np.int64)) == 0)
+    rows = rows.over(
+        with_columns(rows.table, delivered=greatest_by(rows["id"], rows["delivered"].to_numpy()))
+    )
+    further = rows.table.filter(~is_newest & mask(pc.not_equal(rows["event_id"], rows["id"])))
+    rows = rows.skip(~is_newest, copies.OLDER)
+    for remark in copies.reasons_in(rows, "remark"):
+        rows.remark(rows.is_one_of("remark", remark), remark)
+    _remark_on_classes(rows)
+
+    # A copy that only lacks something does not say that the event never was.
+    lacks = (clinical.NO_CODE, clinical.NO_TIME)
+    is_unwanted = mask(rows["skip"].is_valid()) & ~rows.is_one_of("skip", *lacks)
+    gone = pa.concat_tables([rows.table.filter(is_unwanted), further])
+    _retract(rows, gone, kept=rows.table.filter(~is_unwanted))
+    for reason in copies.reasons_in(rows, "skip"):
+        rows = rows.skip(rows.is_one_of("skip", reason), reason)
+    yield rows
+
+
+def _retract(rows: Rows, gone: pa.Table, kept: pa.Table) -> None:
+    """Retracts some events, uncounted. A row without a kind stands for each kind that its resource can give."""
+    types = pc.index_in(as_array(gone["type"]), pa.array(list(clinical.KINDS)))
+    kinds = pa.array(list(clinical.KINDS.values())).take(types)
+    gone = gone.select(["event_id", "kind", "delivered"]).take(pc.list_parent_indices(kinds))
+    gone = with_columns(gone, kind=pc.coalesce(gone["kind"], kinds.flatten()))
+    gone = gone.group_by(gone.column_names, use_threads=False).aggregate([])
+    names = ["event_id", "kind"]
+    is_gone = ~mask(pc.is_in(joined(gone, names), as_array(joined(kept, names))))
+    rows.over(with_columns(gone, rows=0)).skip(
+        is_gone, "retracted", retracts={name: gone[name] for name in names}
+    )
+
+
+def _remark_on_classes(rows: Rows) -> None:
+    """Lists the commonest classes of encounters that gave no event, since a server may have codes of its own."""
+    met = Counter(rows["class"].drop_null().to_pylist())
+    listed = [code for code, _ in met.most_common() if _CLASS_CODE.fullmatch(code)][:_MOST_CLASSES]
+    advice = (
+        "which is not read. If it stands for a stay or an ER visit, list it in `admissions` or `er_visits`"
+    )
+    for code in listed:
+        rows.remark(mask(pc.equal(rows["class"], code)), f"encounters have the class {code}, {advice}")
+    is_other = mask(rows["class"].is_valid()) & ~mask(pc.is_in(rows["class"], pa.array(listed, pa.string())))
+    rows.remark(is_other, "encounters have no class, or another that is not in `admissions` or `er_visits`")

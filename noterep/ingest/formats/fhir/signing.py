@@ -1,0 +1,69 @@
+"""When a note was signed. R4 has no element for that, so each server has a way of its own."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from noterep.ingest.formats.fhir.elements import Resource, at, codes_of, last_of
+
+_SIGNS = re.compile(r"(?<!as)(?<!de)sign(?!ifican)|authenticat|attest|verif|finali[sz]|approv", re.IGNORECASE)
+_LIES_AHEAD = re.compile(r"expir|due|deadline|validity", re.IGNORECASE)
+_SIGNERS = {"attester", "legal", "verifier", "authen", "la", "legauthen", "vrf"}  # roles in a Provenance
+_TIMES = ("valueDateTime", "valueInstant", "valueDate")
+_CDA_HEADER_BYTES = 1 << 18
+_CDA_SIGNER = re.compile(
+    rb"<(?:\w+:)?(?:legalA|a)uthenticator\b(?:(?!uthenticator\b).){0,2000}?<(?:\w+:)?time\s[^>]{0,200}?value=[\"']"
+    rb"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)?(\d\d)?[.\d]*([+-]\d{4})?)?",
+    re.DOTALL,
+)
+
+
+def signed(resource: Resource) -> str | None:
+    """Gives the time of a note's last signature, so that a cosigned note waits for its cosigner."""
+    attested = (attester.get("time") for attester in resource.get("attester") or ())
+    witnessed = (
+        signed_in_provenance(inner)
+        for inner in resource.get("contained") or ()
+        if inner.get("resourceType") == "Provenance"
+    )
+    return last_of([*attested, *witnessed, *_in_extensions(resource, is_of_signing=False)])
+
+
+def signed_in_provenance(provenance: Resource) -> str | None:
+    """Gives the time of signing that a Provenance states. Most only say who wrote or sent a resource, and have none."""
+    if time := last_of(signature.get("when") for signature in provenance.get("signature") or ()):
+        return time
+    roles = codes_of(
+        provenance.get("activity"), *(agent.get("type") for agent in provenance.get("agent") or ())
+    )
+    occurred = provenance.get("occurredDateTime") or at(provenance, "occurredPeriod", "end")
+    return occurred or provenance.get("recorded") if roles & _SIGNERS else None
+
+
+def signed_in_cda(document: bytes) -> str | None:
+    """Gives the time of the last signature in the header of a C-CDA document."""
+    header, times = document[:_CDA_HEADER_BYTES], []
+    for parts in _CDA_SIGNER.findall(header) if b"ClinicalDocument" in header else ():
+        year, month, day, hour, minute, second, offset = map(bytes.decode, parts)
+        clock = hour and f"T{hour}:{minute or 59}:{second or '00'}{offset}"
+        times.append(f"{year}-{month}-{day}{clock}")
+    return last_of(times)
+
+
+def _in_extensions(element: Any, *, is_of_signing: bool) -> Iterator[str | None]:
+    """Finds the times in each extension whose name speaks of signing, or that lies on the `authenticator`."""
+    if isinstance(element, list):
+        for item in element:
+            yield from _in_extensions(item, is_of_signing=is_of_signing)
+        return
+    if not isinstance(element, dict):
+        return
+    if url := element.get("url"):
+        name = url.rpartition("/")[2]
+        is_of_signing = bool(is_of_signing or _SIGNS.search(name)) and not _LIES_AHEAD.search(name)
+    if is_of_signing:
+        yield from (*map(element.get, _TIMES), at(element, "valueSignature", "when"))
+        yield at(element, "valuePeriod", "end")
+    for name, child in element.items():
+        if isinstance(child, list | dict) and name not in ("coding", "identifier", "contained"):
+            yield from _in_extensions(child, is_of_signing=is_of_signing or name == "authenticator")
