@@ -1,16 +1,7 @@
 """FHIR's events: their kinds and ids, and what retracts them."""
 
-from contextlib import ExitStack
-
-import pyarrow.compute as pc
 import pytest
 
-from noterep.config import Config
-from noterep.ingest.canonical import EVENT_INPUT
-from noterep.ingest.pending import find_sample
-from noterep.ingest.reading import learn_lookups, read_delivery
-from noterep.job import Job
-from noterep.warehouse.erased import Erased
 from tests.ingest.exports import ICD10, at, cells, condition, deleting, encounter, resource, write
 from tests.ingest.test_fhir import read
 from tests.ingest.test_fhir_notes import updated
@@ -30,18 +21,6 @@ def lab(name, **fields):
 
 def patient(**fields):
     return {"resourceType": "Patient", "id": "p", "birthDate": "1950-01-02", "gender": "female", **fields}
-
-
-def retracted(folder, *resources):
-    """Gives the kind and id of each event that the resources retract, and how many skipped rows are counted."""
-    write(folder, "export.ndjson", resources)
-    sources = {"events": {"path": str(folder), "format": "fhir"}}
-    job = Job(Config.model_validate({"engine": "local", "sources": sources}), ExitStack())
-    pending = find_sample(job, EVENT_INPUT, job.config.sources.events)
-    learn_lookups(job, pending, Erased(""))
-    rows = read_delivery(job, pending, Erased(""), 0).collect().filter(pc.field("outcome") == "skipped")
-    gone = rows.filter(pc.field("deleted")).to_pylist()
-    return sorted(f"{row['kind']} {row['event_id']}" for row in gone), sum(rows["rows"].to_pylist())
 
 
 def test_each_event_is_known_by_its_resource_and_encounter(tmp_path):
@@ -130,7 +109,7 @@ def test_a_lab_s_value_and_flag(tmp_path, result, expected):
 
 
 def test_a_corrected_result_waits_for_its_correction(tmp_path):
-    found = read(tmp_path, "events", lab("1", **updated(9)), lab("2", patient="q", status="corrected", **updated(9)))
+    found = read(tmp_path, "events", lab("1", **updated(9)), lab("2", status="corrected", **updated(9)))
     assert cells(found, "stated_time") == ["01-03 10:00", "01-09 10:00"]
 
 
@@ -150,47 +129,26 @@ def test_what_lacks_a_code_or_a_time_is_skipped(tmp_path):
 @pytest.mark.parametrize(
     "status", ["differential", "provisional", "unconfirmed", "refuted", "entered-in-error"]
 )
-def test_a_condition_that_is_not_confirmed_retracts_its_codes(tmp_path, status):
+def test_a_condition_that_is_not_confirmed_is_counted_once(tmp_path, status):
     doubted = condition("c", (ICD10, "I10"), (ICD10, "E11.9"), verificationStatus=concept((None, status)))
-    assert retracted(tmp_path, doubted) == (["diagnosis Condition/c", "diagnosis Condition/c#2"], 1)
+    found = read(tmp_path, "events", doubted)
+    assert (len(found.rows), found.tally.skips) == (0, {status.replace("-", " "): 1})
 
 
-@pytest.mark.parametrize(
-    ("changed", "kinds", "counted"),
-    [
-        (encounter("p", "IMP", at(2), status="cancelled"), ["admission", "discharge", "er_visit"], 1),
-        (encounter("p", "AMB", at(2)), ["admission", "discharge", "er_visit"], 1),
-        (encounter("p", "IMP", at(2)), ["discharge", "er_visit"], 0),
-        (patient(deceasedBoolean=False), ["death"], 1),
-        (lab("p", status="entered-in-error"), ["lab"], 1),
-        (lab("p", category=[concept((None, "vital-signs"))]), ["lab"], 1),
-        (lab("p", code=None), [], 1),
-    ],
-)
-def test_a_copy_retracts_what_it_does_not_give(tmp_path, changed, kinds, counted):
-    assert retracted(tmp_path, changed) == (
-        [f"{kind} {changed['resourceType']}/p" for kind in kinds],
-        counted,
-    )
+@pytest.mark.parametrize(("day", "codes"), [(4, []), (6, ["I10"])])
+def test_a_resource_that_returns_after_its_deletion_is_back(tmp_path, day, codes):
+    resources = [
+        condition("c", (ICD10, "I10"), **updated(day)),
+        deleting("Condition/c") | {"timestamp": at(5)},
+    ]
+    assert cells(read(tmp_path, "events", *resources), "code") == codes
 
 
-def test_a_deletion_retracts_by_itself(tmp_path):
-    assert retracted(tmp_path, deleting("Patient/p", "MedicationRequest/m", "Device/d")) == (
-        ["birth Patient/p", "death Patient/p", "drug MedicationRequest/m", "sex Patient/p"],
-        2,
-    )
-
-
-def test_a_code_that_a_later_copy_lacks_is_retracted(tmp_path):
-    first = condition("c", (ICD10, "I10"), (ICD10, "E11.9"), meta={"versionId": "9"})
-    then = condition("c", (ICD10, "I10"), meta={"versionId": "10"})
-    assert retracted(tmp_path, then, first)[0] == ["diagnosis Condition/c#2"]
-
-
-def test_a_resource_that_returns_after_its_deletion_is_back(tmp_path):
-    resources = [condition("c", (ICD10, "I10"), **updated(6)), deleting("Condition/c") | {"timestamp": at(5)}]
-    assert cells(read(tmp_path, "events", *resources), "code") == ["I10"]
-    assert retracted(tmp_path, *resources)[0] == []
+def test_the_copy_with_the_highest_version_holds(tmp_path):
+    copies = [
+        condition("c", (ICD10, code), meta={"versionId": n}) for code, n in [("I10", "10"), ("J45", "9")]
+    ]
+    assert cells(read(tmp_path, "events", *copies), "code") == ["I10"]
 
 
 def test_classes_that_are_not_read_are_listed_briefly(tmp_path):

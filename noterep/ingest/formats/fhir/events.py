@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, with_columns
+from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, spans, with_columns
 from noterep.ingest.formats.fhir import clinical, copies, patients
 from noterep.ingest.formats.fhir.elements import DELETED, IN_ERROR, keyword
 from noterep.ingest.formats.fhir.files import Resources
@@ -24,6 +24,7 @@ NO_PARENT = "events are of an encounter whose `partOf` is not in the export"
 _ADMISSIONS, _ER_VISITS = ("IMP", "ACUTE", "NONAC"), ("EMER",)
 _FINAL = pa.array([DELETED, IN_ERROR, "refuted", "cancelled"])  # these hold over a copy that may be as new
 _CLASS_CODE, _MOST_CLASSES = re.compile(r"[\w.-]{1,20}", re.ASCII), 10
+_USUAL_CODES, _MOST_CODES = 4, 32  # of one resource
 _TEXTS = "kind code_system code value flag encounter_id link class"
 _FIELDS = copies.fields(
     f"type id event_id skip remark {_TEXTS}", "event_time available_time began admission er_visit end"
@@ -130,11 +131,25 @@ def _newest_events(rows: Rows) -> Iterator[Rows]:
     # A copy that only lacks something does not say that the event never was.
     lacks = (clinical.NO_CODE, clinical.NO_TIME)
     is_unwanted = mask(rows["skip"].is_valid()) & ~rows.is_one_of("skip", *lacks)
-    gone = pa.concat_tables([rows.table.filter(is_unwanted), further])
+    gone = pa.concat_tables([rows.table.filter(is_unwanted), further, _further_codes(rows)])
     _retract(rows, gone, kept=rows.table.filter(~is_unwanted))
     for reason in copies.reasons_in(rows, "skip"):
         rows = rows.skip(rows.is_one_of("skip", reason), reason)
     yield rows
+
+
+def _further_codes(rows: Rows) -> pa.Table:
+    """Names the further codes that a resource may have had in a copy that is not at hand."""
+    is_final = mask(pc.is_in(rows["skip"], _FINAL)) & rows.is_one_of(
+        "type", "Condition", "Procedure", "Observation"
+    )
+    most = np.where(
+        is_final, _MOST_CODES, np.where(rows.is_one_of("type", "Condition", "Procedure"), _USUAL_CODES, 1)
+    )
+    most = np.where(mask(pc.equal(rows["event_id"], rows["id"])), most, 1)
+    further = rows.table.take(np.repeat(np.arange(len(most)), most - 1))
+    numbers = pa.array(spans(np.full(len(most), 2), most + 1)[1]).cast(pa.string())
+    return with_columns(further, event_id=pc.binary_join_element_wise(further["id"], numbers, "#"))
 
 
 def _retract(rows: Rows, gone: pa.Table, kept: pa.Table) -> None:

@@ -16,7 +16,7 @@ from noterep.ingest.columns import Columns
 from noterep.ingest.delimited import BLOCK_CHARACTERS
 from noterep.ingest.files import SourceFile, reading, suffix_of
 from noterep.ingest.formats.fhir.elements import Flat, Resource, at
-from noterep.ingest.formats.mapping import Fields, Read, Table
+from noterep.ingest.formats.mapping import UNMISSED, Read, Table
 from noterep.ingest.settings import Dialect, RecordSource
 
 ANOTHER_TYPE = "another type of resource"
@@ -38,10 +38,10 @@ class Resources:
     # Records account for every line of their files. Other resources, which records refer to, only pick theirs out.
     are_records: bool = False
 
-    def table(self, read: Read, gives: Fields = ()) -> Table:
+    def table(self, read: Read) -> Table:
         name = " or ".join(kind for kind in self.flatten if kind != "Bundle")
-        without_it = None if self.are_records else ""
-        return Table(name, Columns(()), read, without_it, finds=self._files, blocks=self._blocks, gives=gives)
+        without_it = None if self.are_records else UNMISSED
+        return Table(name, Columns(()), read, without_it, finds=self._files, blocks=self._blocks)
 
     def _files(self, files: list[SourceFile]) -> list[SourceFile]:
         """Picks the NDJSON files that may hold these resources.

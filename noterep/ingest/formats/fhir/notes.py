@@ -17,7 +17,6 @@ from noterep.ingest.settings import NoteSource
 from noterep.ingest.times import latest
 
 NO_BINARY, NO_NOTE = "only a URL of a Binary that the export lacks", "a Binary or a signature of no note"
-SIGNED_APART = "notes have their time of signing from another resource"
 
 _DAY = 86_400_000_000
 # A row's `role`. A note has a row of its own, and a rendition for each Binary that it links to.
@@ -153,7 +152,6 @@ def _versions(rows: Rows) -> Iterator[Rows]:
     written = latest(own["written"], pc.if_else(is_newest, signed, None))
     available = pc.if_else(written.is_valid(), latest(written, own["earliest"]), None)
     rows = rows.over(with_columns(own, available_time=available))
-    rows.remark(is_newest & mask(signed.is_valid()), SIGNED_APART)
     yield rows.over(_replaced(rows.table.filter(~is_void)))
     rows = rows.skip(is_older, copies.OLDER)
     for reason in copies.reasons_in(rows, "void"):

@@ -1,6 +1,7 @@
 """Whose a resource is, after the merges that Patients' links state."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,15 +20,15 @@ _LONGEST_CHAIN = 20  # of merges
 def links(source: RecordSource) -> Table:
     """Makes the lookup of each Patient's links. One without any has a row too, which withdraws earlier ones."""
     resources = Resources({"Patient": _links_of}, "key new", source)
-    return resources.table(_read_links, copies.fields("new", ""))
+    return replace(resources.table(_read_links), gives=copies.fields("new", ""), summarise=_merges)
 
 
 def with_patients(rows: Rows, *texts: str) -> Rows:
     """Checks records, and gives each its patient, or the patient that its own was merged into."""
     rows = copies.ordered(rows.skip(mask(rows.read("type").is_null()), ANOTHER_TYPE))
-    patients, (old, new) = rows.read("patient_id"), merges(rows.lookups["Patient"])
-    for _ in range(_LONGEST_CHAIN):
-        merged = new.take(pc.index_in(patients, old, skip_nulls=True))
+    patients = rows.read("patient_id")
+    for _ in range(_LONGEST_CHAIN if len(rows.lookups["Patient"]) else 0):
+        merged = rows.look_up("Patient", patients, "new")
         if merged.null_count == len(merged):
             break
         patients = pc.coalesce(merged, patients)
@@ -42,18 +43,16 @@ def with_patients(rows: Rows, *texts: str) -> Rows:
     )
 
 
-def merges(lookup: pa.Table) -> tuple[pa.Array, pa.Array]:
-    """Gives the ids that are merged, and those that they are merged into, by each Patient's newest copy."""
+def _merges(lookup: pa.Table) -> pa.Table:
+    """Gives each id that is merged, and the `new` one, by each Patient's newest copy."""
     with_links = as_array(lookup.filter(pc.field("new").is_valid())["key"])
-    if not len(with_links):
-        return with_links, with_links
     speak_for_themselves = as_array(lookup.filter(pc.starts_with(lookup["key"], "\0"))["patient_id"])
     stated = lookup.filter(pc.field("key").isin(with_links))
     stated = stated.filter(copies.is_newest(stated, stated["key"])).filter(
         pc.field("new").is_valid()
         & ((pc.field("key") == pc.field("patient_id")) | ~pc.field("patient_id").isin(speak_for_themselves))
     )
-    return as_array(stated["patient_id"]), as_array(stated["new"])
+    return stated.select(["patient_id", "new"]).rename_columns(["key", "new"])
 
 
 def _links_of(resource: Resource) -> Iterator[Flat]:

@@ -1,0 +1,104 @@
+"""A FHIR folder that gains files night after night."""
+
+import pytest
+
+from tests.ingest.exports import ICD10, at, condition, deleting, document, encounter, resource
+from tests.ingest.test_fhir_events import RXNORM, concept, lab, patient
+from tests.ingest.test_fhir_notes import binary, link, provenance
+from tests.ingest.test_ingesting_formats import Export
+
+pytestmark = pytest.mark.slow
+MERGED = {"link": [{"type": "replaced-by", "other": {"reference": "Patient/q"}}]}
+
+
+@pytest.mark.parametrize("keeps_files", [True, False])
+def test_a_later_copy_retracts_what_it_does_not_give(tmp_path, capsys, keeps_files):
+    site, codes = Export(tmp_path, events={"format": "fhir"}), [(ICD10, "I10"), (ICD10, "E11.9")]
+    site.deliver(
+        first_ndjson=[
+            *(condition(name, *codes) for name in ("refuted", "deleted", "shorter")),
+            *(encounter(name, "IMP", at(2), at(3)) for name in ("cancelled", "outpatient", "reopened")),
+            *(lab(name) for name in ("wrong", "vital", "uncoded")),
+            patient(deceasedDateTime=at(9)),
+        ]
+    )
+    if not keeps_files:
+        (site.data / "first.ndjson").unlink()
+    site.deliver(
+        second_ndjson=[
+            condition("refuted", *codes, verificationStatus=concept((None, "refuted"))),
+            deleting("Condition/deleted"),
+            condition("shorter", codes[0]),
+            encounter("cancelled", "IMP", at(2), at(3), status="cancelled"),
+            encounter("outpatient", "AMB", at(2), at(3)),
+            encounter("reopened", "IMP", at(2)),
+            lab("wrong", status="entered-in-error"),
+            lab("vital", category=[concept((None, "vital-signs"))]),
+            lab("uncoded", code=None),
+            patient(),
+        ]
+    )
+    assert site.rows("events", "kind", "event_id") == [
+        ("admission", "Encounter/reopened"),
+        ("birth", "Patient/p"),
+        ("diagnosis", "Condition/shorter"),
+        ("lab", "Observation/uncoded"),
+        ("sex", "Patient/p"),
+    ]
+    told = capsys.readouterr().err
+    assert all(
+        f"{reason}: 1" in told for reason in ("refuted", "deleted", "cancelled", "another class", "alive")
+    )
+    site.deliver(third_ndjson=[condition("deleted", codes[0])])
+    assert ("Condition/deleted",) in site.rows("events", "event_id")
+
+
+def test_a_merge_and_a_deletion_are_withdrawn(tmp_path):
+    site = Export(tmp_path, notes={"format": "fhir"}, events={"format": "fhir"})
+    site.deliver(
+        DocumentReference_1_ndjson=[document("1"), document("2")],
+        Patient_1_ndjson=[patient(deceasedDateTime=at(9), **MERGED)],
+    )
+    assert site.rows("events", "kind", "patient_id") == [("death", "q")]
+    site.deliver(Bundle_ndjson=[deleting("DocumentReference/2")])
+    assert site.rows("notes", "note_id", "patient_id") == [("1", "q")]
+    site.deliver(
+        DocumentReference_0_ndjson=[document("2")], Patient_0_ndjson=[patient(deceasedDateTime=at(9))]
+    )
+    assert site.rows("notes", "note_id", "patient_id") == [("1", "p"), ("2", "p")]
+    assert site.rows("events", "kind", "patient_id") == [("birth", "p"), ("death", "p"), ("sex", "p")]
+
+
+def test_a_note_and_its_binary_may_come_in_different_deliveries(engine, tmp_path):
+    site = Export(tmp_path, notes={"format": "fhir"})
+    signed = provenance(signature=[{"when": at(6)}])
+    site.deliver(
+        DocumentReference_1_ndjson=[document(name, [link("Binary/late")]) for name in ("early", "deleted")],
+        Binary_1_ndjson=[binary("early", "first")],
+        Provenance_1_ndjson=[signed],
+    )
+    site.deliver(
+        DocumentReference_2_ndjson=[document("1", [link("Binary/early")])],
+        Bundle_ndjson=[deleting("DocumentReference/deleted")],
+    )
+    assert site.rows("notes", "text", "available_time") == [("first", "06 10")]
+    site.deliver(Binary_3_ndjson=[binary("late", "second")])
+    site.deliver(Binary_4_ndjson=[binary("late", "edited")])
+    assert site.rows("notes", "note_id", "text") == [("1", "first"), ("early", "edited")]
+
+
+def test_events_may_refer_to_an_earlier_delivery(engine, tmp_path):
+    site = Export(tmp_path, events={"format": "fhir"})
+    site.deliver(
+        Medication_1_ndjson=[{"resourceType": "Medication", "id": "m", "code": concept((RXNORM, "1"))}],
+        Encounter_1_ndjson=[encounter("stay", "IMP", at(2))],
+    )
+    named = {"reference": "Medication/m", "display": "Warfarin"}
+    site.deliver(
+        MedicationRequest_2_ndjson=[
+            resource("MedicationRequest", "r", authoredOn=at(3), medicationReference=named)
+        ],
+        Encounter_2_ndjson=[encounter("ward", "IMP", at(4), at(5), partOf={"reference": "Encounter/stay"})],
+    )
+    assert site.rows("events", "event_id") == [("Encounter/stay",), ("MedicationRequest/r",)]
+    assert "1" in site.store.table("events")["code"].tolist()
