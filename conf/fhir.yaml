@@ -1,5 +1,5 @@
 # A FHIR R4 bulk export: the folder of NDJSON files, with its deleted files below it.
-# Point the paths at your export (docs/formats.md), then:
+# Point the paths at your export (docs/fhir.md), then:
 #   noterep check conf/fhir.yaml
 #   noterep run conf/fhir.yaml
 #   noterep evaluate conf/fhir.yaml --out results
@@ -10,9 +10,7 @@ sources:
   events:
     path: ../data/fhir
     format: fhir
-    # Takes back what a later export refutes or deletes. Keep every export in the folder.
-    snapshot: true
-    # Encounter.class. Add your server's own codes, if it has any.
+    # Encounter.class. `noterep check` lists the other codes that your server has.
     admissions: [IMP, ACUTE, NONAC]
     er_visits: [EMER]
     observation_stays: false

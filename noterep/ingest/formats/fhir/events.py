@@ -25,7 +25,7 @@ _ADMISSIONS, _ER_VISITS = ("IMP", "ACUTE", "NONAC"), ("EMER",)
 _FINAL = pa.array([DELETED, IN_ERROR, "refuted", "cancelled"])  # these hold over a copy that may be as new
 _CLASS_CODE, _MOST_CLASSES = re.compile(r"[\w.-]{1,20}", re.ASCII), 10
 _USUAL_CODES, _MOST_CODES = 4, 32  # of one resource
-_TEXTS = "kind code_system code value flag encounter_id link class"
+_TEXTS = "kind code_system code value flag encounter_id link"
 _FIELDS = copies.fields(
     f"type id event_id skip remark {_TEXTS}", "event_time available_time began admission er_visit end"
 )
@@ -61,6 +61,7 @@ def _read_events(rows: Rows) -> Iterator[Rows]:
     is_merged = pc.and_(pc.equal(rows["type"], "Patient"), pc.not_equal(rows["id"], rows["patient_id"]))
     is_twin = mask(is_merged) & rows.is_one_of("kind", "birth", "sex")  # the other record has its own
     names = _names(rows)
+    _remark_on_classes(rows)
     rows.define(
         id=names,
         event_id=pc.binary_join_element_wise(names, rows.as_given("further").fill_null(""), ""),
@@ -126,7 +127,6 @@ def _newest_events(rows: Rows) -> Iterator[Rows]:
     rows = rows.skip(~is_newest, copies.OLDER)
     for remark in copies.reasons_in(rows, "remark"):
         rows.remark(rows.is_one_of("remark", remark), remark)
-    _remark_on_classes(rows)
 
     # A copy that only lacks something does not say that the event never was.
     lacks = (clinical.NO_CODE, clinical.NO_TIME)
@@ -168,12 +168,13 @@ def _retract(rows: Rows, gone: pa.Table, kept: pa.Table) -> None:
 
 def _remark_on_classes(rows: Rows) -> None:
     """Lists the commonest classes of encounters that gave no event, since a server may have codes of its own."""
-    met = Counter(rows["class"].drop_null().to_pylist())
+    classes = rows.as_given("class")
+    met = Counter(classes.drop_null().to_pylist())
     listed = [code for code, _ in met.most_common() if _CLASS_CODE.fullmatch(code)][:_MOST_CLASSES]
     advice = (
         "which is not read. If it stands for a stay or an ER visit, list it in `admissions` or `er_visits`"
     )
     for code in listed:
-        rows.remark(mask(pc.equal(rows["class"], code)), f"encounters have the class {code}, {advice}")
-    is_other = mask(rows["class"].is_valid()) & ~mask(pc.is_in(rows["class"], pa.array(listed, pa.string())))
+        rows.remark(mask(pc.equal(classes, code)), f"encounters have the class {code}, {advice}")
+    is_other = mask(classes.is_valid()) & ~mask(pc.is_in(classes, pa.array(listed, pa.string())))
     rows.remark(is_other, "encounters have no class, or another that is not in `admissions` or `er_visits`")
