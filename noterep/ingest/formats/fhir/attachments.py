@@ -45,7 +45,7 @@ def first_text(attachments: Iterable[Resource]) -> tuple[Resource, Flat]:
         if "text" in (content := _content(attachment)):
             return attachment, content
         failed.append((attachment, content))
-    return min(failed, key=lambda failure: "fault" not in failure[1], default=({}, {"skip": NO_TEXT}))
+    return min(failed, key=lambda failure: "fault" not in failure[1]) if failed else ({}, {"skip": NO_TEXT})
 
 
 def _content(attachment: Resource) -> Flat:
