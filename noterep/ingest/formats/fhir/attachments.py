@@ -19,7 +19,8 @@ def in_order(attachments: Iterable[Resource]) -> list[Resource]:
     """Sorts the renditions of one note, with the plainest first."""
 
     def rank(attachment: Resource) -> list[bool]:
-        return [word not in _form(attachment.get("contentType"))[0] for word in _PLAINEST_FIRST]
+        kind = _form(attachment.get("contentType"))[0]
+        return [word not in kind for word in _PLAINEST_FIRST]
 
     return sorted(attachments, key=rank)
 

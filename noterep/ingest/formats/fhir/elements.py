@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 Resource = dict[str, Any]
@@ -28,6 +29,7 @@ def at(resource: Any, *path: str | int) -> Any:
     return resource
 
 
+@lru_cache(1024)
 def keyword(code: str | None) -> str:
     """Brings a status or a class to one spelling, however it was typed."""
     return unicodedata.normalize("NFKC", code or "").strip(" .").lower()

@@ -9,6 +9,23 @@ from noterep.ingest.formats.fhir.elements import Resource, at, codes_of, last_of
 _SIGNS = re.compile(r"(?<!as)(?<!de)sign(?!ifican)|authenticat|attest|verif|finali[sz]|approv", re.IGNORECASE)
 _LIES_AHEAD = re.compile(r"expir|due|deadline|validity", re.IGNORECASE)
 _SIGNERS = {"attester", "legal", "verifier", "authen", "la", "legauthen", "vrf"}  # roles in a Provenance
+# The elements that such an extension may lie on.
+_MAY_TELL = frozenset(
+    (
+        *(
+            "extension",
+            "modifierExtension",
+            "meta",
+            "authenticator",
+            "attester",
+            "author",
+            "context",
+            "content",
+        ),
+        *("attachment", "presentedForm", "performer", "resultsInterpreter", "party"),
+        *("_status", "_docStatus", "_date", "_issued"),
+    )
+)
 _TIMES = ("valueDateTime", "valueInstant", "valueDate")
 _CDA_HEADER_BYTES = 1 << 18
 _CDA_SIGNER = re.compile(
@@ -65,5 +82,5 @@ def _in_extensions(element: Any, *, is_of_signing: bool) -> Iterator[str | None]
         yield from (*map(element.get, _TIMES), at(element, "valueSignature", "when"))
         yield at(element, "valuePeriod", "end")
     for name, child in element.items():
-        if isinstance(child, list | dict) and name not in ("coding", "identifier", "contained"):
+        if name in _MAY_TELL:
             yield from _in_extensions(child, is_of_signing=is_of_signing or name == "authenticator")
