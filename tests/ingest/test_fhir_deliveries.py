@@ -7,7 +7,6 @@ from tests.ingest.test_fhir_events import RXNORM, concept, lab, patient
 from tests.ingest.test_fhir_notes import binary, link, provenance
 from tests.ingest.test_ingesting_formats import Export
 
-pytestmark = pytest.mark.slow
 MERGED = {"link": [{"type": "replaced-by", "other": {"reference": "Patient/q"}}]}
 
 
