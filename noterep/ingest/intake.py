@@ -102,9 +102,9 @@ class Intake:
 
 def _about(news: News) -> list[str]:
     export, pending = news.source.export, news.pending
-    remarks = list(export.remarks) if pending.fresh or not export.is_complete else []
+    remarks = [*export.remarks] if pending.fresh or not export.is_complete or export.has_skipped else []
     if moved := sum(bool(entry.digest) and entry.delivered != entry.run for entry in news.entries):
         remarks.append(f"{moved:,} files only moved, and are not read again")
-    if pending.fresh and pending.reader.source.snapshot and not pending.is_snapshot:
-        remarks.append("some of the snapshot's files are unfinished or were undone, so nothing is retracted")
+    if pending.fresh and pending.reader.source.snapshot and export.is_complete and not pending.is_snapshot:
+        remarks.append("some of the snapshot's files were undone, so nothing is retracted")
     return [f"{news.source.name}: {remark}" for remark in remarks]

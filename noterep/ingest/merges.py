@@ -12,6 +12,7 @@ from noterep.core.arrays import Column, as_array, with_columns
 from noterep.core.errors import InputError
 from noterep.ingest.columns import Columns
 from noterep.ingest.files import SourceFile
+from noterep.ingest.flaws import refuse_flaws
 from noterep.ingest.settings import MergeSource
 from noterep.ingest.sheets import read_sheets
 from noterep.ingest.values import tidy
@@ -36,6 +37,7 @@ class Merges:
         into: dict[str, str] = {}
         for name, blocks in read_sheets(files, _COLUMNS, source):
             for table, malformed in blocks:
+                refuse_flaws(table, name)
                 olds, news = (tidy(table[column]) for column in _COLUMNS.required)
                 if malformed or olds.null_count or news.null_count:
                     raise InputError(f"merges: a row of {name} does not have both an old_id and a new_id.")

@@ -10,6 +10,7 @@ from noterep.core.threads import map_in_threads
 from noterep.ingest.arrival import Arrival
 from noterep.ingest.blocks import Piece, plan_pieces
 from noterep.ingest.canonical import Input
+from noterep.ingest.columns import plain
 from noterep.ingest.files import PACKING, SourceFile
 from noterep.ingest.formats.finding import Export, find_export
 from noterep.ingest.formats.reader import Part, Reader
@@ -127,6 +128,7 @@ class Source:
 def open_source(job: Job[IngestSettings], kind: Input, source: RecordSource, state: SourceState) -> Source:
     """Lists a source's files, and hashes those that have changed."""
     reader, export = open_export(job, kind, source)
+    export = _with_partitions_that_count(export, source)
     digest = digest_of
     if not source.path:
         from noterep.engine.catalog import catalog_table, contents_of
@@ -138,6 +140,16 @@ def open_source(job: Job[IngestSettings], kind: Input, source: RecordSource, sta
 
     seen = look_at(export.distinct_files, state.files, digest)
     return Source(knowing(reader, state), export, seen, read_log(job.warehouse, kind.name))
+
+
+def _with_partitions_that_count(export: Export, source: RecordSource) -> Export:
+    """Drops the partitions that are not read as columns, so that a file which moves between those is the same."""
+    wanted = {plain(name) for name in (*export.mapping.known_columns, *source.columns.values())}
+
+    def trimmed(file: SourceFile) -> SourceFile:
+        return replace(file, partition=tuple(each for each in file.partition if plain(each[0]) in wanted))
+
+    return replace(export, files=[list(map(trimmed, files)) for files in export.files])
 
 
 def knowing(reader: Reader, state: SourceState) -> Reader:
@@ -164,7 +176,9 @@ def open_export(job: Job[IngestSettings], kind: Input, source: RecordSource) -> 
 def plan_parts(reader: Reader, table: int, file: SourceFile, delivered: int = 0) -> list[Part]:
     columns = reader.mapping.every_table[table].columns
     is_divisible = columns.required and not file.is_table
-    pieces = plan_pieces(file.path, columns, reader.source) if is_divisible else [Piece(file.path)]
+    pieces = (
+        plan_pieces(file.path, columns, reader.source, file.partition) if is_divisible else [Piece(file.path)]
+    )
     name = file.name if not file.is_table or reader.source.format else reader.kind.name
     size = unpacked_bytes_of(file) // max(len(pieces), 1)
     return [

@@ -52,7 +52,9 @@ def read_flags(text: pa.Array) -> pa.Array:
 
 def read_choice(text: pa.Array, choices: dict[str, str]) -> pa.Array:
     """Looks words up without regard to case, spaces or punctuation."""
-    squashed = pc.replace_substring_regex(pc.utf8_lower(as_text(text)), r"[\s\pP]", "")
+    squashed = pc.replace_substring_regex(
+        pc.utf8_lower(pc.utf8_normalize(as_text(text), "NFKC")), r"[\s\pP]", ""
+    )
     return pc.take(list(choices.values()), pc.index_in(squashed, pa.array(list(choices))))
 
 

@@ -41,6 +41,7 @@ class LexiconSource(Section):
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     quoted: bool | None = None
+    escape: Literal["quote", "backslash"] | None = None
 
     def dialect(self, quoted: bool = True) -> Dialect:
         """Gives the settings for reading this source as delimited text.
@@ -51,7 +52,7 @@ class LexiconSource(Section):
             columns=self.columns,
             encoding=self.encoding,
             quoted=quoted if self.quoted is None else self.quoted,
-        )
+        ).model_copy(update={"escape": self.escape} if self.escape else {})
 
     @model_validator(mode="before")
     @classmethod

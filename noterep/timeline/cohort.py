@@ -13,7 +13,7 @@ from noterep.ingest.inventory import Inventory
 from noterep.ingest.merges import MERGES, Merges
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, QUARANTINE
-from noterep.ingest.sheets import list_sheets, read_sheets
+from noterep.ingest.sheets import find_sheets, list_sheets, read_sheets
 from noterep.ingest.source_settings import refuse_changed_settings
 from noterep.ingest.tally import Group, Tally
 from noterep.ingest.times import read_moment
@@ -65,7 +65,9 @@ def prepare_cohort_file(
         return None
     cohort, tally = read_cohort_file(config, erased := warehouse.erased(), merges=Merges.stored(warehouse))
     cohort = judged_cohort(config, cohort, tally)
-    remarks = [f"cohort: {remark}" for remark in cohort.remarks]
+    remarks = [
+        f"cohort: {remark}" for remark in (*find_sheets(config.cohort.path).remarks(), *cohort.remarks)
+    ]
     if len(known := with_notes()):
         remarks += check_ids("cohort", pc.unique(cohort.rows["patient_id"]), known, "notes", is_whole=True)
 
