@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -11,12 +12,12 @@ import pyarrow as pa
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.core.threads import map_in_threads
-from noterep.ingest.blocks import Block, Piece, json_object, open_text
+from noterep.ingest.blocks import Block, Piece, json_object, line_blocks, open_text
 from noterep.ingest.columns import Columns
-from noterep.ingest.delimited import BLOCK_CHARACTERS
 from noterep.ingest.files import SourceFile, reading, suffix_of
 from noterep.ingest.formats.fhir.elements import Flat, Resource, at
 from noterep.ingest.formats.mapping import UNMISSED, Read, Table
+from noterep.ingest.limits import MAX_ROW_BYTES
 from noterep.ingest.settings import Dialect, RecordSource
 
 ANOTHER_TYPE = "another type of resource"
@@ -58,8 +59,8 @@ class Resources:
         of_ours = re.compile("|".join(f'"{kind}"' for kind in self.flatten))
         is_first = True
         with reading(piece.path), open_text(piece.path, dialect, piece.until_byte) as text:
-            while lines := text.readlines(BLOCK_CHARACTERS):
-                lines = list(filter(str.strip, lines) if self.are_records else filter(of_ours.search, lines))
+            for block in line_blocks(text, piece.path):
+                lines = block if self.are_records else list(filter(of_ours.search, block))
                 rows: list[Flat] = []
                 malformed = []
                 for line in lines:
@@ -93,7 +94,8 @@ class Resources:
         if any(kind.lower() in words for kind in self.flatten):
             return True
         with reading(file.path), open_text(file.path, self.source) as text:
-            kinds = {str(at(json_object(line), "resourceType")) for line in islice(text, _FIRST_LINES)}
+            lines = islice(iter(partial(text.readline, MAX_ROW_BYTES), ""), _FIRST_LINES)
+            kinds = {str(at(json_object(line), "resourceType")) for line in lines}
         return len(kinds) != 1 or kinds.pop().lower() not in words
 
     def _date_of(self, path: str) -> str | None:
