@@ -178,7 +178,7 @@ def test_an_overflow_table_is_no_part_of_its_table(tmp_path):
     )
     found = sample(tmp_path, "notes", "epic", columns={"PAT_ID": "MRN"})
     assert cells(found, "patient_id", "available_time") == [("Z1", "03-25 03:30")]
-    with pytest.raises(InputError, match="HNO_INFO.tsv: no column pat_id"):
+    with pytest.raises(InputError, match=r"HNO_INFO\.tsv: no column pat_id"):
         sample(ehi(tmp_path, HNO_INFO=["NOTE_ID|UNSIGNED_YN", "9|N"]), "notes", "epic")
 
 
