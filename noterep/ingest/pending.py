@@ -13,6 +13,7 @@ from noterep.ingest.canonical import Input
 from noterep.ingest.columns import plain
 from noterep.ingest.files import PACKING, SourceFile
 from noterep.ingest.formats.finding import Export, find_export
+from noterep.ingest.formats.mapping import Delivered
 from noterep.ingest.formats.reader import Part, Reader
 from noterep.ingest.inventory import digest_of, look_at, path_key
 from noterep.ingest.log import Entry, Folder, changes, ends_inside_a_row, read_log
@@ -79,10 +80,6 @@ class Source:
         )
         kept = {file: entry for file, entry in found.items() if not entry.undone}
         news = {file for file, entry in kept.items() if entry.delivered == arrival.run}
-        # What is looked up may bear on any row, whichever delivery it came in.
-        reads_all = any(not news.isdisjoint(files) for files in self.export.files[main:])
-        reads_all |= source.snapshot and (bool(news) or _digests(before) != _digests(folder))
-        reads_all |= bool(news and mapping.join and mapping.join.needs_all)
 
         def parts(table: int, files: list[SourceFile]) -> list[Part]:
             plans = map_in_threads(
@@ -90,11 +87,37 @@ class Source:
             )
             return [part for plan in plans for part in plan]
 
+        def delivered(table: int) -> Delivered:
+            own = parts(table, [file for file in self.export.files[table] if file in kept])
+            new = [part for part in own if part.delivered == arrival.run]
+            old = sorted(
+                (part for part in own if part.delivered != arrival.run), key=lambda part: part.delivered
+            )
+            return Delivered(
+                [part.piece for part in new],
+                sum(part.unpacked_bytes for part in new),
+                {part.piece: part.delivered for part in old},
+                lost_some=bool(_digests(before) - _digests(folder)),
+            )
+
+        reads_all, needed = source.snapshot and (bool(news) or _digests(before) != _digests(folder)), None
+        if not (mapping.join and mapping.join.needs):
+            # What is looked up may bear on any row, whichever delivery it came in.
+            reads_all |= any(not news.isdisjoint(files) for files in self.export.files[main:])
+        elif news and not reads_all and len(news) < len(kept):
+            needed = mapping.join.needs(
+                {each.name: delivered(n) for n, each in enumerate(mapping.every_table)}
+            )
+            reads_all = needed is None
+
         fresh, earlier = [], []
         for table, files in enumerate(self.export.files[:main] if news or reads_all else ()):
             fresh += parts(table, [file for file in files if file in (kept if reads_all else news)])
             if mapping.join and not reads_all:
                 earlier += parts(table, [file for file in files if file in kept and file not in news])
+        if needed is not None:
+            names = [table.name for table in mapping.tables]
+            earlier = [part for part in earlier if part.piece in needed.get(names[part.table], ())]
         lookups = {
             table: parts(table, [file for file in files if lacks_files or file in found])
             for table, files in enumerate(self.export.files)

@@ -79,6 +79,15 @@ def _joined(job: Job[IngestSettings], pending: Pending, rows: Dataset, erased: E
             earlier = _sharing_keys(earlier, rows.select(["key"]).union(job.engine.from_table(errors)))
         rows = rows.union(earlier)
 
+    if reader.mapping.join and (refer := reader.mapping.join.refer):
+        is_open = pc.field("outcome").is_null()
+        rows = with_every_key(rows, "key").map_by_key(
+            "key",
+            lambda keyed: [keyed.filter(~is_open), refer(keyed.filter(is_open))],
+            rows.schema,
+            pending.unpacked_bytes,
+        )
+
     def join(keyed: pa.Table) -> Iterator[pa.Table]:
         if has_earlier:
             is_news = (pc.field("delivered") == run) | (pc.field("key") == Outcome.ERROR)

@@ -1,7 +1,10 @@
 """A FHIR folder that gains files night after night."""
 
+from pathlib import Path
+
 import pytest
 
+from noterep.ingest.formats.fhir.files import Resources
 from tests.ingest.exports import ICD10, at, condition, deleting, document, encounter, resource
 from tests.ingest.test_fhir_events import RXNORM, concept, lab, patient
 from tests.ingest.test_fhir_notes import binary, link, provenance
@@ -101,3 +104,37 @@ def test_events_may_refer_to_an_earlier_delivery(engine, tmp_path):
     )
     assert site.rows("events", "event_id") == [("Encounter/stay",), ("MedicationRequest/r",)]
     assert "1" in site.store.table("events")["code"].tolist()
+
+
+def test_an_ordinary_night_reads_its_own_files_and_the_patients(tmp_path, monkeypatch):
+    site, opened, blocks = (
+        Export(tmp_path, notes={"format": "fhir"}, events={"format": "fhir"}),
+        set(),
+        Resources.blocks,
+    )
+
+    def night(number, **fields):
+        opened.clear()
+        name = str(number)
+        resources = [
+            document(name, [link(f"Binary/{name}"), link("Binary/never", "text/rtf")]),
+            binary(name, "fever"),
+            condition(name, (ICD10, "I10")),
+            encounter(name, "IMP", at(number)),
+            patient(**fields),
+            deleting(f"Condition/{number - 1}"),
+        ]
+        site.deliver(**{f"{each['resourceType']}_{number}_ndjson": [each] for each in resources})
+        return {file for file in opened if name not in file}
+
+    def noting(self, piece, *others):
+        opened.add(Path(piece.path).stem)
+        return blocks(self, piece, *others)
+
+    monkeypatch.setattr(Resources, "blocks", noting)
+    night(1)
+    assert night(2) == {"Patient_1"}
+    assert "Condition_1" in night(3, **MERGED)
+    assert night(4, **MERGED) == {"Patient_1", "Patient_2", "Patient_3"}
+    assert site.rows("notes", "patient_id") == [("q",)] * 4
+    assert site.rows("events", "event_id") == [("Condition/4",), *((f"Encounter/{n}",) for n in "1234")]

@@ -12,6 +12,7 @@ from deltalake import write_deltalake
 
 from noterep.config import Config, load_config
 from noterep.core.errors import InputError
+from noterep.ingest.canonical import UNMAPPED
 from noterep.ingest.inventory import Inventory
 from noterep.ingest.settings import NoteSource
 from tests.ingest.exports import FORMATS, cells, hospital, sample, write, write_hospital
@@ -132,7 +133,7 @@ def test_a_real_fhir_export(data):
         "death": sum("deceasedDateTime" in r for r in resources("Patient")),
         "diagnosis": len(coded),
     }
-    assert list(found.tally.remarks.values()) == [len(resources("Condition"))]  # all SNOMED
+    assert found.tally.remarks[UNMAPPED] == len(resources("Condition"))  # all SNOMED
 
 
 def test_a_real_omop_export(data):

@@ -1,6 +1,6 @@
 """What a format is made of: tables to read, small tables to look values up in, and perhaps a join."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ from noterep.ingest.settings import Dialect
 Has = Callable[[str], bool]  # whether the export has the table of this name
 Read = Callable[[Rows], Iterable[Rows]]  # a row may give several, as a stay gives an admission and a death
 Fields = Sequence[tuple[str, pa.DataType]]
+Needed = dict[str, Container[Piece]] | None  # earlier files by table, or None to read every file as new
 
 UNMISSED = ""  # as `without_it`, of a table that an export may lack without a remark
 
@@ -33,12 +34,25 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Delivered:
+    """A table's files at one delivery."""
+
+    new: list[Piece]
+    new_bytes: int
+    earlier: dict[Piece, int]  # with the run that read each, in that order
+    lost_some: bool  # whether files of the source have been replaced or removed
+
+
+@dataclass(frozen=True)
 class Join:
     """Brings together the rows of all tables that share a `key`, whichever deliveries they came in."""
 
     fields: Fields  # the columns that the tables' `read` define
     read: Read
-    needs_all: bool = False  # if a row may bear on those of another key, all are read whenever any is new
+    # If rows must first meet what they refer to: takes those that share a key, and gives them their keys for `read`.
+    refer: Callable[[pa.Table], pa.Table] | None = None
+    # If not all earlier files are needed: picks those that are.
+    needs: Callable[[dict[str, Delivered]], Needed] | None = None
 
 
 @dataclass(frozen=True)

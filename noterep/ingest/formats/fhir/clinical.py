@@ -24,13 +24,12 @@ from noterep.ingest.formats.fhir.elements import (
     subject,
 )
 
+DRUG_TYPES = ("MedicationRequest", "MedicationAdministration", "MedicationStatement")
 KINDS = {
     "Condition": ["diagnosis"],
     "Encounter": ["admission", "discharge", "er_visit"],
     "Patient": ["death", "birth", "sex"],
-    "MedicationRequest": ["drug"],
-    "MedicationAdministration": ["drug"],
-    "MedicationStatement": ["drug"],
+    **{kind: ["drug"] for kind in DRUG_TYPES},
     "Procedure": ["procedure"],
     "Observation": ["lab"],
 }

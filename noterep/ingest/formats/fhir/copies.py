@@ -1,14 +1,13 @@
 """Which of the copies of a resource holds, and how rows meet what they refer to."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import TIME, Column, greatest_by, mask
-from noterep.ingest.formats.mapping import Fields, Join, Read
+from noterep.ingest.formats.mapping import Fields
 from noterep.ingest.formats.rows import Rows
 from noterep.ingest.values import unless
 
@@ -52,17 +51,3 @@ def newest_of(table: pa.Table, name: str) -> pa.Table:
 
 def reasons_in(rows: Rows, column: str) -> Iterator[str]:
     return iter(pc.unique(rows[column]).drop_null().to_pylist())
-
-
-def join_twice(columns: Fields, refer: Callable[[pa.Table], pa.Table], read: Read) -> Join:
-    """Makes the join that gives `refer` the rows that share a `link`, and then `read` those that share an `id`."""
-    return Join(columns, partial(_in_turn, refer, read), needs_all=True)
-
-
-def first_key(rows: Rows, key: Column) -> Rows:
-    # One join stands for both, so all rows must meet in it.
-    return rows.define(key="resources")
-
-
-def _in_turn(refer: Callable[[pa.Table], pa.Table], read: Read, rows: Rows) -> Iterable[Rows]:
-    return read(rows.over(refer(rows.table).combine_chunks()))

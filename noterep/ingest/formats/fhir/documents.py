@@ -80,6 +80,31 @@ def provenance(resource: Resource) -> Iterator[Flat]:
                 yield {"id": _note_id(kind, name), "signed": latest_reading(time)}
 
 
+def references(resource: Resource) -> Iterator[Flat]:
+    """Gives the ids of what a note links to and of what it signs, without decoding its text."""
+    forms = [
+        *(item["attachment"] for item in resource.get("content") or ()),
+        *(resource.get("presentedForm") or ()),
+    ]
+    targets = (referred_to(attachment.get("url"), "Binary") for attachment in forms)
+    yield {
+        "id": _note_id(resource["resourceType"], resource.get("id")),
+        "link": " ".join(str(name) for kind, name in targets if kind == "Binary"),
+        "signs": _related(resource, "signs"),
+    }
+
+
+def _related(resource: Resource, code: str) -> str:
+    targets = [
+        referred_to(
+            at(link.get("target") or link.get("targetReference"), "reference"), resource["resourceType"]
+        )
+        for link in resource.get("relatesTo") or ()
+        if keyword(link.get("code")) == code
+    ]
+    return " ".join(filter(None, (_note_id(*target) for target in targets)))
+
+
 def _note_id(kind: str | None, name: str | None) -> str | None:
     """Makes a resource's `note_id`.
 
@@ -91,21 +116,13 @@ def _note_id(kind: str | None, name: str | None) -> str | None:
 def _note(resource: Resource, named_by: str, statuses: list[str | None], times: Flat, content: Flat) -> Flat:
     kind, statuses = resource["resourceType"], [*map(keyword, statuses)]
 
-    def related(code: str) -> str:
-        targets = [
-            referred_to(at(link.get("target") or link.get("targetReference"), "reference"), kind)
-            for link in resource.get("relatesTo") or ()
-            if keyword(link.get("code")) == code
-        ]
-        return " ".join(filter(None, (_note_id(*target) for target in targets)))
-
     return {
         "id": _note_id(kind, resource.get("id")),
         "note_type": at(resource, named_by, "text") or at(resource, named_by, "coding", 0, "display"),
         "void": next((reason for status, reason in _VOID.items() if status in statuses), None),
         "amended": "yes" if {"amended", "corrected", "appended"} & set(statuses) else None,
-        "replaces": related("replaces"),
-        "signs": related("signs"),
+        "replaces": _related(resource, "replaces"),
+        "signs": _related(resource, "signs"),
         **{
             name: latest_reading(time)
             for name, time in (times | {"signed": signing.signed(resource)}).items()

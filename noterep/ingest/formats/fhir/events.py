@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, spans, with_columns
-from noterep.ingest.formats.fhir import clinical, copies, patients
+from noterep.ingest.formats.fhir import clinical, copies, earlier, patients
 from noterep.ingest.formats.fhir.elements import DELETED, IN_ERROR, keyword
 from noterep.ingest.formats.fhir.files import Resources
-from noterep.ingest.formats.mapping import Has, Mapping
+from noterep.ingest.formats.mapping import Has, Join, Mapping
 from noterep.ingest.formats.rows import Rows, matching
 from noterep.ingest.settings import EventSource
 
@@ -41,7 +41,7 @@ def events(source: EventSource, has: Has) -> Mapping:
         "Condition": clinical.condition,
         "Encounter": partial(clinical.encounter, classes=classes),
         "Patient": clinical.patient,
-        **{kind: clinical.drug for kind, gives in clinical.KINDS.items() if gives == ["drug"]},
+        **dict.fromkeys(clinical.DRUG_TYPES, clinical.drug),
         "Procedure": clinical.procedure,
         "Observation": clinical.observation,
         "Bundle": clinical.deleted_events,
@@ -52,7 +52,9 @@ def events(source: EventSource, has: Has) -> Mapping:
         Resources({"Medication": clinical.medication}, "code_system code value", source).table(_read_drugs),
         Resources(stays, "admission er_visit end", source).table(_read_stays),
     ]
-    join = copies.join_twice(_FIELDS, _with_references, _newest_events)
+    join = Join(
+        _FIELDS, _newest_events, _with_references, partial(earlier.for_events, source, flatten["Encounter"])
+    )
     return Mapping(tables, [patients.links(source)], join, unmatched=[NO_MEDICATION, NO_PARENT])
 
 
@@ -71,7 +73,7 @@ def _read_events(rows: Rows) -> Iterator[Rows]:
         began=rows.time("began"),
         rows=rows.as_given("weight").fill_null("1").cast(pa.int64()),
     )
-    yield copies.first_key(rows, pc.coalesce(rows["link"], names))
+    yield rows.define(key=pc.coalesce(rows["link"], names))
 
 
 def _read_drugs(rows: Rows) -> Iterator[Rows]:
@@ -79,14 +81,14 @@ def _read_drugs(rows: Rows) -> Iterator[Rows]:
         **{name: rows.as_given(name) for name in ("code_system", "code", "value")}
     )
     rows.reject(mask(rows.read("id").is_null()), "missing id")
-    yield copies.first_key(rows.define(link=_names(rows)), rows["link"])
+    yield rows.define(link=_names(rows), key=_names(rows))
 
 
 def _read_stays(rows: Rows) -> Iterator[Rows]:
     rows = patients.with_patients(rows)
     rows.define(link=_names(rows), **{name: rows.time(name) for name in ("admission", "er_visit", "end")})
     rows = rows.where(~rows.faulty())  # they are rejected as events
-    yield copies.first_key(rows, rows["link"])
+    yield rows.define(key=rows["link"])
 
 
 def _names(rows: Rows) -> pa.Array:

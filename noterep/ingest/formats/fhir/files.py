@@ -42,7 +42,7 @@ class Resources:
     def table(self, read: Read) -> Table:
         name = " or ".join(kind for kind in self.flatten if kind != "Bundle")
         without_it = None if self.are_records else UNMISSED
-        return Table(name, Columns(()), read, without_it, finds=self._files, blocks=self._blocks)
+        return Table(name, Columns(()), read, without_it, finds=self._files, blocks=self.blocks)
 
     def _files(self, files: list[SourceFile]) -> list[SourceFile]:
         """Picks the NDJSON files that may hold these resources.
@@ -53,7 +53,7 @@ class Resources:
         wanted = map_in_threads(self._may_hold, files)
         return [file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted]
 
-    def _blocks(self, piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
+    def blocks(self, piece: Piece, columns: Columns | None, dialect: Dialect) -> Iterator[Block]:
         schema = pa.schema((name, pa.string()) for name in f"{_OF_EVERY_ROW} {self.fields}".split())
         file, numbers, exported = fingerprint(piece.path), count(), self._date_of(piece.path)
         of_ours = re.compile("|".join(f'"{kind}"' for kind in self.flatten))

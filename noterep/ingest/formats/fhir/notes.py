@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +10,9 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, greatest_by, mask, microseconds, with_columns
 from noterep.core.hashing import digest
-from noterep.ingest.formats.fhir import attachments, copies, documents, patients
+from noterep.ingest.formats.fhir import attachments, copies, documents, earlier, patients
 from noterep.ingest.formats.fhir.files import Resources
-from noterep.ingest.formats.mapping import Has, Mapping
+from noterep.ingest.formats.mapping import Has, Join, Mapping
 from noterep.ingest.formats.rows import Rows, matching
 from noterep.ingest.settings import NoteSource
 from noterep.ingest.times import latest
@@ -43,7 +44,7 @@ def notes(source: NoteSource, has: Has) -> Mapping:
         Resources({"Binary": documents.binary}, "form data", source).table(_read_binaries),
         Resources({"Provenance": documents.provenance}, "signed", source).table(_read_signatures),
     ]
-    join = copies.join_twice(_FIELDS, _with_binaries, _versions)
+    join = Join(_FIELDS, _versions, _with_binaries, partial(earlier.for_notes, source))
     return Mapping(tables, [patients.links(source)], join, unmatched=[NO_BINARY, NO_NOTE])
 
 
@@ -55,19 +56,21 @@ def _read_notes(rows: Rows) -> Iterator[Rows]:
     note_times = pc.coalesce(start, date, created, signed, end)
     written = latest(date, created, signed, rows.time("sealed"), amended)
     rows.define(note_id=rows["id"], note_time=note_times, written=written, earliest=latest(note_times, end))
-    yield copies.first_key(rows.define(role=_NOTE), pc.coalesce(rows["patient_id"], rows["id"]))
+    yield rows.define(role=_NOTE, key=pc.coalesce(rows["patient_id"], rows["id"]))
 
     sound = pa.table(rows.defined | {name: rows.as_given(name) for name in ("links", "signs")})
     sound = sound.filter(~rows.faulty())
+    # Earlier rows are kept only if a new one has their key, and a signature's key is its note's id.
+    yield rows.over(sound.select(["id"])).define(key=sound["id"])
     linked = _one_for_each(
         sound.select(["type", "id", "copy", "patient_id", "note_time", "void", "links"]), "\n"
     )
     parts = pc.extract_regex(as_array(linked["links"]), "(?P<link>[^ ]*) ?(?P<form>.*)")
     linked = with_columns(linked, link=parts.field("link"), form=parts.field("form"), role=_RENDITION, rows=0)
-    yield copies.first_key(rows.over(linked), linked["link"])
+    yield rows.over(linked).define(key=linked["link"])
     signers = _one_for_each(sound.filter(pc.field("void").is_null()).select(["written", "signs"]), " ")
     signers = with_columns(signers, id=signers["signs"], role=_SIGNATURE, rows=0)
-    yield copies.first_key(rows.over(signers), signers["id"])
+    yield rows.over(signers).define(key=signers["id"])
 
 
 def _one_for_each(rows: pa.Table, separator: str) -> pa.Table:
@@ -81,19 +84,19 @@ def _one_for_each(rows: pa.Table, separator: str) -> pa.Table:
 def _read_binaries(rows: Rows) -> Iterator[Rows]:
     links = rows.read("id", required=True)
     rows = copies.ordered(rows).define(link=links, form=rows.as_given("form"), data=rows.as_given("data"))
-    yield copies.first_key(rows.define(role=_BINARY), links)
+    yield rows.define(role=_BINARY, key=links)
 
 
 def _read_signatures(rows: Rows) -> Iterator[Rows]:
     rows.define(id=rows.read("id"), written=rows.time("signed"), role=_SIGNATURE)
-    yield copies.first_key(rows, rows["id"])
+    yield rows.define(key=rows["id"])
 
 
 def _with_binaries(rows: pa.Table) -> pa.Table:
     """Gives each rendition its Binary's data, marks the reports that repeat a document, and keys all by their note."""
     binaries, is_binary = copies.newest_of(rows, "Binary"), pc.field("role") == _BINARY
     every_copy = rows.filter(is_binary).select(["link", "data"])
-    rows = rows.filter(~is_binary)
+    rows = rows.filter(pc.field("role").is_valid() & ~is_binary)
     found = matching(rows["link"], binaries, "link")
     # Only a Binary's last text is read. If it had another before, that text is as new as the Binary's update.
     former = every_copy.filter(

@@ -19,7 +19,7 @@ _LONGEST_CHAIN = 20  # of merges
 
 def links(source: RecordSource) -> Table:
     """Makes the lookup of each Patient's links. One without any has a row too, which withdraws earlier ones."""
-    resources = Resources({"Patient": _links_of}, "key new", source)
+    resources = Resources({"Patient": links_of}, "key new", source)
     return replace(resources.table(_read_links), gives=copies.fields("new", ""), summarise=_merges)
 
 
@@ -55,7 +55,7 @@ def _merges(lookup: pa.Table) -> pa.Table:
     return stated.select(["patient_id", "new"]).rename_columns(["key", "new"])
 
 
-def _links_of(resource: Resource) -> Iterator[Flat]:
+def links_of(resource: Resource) -> Iterator[Flat]:
     own = resource.get("id")
     yield {"key": own, "patient_id": own}
     for link in resource.get("link") or ():
