@@ -94,7 +94,7 @@ class Site:
         return {path: path.stat().st_mtime_ns for path in self.warehouse.rglob("*") if path.is_file()}
 
     def delta_tables(self):
-        """Every row of every table but the timed `runs` and `deliveries` and the salted `erased`, as another program would read them."""
+        """Every row of every table that has no clock's times and no salt, as another program would read them."""
         tables = {}
         for log in sorted(self.warehouse.rglob("_delta_log")):
             if (name := str(log.parent.relative_to(self.warehouse))) not in ("runs", "deliveries", "erased"):

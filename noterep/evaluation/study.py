@@ -113,8 +113,8 @@ def _about_hindsight(config: EvaluationSettings) -> Iterator[str]:
         yield f"Index times are counted back from each record's end, as in the paper. {warning}"
     elif not (cohort.path or cohort.index_time or cohort.at):
         yield (
-            f"The config has no cohort, so each patient is indexed at their last note, in hindsight, at their record's end. {warning} "
-            "Set `cohort.at`, `cohort.index_time` or `cohort.path`."
+            f"The config has no cohort, so each patient is indexed in hindsight, at their record's last note. "
+            f"{warning} Set `cohort.at`, `cohort.index_time` or `cohort.path`."
         )
 
 

@@ -62,7 +62,7 @@ def find_sample(job: Job[IngestSettings], kind: Input, source: RecordSource) -> 
     for table, files in enumerate(export.files):
         is_small = len(files) <= _UNSAMPLED_FILES and sum(map(unpacked_bytes_of, files)) <= _UNSAMPLED_BYTES
         some_files = files if is_small else _spread(files)
-        parts = [part for file in some_files for part in plan_parts(reader, table, file, delivered=1)]
+        parts = [part for file in some_files for part in plan_parts(reader, table, file)]
         if is_small and sum(part.unpacked_bytes for part in parts) <= _UNSAMPLED_BYTES:
             chosen[table] = [
                 replace(part, most_blocks=None if part.is_table else _UNSAMPLED_BLOCKS) for part in parts

@@ -1,4 +1,4 @@
-"""What an erasure must hide: some patients' rows under all their ids, and their versions that were filed under others."""
+"""What an erasure must hide: patients' rows under all their ids, and their versions that were filed under others."""
 
 import secrets
 from dataclasses import dataclass, replace

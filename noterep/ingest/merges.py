@@ -33,7 +33,7 @@ class Merges:
 
     @classmethod
     def read(cls, files: list[SourceFile], source: MergeSource) -> Self:
-        """Reads the pairs, and follows each chain to its end. Any bad row is an error, since it would split a record."""
+        """Reads the pairs, and follows each chain to its end. A bad row is an error: it would split a record."""
         into: dict[str, str] = {}
         for name, blocks in read_sheets(files, _COLUMNS, source):
             for table, malformed in blocks:

@@ -14,7 +14,7 @@ from noterep.warehouse.writer import Writer
 
 
 def changed_merges(job: Job[IngestSettings]) -> Merges | None:
-    """Reads the merges, and gives them if they are not the stored ones. A config of notes that has none withdraws all."""
+    """Gives the merges if they are not the stored ones. A config that has notes and no merges withdraws them all."""
     sources, warehouse = job.config.sources, job.warehouse
     if not sources.merges and not (warehouse.has(MERGES) and (sources.notes or sources.mentions)):
         return None

@@ -73,62 +73,77 @@ class Source:
 
     def plan(self, arrival: Arrival, before: Folder, folder: Folder, log: Sequence[Entry]) -> Pending:
         """Plans the reading of one delivery, at which the source went from one set of files to another."""
-        source, mapping, main = self.reader.source, self.export.mapping, len(self.export.mapping.tables)
         found = self._found(folder, log)
-        lacks_files = len({entry.digest for entry in found.values()}) < len(
-            {each.digest for each in folder.values()}
-        )
+        lacks_files = bool(_digests(folder).keys() - {entry.digest for entry in found.values()})
         kept = {file: entry for file, entry in found.items() if not entry.undone}
-        news = {file for file, entry in kept.items() if entry.delivered == arrival.run}
-
-        def parts(table: int, files: list[SourceFile]) -> list[Part]:
-            plans = map_in_threads(
-                lambda file: _as_delivered(self.reader, table, file, found.get(file)), files
-            )
-            return [part for plan in plans for part in plan]
-
-        def delivered(table: int) -> Delivered:
-            own = parts(table, [file for file in self.export.files[table] if file in kept])
-            new = [part for part in own if part.delivered == arrival.run]
-            old = sorted(
-                (part for part in own if part.delivered != arrival.run), key=lambda part: part.delivered
-            )
-            return Delivered(
-                [part.piece for part in new],
-                sum(part.unpacked_bytes for part in new),
-                {part.piece: part.delivered for part in old},
-                lost_some=bool(_digests(before) - _digests(folder)),
-            )
-
-        reads_all, needed = source.snapshot and (bool(news) or _digests(before) != _digests(folder)), None
-        if not (mapping.join and mapping.join.needs):
-            # What is looked up may bear on any row, whichever delivery it came in.
-            reads_all |= any(not news.isdisjoint(files) for files in self.export.files[main:])
-        elif news and not reads_all and len(news) < len(kept):
-            needed = mapping.join.needs(
-                {each.name: delivered(n) for n, each in enumerate(mapping.every_table)}
-            )
-            reads_all = needed is None
-
-        fresh, earlier = [], []
-        for table, files in enumerate(self.export.files[:main] if news or reads_all else ()):
-            fresh += parts(table, [file for file in files if file in (kept if reads_all else news)])
-            if mapping.join and not reads_all:
-                earlier += parts(table, [file for file in files if file in kept and file not in news])
-        if needed is not None:
-            names = [table.name for table in mapping.tables]
-            earlier = [part for part in earlier if part.piece in needed.get(names[part.table], ())]
+        fresh, earlier = self._to_read(arrival.run, kept, before, folder)
         lookups = {
-            table: parts(table, [file for file in files if lacks_files or file in found])
+            table: self._parts(
+                table, {file: found.get(file) for file in files if lacks_files or file in found}
+            )
             for table, files in enumerate(self.export.files)
-            if fresh and table >= main
+            if fresh and table >= len(self.export.mapping.tables)
         }
         is_whole = self.export.is_complete and not lacks_files and len(kept) == len(found)
-        cuts = [cut for file in news if (cut := _cut_of(file, found[file], log))]
-        is_snapshot = source.snapshot and is_whole
+        cuts = [_cut_of(file, entry, log) for file, entry in kept.items() if entry.delivered == arrival.run]
         return Pending(
-            self.reader, self.export, fresh, earlier, lookups, frozenset(), is_snapshot, cuts, lacks_files
+            self.reader,
+            self.export,
+            fresh,
+            earlier,
+            lookups,
+            is_snapshot=self.reader.source.snapshot and is_whole,
+            cuts=list(filter(None, cuts)),
+            lacks_files=lacks_files,
         )
+
+    def _to_read(
+        self, run: int, files: dict[SourceFile, Entry], before: Folder, folder: Folder
+    ) -> tuple[list[Part], list[Part]]:
+        """Gives the parts whose rows are judged, and the earlier ones that those are joined to."""
+        mapping, main = self.export.mapping, range(len(self.export.mapping.tables))
+        new = {file: entry for file, entry in files.items() if entry.delivered == run}
+        old = {file: entry for file, entry in files.items() if file not in new}
+
+        def parts(some: dict[SourceFile, Entry]) -> list[Part]:
+            return [part for table in main for part in self._parts(table, some)]
+
+        if self.reader.source.snapshot and (new or _digests(before) != _digests(folder)):
+            return parts(files), []
+        if not new or not old:
+            return parts(new), []
+        if mapping.join and mapping.join.needs:
+            lost_some = bool(_digests(before) - _digests(folder))
+            tables = enumerate(mapping.every_table)
+            needed = mapping.join.needs(
+                {table.name: self._delivered(n, new, old, lost_some) for n, table in tables}
+            )
+            if needed is None:
+                return parts(files), []
+            return parts(new), [
+                part for part in parts(old) if part.piece in needed.get(mapping.tables[part.table].name, ())
+            ]
+        if any(file in new for lookup in self.export.files[len(main) :] for file in lookup):
+            return parts(files), []  # what is looked up may bear on any row
+        return parts(new), parts(old) if mapping.join else []
+
+    def _delivered(
+        self, table: int, new: dict[SourceFile, Entry], old: dict[SourceFile, Entry], lost_some: bool
+    ) -> Delivered:
+        fresh, earlier = (
+            self._parts(table, new),
+            sorted(self._parts(table, old), key=lambda part: part.delivered),
+        )
+        size = sum(part.unpacked_bytes for part in fresh)
+        return Delivered(
+            [part.piece for part in fresh], size, {part.piece: part.delivered for part in earlier}, lost_some
+        )
+
+    def _parts(self, table: int, files: Mapping[SourceFile, Entry | None]) -> list[Part]:
+        """Plans the reading of those of the files that are a table's, as they were when they were delivered."""
+        own = [file for file in self.export.files[table] if file in files]
+        plans = map_in_threads(lambda file: _as_delivered(self.reader, table, file, files[file]), own)
+        return [part for plan in plans for part in plan]
 
     def having(self, log: Sequence[Entry]) -> dict[str, SourceFile]:
         """Gives, by digest, the file that has those bytes now, wherever it has moved and however it has grown."""

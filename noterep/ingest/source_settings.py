@@ -34,10 +34,11 @@ def refuse_changed_settings(config: IngestSettings, state: State, but_for: Seque
         today, before = source.reading_settings(config.timezone), state.sources.get(kind.name)
         if before and kind.name not in but_for and not _reads_the_same(today, before):
             earlier = before.settings or today
-            changed = [name for name in {**earlier, **today} if earlier.get(name) != today.get(name)]
+            changed = [f"`{name}`" for name in {**earlier, **today} if earlier.get(name) != today.get(name)]
+            what = " and ".join(changed) or "a setting such as `timezone`, `lag` or `columns`"
             raise InputError(
-                f"{kind.name}: the setting {' and '.join(f'`{name}`' for name in changed) or 'of the zone, lag or columns'} "
-                "has changed since its files were stored. Run `noterep reload CONFIG` to read them again under "
+                f"{kind.name}: {what} has changed since its files were stored. "
+                "Run `noterep reload CONFIG` to read them again under "
                 "today's settings, or put the setting back."
             )
 

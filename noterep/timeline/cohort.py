@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
-from noterep.ingest.merges import Merges
+from noterep.ingest.inventory import Inventory
+from noterep.ingest.merges import MERGES, Merges
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, QUARANTINE
 from noterep.ingest.sheets import find_sheets, list_sheets, read_sheets

@@ -160,7 +160,7 @@ class Timeline:
 
     @cached_property
     def _stays(self) -> tuple[np.ndarray, np.ndarray]:
-        """Numbers each event's encounter, and that of the event at which each row lies. It is -1 where none is known."""
+        """Numbers each event's encounter, and that of the event at which each row lies, with -1 for none."""
         stays = as_array(self._events["encounter_id"]).dictionary_encode().indices.fill_null(-1).to_numpy()
         rows, events = self._pairs(
             self._of_kind(str(self._at)), self._time, self._index_time - 1, self._index_time

@@ -131,9 +131,9 @@ def test_index_times_that_need_hindsight_are_flagged(study, cohort, is_flagged):
 
 def test_labels_are_the_same_however_few_events_are_read_at_once(study, monkeypatch):
     rng, patients = np.random.default_rng(0), [f"p{number}" for number in range(60)]
+    days = pd.date_range("2019-01-01", periods=200, freq="4D").date
     events = "".join(
-        f"{rng.choice(patients)},{2019 + number % 2}-{rng.integers(1, 13):02}-09,diagnosis,icd10cm,{rng.choice(['I10', 'E119'])}\n"
-        for number in range(200)
+        f"{rng.choice(patients)},{when},diagnosis,icd10cm,{rng.choice(['I10', 'E119'])}\n" for when in days
     )
     rows = pa.table({"patient_id": patients, "index_time": pa.repeat(COHORT["index_time"][0], 60)})
     whole = study(events=events, cohort_rows=rows)

@@ -30,7 +30,7 @@ def read(folder, kind, *resources, **settings):
             "INR <2 & BP > 90",
         ),
         ("<div>No fever<br/>Cough</div>\n  <div>Rash</div><p>Plan</p>", "No fever\nCough\nRash\n\nPlan"),
-        ("<table><tr><th>chest</th><td>pain</td></tr><tr><td>a</td></tr></table>", "chest | pain\na"),
+        ("<table><tr><th>chest</th><td>pain</td></tr><tr><td>a</td></tr></table>", "chest\tpain\na"),
         ("<p>K<normal, no fever</p><!-- a < b --><p>a <![x b</p>", "K<normal, no fever\n\na <![x b"),
         ("hyper<b>tension</b> <i>now</i>", "hypertension now"),
     ],

@@ -25,8 +25,8 @@ Problems:
 • No rash
 • Asthma
 
-Wheezing | No
-Cough | Yes"""
+Wheezing\tNo
+Cough\tYes"""
 HTML = """<html><body><h2>Family History:</h2><p>Gout</p>
 <h2>Review of Systems:</h2><p>Denies <b>fever</b>,
 
@@ -56,7 +56,7 @@ PDF = pdf(
         *(
             (72 + 150 * column, 700 - 12 * number, cell)
             for number, line in enumerate(PLAIN.splitlines())
-            for column, cell in enumerate(line.split(" | "))
+            for column, cell in enumerate(line.split("\t"))
         )
     )
 )
@@ -94,7 +94,7 @@ def test_one_note_gives_the_same_tokens_in_every_format():
     for text in [*(document_text(data, kind) for kind, data in DOCUMENTS.items()), *in_column(*COLUMN)]:
         assert tokens(text) == wanted
         assert text.split() == PLAIN.split()
-        assert text.endswith("\n\nWheezing | No\nCough | Yes")
+        assert text.endswith("\n\nWheezing\tNo\nCough\tYes")
 
 
 def test_threads_read_the_same():

@@ -3,6 +3,7 @@ import zlib
 
 import pytest
 
+import noterep
 from noterep.ingest.markup import document_text
 from noterep.ingest.markup.html import html_text
 from tests.ingest.markup_documents import SCAN, cda, drawn, pdf, rtf, section
@@ -23,16 +24,16 @@ HTML = {
     '<body style="white-space:pre-line">a\nb</body>': "a\nb",
     "<ul><li><p>a</p><li><s>b</s><li>c<ol start=3><li>d<li>e</ol></ul>": "• a\n• c\n3. d\n4. e",
     f"<table>{row('<p>Fever</p>', '&nbsp;', '<div><p>No</p></div>')}{row('Cough', 'Yes')}</table>": (
-        "Fever | No\nCough | Yes"
+        "Fever\tNo\nCough\tYes"
     ),
     f"<table>{row('<p>Chest</p><p>pain</p>', 'No')}{row('No rash<br>Gout', '2020')}</table>": (
-        "Chest pain | No\nNo rash; Gout | 2020"
+        "Chest pain\tNo\nNo rash; Gout | 2020"
     ),
     f"<table>{row('', '<p>No fever</p><p>cough</p>')}{row('Rash', '', 'X')}</table>": (
-        "No fever\n\ncough\nRash | | X"
+        "No fever\n\ncough\nRash\t\tX"
     ),
-    f"<table>{row('<table>' + row('a', 'b') + row('c', 'd') + '</table>', 'e')}</table>": "a | b\nc | d\n\ne",
-    "<table><tr><td>Fever<td>No<tr><td>Cough<td>Yes</table>": "Fever | No\nCough | Yes",
+    f"<table>{row('<table>' + row('a', 'b') + row('c', 'd') + '</table>', 'e')}</table>": "a\tb\nc\td\n\ne",
+    "<table><tr><td>Fever<td>No<tr><td>Cough<td>Yes</table>": "Fever\tNo\nCough\tYes",
     "a <s>b</s> <del>c</del> <STRIKE><p>d</p></STRIKE> <ins>e</ins>": "a e",
     'a <u style="text-decoration: underline line-through">b</u> <i style="display : none">c</i> d': "a d",
     'a <p hidden>b</p><span style="visibility:hidden">c</span><!-- d --><template>e</template>': "a",
@@ -45,7 +46,7 @@ HTML = {
         "[ ] fever [x] cough"
     ),
     '<div style="display:flex"><div>Fever</div><div>No</div></div>'
-    '<div style="display:flex;flex-direction:column"><div>a</div><div>b</div></div>': "Fever | No\na\nb",
+    '<div style="display:flex;flex-direction:column"><div>a</div><div>b</div></div>': "Fever\tNo\na\nb",
     "Fever: <select><option>Yes<option selected>No</select>": "Fever: No",
     "<p>K<normal and BP>90, <no data>, INR <2, a<b and c>d</p>": "K<normal and BP>90, <no data>, INR <2, a<b and c>d",
     '<p title="a > b">5 x10<sup>3</sup> on the 1<sup>st</sup>, hyper&shy;tension &#146;&ge;</p>': (
@@ -79,10 +80,10 @@ RTF = {
     r"No{\footnote b} a{\shp{\*\shpinst{\sp{\sn x}{\sv 1}}{\shptxt c}}{\shprslt c}}.": "No a.\n\nb\n\nc",
     r"{\listtext 1.\tab}a\par{\pntext\f1\'b7\tab}{\*\pn{\pntxtb x}}b": "1. a\n• b",
     r"a\par\trowd\cellx1\cellx2\pard\intbl Chest\par pain\par\cell No\cell\row"
-    r"\trowd\intbl Cough\cell\pard\intbl Yes\cell\row\pard b": "a\nChest pain | No\nCough | Yes\nb",
-    r"\trowd\cellx1\cellx2 Fever\par\cell No\cell\row\trowd a\cell b\cell\row\pard c": "Fever | No\na | b\nc",
+    r"\trowd\intbl Cough\cell\pard\intbl Yes\cell\row\pard b": "a\nChest pain\tNo\nCough\tYes\nb",
+    r"\trowd\cellx1\cellx2 Fever\par\cell No\cell\row\trowd a\cell b\cell\row\pard c": "Fever\tNo\na\tb\nc",
     r"\intbl\itap2 a\nestcell b\nestcell{\*\nesttableprops\trowd\nestrow}{\nonesttables\par}"
-    r"c\nestcell d\nestcell{\*\nesttableprops\nestrow}\pard\intbl\cell\row": "a | b\nc | d",
+    r"c\nestcell d\nestcell{\*\nesttableprops\nestrow}\pard\intbl\cell\row": "a\tb\nc\td",
     r"a}{\rtf1 Addendum": "a\nAddendum",
 }
 
@@ -115,7 +116,7 @@ def test_a_cda_gives_its_sections_and_nothing_coded():
     )
     document = cda(section("History:", narrative, entry + section("Inner", "a")) + section("Empty", ""))
     assert document_text(document.encode(), "text/xml") == (
-        "History:\nNo fever.\nGout now\n\nPlan\n1. Rest\n2. Ice\n\nCough | No\n\nInner:\na"
+        "History:\nNo fever.\nGout now\n\nPlan\n1. Rest\n2. Ice\n\nCough\tNo\n\nInner:\na"
     )
 
 
@@ -146,7 +147,7 @@ def test_a_pdf_has_lines_paragraphs_and_cells():
         *[(72, 652, "1."), (110, 652, "No")],
     )
     text = document_text(pdf(first, drawn((72, 700, "rash"))), "application/pdf")
-    assert text == "Denies hyper-\ntension.\n\nFever | No\n1. No\nrash"
+    assert text == "Denies hyper-\ntension.\n\nFever\tNo\n1. No\nrash"
 
 
 def test_double_spacing_in_a_pdf_does_not_part_a_sentence():
@@ -193,3 +194,22 @@ def test_a_document_that_announces_itself_needs_no_right_type(content_type):
 )
 def test_types_and_charsets(data, content_type, charset, text):
     assert document_text(data, content_type, charset) == text
+
+
+@pytest.mark.parametrize(
+    ("rows", "negated"),
+    [
+        (["Fever,No", "Cough,Yes"], {"fever"}),
+        (
+            ["Symptom,Present,Comment", "Fever,Denies,", "Cough,Yes,two days", "Rash,No,checked"],
+            {"fever", "rash"},
+        ),
+        (["Fever,No,Cough,Yes"], {"fever"}),
+        (["No fever,Cough", "Rash,absent"], {"fever", "rash"}),
+    ],
+)
+def test_the_annotator_gives_each_row_its_own_answer(rows, negated):
+    text = html_text(f"<table>{''.join(row(*cells.split(',')) for cells in rows)}</table>")
+    found = noterep.Annotator({word: word for word in ("fever", "cough", "rash")}).annotate(text)
+    assert {mention.concept_id for mention in found if mention.negated} == negated
+    assert "cough" in {mention.concept_id for mention in found}

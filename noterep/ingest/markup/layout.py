@@ -25,6 +25,8 @@ _BLOCK_MARKS = re.compile(f"([{ROW}-{END}])")
 _PREFORMATTED_MARKS = re.compile(f"([{PREFORMATTED}{END_PREFORMATTED}])")
 _SPACES = re.compile("  +")
 _GAPS = re.compile(f"([{BREAK}-{CELL}][ {BREAK}-{KEPT_SPACE}]*)")
+# A tab parts cells, as when a browser copies them, and ties an answer to its label. A bar ends a denial's reach.
+_CELL_THAT_DENIES = re.compile(r"\b((?i:no|not|denies|without|negative for) [^\t\n]{1,200})\t")
 _LONGEST_LABEL = 120  # characters. A longer cell is a column of the page
 _PLAINER = {"\xa0": KEPT_SPACE, "\u202f": KEPT_SPACE, "\u2011": "-"}
 _PLAINER |= dict.fromkeys("\n\r\t\f", " ") | dict.fromkeys("\0\xad\u200b\ufeff", "")
@@ -40,7 +42,8 @@ def laid_out(marked: str) -> str:
     parts = _GAPS.split(_with_blocks_closed(marked) if END in marked else marked)
     parts[::2] = [words.rstrip(_BLANK) for words in parts[::2]]
     parts[1::2] = [_gap(marks) if len(marks) < 100 else _gap.__wrapped__(marks) for marks in parts[1::2]]
-    return unmistakable("".join(parts).replace(KEPT_SPACE, " ").strip())
+    text = "".join(parts).replace(KEPT_SPACE, " ").strip()
+    return unmistakable(_CELL_THAT_DENIES.sub(r"\1 | ", text) if "\t" in text else text)
 
 
 def preformatted(text: str) -> str:
@@ -84,8 +87,8 @@ def _row(marked: str) -> str:
 
 def _before_next_cell(cell: str) -> str:
     if not _GAPS.search(cell):
-        return f"{cell} | ".lstrip()
-    return cell + PARAGRAPH if len(cell) > _LONGEST_LABEL or " | " in cell else f"{_on_one_line(cell)} | "
+        return f"{cell}\t"
+    return cell + PARAGRAPH if len(cell) > _LONGEST_LABEL or "\t" in cell else f"{_on_one_line(cell)}\t"
 
 
 def _on_one_line(cell: str) -> str:
@@ -114,5 +117,5 @@ def _gap(marks: str) -> str:
             breaks += 2 if mark == PARAGRAPH else mark == BREAK or line_has_text
             line_has_text = False
     if not breaks:
-        return " | "  # cells that no row holds
+        return "\t"  # cells that no row holds
     return "\n" * min(breaks, 2) + " " * marks[len(marks.rstrip(f" {KEPT_SPACE}")) :].count(KEPT_SPACE)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
-from noterep.ingest.markup.layout import LINE, PARAGRAPH, laid_out
+from noterep.ingest.markup.layout import CELL, LINE, PARAGRAPH, laid_out
 from noterep.ingest.markup.limits import (
     DAMAGED_PDF,
     MOST_BYTES,
@@ -130,7 +130,7 @@ def _between(before: _Word, word: _Word, usual_step: float) -> str:
     step, gap = before.box.bottom - word.box.bottom, word.box.left - before.box.right
     if abs(step) > height / 2 or (word.starts_line and gap < -height):
         return PARAGRAPH if step > _PARAGRAPH_STEP * max(height, usual_step) else LINE
-    return " | " if gap > _CELL_GAP * height and not _LABEL.fullmatch(before.text) else " "
+    return CELL if gap > _CELL_GAP * height and not _LABEL.fullmatch(before.text) else " "
 
 
 def _strokes(page: pdfium.PdfPage) -> Iterator[_Stroke]:
