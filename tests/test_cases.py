@@ -68,6 +68,7 @@ def test_an_e_code_is_read_in_its_own_system_or_counted_as_ambiguous(tmp_path):
     events = mimic_events(tmp_path, "mimic4", DIAGNOSES_ICD=codes).filter(
         pa.compute.field("kind") == "diagnosis"
     )
+    events = events.sort_by([("code_system", "descending")])
     *known, unknown = ccs.categories(events["code_system"], events["code"])
     assert ([ccs.names()[number] for number in known], unknown) == (
         ["E Codes: Transport; not MVT", "Other nutritional; endocrine; and metabolic disorders"],

@@ -71,7 +71,7 @@ def last_before_strays(days: np.ndarray, counts: np.ndarray) -> int:
     ):
         earlier, later = gaps[max(place - _RECENT_GAPS, 0) : place], gaps[place + 1 :]
         is_usual = len(earlier) and gaps[place] <= _TIMES_THE_USUAL * np.median(earlier)
-        goes_on = len(later) >= 2 and gaps[place] <= min(3 * np.median(later), _LONGEST_GAP_IN_A_TAIL)
+        goes_on = len(later) >= 2 and gaps[place] / 3 <= np.median(later) <= _LONGEST_GAP_IN_A_TAIL
         is_in_tail = len(earlier) and earlier[-1] > _LONG_GAP_DAYS and gaps[place] <= 3 * earlier[-1]
         if not (is_usual or goes_on or is_in_tail):
             return int(place)

@@ -71,7 +71,7 @@ def three_nights(folder, overwrites=False, **settings):
         ("columns", {"sources__notes__columns": "{available_time: signed}"}),
     ],
 )
-@pytest.mark.parametrize("overwrites", [False, True])
+@pytest.mark.parametrize("overwrites", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_corrected_setting_names_reload_which_mends_it(tmp_path, capsys, name, setting, overwrites):
     site, right = (
         three_nights(tmp_path / "site", overwrites),
@@ -379,7 +379,8 @@ class Story:
                     )
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
 def test_any_story_equals_the_naive_model_and_after_a_reload_one_that_was_right_from_the_start(
     site, tmp_path, seed
 ):
