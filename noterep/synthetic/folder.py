@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from noterep.core.errors import InputError
+from noterep.evaluation.provenance import SYNTH_MANIFEST
 
 
 class ExtractFolder:
@@ -15,8 +16,8 @@ class ExtractFolder:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._private = root / ".noterep-synth"
-        self._manifest = self._private / "checksums.txt"
+        self._manifest = root / SYNTH_MANIFEST
+        self._private = self._manifest.parent
         self._lock = threading.Lock()
 
     def clear(self, needed: Collection[str], unneeded: Collection[str]) -> None:
