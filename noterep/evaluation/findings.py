@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from noterep.evaluation.added_value import COLUMNS, AddedValue
+from noterep.evaluation.answer import answer
+from noterep.evaluation.design import StudyDesign
 from noterep.evaluation.plan import Plan
 from noterep.evaluation.results import verdicts
 from noterep.evaluation.settings import Evaluation
@@ -29,10 +32,17 @@ class Findings:
     comparisons: pd.DataFrame
     relatedness: pd.DataFrame
     remarks: list[str]
+    design: StudyDesign
+    added_value: AddedValue | None
+
+    @property
+    def answer(self) -> str | None:
+        """Whether notes add anything to codes, in a sentence."""
+        return answer(self.added_value, self.design) if self.added_value else None
 
     @cached_property
     def verdicts(self) -> dict[str, list[str]]:
-        return verdicts(self.plan, self.results, self.comparisons)
+        return verdicts(self.plan, self.results, self.comparisons, self.design.tested_on)
 
     def write_tables(self, folder: Path) -> list[Path]:
         """Writes the tables as CSV files.
@@ -41,9 +51,11 @@ class Findings:
         """
         skipped = pd.DataFrame(map(astuple, self.plan.skipped), columns=["task", "n", "reason"])
         steps = [(task, *step) for task, counts in self.plan.attrition.items() for step in counts.items()]
+        added = self.added_value.table if self.added_value else pd.DataFrame(columns=COLUMNS)
         tables = {
             folder / "results.csv": self.results,
             folder / "comparisons.csv": self.comparisons,
+            folder / "added_value.csv": added,
             folder / "attrition.csv": pd.DataFrame(steps, columns=["task", "step", "rows"]),
             folder / "skipped.csv": skipped.astype({"n": "Int64"}),
             folder / "relatedness.csv": self.relatedness,

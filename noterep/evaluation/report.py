@@ -7,13 +7,11 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from noterep.evaluation import charts
+from noterep.evaluation.added_value import AddedValue
 from noterep.evaluation.findings import Findings
 from noterep.evaluation.relatedness import NEIGHBOURS
-from noterep.evaluation.results import ALL_TASKS, BASELINES
-from noterep.ingest import ccs
-from noterep.timeline.labels import ccs_number
+from noterep.evaluation.results import ALL_TASKS, BASELINES, FEWEST_FOR_A_VERDICT, winners
 
-_TITLES = {"mortality": "Mortality", "admission": "Inpatient admission", "er_visit": "ER visit"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Further series repeat them with dashes.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288")
 _STYLES = [(colour, dashes) for dashes in ("none", "7 3", "10 3 2 3") for colour in _COLOURS]
@@ -29,19 +27,19 @@ def render(package: str, template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"title_of": _title, "score": _score, "count": "{:,}".format}
+    environment.filters |= {"score": _score, "signed": "{:+.3f}".format, "count": "{:,}".format}
     return environment.get_template(template).render(**values)
 
 
 def render_report(findings: Findings) -> str:
-    results, tasks = findings.results, []
+    results, added, tasks = findings.results, findings.added_value, []
     for task in findings.plan.tasks.values():
         rows, sizes = results[results.task == task.name], list(task.subsamples)
         tasks.append(
             {
                 "name": task.name,
                 "sizes": sizes,
-                "verdicts": findings.verdicts[task.name],
+                "gains": list(added.rows(task.name).itertuples()) if added else [],
                 "chart": charts.learning_curves(rows),
                 "cells": {(row.feature_set, row.n): row for row in rows.itertuples()},
                 "best": rows.groupby("n").auroc.max().to_dict(),
@@ -53,7 +51,11 @@ def render_report(findings: Findings) -> str:
         "report.html",
         findings=findings,
         tasks=tasks,
-        overall=findings.verdicts.get(ALL_TASKS, []),
+        opening=_opening(added) if added else None,
+        winners=winners(findings.plan, results, findings.comparisons, findings.design.tested_on),
+        sizes=sorted(set(results.n)),
+        all_tasks=ALL_TASKS,
+        fewest=FEWEST_FOR_A_VERDICT,
         styles=dict(zip((each.name for each in findings.feature_sets), cycle(_STYLES))) | _BASELINE_STYLES,
         columns={each.name: each.columns for each in findings.feature_sets},
         appendix=list(results.sort_values("n", kind="stable").itertuples()),
@@ -63,16 +65,16 @@ def render_report(findings: Findings) -> str:
     )
 
 
+def _opening(added: AddedValue) -> dict[str, Any]:
+    rows = added.rows(added.overall)
+    return {"chart": charts.gains(rows), "rows": list(rows.itertuples())}
+
+
 def _attrition_steps(attrition: dict[str, dict[str, int]]) -> list[str]:
     """Orders the steps of attrition: the total, then the reasons that removed any row, then what is left."""
     steps = list(dict.fromkeys(step for counts in attrition.values() for step in counts))
     removals = [step for step in steps if any(counts.get(step, 0) < 0 for counts in attrition.values())]
     return [*steps[:1], *removals, *next((list(counts)[-4:] for counts in attrition.values()), [])]
-
-
-def _title(task: str) -> str:
-    number = ccs_number(task)
-    return f"{ccs.names()[number]} ({task})" if number else _TITLES.get(task, task)
 
 
 def _score(value: float, decimals: int = 3) -> str:

@@ -1,6 +1,7 @@
 """The curves as tables, and what they say in a sentence."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
@@ -13,13 +14,21 @@ from noterep.evaluation.protocol import Curve
 BASELINES = ("note_count", "prior_codes")
 ALL_TASKS = "(mean of tasks)"
 
-_FEWEST_FOR_A_VERDICT = 10  # test patients in the rarer class
+FEWEST_FOR_A_VERDICT = 10  # test patients in the rarer class
 
 _RESULTS = (
     *("task", "feature_set", "n", "auroc", "auroc_sem", "auroc_low", "auroc_high", "auprc", "auprc_sem"),
     *("brier", "brier_sem", "median_c", "repeats", "test_rows", "test_cases"),
 )
 _COMPARISONS = ("task", "n", "feature_set", "against", "difference", "low", "high")
+
+
+@dataclass(frozen=True)
+class Winner:
+    name: str
+    auroc: float
+    is_clear: bool  # whether its lead over the runner-up is beyond noise
+    verdict: str
 
 
 def results_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
@@ -47,16 +56,25 @@ def comparisons_table(plan: Plan, curves: dict[str, Curve]) -> pd.DataFrame:
     """Compares every ordered pair of feature sets: the difference in mean AUROC and its paired 95% interval."""
     rows = []
     for group, tasks in task_groups(plan).items():
-        rarer_class = min(task.rarer_class for task in tasks)
         for size in shared_sizes(tasks):
-            means = {name: _mean_over(tasks, curve, size) for name, curve in curves.items()}
             for name, against in permutations(curves, 2):
-                gaps, influence = (
-                    ours - theirs for ours, theirs in zip(means[name], means[against], strict=True)
-                )
-                gap, margin = gaps.mean(), metrics.margin(gaps, influence, rarer_class)
-                rows.append((group, size, name, against, gap, gap - margin, gap + margin))
+                gap = paired_difference(tasks, curves[name], curves[against], size)
+                rows.append((group, size, name, against, *gap))
     return pd.DataFrame(rows, columns=_COMPARISONS)
+
+
+def paired_difference(
+    tasks: Sequence[Task], ours: Curve, theirs: Curve, size: int
+) -> tuple[float, float, float]:
+    """Gives one curve's mean AUROC over some tasks less another's, and the ends of its paired 95% interval."""
+    means = zip(_mean_over(tasks, ours, size), _mean_over(tasks, theirs, size), strict=True)
+    gaps, influence = (first - second for first, second in means)
+    gap, margin = gaps.mean(), metrics.margin(gaps, influence, min(task.rarer_class for task in tasks))
+    return gap, gap - margin, gap + margin
+
+
+def mean_auroc(tasks: Sequence[Task], curve: Curve, size: int) -> float:
+    return float(np.mean([curve[task.name, size].auroc for task in tasks]))
 
 
 def task_groups(plan: Plan) -> dict[str, list[Task]]:
@@ -69,31 +87,40 @@ def shared_sizes(tasks: Sequence[Task]) -> list[int]:
     return [size for size in tasks[0].subsamples if all(size in task.subsamples for task in tasks)]
 
 
-def verdicts(plan: Plan, results: pd.DataFrame, comparisons: pd.DataFrame) -> dict[str, list[str]]:
-    """Says, for each group of tasks, what won at the smallest size and at the largest."""
-    found: dict[str, list[str]] = {}
+def verdicts(
+    plan: Plan, results: pd.DataFrame, comparisons: pd.DataFrame, tested_on: str = "test patients"
+) -> dict[str, list[str]]:
+    """Says, for each group of tasks, what won at each size, from the smallest up."""
+    found = winners(plan, results, comparisons, tested_on)
+    return {group: [winner.verdict for winner in by_size.values()] for group, by_size in found.items()}
+
+
+def winners(
+    plan: Plan, results: pd.DataFrame, comparisons: pd.DataFrame, tested_on: str
+) -> dict[str, dict[int, Winner]]:
+    """Finds the feature set or baseline with the highest AUROC, by group of tasks and size."""
+    found: dict[str, dict[int, Winner]] = {}
     for group, tasks in task_groups(plan).items():
-        sizes = shared_sizes(tasks)
-        for size in dict.fromkeys(sizes[:1] + sizes[-1:]):
+        rarer_class = min(task.rarer_class for task in tasks)
+        for size in shared_sizes(tasks):
             rows = results[results.task.isin([task.name for task in tasks]) & (results.n == size)]
             pairs = comparisons[(comparisons.task == group) & (comparisons.n == size)]
-            found.setdefault(group, []).append(
-                _verdict(size, rows, pairs, min(task.rarer_class for task in tasks))
-            )
+            found.setdefault(group, {})[size] = _winner(size, rows, pairs, rarer_class, tested_on)
     return found
 
 
-def _verdict(size: int, rows: pd.DataFrame, pairs: pd.DataFrame, rarer_class: int) -> str:
+def _winner(size: int, rows: pd.DataFrame, pairs: pd.DataFrame, rarer_class: int, tested_on: str) -> Winner:
     """Sets the best against the runner-up, and against the best across the line between baselines and features."""
     ranked = rows.groupby("feature_set", sort=False).auroc.mean().sort_values(ascending=False, kind="stable")
     best, *others = ranked.index
     winner = f"With {size:,} training patients, {_called(best)} does best (AUROC {ranked[best]:.3f})."
-    if rarer_class < _FEWEST_FOR_A_VERDICT:
-        return f"{winner} With only {rarer_class} test patients in a class, no gap can be told from noise."
-    sentences = [winner]
+    if rarer_class < FEWEST_FOR_A_VERDICT:
+        doubt = f"With only {rarer_class} {tested_on} in a class, no gap can be told from noise."
+        return Winner(best, ranked[best], False, f"{winner} {doubt}")
+    sentences, leads = [winner], pairs[pairs.feature_set == best].set_index("against")
     across = [name for name in others if (name in BASELINES) != (best in BASELINES)]
     for rival in dict.fromkeys([others[0], *across[:1]]):
-        gap = pairs[(pairs.feature_set == best) & (pairs.against == rival)].iloc[0]
+        gap = leads.loc[rival]
         side = "beyond" if gap.low > 0 else "within"
         sentences.append(
             f"Its lead of {gap.difference:.3f} over {_called(rival)} is {side} noise "
@@ -101,7 +128,7 @@ def _verdict(size: int, rows: pd.DataFrame, pairs: pd.DataFrame, rarer_class: in
         )
     if (rows[rows.feature_set == best].auroc_low <= 0.5).all():
         sentences.append("It is not clearly better than chance.")
-    return " ".join(sentences)
+    return Winner(best, ranked[best], leads.low[others[0]] > 0, " ".join(sentences))
 
 
 def _called(name: str) -> str:

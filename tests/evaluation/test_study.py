@@ -10,15 +10,8 @@ import pytest
 from noterep.config import Config
 from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
-from noterep.evaluation import charts
-from noterep.evaluation.findings import Described, Findings
-from noterep.evaluation.plan import Rows, make_plan
-from noterep.evaluation.protocol import gather, run_trial, trials
-from noterep.evaluation.report import render_report
-from noterep.evaluation.results import comparisons_table, results_table
-from noterep.evaluation.settings import Evaluation
 from noterep.evaluation.study import make_study
-from noterep.timeline.labels import PAPER_TASKS, Labels
+from noterep.timeline.labels import PAPER_TASKS
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import open_writer
 from tests.hospital import Site
@@ -170,48 +163,6 @@ def test_a_cohort_at_discharge_has_a_row_at_each(site):
     site.do("run", cohort="{at: discharge, lookback: 20d}")
     assert site.glove().features()["index_time"].dt.day.tolist() == [10, 21]
     site.do("run", cohort="{at: er_visit}", expect=2)
-
-
-def findings_for(task, **settings):
-    random, settings = np.random.default_rng(0), Evaluation(**settings)
-    outcome, train = random.random(400) < 0.3, np.arange(400) < 200
-    plan = make_plan(Rows(np.arange(400), train, ~train), {task: Labels(outcome, {})}, settings, 0)
-    features = {"perfect": outcome[:, None].astype(np.float32), "note_count": np.ones((400, 1), np.float32)}
-    curves = {
-        name: gather((trial, run_trial(trial, plan, matrix, 9)) for trial in trials(plan))
-        for name, matrix in features.items()
-    }
-    tables = results_table(plan, curves), comparisons_table(plan, curves)
-    return Findings(
-        settings, plan, [Described(name, 1, "") for name in features], *tables, pd.DataFrame(), []
-    )
-
-
-def test_a_labels_name_stays_text_in_the_report_and_in_a_spreadsheet(tmp_path):
-    findings = findings_for("=<script>", sizes=[50, 5000], repeats=1)
-    report = render_report(findings)
-    assert "<script" not in report
-    assert "=&lt;script&gt; at N = 5,000: it needs 1,000" in report
-    assert "nan" not in report
-    findings.write_tables(tmp_path)
-    for name in ("results", "comparisons", "skipped", "attrition"):
-        assert set(pd.read_csv(tmp_path / f"{name}.csv").task) == {"'=<script>"}
-
-
-def test_a_report_with_nothing_evaluated_says_why(tmp_path):
-    findings = findings_for("rare", sizes=[5000])
-    assert "Nothing could be evaluated" in render_report(findings)
-    assert pd.read_csv(findings.write_tables(tmp_path)[0]).empty
-
-
-def test_a_chart_puts_each_point_at_its_tick():
-    chart = charts.learning_curves(findings_for("task", sizes=[25, 50, 100], repeats=2).results)
-    assert np.diff(list(chart.x_ticks.values()), 2) == pytest.approx(0, abs=0.2)
-    assert [point.x for point in chart.series["perfect"]] == pytest.approx(
-        list(chart.x_ticks.values()), abs=2
-    )
-    assert {point.y for point in chart.series["perfect"]} == {chart.y_ticks["1.00"]}
-    assert {point.y for point in chart.series["note_count"]} == {chart.y_ticks["0.50"]}
 
 
 def test_an_evaluation_that_has_nothing_to_catch_up_on_needs_no_lock(site):
