@@ -9,10 +9,13 @@ import pandas as pd
 
 from noterep.core.errors import InputError
 from noterep.core.locations import writing
+from noterep.evaluation.added_value import measure_added_value
+from noterep.evaluation.design import StudyDesign
 from noterep.evaluation.findings import Described, Findings
 from noterep.evaluation.plan import Plan, make_plan
 from noterep.evaluation.promoted import Promoted
 from noterep.evaluation.protocol import learning_curve
+from noterep.evaluation.provenance import is_synthetic
 from noterep.evaluation.relations import read_relations
 from noterep.evaluation.report import render_report
 from noterep.evaluation.results import BASELINES, comparisons_table, results_table
@@ -34,6 +37,8 @@ def evaluate_promoted(job: Job[EvaluationSettings], names: list[str], out: Path)
         report.write_text(render_report(findings), "utf-8")
     for task, sentences in findings.verdicts.items():
         job.progress.say(f"{task}: {sentences[0]}")
+    if findings.answer:
+        job.progress.say(f"Do notes add anything to codes? {findings.answer}")
     job.progress.say(f"The report is {report}")
     job.track("evaluate", tables, metrics=findings.metrics(), artifacts=files)
 
@@ -68,8 +73,18 @@ def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
             described.append(Described(name, matrix.shape[1], description))
             with job.engine_step(f"Evaluating {name}") as engine:
                 curves[name] = learning_curve(engine, plan, matrix, config.evaluation.max_sparse_columns)
+    with job.engine_step("Evaluating notes and codes together") as engine:
+        limit = config.evaluation.max_sparse_columns
+        added = measure_added_value(
+            engine, plan, curves, promoted.matrix, study.prior_codes, max_sparse_columns=limit
+        )
+    horizons = {task: None if task in promoted.label_columns else config.cohort.horizon for task in labels}
+    notes = config.sources.notes or config.sources.mentions
+    design = StudyDesign("default", horizons, None, bool(notes and is_synthetic(notes.path)))
     results, comparisons = results_table(plan, curves), comparisons_table(plan, curves)
-    return Findings(config.evaluation, plan, described, results, comparisons, relatedness, study.remarks)
+    return Findings(
+        config.evaluation, plan, described, results, comparisons, relatedness, study.remarks, design, added
+    )
 
 
 def _why_nothing(plan: Plan) -> Iterator[str]:
