@@ -15,8 +15,8 @@ from noterep.core.helper import helper_importing, stop_helper
 from noterep.core.paths import local_path
 from noterep.core.permissions import close_if_empty, current_umask, export_umask, using_umask
 
-_EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec")
-_TRACKED = ("run", "fit", "refresh", "evaluate")  # in MLflow
+_EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec", "scores")
+_TRACKED = ("run", "fit", "refresh", "evaluate", "train")  # in MLflow
 _WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export")
 
 
@@ -129,7 +129,8 @@ def _parser() -> argparse.ArgumentParser:
     add("fit", "make a new version of each feature set")
     add("featurize", "compute a vector for each cohort row")
     add_out(add("evaluate", "measure how well the feature sets predict"), has_patients=False)
-    command = add("refresh", "take in what changed, and update each patient's current vector")
+    add("train", "fit each model, which refresh then scores")
+    command = add("refresh", "take in what changed, and update each patient's current vector and scores")
     command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
     adr = add("adr", "adverse drug reactions, on the Naranjo scale", config=False)
     steps = adr.add_subparsers(dest="step", required=True, metavar="STEP")
@@ -139,7 +140,7 @@ def _parser() -> argparse.ArgumentParser:
     command = add("export", "write the worklist as a page to read and a sheet to correct", to=steps)
     add_out(command, has_patients=True)
     add("check", "show what a sample of each source would give, and write nothing")
-    command = add("export", "write the features, labels and concept vectors for other tools")
+    command = add("export", "write the features, labels, concept vectors and scores for other tools")
     add_out(command, has_patients=True)
     command.add_argument(
         "--format",
@@ -170,7 +171,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     command = add("undo", "take back what was delivered from a run on")
     command.add_argument("run", type=int, metavar="RUN", help="its number, as `status` shows it")
-    command = add("drop", "retire a feature set or one version, and all that only it needs")
+    command = add("drop", "retire a feature set, version, cohort or model, and all that only it needs")
     command.add_argument("name", metavar="NAME")
     command.add_argument("version", type=int, nargs="?", metavar="VERSION")
     command = add("erase", "remove patients from the warehouse for good")

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from noterep.adr.settings import AdrSettings
 from noterep.core.errors import InputError
 from noterep.core.yaml_text import MOST_BYTES, MOST_DEPTH, parse_yaml
-from noterep.evaluation.settings import EvaluationSettings
+from noterep.models.settings import ModelSettings
 
 _MOST_PROBLEMS = 10
 _PLAIN_WORDS = {
@@ -19,7 +19,7 @@ _PLAIN_WORDS = {
 }
 
 
-class Config(EvaluationSettings, AdrSettings):  # type: ignore[misc]  # pydantic's plugin gives each a constructor
+class Config(ModelSettings, AdrSettings):  # type: ignore[misc]  # pydantic's plugin gives each a constructor
     """All the keys. Each package's `settings.py` adds its own to those of the packages that it builds on."""
 
 
@@ -37,7 +37,7 @@ def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
     context = {"folder": path.absolute().parent}
     try:
         # A kind's settings load its libraries, so a mistake in any other key is looked for first.
-        Config.model_validate(settings | {"feature_sets": {}}, context=context)
+        Config.model_validate(settings | {"feature_sets": {}, "models": {}}, context=context)
         return Config.model_validate(settings, context=context)
     except ValidationError as error:
         raise InputError(f"{path}: {'; '.join(map(_describe, error.errors()[:_MOST_PROBLEMS]))}.") from None
@@ -46,7 +46,7 @@ def load_config(path: str | Path, overrides: Sequence[str] = ()) -> Config:
 def _describe(problem: ErrorDetails) -> str:
     keys = [str(key) for key in problem["loc"] if key != "[key]"]  # pydantic's own addition
     words = _PLAIN_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{'.'.join(keys)}: {words.removesuffix('.')}"
+    return ": ".join(filter(None, [".".join(keys), words.removesuffix(".")]))
 
 
 def _override(settings: dict[str, Any], override: str) -> None:

@@ -22,11 +22,12 @@ from noterep.ingest.records import (
     QUARANTINE,
     of_current_versions,
 )
+from noterep.models.scores import SCORE_FIELDS, every_night, scores_table
 from noterep.text.stored import MENTIONS
 from noterep.timeline.rows import COHORT
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
-from noterep.warehouse.state import State
+from noterep.warehouse.state import DEFAULT_COHORT, State
 from noterep.warehouse.tables import BUCKET, Table
 
 _BOOKKEEPING = (*BOOKKEEPING, "annotator", "ingested", "note_version")
@@ -36,13 +37,13 @@ _BOOKKEEPING = (*BOOKKEEPING, "annotator", "ingested", "note_version")
 class PublicTable:
     table: Table
     current: Selection
-    labels: Sequence[str] = ()
+    added: Sequence[str] = ()  # a cohort's own columns
     # Mentions that came annotated are stored only as their notes' tokens, which say all that they said.
     given_tokens: Selection | None = None
 
     @property
     def columns(self) -> list[str]:
-        return [*(name for name in self.table.schema.names if name not in _BOOKKEEPING), *self.labels]
+        return [*(name for name in self.table.schema.names if name not in _BOOKKEEPING), *self.added]
 
     @property
     def history_columns(self) -> list[str]:
@@ -74,12 +75,21 @@ def public_tables(state: State) -> dict[str, PublicTable]:
         PublicTable(MENTIONS, of_current_versions(MENTIONS, annotator=annotators), given_tokens=given),
         PublicTable(NOTE_TOKENS, of_current_versions(NOTE_TOKENS, annotator=annotators)),
         PublicTable(EVENTS, CURRENT_EVENTS),
-        PublicTable(COHORT, Selection(COHORT), state.labels),
+        PublicTable(COHORT, Selection(COHORT)),
         PublicTable(QUARANTINE, Selection(QUARANTINE)),
         PublicTable(ANSWERS, CURRENT_ANSWERS),
         PublicTable(WORKLIST, of_current_versions(WORKLIST)),
     ]
-    return {str(each.table): each for each in tables}
+    named = {str(each.table): each for each in tables}
+    for name, cohort in state.cohorts.items():
+        table = Table(cohort.table, COHORT.schema)
+        key = str(COHORT) if name == DEFAULT_COHORT else f"cohort_{name}"
+        named[key] = PublicTable(table, Selection(table), [*cohort.labels, *cohort.others])
+    for name in state.models:
+        named[f"scores_{name}"] = PublicTable(
+            Table(scores_table(name), SCORE_FIELDS), every_night(state, name)
+        )
+    return named
 
 
 def public_table(state: State, name: str) -> PublicTable:

@@ -18,7 +18,8 @@ from noterep.core.arrays import ALWAYS, NEVER, TIME
 from noterep.engine.jars import delta_jars
 from noterep.ingest import ccs
 from noterep.timeline.coverage import Span
-from noterep.timeline.labels import Timeline
+from noterep.timeline.labels import Timeline, built_in_task
+from noterep.timeline.settings import OUTCOME_KINDS
 from noterep.timeline.windows import Windows
 from tests.hospital import Site
 from tests.ingest.exports import cells, sample, write
@@ -41,7 +42,9 @@ def mimic_events(folder, format="mimic3", **tables):
 
 
 def outcomes(events, rows, task):
-    labels = Timeline(rows, events, "UTC").labels(task, YEAR, Span(ALWAYS, NEVER))
+    labels = Timeline(rows, events, "UTC").labels(
+        built_in_task(task).events, YEAR, dict.fromkeys((*OUTCOME_KINDS, "diagnosis"), Span(ALWAYS, NEVER))
+    )
     reasons = [[reason for reason, holds in labels.unknown.items() if holds[row]] for row in range(len(rows))]
     return [
         reason[0] if reason else bool(outcome)

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from noterep.adr.scale import NO, QUESTIONS, UNKNOWN, YES
 from noterep.adr.settings import LONGEST_NAME, plain_name
-from noterep.adr.sheet import unguarded
 from noterep.core.arrays import mask, with_columns
+from noterep.core.spreadsheets import unguarded
 from noterep.ingest.blocks import Block
 from noterep.ingest.checking import Checker, as_json, checking, rejects
 from noterep.ingest.columns import Columns

@@ -11,8 +11,9 @@ from noterep.adr.reviews import Review, known_answers
 from noterep.adr.settings import AdrSettings
 from noterep.core.errors import InputError
 from noterep.job import Job
-from noterep.timeline.rows import COHORT, hashed_split
+from noterep.timeline.rows import hashed_split
 from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.state import DEFAULT_COHORT
 
 
 def load_reviews(warehouse: Warehouse, config: AdrSettings) -> list[Review]:
@@ -42,7 +43,11 @@ def load_reviews(warehouse: Warehouse, config: AdrSettings) -> list[Review]:
 
 
 def _splits(warehouse: Warehouse, patients: list[str]) -> list[str]:
-    stated = dict(zip(*warehouse.read(COHORT, ["patient_id", "split"]).to_pydict().values(), strict=True))
+    cohort, stated = warehouse.state.cohorts.get(DEFAULT_COHORT), {}
+    if cohort and not cohort.test_after:
+        stated = dict(
+            zip(*warehouse.read(cohort.table, ["patient_id", "split"]).to_pydict().values(), strict=True)
+        )
     hashed = hashed_split(pa.array(patients, pa.string())).to_pylist()
     return [stated.get(patient, split) for patient, split in zip(patients, hashed, strict=True)]
 

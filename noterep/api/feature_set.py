@@ -1,8 +1,7 @@
 """One version of a feature set, from a notebook."""
 
-from collections.abc import Iterable
+from datetime import datetime
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,30 +10,44 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from noterep.api.pandas import from_pandas, to_pandas, vector_cells
+from noterep.api.pandas import (
+    Patients,
+    from_pandas,
+    keys_of,
+    only_patients,
+    require_keys,
+    to_pandas,
+    vector_cells,
+)
 from noterep.core.arrays import TIME, to_lists, with_columns
 from noterep.core.errors import InputError
-from noterep.core.threads import map_in_threads
 from noterep.features.base import Representation
 from noterep.features.cooccurrence import Cells, count_unit
+from noterep.features.featurize import is_kept_up
 from noterep.features.latest import COLUMNS, current_vectors, refreshed_as_of
-from noterep.features.vectors import featurize, vector_fields
-from noterep.features.versions import join_of, load_model, read_stripes, read_vocabulary, version_table
+from noterep.features.vectors import vectors_in_order
+from noterep.features.versions import (
+    features_table,
+    fitted_on,
+    load_model,
+    read_stripes,
+    read_vocabulary,
+    readable_join,
+    version_table,
+)
 from noterep.ingest.merges import Merges
-from noterep.ingest.records import GIVEN, NOTES
 from noterep.ingest.values import tidy
-from noterep.text.stored import has_annotated
 from noterep.timeline.join import Join
-from noterep.timeline.rows import BY_KEYS, KEYS, read_keys
+from noterep.timeline.rows import BY_KEYS, KEYS
+from noterep.timeline.stored import CohortRows, stored_cohort
 from noterep.warehouse.consistent import read_consistently
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import Version
-from noterep.warehouse.tables import of_patients
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Patients = Iterable[Any] | str | int | None  # None is everyone
+    from noterep.api.labelled import Labelled
 
 
 class FeatureSet:
@@ -55,23 +68,51 @@ class FeatureSet:
         """The tokens that it knows. For `bow` they name the vector's columns."""
         return self._model.tokens.to_pylist()
 
-    def features(self, patient_ids: Patients = None) -> pd.DataFrame:
-        """Reads the stored vectors: one row for each cohort row, by patient and time.
+    def features(self, patient_ids: Patients = None, *, cohort: str | None = None) -> pd.DataFrame:
+        """Reads a cohort's vectors, by patient and time, with `fitted_on` and the columns that are not labels.
 
-        Naming patients reads little more than their rows.
+        Without a name, the cohort is the default one or the only one. Naming patients reads only their part.
         """
-        return self._read("features", "featurize", _only(patient_ids))
+        where = only_patients(patient_ids)
+
+        def read(warehouse: Warehouse) -> pd.DataFrame:
+            rows = stored_cohort(warehouse, cohort, where)
+            return to_pandas(self._features(warehouse, rows, where), warehouse.state.timezone)
+
+        return read_consistently(self._location, read)
+
+    def matrix(self, task: str, *, cohort: str | None = None, split: str | None = None) -> "Labelled":
+        """Gives `X`, `y` and their `rows` for a task: each of the split's rows that has a vector and a known label.
+
+        Held-out rows that this version was fitted on are left out, so that no score is measured on them.
+        """
+        from noterep.api.labelled import labelled_matrix
+
+        def read(warehouse: Warehouse) -> "Labelled":
+            rows = stored_cohort(warehouse, cohort)
+            return labelled_matrix(warehouse, rows, self._features(warehouse, rows), task, split)
+
+        return read_consistently(self._location, read)
+
+    def similar(self, patient_id: str | int, k: int = 10) -> pd.DataFrame:
+        """Finds the `k` patients whose current vectors are most like this patient's, by cosine."""
+        from noterep.api.similar import similar_patients
+
+        def read(warehouse: Warehouse) -> pd.DataFrame:
+            self._refreshed_as_of(warehouse)
+            (patient,) = (
+                Merges.stored(warehouse).follow(tidy(from_pandas(pd.Series([patient_id])))).to_pylist()
+            )
+            return similar_patients(warehouse, version_table(self.name, self.version, "latest"), patient, k)
+
+        return read_consistently(self._location, read)
 
     def latest(self, patient_ids: Patients = None) -> pd.DataFrame:
         """Reads the current vectors: one row for each patient with a note, as of the last refresh."""
-        where = _only(patient_ids)
+        where = only_patients(patient_ids)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
-            self._info(warehouse)  # for its message, if this version was dropped
-            if (as_of := refreshed_as_of(warehouse.state, self.name, self.version)) is None:
-                raise InputError(
-                    f"{self.name} v{self.version} has no current vectors yet. Run `noterep refresh`."
-                )
+            as_of = self._refreshed_as_of(warehouse)
             rows = current_vectors(version_table(self.name, self.version, "latest")).read(
                 warehouse, COLUMNS, where
             )
@@ -88,10 +129,7 @@ class FeatureSet:
         from noterep.api.explain import explain_row
 
         warehouse = Warehouse(self._location)
-        row = read_keys(
-            [from_pandas(pd.Series([key])) for key in (patient_id, index_time)], warehouse.state.timezone
-        )
-        row = with_columns(row, patient_id=Merges.stored(warehouse).follow(row["patient_id"]))
+        row = keys_of(pd.DataFrame({"patient_id": [patient_id], "index_time": [index_time]}), warehouse)
         return explain_row(self._model, next(self._join(warehouse).windows(row)), weights)
 
     def nearest(self, token: str, k: int = 10) -> pd.DataFrame:
@@ -101,8 +139,14 @@ class FeatureSet:
         return nearest_tokens(self._model, token, k)
 
     def training_rows(self) -> pd.DataFrame:
-        """Reads the cohort rows that this version was fitted on."""
-        return self._read("training_rows", "fit")
+        """Reads the rows of the population that this version was fitted on."""
+
+        def read(warehouse: Warehouse) -> pd.DataFrame:
+            self._info(warehouse)  # for its message, if this version was dropped
+            rows = warehouse.read(version_table(self.name, self.version, "training_rows"))
+            return _in_order(rows, warehouse.state.timezone)
+
+        return read_consistently(self._location, read)
 
     def concept_vectors(self) -> pd.DataFrame:
         table = pa.table({"token": self._model.tokens, "vector": to_lists(self._model.concept_vectors())})
@@ -124,29 +168,24 @@ class FeatureSet:
         upper = coo_array((counts, (rows, columns)), shape=(len(tokens), len(tokens)))
         return tokens, csr_array(upper + upper.T)
 
-    def at(self, cohort: "pd.DataFrame | DataFrame", *, run: int | None = None) -> Any:
+    def at(self, cohort: "pd.DataFrame | DataFrame", *, run: int | None = None, ml: bool = False) -> Any:
         """Computes each row's vector at its index time, and gives the cohort with `n_notes` and `vector` added.
 
-        `run` uses only the notes that were stored by that run.
+        `run` uses only the notes that were stored by that run. For a Spark DataFrame, `ml` also adds the column
+        `features`, which Spark ML accepts.
         """
-        if missing := [name for name in KEYS if name not in cohort.columns]:
-            raise InputError(f"The cohort has no column {', '.join(missing)}.")
+        require_keys(cohort)
         warehouse = Warehouse(self._location)
         join, model = self._join(warehouse, run), self._model
         if not isinstance(cohort, pd.DataFrame):
-            from noterep.api.spark import vectors_at
+            from noterep.api.spark import vectors_at, with_ml_features
 
-            return vectors_at(cohort, join, model)
-        rows = read_keys([from_pandas(cohort[name]) for name in KEYS], warehouse.state.timezone)
-        patients = Merges.stored(warehouse).follow(rows["patient_id"])
-        rows = with_columns(rows, patient_id=patients, position=np.arange(len(rows)))
-        parts = map_in_threads(lambda windows: list(featurize(windows, model)), join.windows(rows))
-        nothing = pa.schema([*rows.schema, *vector_fields(model)]).empty_table()
-        found = pa.concat_tables([nothing, *chain.from_iterable(parts)])
-        order = np.argsort(found["position"].to_numpy())
-        return cohort.assign(
-            n_notes=found["n_notes"].to_numpy()[order], vector=vector_cells(found["vector"])[order]
-        )
+            rows = vectors_at(cohort, join, model)
+            return with_ml_features(rows, model) if ml else rows
+        if ml:
+            raise InputError("`ml` is for a Spark DataFrame. For scikit-learn, `matrix` gives X and y.")
+        found = vectors_in_order(join, keys_of(cohort, warehouse), model)
+        return cohort.assign(n_notes=found["n_notes"].to_numpy(), vector=vector_cells(found["vector"]))
 
     @cached_property
     def _model(self) -> Representation:
@@ -156,47 +195,34 @@ class FeatureSet:
         return warehouse.state.version_of(self.name, self.version)
 
     def _join(self, warehouse: Warehouse, run: int | None = None) -> Join:
-        """Joins rows to the notes that are annotated. The others are not here yet, and neither is what they replace."""
-        state, version = warehouse.state, self._info(warehouse)
-        if run is not None and run < (repaired := state.tables[NOTES].since):
+        return readable_join(warehouse, self.name, self.version, run)
+
+    def _refreshed_as_of(self, warehouse: Warehouse) -> datetime:
+        self._info(warehouse)  # for its message, if this version was dropped
+        if (as_of := refreshed_as_of(warehouse.state, self.name, self.version)) is None:
             raise InputError(
-                f"The notes were stored anew in run {repaired}, so those of run {run} are not there."
+                f"{self.name} v{self.version} has no current vectors yet. Run `noterep refresh`."
             )
-        done = has_annotated(state, version.annotator)
-        if version.annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
-            return join_of(warehouse, version, run)
-        if run is None and done >= has_annotated(state, state.annotator or GIVEN):
-            return join_of(warehouse, version, done)
-        raise InputError(
-            f"Some notes are newer than the annotations of {self.name} v{self.version}. Run `noterep annotate`."
-        )
+        return as_of
 
-    def _read(self, table: str, command: str, where: pc.Expression | None = None) -> pd.DataFrame:
-        name = version_table(self.name, self.version, table)
-
-        def read(warehouse: Warehouse) -> pd.DataFrame:
-            self._info(warehouse)  # for its message, if this version was dropped
-            if not warehouse.has(name):
-                raise InputError(f"{self.name} v{self.version} has no {table} yet. Run `noterep {command}`.")
-            return _in_order(warehouse.read(name, where=where), warehouse.state.timezone)
-
-        return read_consistently(self._location, read)
+    def _features(
+        self, warehouse: Warehouse, cohort: CohortRows, where: pc.Expression | None = None
+    ) -> pa.Table:
+        """Gives a cohort's rows with their vectors, which it computes if the stored ones have been left behind."""
+        self._info(warehouse)  # for its message, if this version was dropped
+        if is_kept_up(warehouse.state, self.name, self.version, cohort.name):
+            stored = warehouse.read(
+                features_table(self.name, self.version, cohort.name), [*KEYS, "n_notes", "vector"], where
+            )
+            found = stored.take(pc.sort_indices(stored, BY_KEYS))
+        else:
+            found = vectors_in_order(self._join(warehouse), cohort.rows, self._model)
+        seen = fitted_on(warehouse, self.name, self.version, cohort)
+        rows = cohort.rows.drop_columns(list(cohort.labels))
+        return with_columns(rows, fitted_on=seen, n_notes=found["n_notes"], vector=found["vector"])
 
 
 def _in_order(rows: pa.Table, timezone: str) -> pd.DataFrame:
     """Turns rows into a frame in order of patient and time. It sorts in pandas, where that copies no vector."""
     order = pc.sort_indices(rows, BY_KEYS)
     return to_pandas(rows, timezone).iloc[order.to_numpy()].reset_index(drop=True)
-
-
-def _only(patient_ids: Patients) -> pc.Expression | None:
-    if patient_ids is None:
-        return None
-    if isinstance(patient_ids, pd.DataFrame):
-        raise InputError('Give the ids themselves, such as cohort["patient_id"].')
-    ids = (
-        [*patient_ids]
-        if isinstance(patient_ids, Iterable) and not isinstance(patient_ids, str)
-        else [patient_ids]
-    )
-    return of_patients(tidy(from_pandas(pd.Series(ids))).drop_null())

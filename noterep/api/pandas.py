@@ -1,6 +1,6 @@
 """Between pandas, where times are naive and in the warehouse's zone, and Arrow, where they are instants."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import date
 from typing import Any
 
@@ -10,12 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import filters_to_expression
 
-from noterep.core.arrays import TIME, as_array, mask
+from noterep.core.arrays import TIME, as_array, mask, with_columns
 from noterep.core.errors import InputError
 from noterep.features.vectors import stack_vectors
+from noterep.ingest.merges import Merges
+from noterep.ingest.values import tidy
+from noterep.timeline.rows import KEYS, read_keys
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import of_patients
 
-_TIME_COLUMNS = ("note_time", "available_time", "event_time", "index_time")
+Patients = Iterable[Any] | str | int | None  # None is everyone
+
+_TIME_COLUMNS = ("note_time", "available_time", "event_time", "index_time", "as_of")
 
 
 def to_pandas(table: pa.Table, timezone: str) -> pd.DataFrame:
@@ -95,3 +101,28 @@ def _comparable(column: str, value: Any, timezone: str) -> Any:
         moment if moment.tz else moment.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward"),
         TIME,
     )
+
+
+def only_patients(patient_ids: Patients) -> pc.Expression | None:
+    if patient_ids is None:
+        return None
+    if isinstance(patient_ids, pd.DataFrame):
+        raise InputError('Give the ids themselves, such as cohort["patient_id"].')
+    ids = (
+        [*patient_ids]
+        if isinstance(patient_ids, Iterable) and not isinstance(patient_ids, str)
+        else [patient_ids]
+    )
+    return of_patients(tidy(from_pandas(pd.Series(ids))).drop_null())
+
+
+def keys_of(rows: pd.DataFrame, warehouse: Warehouse) -> pa.Table:
+    """Reads a frame's `patient_id` and `index_time`, with merged patients under the id that survives."""
+    require_keys(rows)
+    keys = read_keys([from_pandas(rows[name]) for name in KEYS], warehouse.state.timezone)
+    return with_columns(keys, patient_id=Merges.stored(warehouse).follow(keys["patient_id"]))
+
+
+def require_keys(rows: Any) -> None:
+    if missing := [name for name in KEYS if name not in rows.columns]:
+        raise InputError(f"The cohort has no column {', '.join(missing)}.")

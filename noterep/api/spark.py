@@ -17,10 +17,10 @@ from noterep.core.errors import InputError
 from noterep.core.tokens import FLAGS
 from noterep.engine.choice import engine_on
 from noterep.engine.spark import SparkEngine, quoted
-from noterep.features.base import Representation
+from noterep.features.base import Representation, width_of
 from noterep.features.latest import current_vectors, refreshed_as_of
 from noterep.features.vectors import vectors_of
-from noterep.features.versions import version_table
+from noterep.features.versions import features_table, version_table
 from noterep.ingest.merges import Merges
 from noterep.public_tables import public_tables
 from noterep.timeline.join import Join
@@ -56,6 +56,21 @@ def vectors_at(cohort: DataFrame, join: Join, model: Representation) -> DataFram
     return cohort.join(vectors.drop(*KEYS), _AS_GIVEN, "left").drop(*_AS_GIVEN)
 
 
+def with_ml_features(rows: DataFrame, model: Representation) -> DataFrame:
+    """Adds `features`: `vector` in Spark ML's own type, which has no nulls, so that a row without notes gets zeros."""
+    from pyspark.ml.functions import array_to_vector
+    from pyspark.ml.linalg import SparseVector, VectorUDT
+
+    width = width_of(model)
+    if not model.sparse:
+        zeros = F.array_repeat(F.lit(0.0).cast("float"), width)
+        return rows.withColumn("features", array_to_vector(F.coalesce("vector", zeros)))
+    to_sparse = F.udf(
+        lambda indices, values: SparseVector(width, indices or [], values or []), VectorUDT(), useArrow=False
+    )
+    return rows.withColumn("features", to_sparse("vector.indices", "vector.values"))
+
+
 def current_frames(warehouse: Warehouse, engine: SparkEngine) -> Iterator[tuple[str, DataFrame]]:
     """Gives each view's name and rows."""
     state = warehouse.state
@@ -76,11 +91,16 @@ def current_frames(warehouse: Warehouse, engine: SparkEngine) -> Iterator[tuple[
             rows = rows.unionByName(given, allowMissingColumns=True)
         yield name, rows.select(*map(quoted, public.columns))
     for name, stored in state.feature_sets.items():
-        features, latest = (version_table(name, stored.promoted, table) for table in ("features", "latest"))
-        if warehouse.has(features):
-            yield f"{name}_features", _published(warehouse, engine, features).drop(RUN, BUCKET)
+        for cohort in state.cohorts:
+            if warehouse.has(features := features_table(name, stored.promoted, cohort)):
+                yield (
+                    f"{name}_{features.rpartition('/')[2]}",
+                    _published(warehouse, engine, features).drop(RUN, BUCKET),
+                )
         if as_of := refreshed_as_of(state, name, stored.promoted):
-            rows = _selected(warehouse, engine, current_vectors(latest))
+            rows = _selected(
+                warehouse, engine, current_vectors(version_table(name, stored.promoted, "latest"))
+            )
             yield (
                 f"{name}_latest",
                 rows.select("patient_id", F.lit(as_of).alias("index_time"), "n_notes", "vector"),

@@ -19,6 +19,8 @@ from noterep.warehouse.reader import Warehouse, open_published
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+    from noterep.api.model import Model
+
 
 def open(warehouse: str | os.PathLike[str]) -> "Store":
     return Store(absolute_location(os.fspath(warehouse), Path.cwd()))
@@ -40,6 +42,22 @@ class Store:
         state = Warehouse(self.location).state
         state.version_of(name, version)
         return FeatureSet(self.location, name, version or state.feature_sets[name].promoted)
+
+    @property
+    def cohorts(self) -> list[str]:
+        return list(Warehouse(self.location).state.cohorts)
+
+    @property
+    def models(self) -> list[str]:
+        return list(Warehouse(self.location).state.models)
+
+    def model(self, name: str) -> "Model":
+        """Opens a model that `noterep train` has fitted."""
+        from noterep.api.model import Model
+        from noterep.models.trained import info_of
+
+        info_of(Warehouse(self.location).state, name)
+        return Model(self.location, name)
 
     def table(
         self, name: str, *, columns: Sequence[str] | None = None, filters: Any = None, history: bool = False

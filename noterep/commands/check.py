@@ -33,13 +33,14 @@ def check(job: Job[Config]) -> None:
         catalog_engine(job)  # before the first sample chooses an engine
     for kind, source in record_sources(config):
         with_notes = _check_records(job, kind, source, with_notes)
-    if config.cohort.path:
-        _show("cohort", find_sheets(config.cohort.path).remarks())
-        cohort, tally = read_cohort_file(config, Erased(""), SAMPLED_BLOCKS)
-        print(tally)
-        cohort = judged_cohort(config, cohort, tally)
-        _show("cohort", about_cohort(cohort, config.timezone))
-        _show("cohort", about_patients_without_notes(cohort.rows, with_notes))
+    for name, settings in config.all_cohorts.items():
+        if settings.path:
+            _show(key := config.key_of(name), find_sheets(settings.path).remarks())
+            cohort, tally = read_cohort_file(config, name, Erased(""), SAMPLED_BLOCKS)
+            print(tally)
+            cohort = judged_cohort(config, name, cohort, tally)
+            _show(key, about_cohort(cohort, config.timezone))
+            _show(key, about_patients_without_notes(cohort.rows, with_notes))
     if config.sources.answers:
         _check_answers(config, config.sources.answers)
 

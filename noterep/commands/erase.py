@@ -14,6 +14,7 @@ from noterep.ingest.erasure import find_erasable, hide, near_twins
 from noterep.ingest.merges import Merges
 from noterep.ingest.patient_list import read_patient_list
 from noterep.job import Job
+from noterep.models.trained import count_trained_on
 from noterep.warehouse.reader import open_published
 
 
@@ -36,7 +37,7 @@ def erase_patients(job: Job[Config], ids: pa.Array, merges: Merges) -> None:
     if erasable.erased_earlier < len(ids) or erasable.rows:
         seen = pa.concat_arrays([erasable.every_id, erasable.misfiled_under])
         erasure = hide(warehouse, erasable)
-        erasure.fitted_on = count_fitted_on(warehouse, seen)
+        erasure.fitted_on = count_fitted_on(warehouse, seen) | count_trained_on(warehouse, seen)
         forget_trained_on(warehouse, seen, erasure)
         if len(erasable.misfiled_under):  # other patients' vectors may have a share of those notes
             invalidate_vectors(warehouse.state)

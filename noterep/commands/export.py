@@ -1,4 +1,4 @@
-"""`export`: the promoted features with their labels, the concept vectors and the tables, as files for other tools."""
+"""`export`: features with their labels, concept vectors, scores and tables, as files for other tools."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from noterep.core.errors import InputError
 from noterep.core.staging import emptied, new_file, staged
 from noterep.evaluation.export import export_promoted
 from noterep.job import Job
+from noterep.models.ranking import export_scores
 from noterep.public_tables import public_tables
 from noterep.warehouse.consistent import read_consistently
 from noterep.warehouse.reader import Warehouse, open_published
@@ -19,7 +20,7 @@ def export(job: Job[Config], out: Path, formats: Sequence[str], feature_sets: Se
     """Writes the files of one published run. It only reads the warehouse, so it takes no lock and needs no engine."""
     names, of_features = (
         list(dict.fromkeys(feature_sets or job.config.feature_sets)),
-        set(formats) - {"tables"},
+        set(formats) - {"tables", "scores"},
     )
     if of_features and not names:
         raise InputError("feature_sets: there is none to export.")
@@ -27,6 +28,8 @@ def export(job: Job[Config], out: Path, formats: Sequence[str], feature_sets: Se
 
     def write(warehouse: Warehouse, folder: Path) -> list[str]:
         remarks = export_promoted(job.config, warehouse, names, folder, formats) if of_features else []
+        if "scores" in formats:
+            remarks += [export_scores(warehouse, name, folder) for name in warehouse.state.models]
         return [*remarks, _export_tables(warehouse, folder)] if "tables" in formats else remarks
 
     with staged(out) as folder:

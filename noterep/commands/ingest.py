@@ -13,11 +13,11 @@ from noterep.ingest.inventory import refuse_overlap
 from noterep.ingest.merging import changed_merges, erased_by_merge, follow_merges
 from noterep.ingest.source_settings import about_older_readers, refuse_changed_settings
 from noterep.job import Job
-from noterep.timeline.cohort import check_index_time, prepare_cohort_file
+from noterep.timeline.cohort import check_cohort_times, prepare_cohort_file
 
 
 def ingest(job: Job[Config], *, backfill: bool = False, as_of: datetime | None = None) -> None:
-    """Takes in the sources and the cohort's file. `as_of` makes it a refresh's delivery, which leaves the cohort."""
+    """Takes in the sources and the cohorts' files. `as_of` makes it a refresh's delivery, which leaves the cohorts."""
     config, state = job.config, job.warehouse.state
     remarks = check_inputs(config, may_be_empty=bool(state.tables))
     refuse_changed_settings(config, state)
@@ -26,7 +26,11 @@ def ingest(job: Job[Config], *, backfill: bool = False, as_of: datetime | None =
     intake = Intake(job, Arrival.now(state, as_of, backfill=backfill))
     # Answers come last, since they are checked against the stored notes.
     stores = [
-        None if as_of else prepare_cohort_file(job, intake.patients_with_notes),
+        *(
+            prepare_cohort_file(job, name, intake.patients_with_notes)
+            for name in config.all_cohorts
+            if not as_of
+        ),
         intake.prepare(),
         prepare_answers(job),
     ]
@@ -50,6 +54,6 @@ def check_inputs(config: Config, *, may_be_empty: bool) -> list[str]:
     sources = [source for _, source in config.sources if source]
     if not sources and not may_be_empty:
         raise InputError("The config names no sources. Add `sources: {notes: {path: notes.csv}}`.")
-    for path in filter(None, [config.cohort.path, *(source.path for source in sources)]):
+    for path in filter(None, (each.path for each in (*config.all_cohorts.values(), *sources))):
         refuse_overlap(path, config.warehouse)
-    return check_index_time(config)
+    return check_cohort_times(config)

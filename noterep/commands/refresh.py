@@ -1,4 +1,4 @@
-"""`refresh`: the nightly job. It takes in what changed, and updates each patient's vector and the ADR worklist."""
+"""`refresh`: the nightly job. It takes in what changed, and updates vectors, scores and the ADR worklist."""
 
 from datetime import UTC, datetime
 
@@ -9,9 +9,11 @@ from noterep.core.tracking import check_tracking
 from noterep.features.featurize import expect_vectors, require_fitted
 from noterep.features.latest import update_latest
 from noterep.features.monitoring import measure_refresh
+from noterep.features.versions import served_numbers
 from noterep.ingest.records import NOTES
 from noterep.ingest.times import read_moment
 from noterep.job import Job
+from noterep.models.scores import update_scores
 from noterep.text.annotate import catch_up_all, expect_annotation
 from noterep.timeline.coverage import refuse_far_future
 
@@ -21,10 +23,9 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
     moment = read_moment(as_of, config.timezone, "--as-of") if as_of else datetime.now(UTC)
     check_tracking(config.tracking, config.warehouse)
     state = job.warehouse.state
-    # A config for ADR alone names no feature set, and so has the default one, which it has never fitted.
-    is_adr_alone = config.adr and "feature_sets" not in config.model_fields_set and not state.feature_sets
-    if not is_adr_alone:
-        require_fitted(job)
+    if not config.adr and not set(config.feature_sets) & set(state.feature_sets) and not state.models:
+        require_fitted(state, config.feature_sets)
+    if state.feature_sets:
         expect_annotation(job)
         expect_vectors(job)
     if config.adr:
@@ -36,13 +37,32 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         refuse_far_future(job.warehouse, moment)
     state.as_of, state.last_refresh = max(moment, state.as_of or moment), moment
     catch_up_all(job)
-    metrics: dict[str, float] = {}
-    for name in () if is_adr_alone else config.feature_sets:
-        number = state.feature_sets[name].promoted
-        measured = measure_refresh(job.warehouse, name, number, update_latest(job, name, number, moment))
-        metrics |= {f"{name}.{key}": value for key, value in measured.items()}
+    metrics = _update_vectors(job, moment)
+    for name in state.models:
+        metrics |= {f"model.{name}.{key}": value for key, value in update_scores(job, name, moment).items()}
+    for name in config.models.keys() - state.models.keys():
+        job.progress.say(f"model {name}: passed over, since it is not trained yet. Run `noterep train`.")
     if config.adr:
         update_worklist(job)
     for source, counts in ({"notes": {"read": 0, "stored": 0, "quarantined": 0}} | job.counts).items():
         metrics |= {f"{source}.{key}": count for key, count in counts.items() if isinstance(count, int)}
     job.track("refresh", metrics=metrics)
+
+
+def _update_vectors(job: Job[Config], moment: datetime) -> dict[str, float]:
+    """Refreshes the config's promoted versions, and every version that has been served. It measures the former."""
+    config, state = job.config, job.warehouse.state
+    metrics: dict[str, float] = {}
+    # A config for ADR alone names no feature set, and so has the default one, which it never means to fit.
+    if "feature_sets" in config.model_fields_set or not config.adr:
+        for name in config.feature_sets.keys() - state.feature_sets.keys():
+            job.progress.say(f"{name}: passed over, since it is not fitted yet. Run `noterep run`.")
+    for name, stored in state.feature_sets.items():
+        for number in sorted(
+            {*served_numbers(state, name), *[stored.promoted] * (name in config.feature_sets)}
+        ):
+            recomputed = update_latest(job, name, number, moment)
+            if number == stored.promoted:
+                measured = measure_refresh(job.warehouse, name, number, recomputed)
+                metrics |= {f"{name}.{key}": value for key, value in measured.items()}
+    return metrics

@@ -36,6 +36,7 @@ def reload(job: Job[Config], sources: Sequence[str], *, force: bool = False) -> 
     if has_notes:
         forget_annotations(job.warehouse)
     ingest(job)
-    if job.warehouse.has("cohort"):
-        update_cohort(job)
+    for name in config.all_cohorts:
+        if name in job.warehouse.state.cohorts:
+            update_cohort(job, name)
     rebuild_from_notes(job, has_changed=has_notes)

@@ -1,8 +1,9 @@
 """`status`: what the warehouse has published. It takes no lock and needs no engine."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from rich.console import Console
@@ -13,7 +14,10 @@ from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
 from noterep.ingest.source_settings import about_older_readers
 from noterep.job import Job
+from noterep.models.scores import last_night
+from noterep.models.trained import info_of
 from noterep.warehouse.reader import Warehouse, open_published
+from noterep.warehouse.state import FeatureSetState, State, Version
 
 _LAST_RUNS = 10
 
@@ -43,7 +47,7 @@ def status(job: Job[Config]) -> None:
             name,
             f"{number}{' (promoted)' if number == stored.promoted else ''}",
             f"{spell(version.created)}, run {version.run}",
-            ", ".join(f"{key}: {value}" for key, value in version.spec.items()),
+            _settings(stored, number),
             version.annotator,
             version.code,
             spell(as_of) if (as_of := refreshed_as_of(state, name, number)) else "",
@@ -56,6 +60,15 @@ def status(job: Job[Config]) -> None:
             ["feature set", "version", "fitted", "settings", "annotator", "code", "refreshed as of"], versions
         )
     )
+    if state.cohorts:
+        console.print(_table(["cohort", "rows", "tasks", "split"], _cohorts(warehouse, spell)))
+    if state.models:
+        console.print(
+            _table(
+                ["model", "trained", "outcome", "cohort", "features", "AUROC", "scored as of"],
+                _models(state, spell),
+            )
+        )
     if model := model_of(state):
         fitted = (
             model.encoder,
@@ -75,6 +88,52 @@ def status(job: Job[Config]) -> None:
         for run in warehouse.runs().to_pylist()[-_LAST_RUNS:]
     ]
     console.print(_table(["run", "command", "finished", "seconds", "counts"], runs))
+
+
+def _settings(stored: FeatureSetState, number: int) -> str:
+    """Spells out the first version's settings, and for a later one how it differs from the one before it."""
+    own, earlier = _described(stored.versions[number]), [each for each in stored.versions if each < number]
+    if not earlier:
+        return ", ".join(f"{key}: {value}" for key, value in stored.versions[number].spec.items())
+    before = _described(stored.versions[max(earlier)])
+    changes = [
+        f"{key}: {before.get(key, 'none')} -> {own.get(key, 'none')}"
+        for key in before | own
+        if before.get(key) != own.get(key)
+    ]
+    return f"as v{max(earlier)}, but " + (", ".join(changes) or "fitted later")
+
+
+def _described(version: Version) -> dict[str, Any]:
+    settings = dict(version.settings)
+    settings |= {f"vocabulary.{key}": value for key, value in settings.pop("vocabulary").items()}
+    fitted_on = "the population" if version.on_population else "one cohort"
+    return (
+        version.spec
+        | settings
+        | {"lookback": version.lookback, "annotator": version.annotator, "fitted on": fitted_on}
+    )
+
+
+def _cohorts(warehouse: Warehouse, spell: Callable[[datetime], str]) -> Iterable[Sequence[str]]:
+    for name, cohort in warehouse.state.cohorts.items():
+        tasks = [*(cohort.settings or {}).get("tasks", ()), *cohort.labels]
+        split = f"at {spell(cohort.test_after)}" if cohort.test_after else "by patient"
+        yield name, f"{warehouse.count_rows(cohort.table):,}", ", ".join(tasks), split
+
+
+def _models(state: State, spell: Callable[[datetime], str]) -> Iterable[Sequence[str]]:
+    for name in state.models:
+        info, night = info_of(state, name), last_night(state, name)
+        yield (
+            f"{name} v{info.version}",
+            f"{spell(info.created)}, run {info.run}",
+            info.outcome,
+            info.cohort,
+            ", ".join(f"{feature_set} v{number}" for feature_set, number in info.features.items()),
+            f"{info.measures.ranking['auroc']:.3f}" if info.measures else "",
+            spell(night.as_of) if night else "",
+        )
 
 
 def _tables(warehouse: Warehouse) -> Iterable[Sequence[str]]:

@@ -5,6 +5,7 @@ from noterep.config import Config
 from noterep.features.featurize import expect_vectors, rebuild_vectors
 from noterep.ingest.undo import take_back_deliveries
 from noterep.job import Job
+from noterep.models.scores import rescore_all
 from noterep.text.annotate import catch_up_all, expect_annotation
 from noterep.text.stored import drop_annotations
 from noterep.warehouse.reader import open_published
@@ -24,6 +25,7 @@ def rebuild_from_notes(job: Job[Config], *, has_changed: bool) -> None:
     """Brings all that is served up to date after a repair, so that nothing is left of what it mended."""
     catch_up_all(job)
     rebuild_vectors(job, anew=has_changed)
+    rescore_all(job)
     if has_changed:
         rebuild_worklist(job)
     if has_changed and job.warehouse.state.feature_sets:

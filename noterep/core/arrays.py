@@ -84,7 +84,7 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
+def with_columns(table: pa.Table, /, **columns: Any) -> pa.Table:
     """Adds or replaces columns. A single value fills its column."""
     for name, column in columns.items():
         if isinstance(column, np.ndarray | list):

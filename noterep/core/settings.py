@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    StringConstraints,
     ValidationInfo,
     field_validator,
 )
@@ -50,6 +51,13 @@ def _as_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else value
 
 
+def as_several(value: Any) -> Any:
+    """Lets one name stand for a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+# A name is also a folder, on file systems that may ignore case.
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
 Location = Annotated[
     str,
     BeforeValidator(lambda path: str(path) if isinstance(path, Path) else path),

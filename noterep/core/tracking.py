@@ -96,6 +96,15 @@ def log_run(
         client.set_terminated(run_id)
 
 
+def save_classifier(folder: Path, classifier: Any) -> None:
+    """Writes a scikit-learn model as MLflow's folder for one, from which `mlflow.sklearn.load_model` reads it."""
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    import mlflow.sklearn
+
+    needs = [f"{name}=={version(name)}" for name in ("scikit-learn", "skops")]
+    mlflow.sklearn.save_model(classifier, str(folder), serialization_format="skops", pip_requirements=needs)
+
+
 def redact(value: Any) -> Any:
     """Copies a config without the values of Spark settings, or the user and query parts of URIs."""
     if isinstance(value, dict):

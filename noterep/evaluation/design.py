@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from noterep.ingest import ccs
-from noterep.timeline.labels import ccs_number
 
 _TITLES = {"mortality": "Mortality", "admission": "Inpatient admission", "er_visit": "ER visit"}
 
@@ -29,7 +28,7 @@ class StudyDesign:
         """Names a task with its horizon. A label column keeps its own name."""
         if not (horizon := self.horizons[task]):
             return task
-        number = ccs_number(task)
+        number = ccs.number_in(task)
         name = f"{ccs.names()[number]} ({task})" if number else _TITLES.get(task, task)
         return f"{name} within {_spell(horizon)}"
 

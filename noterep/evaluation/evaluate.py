@@ -1,8 +1,9 @@
-"""`evaluate`: learning curves for the promoted feature sets, as tables, a report and an MLflow run."""
+"""`evaluate`: learning curves for the feature sets on each cohort, as tables, a report and an MLflow run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -11,28 +12,58 @@ from noterep.core.errors import InputError
 from noterep.core.locations import writing
 from noterep.evaluation.added_value import measure_added_value
 from noterep.evaluation.design import StudyDesign
+from noterep.evaluation.featurized import Featurized, newest_numbers
 from noterep.evaluation.findings import Described, Findings
 from noterep.evaluation.plan import Plan, make_plan
-from noterep.evaluation.promoted import Promoted
 from noterep.evaluation.protocol import learning_curve
-from noterep.evaluation.provenance import is_synthetic
+from noterep.evaluation.provenance import has_synthetic_notes
 from noterep.evaluation.relations import read_relations
 from noterep.evaluation.report import render_report
 from noterep.evaluation.results import BASELINES, comparisons_table, results_table
 from noterep.evaluation.settings import EvaluationSettings
 from noterep.evaluation.standardized import Matrix
-from noterep.evaluation.study import make_study
+from noterep.evaluation.study import has_task, make_study, require_tasks
 from noterep.features.kinds import Spec, read_spec
 from noterep.job import Job
+from noterep.timeline.cohort import current_cohort
+from noterep.timeline.stored import folder_of
 from noterep.warehouse.reader import Warehouse
 
 
-def evaluate_promoted(job: Job[EvaluationSettings], names: list[str], out: Path) -> None:
-    """Evaluates feature sets whose vectors are up to date, and writes the results. It takes no lock."""
-    promoted = Promoted(Warehouse(job.config.warehouse), names)
-    tables = promoted.table_versions()
-    findings = _find(job, promoted)
+class _NothingToEvaluate(InputError):
+    pass
+
+
+def evaluate_newest(
+    job: Job[EvaluationSettings], warehouse: Warehouse, names: Sequence[str], out: Path
+) -> None:
+    """Evaluates the newest versions of some feature sets, and writes the results. It only reads the warehouse."""
+    config, numbers = job.config, newest_numbers(job, warehouse, names)
+    cohorts, tasks = (
+        [current_cohort(job, warehouse, name) for name in config.all_cohorts],
+        config.evaluation.tasks,
+    )
+    require_tasks(cohorts, tasks or (), "evaluation.tasks")
+    cohorts = [cohort for cohort in cohorts if not tasks or any(has_task(cohort, task) for task in tasks)]
+    failures = []
+    for cohort in cohorts:
+        if len(config.all_cohorts) > 1:
+            job.progress.say(f"Cohort {cohort.name}:")
+        try:
+            featurized = Featurized(warehouse, cohort, numbers, lambda: job.engine)
+            _evaluate(job, featurized, folder_of(cohort.name, config.all_cohorts, out))
+        except _NothingToEvaluate as error:
+            failures.append(error)
+            if len(failures) == len(cohorts):
+                raise
+            job.progress.say(str(error))
+
+
+def _evaluate(job: Job[EvaluationSettings], featurized: Featurized, out: Path) -> None:
+    tables = featurized.table_versions()
+    findings = _find(job, featurized)
     with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
         files = [*findings.write_tables(out), report := out / "report.html"]
         report.write_text(render_report(findings), "utf-8")
     for task, sentences in findings.verdicts.items():
@@ -40,47 +71,46 @@ def evaluate_promoted(job: Job[EvaluationSettings], names: list[str], out: Path)
     if findings.answer:
         job.progress.say(f"Do notes add anything to codes? {findings.answer}")
     job.progress.say(f"The report is {report}")
-    job.track("evaluate", tables, metrics=findings.metrics(), artifacts=files)
+    name = "evaluate" if len(job.config.all_cohorts) == 1 else f"evaluate {featurized.cohort.name}"
+    job.track(name, tables, metrics=findings.metrics(), artifacts=files)
 
 
-def _find(job: Job[EvaluationSettings], promoted: Promoted) -> Findings:
-    config = job.config
-    study = make_study(config, promoted.cohort, promoted.label_columns, promoted.warehouse)
-    relatedness = _relatedness(job, promoted)
+def _find(job: Job[EvaluationSettings], featurized: Featurized) -> Findings:
+    config, cohort = job.config, featurized.cohort
+    study = make_study(featurized.warehouse, cohort, config.evaluation.tasks, config.lookback)
+    relatedness = _relatedness(job, featurized)
     hopeless = {skipped.task for skipped in study.skipped}
     labels = {task: own for task, own in study.labels.items() if task not in hopeless}
-    plan = make_plan(promoted.rows(), labels, config.evaluation, config.seed)
+    plan = make_plan(featurized.rows(), labels, config.evaluation, config.seed)
     plan.skipped += study.skipped
     for message in (*study.remarks, *(f"Skipped {skipped}." for skipped in plan.skipped)):
         job.progress.say(message)
     if not plan.tasks and not len(relatedness):
-        raise InputError(f"Nothing could be evaluated. {' '.join(_why_nothing(plan))}")
+        raise _NothingToEvaluate(f"Nothing could be evaluated. {' '.join(_why_nothing(plan))}")
 
     def features() -> Iterator[tuple[str, str, Matrix]]:
         """Gives each feature set's and baseline's name, description and matrix.
 
         They come one at a time: at the paper's scale each takes up to a gigabyte.
         """
-        for name, number in promoted.numbers.items():
-            yield name, f"Version {number}: {_spell(promoted.spec(name))}", promoted.matrix(name)
-        note_count = promoted.n_notes.max(axis=0).astype(np.float32)[:, None]
+        for name, number in featurized.numbers.items():
+            yield name, f"Version {number}: {_spell(featurized.spec(name))}", featurized.matrix(name)
+        note_count = featurized.n_notes.max(axis=0).astype(np.float32)[:, None]
         yield "note_count", "Baseline: the number of notes", note_count
         yield "prior_codes", "Baseline: which CCS categories were coded in the lookback", study.prior_codes
 
-    described, curves = [], {}
+    described, curves, limit = [], {}, config.evaluation.max_sparse_columns
     if plan.tasks:
         for name, description, matrix in features():
             described.append(Described(name, matrix.shape[1], description))
             with job.engine_step(f"Evaluating {name}") as engine:
-                curves[name] = learning_curve(engine, plan, matrix, config.evaluation.max_sparse_columns)
+                curves[name] = learning_curve(engine, plan, matrix, limit)
     with job.engine_step("Evaluating notes and codes together") as engine:
-        limit = config.evaluation.max_sparse_columns
         added = measure_added_value(
-            engine, plan, curves, promoted.matrix, study.prior_codes, max_sparse_columns=limit
+            engine, plan, curves, featurized.matrix, study.prior_codes, max_sparse_columns=limit
         )
-    horizons = {task: None if task in promoted.label_columns else config.cohort.horizon for task in labels}
-    notes = config.sources.notes or config.sources.mentions
-    design = StudyDesign("default", horizons, None, bool(notes and is_synthetic(notes.path)))
+    test_after = cohort.test_after and cohort.test_after.astimezone(ZoneInfo(config.timezone))
+    design = StudyDesign(cohort.name, study.horizons, test_after, has_synthetic_notes(config))
     results, comparisons = results_table(plan, curves), comparisons_table(plan, curves)
     return Findings(
         config.evaluation, plan, described, results, comparisons, relatedness, study.remarks, design, added
@@ -97,17 +127,17 @@ def _why_nothing(plan: Plan) -> Iterator[str]:
     yield "`evaluation.tasks` names the tasks, and `evaluation.sizes` the numbers of training patients."
 
 
-def _relatedness(job: Job[EvaluationSettings], promoted: Promoted) -> pd.DataFrame:
+def _relatedness(job: Job[EvaluationSettings], featurized: Featurized) -> pd.DataFrame:
     from noterep.evaluation.relatedness import Relatedness, relatedness
 
     paths, rows = job.config.evaluation.relations, []
     relations = [(path, *named) for path in paths for named in read_relations(path).items()]
-    names = [name for name in promoted.numbers if read_spec(promoted.spec(name)).has_concept_vectors]
+    names = [name for name in featurized.numbers if read_spec(featurized.spec(name)).has_concept_vectors]
     if relations and not names:
         raise InputError("evaluation.relations: none of the feature sets has concept vectors to test.")
     for name in names if relations else ():
         with job.progress.step(f"Testing the relatedness of {name}"):
-            model = promoted.model(name)
+            model = featurized.model(name)
             tokens, vectors = model.tokens.to_pylist(), model.concept_vectors()
             for path, relation, pairs in relations:
                 found = relatedness(tokens, vectors, pairs, f"{path}, for {name}")

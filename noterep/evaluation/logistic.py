@@ -28,6 +28,7 @@ class Model:
     weights: np.ndarray
     intercept: float
     c: float
+    held_out_scores: np.ndarray  # each row's log-odds, from the fold's model that did not learn from it
 
 
 def fit_cross_validated(features: Matrix, outcome: np.ndarray, folds: np.ndarray) -> Model:
@@ -37,25 +38,28 @@ def fit_cross_validated(features: Matrix, outcome: np.ndarray, folds: np.ndarray
     """
     design = Standardized(features)
     if design.columns == 0:
-        return Model(np.zeros(features.shape[1]), float(logit(outcome.mean())), GRID[0])
+        intercept = float(logit(outcome.mean()))
+        return Model(np.zeros(features.shape[1]), intercept, GRID[0], np.full(len(outcome), intercept))
     solver = _Solver(design, outcome)
     held_out = folds == np.arange(folds.max() + 1)[:, None]
     signs = np.where(outcome, -1, 1).astype(np.float32)
 
     coefficients = np.zeros((len(held_out), design.columns + 1), np.float32)
     coefficients[:, -1] = logit(outcome.mean())
-    best_loss, best_c, best = np.inf, GRID[0], coefficients
+    best_loss, best_c, best, best_scores = np.inf, GRID[0], coefficients, np.zeros(held_out.shape)
     for c in GRID:
         coefficients, scores = solver.solve(coefficients, ~held_out, c, _FOLD_TOLERANCE)
         loss = np.logaddexp(0, signs * scores).mean(axis=1, where=held_out, dtype=np.float64).mean()
         if loss < best_loss:
-            best_loss, best_c, best = loss, c, coefficients
+            best_loss, best_c, best, best_scores = loss, c, coefficients, scores
         elif loss > _OVERFITTED * best_loss:
             break
 
     everyone = np.ones((1, design.rows), bool)
     (final,), _ = solver.solve(best.mean(axis=0, keepdims=True), everyone, best_c, _FINAL_TOLERANCE)
-    return Model(*design.in_raw_units(final[:-1], float(final[-1])), best_c)
+    return Model(
+        *design.in_raw_units(final[:-1], float(final[-1])), best_c, best_scores[folds, np.arange(len(folds))]
+    )
 
 
 class _Solver:

@@ -19,17 +19,27 @@ def rank(scores: np.ndarray, outcome: np.ndarray) -> Ranking:
     _, level = np.unique(scores, return_inverse=True)
     levels = level.max() + 1
     cases, controls = (np.bincount(level[rows], minlength=levels) for rows in (outcome, ~outcome))
-    cases_from, controls_from = (np.cumsum(counts[::-1])[::-1] for counts in (cases, controls))
-    n_cases, n_controls = cases_from[0], controls_from[0]
-
-    controls_below = 1 - (controls_from - controls / 2) / n_controls
-    cases_above = (cases_from - cases / 2) / n_cases
-    auroc = float(cases @ controls_below / n_cases)
-    auprc = float(cases @ (cases_from / (cases_from + controls_from)) / n_cases)
+    auroc, auprc = areas(cases, controls)
+    controls_below, cases_above = 1 - _share_above(controls), _share_above(cases)
     influence = np.where(
-        outcome, (controls_below[level] - auroc) / n_cases, (cases_above[level] - auroc) / n_controls
+        outcome, (controls_below[level] - auroc) / cases.sum(), (cases_above[level] - auroc) / controls.sum()
     )
     return Ranking(auroc, auprc, influence)
+
+
+def areas(cases: np.ndarray, controls: np.ndarray) -> tuple[float, float]:
+    """Gives AUROC and AUPRC from the numbers of cases and controls at each score, lowest first."""
+    precision = _from_each_on(cases) / np.maximum(_from_each_on(cases + controls), 1)
+    return float(cases @ (1 - _share_above(controls)) / cases.sum()), float(cases @ precision / cases.sum())
+
+
+def _from_each_on(counts: np.ndarray) -> np.ndarray:
+    return np.cumsum(counts[::-1])[::-1]
+
+
+def _share_above(counts: np.ndarray) -> np.ndarray:
+    """Gives the share of some rows that lies above each score, with half of those that tie with it."""
+    return (_from_each_on(counts) - counts / 2) / counts.sum()
 
 
 def brier(log_odds: np.ndarray, outcome: np.ndarray) -> float:

@@ -52,7 +52,7 @@ class Plan:
 def make_plan(rows: Rows, labels: dict[str, Labels], settings: Evaluation, seed: int) -> Plan:
     plan = Plan()
     for name, label in labels.items():
-        train, test, plan.attrition[name] = _usable(rows, label)
+        train, test, plan.attrition[name] = usable_rows(rows, label)
         cases, controls = (_patients(rows, test & side) for side in (label.outcome, ~label.outcome))
         if min(cases, controls) < _FEWEST_TEST_PATIENTS:
             reason = (
@@ -83,7 +83,7 @@ def make_plan(rows: Rows, labels: dict[str, Labels], settings: Evaluation, seed:
     return plan
 
 
-def _usable(rows: Rows, label: Labels) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
+def usable_rows(rows: Rows, label: Labels) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
     """Finds a task's training rows and test rows, and how many rows each reason removed, counting a row once."""
     kept = np.ones(len(rows.patient), bool)
     steps = {"Cohort rows": len(kept)}

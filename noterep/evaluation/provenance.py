@@ -4,9 +4,15 @@ import os
 from pathlib import Path
 
 from noterep.core.paths import local_path
+from noterep.ingest.settings import IngestSettings
 
 # In the folder that `noterep synth` fills: a line for each file, with its checksum, two spaces and its path.
 SYNTH_MANIFEST = Path(".noterep-synth", "checksums.txt")
+
+
+def has_synthetic_notes(config: IngestSettings) -> bool:
+    notes = config.sources.notes or config.sources.mentions
+    return bool(notes and is_synthetic(notes.path))
 
 
 def is_synthetic(location: str) -> bool:

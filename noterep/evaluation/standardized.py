@@ -1,11 +1,19 @@
 """A subsample's features with each column standardised, behind one interface for dense and sparse."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
+
+
+def side_by_side(parts: Sequence[Matrix]) -> Matrix:
+    """Joins matrices of the same rows. The result is sparse if any of them is."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.hstack([sparse.csr_array(part) for part in parts], "csr")
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
 
 
 class Standardized:

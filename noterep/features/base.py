@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar, runtime_checkable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -80,6 +80,20 @@ class Representation(Protocol):
 
     def concept_vectors(self) -> np.ndarray:
         """Gives a vector for each of `tokens`."""
+
+
+@runtime_checkable
+class Additive(Protocol):
+    """A representation whose score, `weights @ vector`, is a sum of one term for each token."""
+
+    def attribute(self, histories: Histories, weights: np.ndarray) -> csr_array:
+        """Gives those terms, by row and token."""
+
+
+def width_of(model: Representation) -> int:
+    """Tells how many numbers a representation's vectors have."""
+    one, zero = np.arange(2), np.zeros(1, np.int32)
+    return model.transform(Histories(one, zero, one, zero)).shape[1]
 
 
 def most_notes(model: Representation) -> int:

@@ -1,4 +1,4 @@
-"""What the training rows see. The feature sets of one job share it, so nothing in it is computed twice."""
+"""What the population's rows see. The feature sets of one job share it, so nothing in it is computed twice."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import with_columns
+from noterep.core.arrays import as_array, with_columns
 from noterep.core.errors import InputError
+from noterep.core.hashing import hash_strings
 from noterep.core.tokens import look_up, unjoin
 from noterep.engine.dataset import Dataset
 from noterep.features.base import Vocabulary
@@ -24,10 +25,10 @@ from noterep.nn.learner import Learner, Schedule, Trained, Weights
 from noterep.nn.train import train_network
 from noterep.timeline.histories import Histories
 from noterep.timeline.join import Join, token_bytes
-from noterep.timeline.rows import COHORT
 from noterep.warehouse.tables import RUN
 
 _BYTES_PER_PAIR = 2  # in the shuffle, after repeated pairs are summed
+_ONE_IN = 7  # of a network's patients tells it when to stop
 _SEEN_NOTES = pa.schema([("note_id", pa.string()), ("tokens", pa.string())])
 
 
@@ -41,14 +42,12 @@ class Fitting:
 
 
 class TrainingCorpus:
-    def __init__(self, job: Job[FeatureSettings], annotator: str) -> None:
+    def __init__(self, job: Job[FeatureSettings], annotator: str, rows: pa.Table) -> None:
         self.seed = job.config.seed
         self.step, self.say = job.progress.step, job.progress.say
         self.fitting = Fitting("")
-        self.rows = job.warehouse.read(COHORT, ["patient_id", "index_time"], pc.field("split") == "train")
-        if len(self.rows) == 0:
-            raise InputError("The cohort has no training patients.")
-        self._job, self._join = job, Join(job.warehouse, annotator, job.config.cohort.lookback)
+        self.rows = rows
+        self._job, self._join = job, Join(job.warehouse, annotator, job.config.lookback)
         self._counted_windows: set[int] = set()
 
     def log_curve(self, name: str, values: list[float]) -> None:
@@ -59,13 +58,6 @@ class TrainingCorpus:
         name = f"gru{len(networks) + 1}" if networks else "gru"  # a concatenation may have several
         networks[name] = trained.weights
         self.fitting.curves |= {f"{name}_{key}": curve for key, curve in trained.curves.items()}
-
-    def rows_seen(self) -> pa.Table:
-        """Gives the cohort rows that the feature set being fitted has learned from.
-
-        For a network they include the validation rows, on which its last epoch was chosen.
-        """
-        return self._network_rows.select(self.rows.column_names) if self.fitting.networks else self.rows
 
     def vocabulary(self) -> Vocabulary:
         return self._vocabulary
@@ -110,10 +102,9 @@ class TrainingCorpus:
 
     @cached_property
     def _network_rows(self) -> pa.Table:
-        rows = self._job.warehouse.read(COHORT, where=pc.field("split") != "test")
-        return with_columns(
-            rows.select(self.rows.column_names), validation=pc.equal(rows["split"], "validation")
-        )
+        """The rows with `validation`. Those come from the population, since no held-out patient may shape a fit."""
+        hashes = hash_strings(as_array(self.rows["patient_id"]), 1)  # another seed than the splits'
+        return with_columns(self.rows, validation=hashes % _ONE_IN == 0)
 
     def release(self) -> None:
         """Lets go of the training notes."""

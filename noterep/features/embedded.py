@@ -5,9 +5,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
+from scipy.sparse import csr_array
 
 from noterep.core.arrays import as_array, to_lists, to_matrix
-from noterep.features.pooling import pool
+from noterep.features.pooling import attribute_pooled, pool
 from noterep.timeline.histories import Histories
 
 
@@ -27,6 +28,9 @@ class Embedded:
 
     def transform(self, histories: Histories) -> np.ndarray:
         return pool(histories, self.vectors)
+
+    def attribute(self, histories: Histories, weights: np.ndarray) -> csr_array:
+        return attribute_pooled(histories, self.vectors, weights)
 
     def concept_vectors(self) -> np.ndarray:
         return self.vectors

@@ -1,11 +1,13 @@
-"""Which tokens are behind one row's score, `weights @ vector`."""
+"""Which tokens are behind a row's score, `weights @ vector`."""
+
+from collections.abc import Iterator
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from noterep.core.arrays import offsets_of
-from noterep.features.base import Representation
-from noterep.features.embedded import Embedded
+from noterep.features.base import Additive, Representation, width_of
 from noterep.features.kinds.concat import Concat
 from noterep.timeline.histories import Histories
 
@@ -17,43 +19,42 @@ def vector_of(model: Representation, history: Histories) -> np.ndarray:
     return (vectors.toarray() if isinstance(vectors, csr_array) else vectors)[0].astype(np.float64)
 
 
+def additive_terms(model: Representation, histories: Histories, weights: np.ndarray) -> csr_array:
+    """Gives each token's term in each row's score. A part that is not `Additive`, such as a GRU, gives none."""
+    total = csr_array((len(histories.n_notes), len(model.tokens)))
+    for part, own, own_weights, places in _parts(model, histories, weights):
+        if isinstance(part, Additive):
+            terms = csr_array(part.attribute(own, own_weights))
+            total += csr_array((terms.data, places[terms.indices], terms.indptr), total.shape)
+    return total
+
+
 def contributions(model: Representation, history: Histories, weights: np.ndarray) -> np.ndarray:
     """Gives each of the model's tokens its contribution to `weights @ vector`.
 
     `history` has one row, which sees all of its notes.
     """
-    if len(history.row_notes) == 0:
-        return np.zeros(len(model.tokens))
-    if isinstance(model, Embedded):
-        return _through_pooling(model.vectors, history, weights)
+    total = additive_terms(model, history, weights).toarray()[0]
+    for part, own, own_weights, places in _parts(model, history, weights):
+        if not isinstance(part, Additive) and len(own.row_notes):
+            total[places] += _by_leaving_out(part, own, own_weights)
+    return total
+
+
+def _parts(
+    model: Representation, histories: Histories, weights: np.ndarray
+) -> Iterator[tuple[Representation, Histories, np.ndarray, np.ndarray]]:
+    """Gives each part of a model with what it sees, its weights, and its tokens' places among the model's."""
     if not isinstance(model, Concat):
-        return _by_leaving_out(model, history, weights)
-    total = np.zeros(len(model.tokens))
+        yield model, histories, weights, np.arange(len(model.tokens))
+        return
     for part, ids in zip(model.parts, model.ids_in_parts, strict=True):
-        own = history.renumbered(ids)
-        own_weights, weights = np.split(weights, [len(vector_of(part, own))])
-        total[ids >= 0] += contributions(part, own, own_weights)[ids[ids >= 0]]
-    return total
-
-
-def _through_pooling(vectors: np.ndarray, history: Histories, weights: np.ndarray) -> np.ndarray:
-    """Traces the score back through the pooling to the tokens.
-
-    Each minimum and maximum is one token's and the mean is shared out, so they add up to the score.
-    """
-    lengths = np.diff(history.token_offsets)
-    shares = np.bincount(history.token_ids, np.repeat(1 / (lengths * len(lengths)), lengths), len(vectors))
-    present = np.flatnonzero(shares)
-    own, (on_low, on_mean, on_high) = vectors[present].astype(np.float64), np.split(weights, 3)
-    total = np.zeros(len(vectors))
-    total[present] = shares[present] * (own @ on_mean)
-    np.add.at(total, present[own.argmin(axis=0)], on_low * own.min(axis=0))
-    np.add.at(total, present[own.argmax(axis=0)], on_high * own.max(axis=0))
-    return total
+        own_weights, weights = np.split(weights, [width_of(part)])
+        yield part, histories.renumbered(ids), own_weights, pc.index_in(part.tokens, model.tokens).to_numpy()
 
 
 def _by_leaving_out(model: Representation, history: Histories, weights: np.ndarray) -> np.ndarray:
-    """Measures what the score loses without each token. For counts, these losses too add up to the score."""
+    """Measures what the score loses without each token."""
     total, score = np.zeros(len(model.tokens)), weights @ vector_of(model, history)
     present = np.unique(history.token_ids)
     batches = 1 + len(present) * len(history.token_ids) // _TOKENS_AT_ONCE

@@ -1,22 +1,33 @@
 """`featurize`: one vector for each cohort row, from each version that is in use or waiting."""
 
+from collections.abc import Iterable
+from itertools import product
+
+from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.features.latest import update_latest
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
-from noterep.features.versions import join_of, load_model, version_table
+from noterep.features.versions import (
+    features_table,
+    fitted_on,
+    join_of,
+    load_model,
+    served_numbers,
+    version_table,
+)
 from noterep.ingest.records import NOTES
 from noterep.ingest.rewriting import clear
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.text.stored import has_annotated
-from noterep.timeline.cohort import cohort_inputs, update_cohort
+from noterep.timeline.cohort import update_cohorts
 from noterep.timeline.join import token_bytes
 from noterep.timeline.rows import COHORT
-from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import State
+from noterep.timeline.stored import stored_cohort
+from noterep.warehouse.state import DEFAULT_COHORT, BuiltFrom, State
 
-_JOIN_COPIES = 2  # of the tokens, in a shuffle's input and its output
+JOIN_COPIES = 2  # of the tokens, in a shuffle's input and its output
 _COUNTING_COPIES = 3  # what a fit's co-occurrence counts take besides, in the same unit
 
 
@@ -26,80 +37,106 @@ def expect_vectors(job: Job[FeatureSettings], *, fitting: bool = False) -> None:
     unread = (
         warehouse.stored_bytes(NOTES, has_annotated(state, state.annotator or "")) if state.last_prose else 0
     )
-    job.engines.expect((_JOIN_COPIES + _COUNTING_COPIES * fitting) * (token_bytes(warehouse) + unread))
+    job.engines.expect((JOIN_COPIES + _COUNTING_COPIES * fitting) * (token_bytes(warehouse) + unread))
 
 
-def require_fitted(job: Job[FeatureSettings]) -> None:
-    if unfitted := [name for name in job.config.feature_sets if name not in job.warehouse.state.feature_sets]:
+def require_fitted(state: State, names: Iterable[str]) -> None:
+    if unfitted := [name for name in names if name not in state.feature_sets]:
         raise InputError(f"{', '.join(unfitted)}: not fitted yet. Run `noterep run` first.")
 
 
-def is_featurized(config: FeatureSettings, warehouse: Warehouse) -> bool:
-    """Tells whether the cohort and the promoted versions' vectors of it are up to date."""
-    state = warehouse.state
-    if not set(config.feature_sets) <= set(state.feature_sets):
-        return False
-    tables = [
-        version_table(name, state.feature_sets[name].promoted, "features") for name in config.feature_sets
-    ]
-    return not state.is_stale(COHORT, cohort_inputs(config, warehouse)) and not any(
-        state.is_stale(table, state.inputs(NOTES, COHORT)) for table in tables
-    )
-
-
 def featurize_all(job: Job[FeatureSettings]) -> None:
-    """Brings the cohort up to date, and then its vectors for each feature set of the config."""
-    require_fitted(job)
-    update_cohort(job)
+    """Brings the cohorts up to date, and then their vectors for each feature set of the config."""
+    require_fitted(job.warehouse.state, job.config.feature_sets)
+    update_cohorts(job)
     state = job.warehouse.state
     for name in job.config.feature_sets:
         stored = state.feature_sets[name]
-        for number in sorted({stored.promoted, stored.newest}):
-            _featurize_cohort(job, name, number)
-        if version_table(name, stored.promoted, "latest") not in state.built_from:
-            bring_up_to_date(job, name, stored.promoted)
+        for number, cohort in product(sorted({stored.promoted, stored.newest}), job.config.all_cohorts):
+            featurize_cohort(job, name, number, cohort)
+        if stored.promoted not in served_numbers(state, name):
+            _serve(job, name, stored.promoted)
 
 
 def bring_up_to_date(job: Job[FeatureSettings], name: str, number: int) -> None:
     """Gives a version that is put to use every vector that its predecessor had."""
-    _featurize_cohort(job, name, number)
-    if last_refresh := job.warehouse.state.last_refresh:
-        update_latest(job, name, number, last_refresh)
+    for cohort in job.warehouse.state.cohorts:
+        featurize_cohort(job, name, number, cohort)
+    _serve(job, name, number)
 
 
 def rebuild_vectors(job: Job[FeatureSettings], *, anew: bool) -> None:
-    """Brings the promoted versions up to date after a repair. `anew` first drops every version's current vectors."""
+    """Brings the versions in use up to date after a repair. `anew` first drops their current vectors."""
     warehouse, state = job.warehouse, job.warehouse.state
     for name, stored in state.feature_sets.items():
-        for table in (version_table(name, number, "latest") for number in stored.versions):
-            if table in state.built_from and (anew or not state.last_refresh):
-                clear(warehouse, table)
+        for number in served_numbers(state, name):
+            if anew or not state.last_refresh:
+                clear(warehouse, table := version_table(name, number, "latest"))
                 del state.built_from[table]
-        if warehouse.has(version_table(name, stored.promoted, "features")):
-            bring_up_to_date(job, name, stored.promoted)
+            _serve(job, name, number)
+        for cohort in state.cohorts:
+            if warehouse.has(features_table(name, stored.promoted, cohort)):
+                featurize_cohort(job, name, stored.promoted, cohort)
 
 
 def invalidate_vectors(state: State) -> None:
     """Makes the next `featurize` and `refresh` compute every stored vector again."""
     for name, feature_set in state.feature_sets.items():
         for number in feature_set.versions:
-            for table in ("features", "latest"):
-                state.invalidate(version_table(name, number, table), NOTES)
+            state.invalidate(version_table(name, number, "latest"), NOTES)
+            for cohort in state.cohorts:
+                state.invalidate(features_table(name, number, cohort), NOTES)
 
 
-def _featurize_cohort(job: Job[FeatureSettings], name: str, number: int) -> None:
+def is_featurized(state: State, name: str, number: int, cohort: str) -> bool:
+    """Tells whether a version's stored vectors of a stored cohort are up to date."""
+    return not state.is_stale(features_table(name, number, cohort), _inputs(state, cohort))
+
+
+def has_rows_of(state: State, name: str, number: int, cohort: str) -> bool:
+    """Tells whether a version has vectors for a cohort's stored rows, be they from before the newest notes."""
+    built, table = state.built_from.get(features_table(name, number, cohort)), state.cohorts[cohort].table
+    return built is not None and built.runs.get(table) == state.last_written(table)
+
+
+def is_kept_up(state: State, name: str, number: int, cohort: str) -> bool:
+    """Tells whether a version's vectors of a cohort are for its rows, and as new as any other version's."""
+    others = (
+        state.built_from.get(features_table(name, each, cohort)) for each in state.feature_sets[name].versions
+    )
+    newest = max((built.runs[NOTES] for built in others if built), default=0)
+    return (
+        has_rows_of(state, name, number, cohort)
+        and state.has_read(features_table(name, number, cohort), NOTES) == newest
+    )
+
+
+def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: str) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
-    version, table = state.version_of(name, number), version_table(name, number, "features")
-    if not state.is_stale(table, inputs := state.inputs(NOTES, COHORT)):
+    if is_featurized(state, name, number, cohort):
         return
+    version, table = state.version_of(name, number), features_table(name, number, cohort)
     catch_up(job, version.annotator)
     with job.engine_step(f"Featurizing {name}") as engine:
-        cohort, model = warehouse.read(COHORT, COHORT.schema.names), load_model(warehouse, name, number)
-        join = join_of(warehouse, version)
-        warehouse.write(table, vectors_of(join, *join.sides(engine, cohort), model), replace=True)
-    state.record(table, inputs)
+        stored, join = stored_cohort(warehouse, cohort), join_of(warehouse, version)
+        rows = with_columns(
+            stored.rows.select(COHORT.schema.names), fitted_on=fitted_on(warehouse, name, number, stored)
+        )
+        vectors = vectors_of(join, *join.sides(engine, rows), load_model(warehouse, name, number))
+        warehouse.write(table, vectors, replace=True)
+    state.record(table, _inputs(state, cohort))
     n_notes = warehouse.read(table, ["n_notes"])["n_notes"].to_numpy()
-    job.counts[f"features.{name}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}
+    key, of_cohort = ("", "") if cohort == DEFAULT_COHORT else (f".{cohort}", f" of {cohort}")
+    job.counts[f"features.{name}{key}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}
     job.progress.say(
-        f"{name} v{number}: {len(n_notes):,} rows, {(n_notes == 0).sum():,} of them without notes"
+        f"{name} v{number}: {len(n_notes):,} rows{of_cohort}, {(n_notes == 0).sum():,} of them without notes"
     )
+
+
+def _inputs(state: State, cohort: str) -> BuiltFrom:
+    return state.inputs(NOTES, state.cohorts[cohort].table)
+
+
+def _serve(job: Job[FeatureSettings], name: str, number: int) -> None:
+    if last_refresh := job.warehouse.state.last_refresh:
+        update_latest(job, name, number, last_refresh)

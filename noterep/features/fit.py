@@ -15,7 +15,14 @@ from noterep.core.tracking import check_tracking
 from noterep.features.corpus import Fitting, TrainingCorpus
 from noterep.features.kinds import representation_of
 from noterep.features.settings import FeatureSettings
-from noterep.features.versions import last_number, save_model, version_folder, version_table
+from noterep.features.versions import (
+    has_seen,
+    last_number,
+    save_model,
+    served_numbers,
+    version_folder,
+    version_table,
+)
 from noterep.ingest.files import content_digest
 from noterep.ingest.records import EVENTS, GIVEN, NOTES
 from noterep.job import Job
@@ -23,7 +30,9 @@ from noterep.nn.folder import Folder
 from noterep.nn.learner import Weights
 from noterep.nn.train import expect_training
 from noterep.text.annotate import annotate_all
-from noterep.timeline.cohort import update_cohort
+from noterep.timeline.cohort import update_cohorts
+from noterep.timeline.population import held_out, population_end, population_rows
+from noterep.timeline.stored import CohortRows, stored_cohort
 from noterep.warehouse.state import BuiltFrom, FeatureSetState, Version
 
 
@@ -34,14 +43,24 @@ def fit_all(job: Job[FeatureSettings]) -> None:
 
 
 def fit_changed(job: Job[FeatureSettings]) -> None:
-    """Fits the feature sets that are new or defined anew, and promotes them. A rollback is left in place."""
+    """Fits the feature sets that are new, are defined anew, or saw a patient who is now held out.
+
+    A new version is promoted unless its feature set has been refreshed. A rollback is left in place.
+    """
     _prepare(job)
-    state = job.warehouse.state
+    warehouse, state = job.warehouse, job.warehouse.state
 
     def is_fitted(name: str) -> bool:
         stored, definition = state.feature_sets.get(name), _definition(job, name)
-        numbers = (stored.promoted, stored.newest) if stored else ()
-        return any(not state.is_stale(version_folder(name, number), definition) for number in numbers)
+        if not stored or all(
+            state.is_stale(version_folder(name, number), definition)
+            for number in (stored.promoted, stored.newest)
+        ):
+            return False
+        splits = ("validation", "test") if stored.versions[stored.newest].on_population else ("test",)
+        if seen := has_seen(warehouse, name, stored.newest, held_out(_cohorts(job), splits)).sum():
+            job.progress.say(f"{name} v{stored.newest} saw {seen:,} patients whom a cohort now holds out")
+        return not seen
 
     _fit(job, [name for name in job.config.feature_sets if not is_fitted(name)], promote=True)
 
@@ -50,6 +69,7 @@ def check_can_fit(job: Job[FeatureSettings]) -> None:
     """Says what is missing before any work is done."""
     config = job.config
     check_tracking(config.tracking, config.warehouse)
+    population_end(config)  # for its message
     for name, spec in config.feature_sets.items():
         for path in spec.files:
             _digest_of(job, path)
@@ -63,7 +83,26 @@ def _prepare(job: Job[FeatureSettings]) -> None:
     if not job.warehouse.has(NOTES):
         raise InputError("The warehouse has no notes. Name them under `sources`, and run `noterep ingest`.")
     annotate_all(job)
-    update_cohort(job)
+    update_cohorts(job)
+
+
+def _cohorts(job: Job[FeatureSettings]) -> list[CohortRows]:
+    return job.once(
+        "cohorts", lambda: [stored_cohort(job.warehouse, name) for name in job.config.all_cohorts]
+    )
+
+
+def _population(job: Job[FeatureSettings]) -> pa.Table:
+    config, until = job.config, population_end(job.config)
+    with job.engine_step("Finding the population") as engine:
+        rows = population_rows(engine, job.warehouse, _cohorts(job), config.lookback, until)
+    if len(rows) == 0:
+        raise InputError(
+            f"No training patient has a note before {until:%Y-%m-%d}. Check `test_after` and `population.until`."
+            if until
+            else "The cohort has no training patients."
+        )
+    return rows
 
 
 def _digest_of(job: Job[FeatureSettings], path: str) -> str:
@@ -73,7 +112,8 @@ def _digest_of(job: Job[FeatureSettings], path: str) -> str:
 def _settings(job: Job[FeatureSettings]) -> dict[str, Any]:
     """Gives the settings that shape a feature set, besides its own entry and the annotator."""
     config = job.config
-    return {"vocabulary": config.vocabulary.model_dump(), "seed": config.seed}
+    settings = {"vocabulary": config.vocabulary.model_dump(), "seed": config.seed}
+    return settings | ({"until": until.isoformat()} if (until := population_end(config)) else {})
 
 
 def _definition(job: Job[FeatureSettings], name: str) -> BuiltFrom:
@@ -83,7 +123,7 @@ def _definition(job: Job[FeatureSettings], name: str) -> BuiltFrom:
     settings = json.dumps(spec.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
     for path in spec.files:  # a file counts by its contents, wherever it lies
         settings = settings.replace(json.dumps(path), _digest_of(job, path))
-    lookback = config.cohort.lookback.total_seconds()
+    lookback = config.lookback.total_seconds()
     return BuiltFrom(settings=fingerprint(settings, _settings(job), job.warehouse.state.annotator, lookback))
 
 
@@ -98,12 +138,12 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
         return
     warehouse, state = job.warehouse, job.warehouse.state
     annotator = state.annotator or GIVEN
-    corpus = TrainingCorpus(job, annotator)
+    corpus = TrainingCorpus(job, annotator, _population(job))
     for name in names:
         spec, corpus.fitting = job.config.feature_sets[name], Fitting(name)
         model = representation_of(spec.kind).fit(spec, corpus)
         number = last_number(state, name) + 1
-        warehouse.write(version_table(name, number, "training_rows"), corpus.rows_seen())
+        warehouse.write(version_table(name, number, "training_rows"), corpus.rows)
         stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
         stored.versions[number] = Version(
             run=warehouse.run,
@@ -112,11 +152,13 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
             spec=spec.model_dump(mode="json"),
             settings=_settings(job),
             annotator=annotator,
-            lookback_seconds=int(job.config.cohort.lookback.total_seconds()),
+            lookback_seconds=int(job.config.lookback.total_seconds()),
             model_tables=save_model(warehouse, name, number, model),
+            until=population_end(job.config),
+            on_population=True,
         )
         state.record(version_folder(name, number), _definition(job, name))
-        if promote:
+        if promote and not served_numbers(state, name):
             stored.promoted = number
         waiting = (
             "" if stored.promoted == number else f"; `noterep promote CONFIG {name} {number}` puts it to use"

@@ -3,14 +3,16 @@
 A row whose `n_notes` is null says that the patient no longer has any note.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise, starmap
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import TIME, conform, with_columns
+from noterep.core.arrays import TIME, conform, mask, with_columns
 from noterep.features.base import Representation
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
@@ -19,6 +21,7 @@ from noterep.ingest.records import NOTES
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.timeline.changes import changed_and_present
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
 from noterep.warehouse.state import State
 from noterep.warehouse.tables import BUCKET, BUCKETS, RUN
@@ -36,6 +39,19 @@ class Recomputed:
 
 def current_vectors(table: str) -> Selection:
     return Selection(table, last_run_by=["patient_id"], required="n_notes")
+
+
+def measure_current(
+    warehouse: Warehouse, table: str, measure: Callable[[pa.ChunkedArray], np.ndarray], since: int = 0
+) -> pa.Table:
+    """Gives `patient_id` and a `value` for each current vector that is newer than a run, a row group at a time."""
+    schema = pa.schema({"patient_id": pa.string(), RUN: pa.int64(), "value": pa.float64()})
+    parts = [schema.empty_table()]
+    for rows in warehouse.stream(table, ["patient_id", RUN, "vector"], pc.field(RUN) > since):
+        values = pa.array(measure(rows["vector"]), mask=mask(rows["vector"].is_null()))
+        parts.append(pa.table([rows["patient_id"], rows[RUN], values], schema=schema))
+    newest = Selection(table, last_run_by=["patient_id"], required="value")
+    return newest.among(warehouse, pa.concat_tables(parts)).drop_columns(RUN)
 
 
 def refreshed_as_of(state: State, name: str, number: int) -> datetime | None:

@@ -6,6 +6,7 @@ one weighted sum of them.
 
 import numpy as np
 from numba import njit
+from scipy.sparse import csr_array
 
 from noterep.timeline.histories import Histories
 
@@ -15,6 +16,51 @@ def pool(histories: Histories, vectors: np.ndarray) -> np.ndarray:
     return _pool(
         histories.token_offsets, histories.token_ids, histories.row_offsets, histories.row_notes, vectors
     )
+
+
+def attribute_pooled(histories: Histories, vectors: np.ndarray, weights: np.ndarray) -> csr_array:
+    """Traces each row's score, `weights @ vector`, back through the pooling to the tokens.
+
+    Each minimum and maximum is one token's and the mean is shared out, so they add up to the score.
+    """
+    notes = _averaging(histories.token_offsets, histories.token_ids, len(vectors))
+    shares = _averaging(histories.row_offsets, histories.row_notes, notes.shape[0]) @ notes
+    shares.sort_indices()
+    on_low, on_mean, on_high = np.split(weights, 3)
+    shares.data *= (vectors @ on_mean)[shares.indices]
+    _add_extremes(shares.indptr, shares.indices, shares.data, vectors, on_low, on_high)
+    return shares
+
+
+def _averaging(offsets: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
+    lengths = np.diff(offsets)
+    return csr_array((1 / np.repeat(lengths, lengths), columns, offsets), (len(lengths), width))
+
+
+@njit(cache=True, nogil=True)
+def _add_extremes(
+    offsets: np.ndarray,
+    tokens: np.ndarray,
+    terms: np.ndarray,
+    vectors: np.ndarray,
+    on_low: np.ndarray,
+    on_high: np.ndarray,
+) -> None:
+    dim = vectors.shape[1]
+    low, high = np.empty(dim, np.float32), np.empty(dim, np.float32)
+    lowest, highest = np.zeros(dim, np.int64), np.zeros(dim, np.int64)
+    for row in np.flatnonzero(np.diff(offsets)):
+        low[:], high[:] = np.inf, -np.inf
+        for cell in range(offsets[row], offsets[row + 1]):
+            vector = vectors[tokens[cell]]
+            for k in range(dim):
+                if vector[k] < low[k]:
+                    low[k], lowest[k] = vector[k], cell
+                if vector[k] > high[k]:
+                    high[k], highest[k] = vector[k], cell
+        for k in range(dim):
+            terms[lowest[k]] += on_low[k] * low[k]
+            terms[highest[k]] += on_high[k] * high[k]
 
 
 @njit(cache=True, nogil=True)

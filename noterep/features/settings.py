@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import BeforeValidator, Field
 
-from noterep.core.settings import Section
+from noterep.core.settings import Name, Section
 from noterep.features.kinds import AnySpec
 from noterep.nn.settings import TrainingSettings
 from noterep.text.settings import TextSettings
@@ -36,9 +36,7 @@ def _spell_out_names(specs: Any) -> Any:
     return {name: spelled_out(spec) for name, spec in specs.items()} if isinstance(specs, dict) else specs
 
 
-# A name is also a folder, on file systems that may ignore case.
-FeatureSetName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
-FeatureSets = Annotated[dict[FeatureSetName, AnySpec], BeforeValidator(_spell_out_names)]
+FeatureSets = Annotated[dict[Name, AnySpec], BeforeValidator(_spell_out_names)]
 
 
 class FeatureSettings(TimelineSettings, TextSettings, TrainingSettings):

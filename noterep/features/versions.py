@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from noterep.core.arrays import TIME, Column, mask
+from noterep.core.errors import InputError
 from noterep.features.base import Representation
 from noterep.features.kinds import read_spec, representation_of
+from noterep.ingest.merges import Merges
+from noterep.ingest.records import GIVEN, NOTES
+from noterep.text.stored import has_annotated
 from noterep.timeline.join import Join
+from noterep.timeline.stored import CohortRows
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import State, Version
+from noterep.warehouse.state import DEFAULT_COHORT, State, Version
 from noterep.warehouse.tables import RUN, Table, of_patients
 from noterep.warehouse.writer import Writer
 
@@ -29,6 +36,18 @@ def version_table(feature_set: str, number: int, table: str) -> str:
     return f"{version_folder(feature_set, number)}/{table}"
 
 
+def features_table(feature_set: str, number: int, cohort: str) -> str:
+    return version_table(
+        feature_set, number, "features" if cohort == DEFAULT_COHORT else f"features_{cohort}"
+    )
+
+
+def served_numbers(state: State, name: str) -> list[int]:
+    """Lists the versions that have current vectors. Every refresh keeps them so, until they are dropped."""
+    versions = state.feature_sets[name].versions
+    return [number for number in versions if version_table(name, number, "latest") in state.built_from]
+
+
 def last_number(state: State, name: str) -> int:
     """Tells the highest number that a version of this name has ever had, dropped or not. 0 is none."""
     newest = state.feature_sets[name].newest if name in state.feature_sets else 0
@@ -38,6 +57,26 @@ def last_number(state: State, name: str) -> int:
 def join_of(warehouse: Warehouse, version: Version, run: int | None = None) -> Join:
     """Gives the point-in-time join with a version's own annotator and lookback."""
     return Join(warehouse, version.annotator, version.lookback, run)
+
+
+def readable_join(warehouse: Warehouse, name: str, number: int, run: int | None = None) -> Join:
+    """Joins rows to the notes that are annotated, for a reader that cannot annotate the others.
+
+    Those are not here yet, and neither is what they replace. `run` uses only the notes that were stored by that run.
+    """
+    state, version = warehouse.state, warehouse.state.version_of(name, number)
+    if run is not None and run < (repaired := state.tables[NOTES].since):
+        raise InputError(
+            f"The notes were stored anew in run {repaired}, so those of run {run} are not there."
+        )
+    done = has_annotated(state, version.annotator)
+    if version.annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
+        return join_of(warehouse, version, run)
+    if run is None and done >= has_annotated(state, state.annotator or GIVEN):
+        return join_of(warehouse, version, done)
+    raise InputError(
+        f"Some notes are newer than the annotations of {name} v{number}. Run `noterep annotate`."
+    )
 
 
 def save_model(writer: Writer, name: str, number: int, model: Representation) -> list[str]:
@@ -65,6 +104,23 @@ def read_stripes(warehouse: Warehouse, run: int, window: int) -> Iterator[tuple[
     where = (pc.field(RUN) == run) & (pc.field("window") == window)
     for batch in warehouse.stream(COOCCURRENCE, ["stripe", "cells"], where):
         yield from zip(batch["stripe"].to_pylist(), batch["cells"].to_pylist(), strict=True)
+
+
+def has_seen(warehouse: Warehouse, name: str, number: int, patients: Column) -> np.ndarray:
+    """Tells which patients a version was fitted on, under this id or one that was since merged into it."""
+    seen = warehouse.read(version_table(name, number, "training_rows"), ["patient_id"])["patient_id"]
+    return mask(pc.is_in(patients, Merges.stored(warehouse).follow(seen)))
+
+
+def fitted_on(warehouse: Warehouse, name: str, number: int, cohort: CohortRows) -> np.ndarray:
+    """Tells which of a cohort's rows a version has seen. In a split by time, that is no row after its fit's end."""
+    seen, until = (
+        has_seen(warehouse, name, number, cohort.rows["patient_id"]),
+        warehouse.state.version_of(name, number).until,
+    )
+    if cohort.test_after and until:
+        return seen & mask(pc.less(cohort.rows["index_time"], pa.scalar(until, TIME)))
+    return seen
 
 
 def count_fitted_on(warehouse: Warehouse, patients: pa.Array) -> dict[str, int]:

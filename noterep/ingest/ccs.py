@@ -102,3 +102,9 @@ def _icd10() -> _Table:
     )
     codes, numbers = (pc.utf8_trim(column, "' ") for column in table.columns)
     return _Table(dict(zip(codes.to_pylist(), numbers.cast(pa.int16()).to_pylist(), strict=True)))
+
+
+def number_in(name: str) -> int | None:
+    """Gives the category that a name such as `ccs_49` stands for, if there is one."""
+    match = re.fullmatch(r"ccs_([1-9]\d{0,3})", name)
+    return int(match[1]) if match and int(match[1]) in names() else None

@@ -17,8 +17,6 @@ from noterep.warehouse.state import Erasure
 from noterep.warehouse.tables import buckets_of, of_patients
 from noterep.warehouse.writer import Writer
 
-_OF_PATIENTS = (NOTES, EVENTS, "cohort")
-
 
 @dataclass(frozen=True)
 class Erasable:
@@ -53,7 +51,7 @@ def find_erasable(warehouse: Writer, patients: pa.Array, merges: Merges, sources
     earlier = before.among("patient_id", patients)
     known = distinct_ids(
         warehouse.read(table, ["patient_id"], of_patients(ids))["patient_id"]
-        for table in filter(warehouse.has, _OF_PATIENTS)
+        for table in filter(warehouse.has, _of_patients(warehouse))
     )
     is_known = pc.or_(pc.is_in(merges.follow(patients), merges.follow(known)), pc.is_in(patients, earlier))
     rows = {table: count for table, count in counts.items() if count}
@@ -64,7 +62,7 @@ def find_erasable(warehouse: Writer, patients: pa.Array, merges: Merges, sources
 
 def near_twins(warehouse: Writer, erasable: Erasable) -> Match:
     """Compares the ids that were asked for with the stored ones that stay, which may be theirs in another spelling."""
-    stored = distinct_ids(stored_ids(warehouse, table) for table in _OF_PATIENTS)
+    stored = distinct_ids(stored_ids(warehouse, table) for table in _of_patients(warehouse))
     return match_ids(erasable.patients, stored.filter(pc.invert(pc.is_in(stored, erasable.every_id))))
 
 
@@ -80,3 +78,8 @@ def hide(warehouse: Writer, erasable: Erasable) -> Erasure:
         rows=erasable.rows,
         fitted_on={},
     )
+
+
+def _of_patients(warehouse: Writer) -> list[str]:
+    """Lists the tables in which a patient can first appear."""
+    return [NOTES, EVENTS, *(cohort.table for cohort in warehouse.state.cohorts.values())]

@@ -1,7 +1,8 @@
-"""Keeps the table `cohort` current: the user's file, or the rows that a rule gives."""
+"""Keeps each cohort's table current: the user's file, or the rows that a rule gives."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,70 +24,74 @@ from noterep.timeline import index_times
 from noterep.timeline.cohort_file import COHORT_COLUMNS, CohortFile, read_cohort
 from noterep.timeline.rows import BY_KEYS, COHORT, with_splits
 from noterep.timeline.settings import TimelineSettings
+from noterep.timeline.stored import CohortRows, save_rows, save_settings, stored_cohort
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import BuiltFrom
 
 
-def update_cohort(job: Job[TimelineSettings]) -> None:
+def update_cohorts(job: Job[TimelineSettings]) -> None:
     refuse_changed_settings(job.config, job.warehouse.state)  # or rows and notes would be in different zones
-    if not job.config.cohort.path:
-        _derive_cohort(job)
-    elif store := prepare_cohort_file(job, lambda: stored_ids(job.warehouse, NOTES)):
+    for name in job.config.all_cohorts:
+        update_cohort(job, name)
+
+
+def update_cohort(job: Job[TimelineSettings], name: str) -> None:
+    config, warehouse = job.config, job.warehouse
+    if store := prepare_cohort_file(job, name, lambda: stored_ids(warehouse, NOTES)):
         store()
+    elif _is_stale(config, warehouse, name):
+        save_rows(warehouse, _derived(job, warehouse, name), _inputs(config, warehouse, name))
+    save_settings(warehouse.state, name, config.all_cohorts[name], split_time(config, name))
 
 
-def cohort_inputs(config: TimelineSettings, warehouse: Warehouse) -> BuiltFrom:
-    """Tells what the cohort would be built from now: its file, or its rule and the records."""
-    cohort, state = config.cohort, warehouse.state
-    if cohort.path:
-        contents = Inventory(list_sheets(cohort.path), cohort, config.timezone).fingerprint
-        return state.inputs(*[MERGES] * warehouse.has(MERGES), settings=contents)
-    is_era = cohort.index_time == "record_end"
-    settings = fingerprint(
-        cohort.index_time or cohort.at, config.timezone, is_era and cohort.horizon.total_seconds()
-    )
-    return state.inputs(NOTES, *[EVENTS, EVENT_REPLACEMENTS] * bool(is_era or cohort.at), settings=settings)
+def current_cohort(job: Job[TimelineSettings], warehouse: Warehouse, name: str) -> CohortRows:
+    """Gives a cohort as `update_cohort` would leave it, and writes nothing."""
+    config, settings = job.config, job.config.all_cohorts[name]
+    refuse_changed_settings(config, warehouse.state)
+    if not _is_stale(config, warehouse, name):
+        return replace(stored_cohort(warehouse, name), settings=settings)
+    if settings.path:
+        read = read_cohort_file(config, name, warehouse.erased(), merges=Merges.stored(warehouse))
+        return _of_file(config, name, judged_cohort(config, name, *read))
+    return _derived(job, warehouse, name)
 
 
-def stored_cohort(warehouse: Warehouse) -> pa.Table:
-    """Reads the cohort with its labels, by patient and time."""
-    return warehouse.read(COHORT, [*COHORT.schema.names, *warehouse.state.labels]).sort_by(BY_KEYS)
+def split_time(config: TimelineSettings, name: str) -> datetime | None:
+    text = config.all_cohorts[name].test_after
+    return read_moment(text, config.timezone, f"{config.key_of(name)}.test_after") if text else None
 
 
-def check_index_time(config: TimelineSettings) -> list[str]:
-    """Refuses a `cohort.index_time` that cannot be read, and gives any remarks on one that can."""
-    if config.cohort.index_time in (None, "record_end"):
-        return []
-    read_moment(config.cohort.index_time, config.timezone, "cohort.index_time")
-    notes = config.sources.notes
-    if notes and notes.format in ("mimic3", "mimic4"):
-        return ["MIMIC shifts each patient's dates, so one cohort.index_time for all means nothing"]
-    return []
+def check_cohort_times(config: TimelineSettings) -> list[str]:
+    """Refuses a time in a cohort's settings that cannot be read, and gives any remarks on those that can."""
+    remarks, notes = [], config.sources.notes
+    for name in config.all_cohorts:
+        split_time(config, name)
+        if _index_date(config, name) and notes and notes.format in ("mimic3", "mimic4"):
+            key = f"{config.key_of(name)}.index_time"
+            remarks.append(f"MIMIC shifts each patient's dates, so one {key} for all means nothing")
+    return remarks
 
 
 def prepare_cohort_file(
-    job: Job[TimelineSettings], with_notes: Callable[[], pa.Array]
+    job: Job[TimelineSettings], name: str, with_notes: Callable[[], pa.Array]
 ) -> Callable[[], None] | None:
-    """Reads and judges the cohort's file, unless it is the stored cohort, and gives the function that stores it."""
-    config, warehouse = job.config, job.warehouse
-    if not config.cohort.path:
+    """Reads and judges a cohort's file, unless it is the stored cohort, and gives the function that stores it."""
+    config, warehouse, key = job.config, job.warehouse, job.config.key_of(name)
+    if not (path := config.all_cohorts[name].path) or not _is_stale(config, warehouse, name):
         return None
-    if not warehouse.state.is_stale(COHORT, inputs := cohort_inputs(config, warehouse)):
-        return None
-    cohort, tally = read_cohort_file(config, erased := warehouse.erased(), merges=Merges.stored(warehouse))
-    cohort = judged_cohort(config, cohort, tally)
-    remarks = [
-        f"cohort: {remark}" for remark in (*find_sheets(config.cohort.path).remarks(), *cohort.remarks)
-    ]
+    inputs, erased = _inputs(config, warehouse, name), warehouse.erased()
+    cohort, tally = read_cohort_file(config, name, erased, merges=Merges.stored(warehouse))
+    cohort = judged_cohort(config, name, cohort, tally)
+    remarks = [f"{key}: {remark}" for remark in (*find_sheets(path).remarks(), *cohort.remarks)]
     if len(known := with_notes()):
-        remarks += check_ids("cohort", pc.unique(cohort.rows["patient_id"]), known, "notes", is_whole=True)
+        remarks += check_ids(key, pc.unique(cohort.rows["patient_id"]), known, "notes", is_whole=True)
 
     def store() -> None:
         if len(cohort.rejected):
             warehouse.write(QUARANTINE, with_columns(erased.blank_doubtful(cohort.rejected), source="cohort"))
-        _store(job, cohort.rows, cohort.labels, inputs)
-        job.counts["cohort"] = tally.counts
+        save_rows(warehouse, _of_file(config, name, cohort), inputs)
+        job.counts[key] = tally.counts
         job.progress.say(str(tally))
         for remark in remarks:
             job.progress.say(remark)
@@ -95,11 +100,16 @@ def prepare_cohort_file(
 
 
 def read_cohort_file(
-    config: TimelineSettings, erased: Erased, most_blocks: int | None = None, merges: Merges | None = None
+    config: TimelineSettings,
+    name: str,
+    erased: Erased,
+    most_blocks: int | None = None,
+    merges: Merges | None = None,
 ) -> tuple[CohortFile, Tally]:
-    """Reads the cohort's file, less the erased patients, and counts what became of its rows."""
-    sheets = read_sheets(list_sheets(str(config.cohort.path)), COHORT_COLUMNS, config.cohort, most_blocks)
-    cohort = read_cohort(sheets, config.timezone, config.cohort.date_order, merges)
+    """Reads a cohort's file, less the erased patients, and counts what became of its rows."""
+    settings = config.all_cohorts[name]
+    sheets = read_sheets(list_sheets(str(settings.path)), COHORT_COLUMNS, settings, most_blocks)
+    cohort = read_cohort(sheets, config.timezone, settings.date_order, merges)
     rows, rejected = (
         part.filter(~erased.covers(part)) if erased else part for part in (cohort.rows, cohort.rejected)
     )
@@ -109,41 +119,66 @@ def read_cohort_file(
         Group(Outcome.DUPLICATE, None, cohort.duplicates),
         Group(Outcome.ERASED, None, len(cohort.rows) + len(cohort.rejected) - len(rows) - len(rejected)),
     ]
-    return replace(cohort, rows=rows, rejected=rejected), Tally.of("cohort", groups)
+    return replace(cohort, rows=rows, rejected=rejected), Tally.of(config.key_of(name), groups)
 
 
-def judged_cohort(config: TimelineSettings, cohort: CohortFile, tally: Tally) -> CohortFile:
+def judged_cohort(config: TimelineSettings, name: str, cohort: CohortFile, tally: Tally) -> CohortFile:
     """Refuses a cohort that is empty or mostly rejects, and gives every row of any other its split."""
-    tally.refuse_if_too_many_rejects(config.cohort)
+    settings = config.all_cohorts[name]
+    tally.refuse_if_too_many_rejects(settings)
     if len(cohort.rows) == 0:
-        raise InputError(f"{config.cohort.path}: the cohort has no rows.")
-    return replace(cohort, rows=with_splits(cohort.rows))
+        raise InputError(f"{settings.path}: the cohort has no rows.")
+    if taken := [task for task in settings.tasks if task in cohort.rows.column_names]:
+        raise InputError(f"{config.key_of(name)}.tasks: the file has a column {taken[0]} too. Rename either.")
+    return replace(cohort, rows=with_splits(cohort.rows, split_time(config, name)))
 
 
-def _derive_cohort(job: Job[TimelineSettings]) -> None:
-    config, warehouse = job.config, job.warehouse
-    rule, is_era = config.cohort.index_time, config.cohort.index_time == "record_end"
-    if not warehouse.state.is_stale(COHORT, inputs := cohort_inputs(config, warehouse)):
-        return
-    date = None if rule is None or is_era else read_moment(rule, config.timezone, "cohort.index_time")
+def _is_stale(config: TimelineSettings, warehouse: Warehouse, name: str) -> bool:
+    stored = warehouse.state.cohorts.get(name)
+    return not (stored and stored.settings) or warehouse.state.is_stale(
+        stored.table, _inputs(config, warehouse, name)
+    )
+
+
+def _inputs(config: TimelineSettings, warehouse: Warehouse, name: str) -> BuiltFrom:
+    """Tells what a cohort would be built from now: its file, or its rule and the records."""
+    cohort, state, split_at = config.all_cohorts[name], warehouse.state, str(split_time(config, name))
+    if cohort.path:
+        contents = Inventory(list_sheets(cohort.path), cohort, config.timezone).fingerprint
+        settings = fingerprint(contents, split_at, list(cohort.tasks))
+        return state.inputs(*[MERGES] * warehouse.has(MERGES), settings=settings)
+    is_era = cohort.index_time == "record_end"
+    settings = fingerprint(
+        cohort.index_time or cohort.at, config.timezone, is_era and cohort.horizon.total_seconds(), split_at
+    )
+    return state.inputs(NOTES, *[EVENTS, EVENT_REPLACEMENTS] * bool(is_era or cohort.at), settings=settings)
+
+
+def _index_date(config: TimelineSettings, name: str) -> datetime | None:
+    if (rule := config.all_cohorts[name].index_time) in (None, "record_end"):
+        return None
+    return read_moment(rule, config.timezone, f"{config.key_of(name)}.index_time")
+
+
+def _derived(job: Job[TimelineSettings], warehouse: Warehouse, name: str) -> CohortRows:
+    config, settings = job.config, job.config.all_cohorts[name]
+    date, split_at = _index_date(config, name), split_time(config, name)
     with job.engine_step("Finding index times") as engine:
         if date:
             rows = index_times.on_date(engine, warehouse, date)
-        elif config.cohort.at:
-            rows = index_times.at_events(engine, warehouse, config.cohort.at)
-        elif is_era:
-            rows = index_times.before_record_end(engine, warehouse, config.cohort.horizon)
+        elif settings.at:
+            rows = index_times.at_events(engine, warehouse, settings.at, f"{config.key_of(name)}.at")
+        elif settings.index_time:
+            rows = index_times.before_record_end(engine, warehouse, settings.horizon)
         else:
             rows = index_times.at_last_note(engine, warehouse)
     if len(rows) == 0:
         raise InputError("The cohort is empty: no patient has a note that is available by their index time.")
-    _store(job, with_splits(rows), [], inputs)
+    return CohortRows(name, with_splits(rows, split_at).sort_by(BY_KEYS), settings, split_at)
 
 
-def _store(job: Job[TimelineSettings], rows: pa.Table, labels: list[str], inputs: BuiltFrom) -> None:
-    """Writes the rows, unless they are the stored ones, whose vectors then stay current."""
-    warehouse, rows = job.warehouse, rows.select([*COHORT.schema.names, *labels]).sort_by(BY_KEYS)
-    if not rows.equals(stored_cohort(warehouse)):
-        warehouse.write(str(COHORT), rows, replace=True)  # by its bare name, since it has the labels too
-    warehouse.state.labels = labels
-    warehouse.state.record(COHORT, inputs)
+def _of_file(config: TimelineSettings, name: str, file: CohortFile) -> CohortRows:
+    rows = file.rows.select([*COHORT.schema.names, *file.labels, *file.others]).sort_by(BY_KEYS)
+    return CohortRows(
+        name, rows, config.all_cohorts[name], split_time(config, name), file.labels, file.others
+    )

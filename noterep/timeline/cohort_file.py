@@ -1,4 +1,4 @@
-"""The cohort file: index times, splits and labels."""
+"""The cohort file: index times, splits, labels and other columns."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import conform, greatest_by, mask, with_columns
+from noterep.core.arrays import as_array, conform, greatest_by, mask, with_columns
 from noterep.core.errors import InputError
 from noterep.ingest.blocks import Block
 from noterep.ingest.checking import Checker, as_json, checking, rejects
@@ -15,12 +15,13 @@ from noterep.ingest.columns import Columns
 from noterep.ingest.merges import Merges
 from noterep.ingest.outcomes import OUTCOME_FIELDS, Outcome
 from noterep.ingest.times import TimeReader
-from noterep.ingest.values import read_choice, read_flags, tidy
+from noterep.ingest.values import as_text, read_choice, read_flags, read_numbers, tidy
 from noterep.ingest.versions import CONTRADICTED
 from noterep.timeline.rows import KEYS, SPLITS
 
 COHORT_COLUMNS = Columns(("patient_id", "index_time"), ("split",), keep_others=True)
 REJECTS = pa.schema([("patient_id", pa.string()), *OUTCOME_FIELDS])
+_OF_FEATURES = ("fitted_on", "n_notes", "vector")
 _SPLIT_WORDS = (
     dict.fromkeys(("train", "training"), "train")
     | dict.fromkeys(("validation", "valid", "val", "dev", "tuning"), "validation")
@@ -32,14 +33,18 @@ _SPLIT_WORDS = (
 class CohortFile:
     rows: pa.Table
     labels: list[str]
+    others: list[str]
     ignored: list[str]
     rejected: pa.Table
     duplicates: int
 
     @property
     def remarks(self) -> list[str]:
-        ignored = ", ".join(self.ignored)
-        return [f"not taken as labels, since they hold more than 0 and 1: {ignored}"] if ignored else []
+        columns = {
+            "not taken as labels, since they hold more than 0 and 1": self.others,
+            "left out, since they hold lists or bytes, or have a name that the features use": self.ignored,
+        }
+        return [f"{why}: {', '.join(names)}" for why, names in columns.items() if names]
 
 
 def read_cohort(
@@ -54,25 +59,30 @@ def read_cohort(
     """
     files = list(files)
     is_label: dict[str, bool] = {}
+    ignored: dict[str, None] = {}
     for table in (table for _, blocks in files for table, _ in blocks):
         for name in table.column_names:
             if name not in (*KEYS, "split") and not name.startswith("_"):
-                is_label[name] = is_label.get(name, True) and _holds_flags(table[name])
-    labels = [name for name in is_label if is_label[name]]
-    ignored = [name for name in is_label if not is_label[name]]
+                written = _written(table[name])
+                is_flags = written is not None and read_flags(written).null_count == written.null_count
+                is_label[name] = is_label.get(name, True) and is_flags
+                if written is None or name in _OF_FEATURES:
+                    ignored[name] = None
+    labels = [name for name in is_label if is_label[name] and name not in ignored]
+    others = [name for name in is_label if not is_label[name] and name not in ignored]
     good, bad = [], []
     for file, blocks in files:
         times = TimeReader(timezone, date_order)
         for table, malformed in blocks:
             used = table.select([name for name in table.column_names if name not in ignored])
             with checking(file):
-                rows, rejected = _check(Checker(used, times), labels)
+                rows, rejected = _check(Checker(used, times), labels, others)
             good.append(with_columns(rows, _file=file))  # no label starts with an underscore
             bad.append(rejects(rejected, malformed, file))
     if not good:
         raise InputError("The cohort has no rows.")
     rows = _merged(pa.concat_tables(good), merges or Merges())
-    distinct = rows.group_by([*KEYS, "split", *labels]).aggregate([])
+    distinct = _distinct(rows, [*KEYS, "split", *labels], others)
     claims = distinct.group_by(list(KEYS)).aggregate([([], "count_all")])
     torn = claims.filter(pc.field("count_all") > 1)
     contradicted = rows.join(torn, list(KEYS), join_type="left semi")
@@ -81,9 +91,10 @@ def read_cohort(
     torn_rows = contradicted.select(["patient_id", "_file"]).rename_columns(["patient_id", "file"])
     bad.append(with_columns(torn_rows, rows=1, outcome=Outcome.REJECTED, reason=CONTRADICTED, row=as_given))
     return CohortFile(
-        rows=agreed,
+        rows=with_columns(agreed, **{name: _typed(name, agreed[name]) for name in others}),
         labels=labels,
-        ignored=ignored,
+        others=others,
+        ignored=list(ignored),
         rejected=pa.concat_tables(conform(part, REJECTS) for part in bad),
         duplicates=len(rows) - len(contradicted) - len(agreed),
     )
@@ -104,18 +115,36 @@ def _merged(rows: pa.Table, merges: Merges) -> pa.Table:
     return with_columns(rows, patient_id=patients, split=pc.if_else(is_open, splits, rows["split"]))
 
 
-def _holds_flags(column: pa.ChunkedArray) -> bool:
+def _written(column: pa.ChunkedArray) -> pa.Array | None:
     try:
-        written = tidy(column)
+        return tidy(column)
     except pa.ArrowException:  # lists, bytes and the like
-        return False
-    return read_flags(written).null_count == written.null_count
+        return None
 
 
-def _check(checker: Checker, labels: list[str]) -> tuple[pa.Table, pa.Table]:
+def _distinct(rows: pa.Table, keys: list[str], others: list[str]) -> pa.Table:
+    """Makes one row of those that agree in some columns. Each other column is null where they differ in it."""
+    found = rows.group_by(keys).aggregate([(name, "min_max") for name in others])
+    ends = {
+        name: as_array(column).flatten()
+        for name, column in zip(others, found.columns[len(keys) :], strict=True)
+    }
+    agreed = {name: pc.if_else(pc.equal(low, high), low, None) for name, (low, high) in ends.items()}
+    return with_columns(found.select(range(len(keys))), **agreed)
+
+
+def _typed(name: str, text: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Gives a column as numbers if it holds only those. Ids, and codes such as 02139, stay text."""
+    numbers = read_numbers(as_array(text))
+    is_code = name.endswith("_id") or mask(pc.match_substring_regex(text, r"^0\d|^\d{16}")).any()
+    return text if is_code or numbers.null_count > text.null_count else numbers
+
+
+def _check(checker: Checker, labels: list[str], others: list[str]) -> tuple[pa.Table, pa.Table]:
     return checker.split(
         patient_id=checker.read("patient_id", required=True),
         index_time=checker.time("index_time", required=True, late=False),
         split=checker.read("split", lambda words: read_choice(words, _SPLIT_WORDS)),
         **{name: checker.read(name, read_flags) for name in labels},
+        **{name: checker.read(name, as_text) for name in others},
     )

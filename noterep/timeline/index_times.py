@@ -10,9 +10,8 @@ from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.records import EVENTS, NOTES, scan_current, scan_versions
 from noterep.timeline.changes import has_note
+from noterep.timeline.rows import ROWS
 from noterep.warehouse.reader import Warehouse
-
-_ROWS = pa.schema({"patient_id": pa.string(), "index_time": TIME})
 
 
 def at_last_note(engine: Engine, warehouse: Warehouse) -> pa.Table:
@@ -26,12 +25,12 @@ def on_date(engine: Engine, warehouse: Warehouse, index_time: datetime) -> pa.Ta
     return with_columns(known, index_time=pa.scalar(index_time, TIME))
 
 
-def at_events(engine: Engine, warehouse: Warehouse, kind: str) -> pa.Table:
-    """Gives a row at each event of a kind."""
+def at_events(engine: Engine, warehouse: Warehouse, kind: str, key: str) -> pa.Table:
+    """Gives a row at each event of a kind. `key` is where the config asks for that."""
     events = scan_current(engine, warehouse, EVENTS, ["patient_id", "event_time"], pc.field("kind") == kind)
-    if not len(rows := events.collect().rename_columns(_ROWS.names)):
-        raise InputError(f"cohort.at: the warehouse has no events of kind {kind}. Check `sources.events`.")
-    return rows.group_by(_ROWS.names).aggregate([])
+    if not len(rows := events.collect().rename_columns(ROWS.names)):
+        raise InputError(f"{key}: the warehouse has no events of kind {kind}. Check `sources.events`.")
+    return rows.group_by(ROWS.names).aggregate([])
 
 
 def before_record_end(engine: Engine, warehouse: Warehouse, horizon: timedelta) -> pa.Table:
@@ -45,11 +44,11 @@ def before_record_end(engine: Engine, warehouse: Warehouse, horizon: timedelta) 
 
 def _last(records: Dataset, time: str) -> pa.Table:
     return _latest_of_each(
-        records.map(lambda rows: _latest_of_each(rows, time), _ROWS).collect(), "index_time"
+        records.map(lambda rows: _latest_of_each(rows, time), ROWS).collect(), "index_time"
     )
 
 
 def _latest_of_each(rows: pa.Table, time: str) -> pa.Table:
     return (
-        rows.group_by("patient_id", use_threads=False).aggregate([(time, "max")]).rename_columns(_ROWS.names)
+        rows.group_by("patient_id", use_threads=False).aggregate([(time, "max")]).rename_columns(ROWS.names)
     )

@@ -1,9 +1,9 @@
 """What happened to each cohort row after its index time, and what was coded before it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from noterep.core.arrays import ALWAYS, NEVER, TIME, as_array, mask, microsecond
 from noterep.ingest import ccs
 from noterep.ingest.records import EVENTS, Replacements
 from noterep.timeline.coverage import Span
+from noterep.timeline.settings import OUTCOME_KINDS, Task
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKETS, buckets_of, of_patients
 
@@ -43,6 +44,23 @@ class Labels:
         return cls(mask(column), {"The label is empty": mask(column.is_null())})
 
     @classmethod
+    def of_any(cls, parts: Sequence["Labels"]) -> "Labels":
+        """Joins outcomes with "or". A row is unknown if any part is, or only its positives would be left."""
+        unknown: dict[str, np.ndarray] = {}
+        for reason, rows in (item for part in parts for item in part.unknown.items()):
+            unknown[reason] = rows | unknown.get(reason, False)
+        return cls(np.any([part.outcome for part in parts], axis=0), unknown)
+
+    def where(self, chosen: np.ndarray, other: "Labels") -> "Labels":
+        """Gives these labels for the chosen rows, and the other's for the rest."""
+        unknown = {why: np.where(chosen, rows, other.unknown[why]) for why, rows in self.unknown.items()}
+        return Labels(np.where(chosen, self.outcome, other.outcome), unknown)
+
+    @property
+    def is_unknown(self) -> np.ndarray:
+        return np.any(list(self.unknown.values()), axis=0)
+
+    @classmethod
     def gathered(cls, parts: Sequence["Labels"], order: np.ndarray) -> "Labels":
         """Puts together the labels of some rows at a time. `order` gives each row's place among them."""
         unknown = {
@@ -52,18 +70,14 @@ class Labels:
         return cls(np.concatenate([part.outcome for part in parts])[order], unknown)
 
 
-def ccs_number(task: str) -> int | None:
-    match = re.fullmatch(r"ccs_([1-9]\d{0,3})", task)
-    return int(match[1]) if match and int(match[1]) in ccs.names() else None
+def built_in_task(name: str) -> Task | None:
+    """Gives the task that needs no definition, such as `mortality` or `ccs_49`, if the name is of one."""
+    return Task(events=(EVENT_TASKS.get(name, name),)) if name in EVENT_TASKS or ccs.number_in(name) else None
 
 
-def is_event_task(task: str) -> bool:
-    return task in EVENT_TASKS or ccs_number(task) is not None
-
-
-def kind_of(task: str) -> str:
-    """Gives the kind of event that a task is about."""
-    return EVENT_TASKS.get(task, "diagnosis")
+def kind_of(event: str) -> str:
+    """Gives the kind of one of a task's events."""
+    return event if event in OUTCOME_KINDS else "diagnosis"
 
 
 class Timeline:
@@ -87,15 +101,26 @@ class Timeline:
         self._category = ccs.categories(events["code_system"], events["code"])
         self._at = at
 
-    def labels(self, task: str, horizon: timedelta, span: Span | None) -> Labels:
-        """Tells for each row whether the task's event falls in (index_time, index_time + horizon], or is unknown.
+    def as_known_at(self, time: datetime) -> "Timeline":
+        """Gives the timeline whose outcomes are what was known at a time."""
+        since, until = (microseconds(self._events[name]) for name in ("available_time", "replaced_at"))
+        then, earlier = pa.scalar(time, TIME).value, copy(self)
+        earlier._is_current = (since <= then) & (then < until)
+        vars(earlier).pop("_stays", None)
+        return earlier
 
-        `span` is the time for which the source has such events, if it has any.
+    def labels(self, events: Sequence[str], horizon: timedelta, covered: Mapping[str, Span]) -> Labels:
+        """Tells for each row whether any of the events falls in (index_time, index_time + horizon], or is unknown.
+
+        `covered` gives the time for which the source has each kind of event.
         """
-        death, wanted = self._of_kind("death"), self._of_kind(kind_of(task))
+        return Labels.of_any([self._labels(event, horizon, covered.get(kind_of(event))) for event in events])
+
+    def _labels(self, event: str, horizon: timedelta, span: Span | None) -> Labels:
+        death, wanted = self._of_kind("death"), self._of_kind(kind_of(event))
         index, end = self._index_time, self._index_time + horizon // _MICROSECOND
         unknown = {"The source has no such events": np.full(len(index), span is None)}
-        if task not in EVENT_TASKS:
+        if category := ccs.number_in(event):
             is_foreign = wanted & ~mask(
                 pc.is_in(self._events["code_system"].fill_null("icd9cm"), _MAPPED_SYSTEMS)
             )
@@ -104,7 +129,7 @@ class Timeline:
                 for chosen in (is_foreign, wanted & (self._category > 0))
             )
             unknown["The horizon's diagnoses are in a system that is not mapped"] = has_foreign & ~has_mapped
-            wanted &= self._category == ccs_number(task)
+            wanted &= self._category == category
         span = span or Span(ALWAYS, NEVER)
         # No one can tell whether such an event came before the index time or after it.
         undated = (wanted | death) & mask(self._events["date_only"])
@@ -150,24 +175,39 @@ class Timeline:
         """Tells which rows have one of the chosen events in (after, until], other than of their own stay."""
         rows, events = self._pairs(chosen, clock, after, until)
         if self._at:
-            stays, own_stays = self._stays
+            stays, own_stays, own_ends = self._stays
             is_own = self._of_kind(self._at)[events] & (self._time[events] == self._index_time[rows])
             is_own |= (
                 (stays[events] == own_stays[rows]) & (own_stays[rows] >= 0) & ~self._of_kind("death")[events]
             )
+            is_unlinked = (stays[events] < 0) | (own_stays[rows] < 0)
+            is_of_its_end = (self._of_kind("diagnosis") | self._of_kind("discharge"))[events]
+            is_own |= is_unlinked & is_of_its_end & (self._time[events] <= own_ends[rows])
             rows = rows[~is_own]
         return np.bincount(rows, minlength=len(self._index_time)) > 0
 
     @cached_property
-    def _stays(self) -> tuple[np.ndarray, np.ndarray]:
-        """Numbers each event's encounter, and that of the event at which each row lies, with -1 for none."""
+    def _stays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Numbers each event's encounter, and that of the event at which each row lies, with -1 for none.
+
+        It also finds when each row's stay ends, for events that name no encounter.
+        """
         stays = as_array(self._events["encounter_id"]).dictionary_encode().indices.fill_null(-1).to_numpy()
         rows, events = self._pairs(
             self._of_kind(str(self._at)), self._time, self._index_time - 1, self._index_time
         )
         own = np.full(len(self._index_time), -1)
         np.maximum.at(own, rows, stays[events])
-        return stays, own
+        discharge, admission = self._next("discharge"), self._next("admission")
+        has_end = (self._at == "admission") & (discharge <= admission) & (discharge != NEVER)
+        return stays, own, np.where(has_end, discharge, self._index_time)
+
+    def _next(self, kind: str) -> np.ndarray:
+        """Finds the time of each row's first event of a kind after its index time."""
+        times = np.full(len(self._index_time), NEVER)
+        rows, events = self._pairs(self._of_kind(kind), self._time, self._index_time, times - 1)
+        np.minimum.at(times, rows, self._time[events])
+        return times
 
     def _pairs(
         self, chosen: np.ndarray, clock: np.ndarray, after: np.ndarray | int, until: np.ndarray
@@ -188,11 +228,11 @@ class Timeline:
 
 
 def timelines(
-    warehouse: Warehouse, cohort: pa.Table, timezone: str, at: str | None
+    warehouse: Warehouse, cohort: pa.Table, at: str | None
 ) -> Iterator[tuple[np.ndarray, Timeline]]:
     """Gives some of the cohort's rows at a time, by their places, so that memory holds only their patients' events."""
     replacements = Replacements.read(warehouse, EVENTS)
-    where = pc.field("kind").isin([*EVENT_TASKS.values(), "diagnosis", "discharge"])
+    where = pc.field("kind").isin([*OUTCOME_KINDS, "diagnosis"])
     shares = (
         buckets_of(cohort["patient_id"]) * (1 + warehouse.count_rows(EVENTS) // _EVENTS_AT_ONCE) // BUCKETS
     )
@@ -200,7 +240,7 @@ def timelines(
         rows = cohort.take(places := np.flatnonzero(shares == share))
         own = where & of_patients(pc.unique(rows["patient_id"]))
         events = warehouse.read(EVENTS, [*EVENT_COLUMNS, "version"], own)
-        yield places, Timeline(rows, replacements.add_to(events), timezone, at)
+        yield places, Timeline(rows, replacements.add_to(events), warehouse.state.timezone, at)
 
 
 def _positions(values: pa.ChunkedArray, among: pa.Array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Rows of a cohort: their keys, and their splits into training, validation and test patients."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from noterep.ingest.values import as_text, tidy
 from noterep.warehouse.tables import Table
 
 COHORT = Table("cohort", [("patient_id", pa.string()), ("index_time", TIME), ("split", pa.string())])
+ROWS = pa.schema({"patient_id": pa.string(), "index_time": TIME})
 KEYS = ("patient_id", "index_time")
 BY_KEYS = [(key, "ascending") for key in KEYS]
 SPLITS = ("train", "validation", "test")
@@ -38,8 +40,14 @@ def hashed_split(patient_ids: pa.Array) -> pa.Array:
     )
 
 
-def with_splits(rows: pa.Table) -> pa.Table:
-    """Gives every row its patient's split: the one that any of their rows states, or else the hashed one."""
+def with_splits(rows: pa.Table, test_after: datetime | None = None) -> pa.Table:
+    """Gives every row its patient's split: the one that any of their rows states, or else the hashed one.
+
+    With `test_after`, a row's own time settles its split.
+    """
+    if test_after:
+        is_later = pc.greater_equal(rows["index_time"], pa.scalar(test_after, TIME))
+        return with_columns(rows, split=pc.if_else(is_later, "test", "train"))
     patients = as_array(rows["patient_id"])
     split = hashed_split(patients)
     if "split" in rows.column_names:

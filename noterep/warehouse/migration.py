@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import ALWAYS, TIME, with_columns
 from noterep.core.hashing import fingerprint, quick_digest
-from noterep.warehouse.state import DELIVERIES, State
+from noterep.warehouse.state import DEFAULT_COHORT, DELIVERIES, State
 from noterep.warehouse.tables import BUCKET, RUN
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Derives each `BuiltFrom`. A cohort from a rule and the worklist get none, and are cheap to build again."""
+    """Derives each `BuiltFrom`. The cohort and the worklist get none, and are cheap to build again."""
 
     def last_written(table: str) -> int:
         return state["tables"].get(table, {}).get("until", 0)
@@ -145,9 +145,7 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     built: dict[str, dict[str, Any]] = {
         f"annotations/{annotator}": {"runs": {"notes": run}} for annotator, run in state["annotated"].items()
     }
-    if files := state["sources"].pop("cohort", None):
-        digests = {name: file["digest"] for name, file in files["files"].items()}
-        built["cohort"] = {"settings": fingerprint(files["dialect"], digests)}
+    state["sources"].pop("cohort", None)
     if events := state["sources"].get("events"):
         events["has_ids"] = False
     if worklist := state["worklist"]:
@@ -164,4 +162,6 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
                 }
             if refreshed := version["refreshed"]:
                 built[f"{folder}/latest"] = {"runs": {"notes": refreshed["run"]}, "as_of": refreshed["as_of"]}
-    return state | {"built_from": built, "labels": state["cohort"]["labels"] if state["cohort"] else []}
+    labels = state["cohort"]["labels"] if state["cohort"] else []
+    cohorts = {DEFAULT_COHORT: {"table": "cohort", "labels": labels}} if cohort else {}
+    return state | {"built_from": built, "cohorts": cohorts}

@@ -11,6 +11,7 @@ from noterep.core.errors import InputError
 from noterep.warehouse.tables import Table
 
 FORMAT_VERSION = 2
+DEFAULT_COHORT = "default"
 
 # What `ingest/log.py` keeps of each source's files, as its `Entry` describes.
 DELIVERIES = Table(
@@ -71,6 +72,8 @@ class Version(BaseModel, frozen=True):
     annotator: str
     lookback_seconds: int
     model_tables: list[str]
+    until: datetime | None = None  # it learned nothing from this time on
+    on_population: bool = False  # or else on one cohort, whose validation rows told a network when to stop
 
     @property
     def lookback(self) -> timedelta:
@@ -84,6 +87,27 @@ class FeatureSetState(BaseModel):
     @property
     def newest(self) -> int:
         return max(self.versions)
+
+
+class CohortState(BaseModel):
+    table: str
+    labels: list[str] = Field(default_factory=list)  # its file's columns of flags
+    others: list[str] = Field(default_factory=list)
+    settings: dict[str, Any] | None = None  # those that its labels follow from
+    test_after: datetime | None = None
+
+
+class Night(BaseModel, frozen=True):
+    """One batch of a model's scores."""
+
+    as_of: datetime
+    version: int
+    run: int
+
+
+class ModelState(BaseModel):
+    trained: dict[str, Any]  # as `models/trained.py` describes it
+    nights: list[Night] = Field(default_factory=list)
 
 
 class Erasure(BaseModel):
@@ -122,10 +146,11 @@ class State(BaseModel):
     tables: dict[str, TableState] = Field(default_factory=dict)
     sources: dict[str, SourceState] = Field(default_factory=dict)
     built_from: dict[str, BuiltFrom] = Field(default_factory=dict)  # by what was built
-    labels: list[str] = Field(default_factory=list)  # the cohort's label columns
+    cohorts: dict[str, CohortState] = Field(default_factory=dict)
     last_prose: int = 0  # the last run that stored notes with text
     annotator: str | None = None
     feature_sets: dict[str, FeatureSetState] = Field(default_factory=dict)
+    models: dict[str, ModelState] = Field(default_factory=dict)
     adr: dict[str, Any] | None = None  # what the last `adr train` fitted
     as_of: datetime | None = None  # the latest of any refresh
     last_refresh: datetime | None = None  # the `as_of` of the last one, which may be earlier
@@ -149,6 +174,16 @@ class State(BaseModel):
                 f"{name} has no version {number}. It has: {', '.join(map(str, stored.versions))}."
             )
         return stored.versions[number or stored.promoted]
+
+    def cohort_named(self, name: str | None) -> str:
+        """Checks a cohort's name. Left out, it is the only cohort's, or else the default one's."""
+        if not self.cohorts:
+            raise InputError("The warehouse has no cohort yet. Run `noterep featurize`.")
+        found = name or (next(iter(self.cohorts)) if len(self.cohorts) == 1 else DEFAULT_COHORT)
+        if found not in self.cohorts:
+            problem = f"There is no cohort {name}" if name else "Name a cohort"
+            raise InputError(f"{problem}. The warehouse has: {', '.join(self.cohorts)}.")
+        return found
 
     def last_written(self, table: str) -> int:
         return self.tables[table].until if table in self.tables else 0

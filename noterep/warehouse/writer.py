@@ -77,9 +77,14 @@ class Writer(Warehouse):
             [rows] if isinstance(rows, pa.Table) else rows, Output(declared, _all_rows, **options)
         )
 
-    def write_in_order(self, table: str, rows: pa.Table) -> None:
+    def write_in_order(self, table: str, rows: pa.Table, *, replace: bool = False) -> None:
         """Adds a model's rows, which are about no patient, so that they can be read back in this order."""
-        self.write(table, with_columns(rows, **{POSITION: np.arange(len(rows))}), about_no_patient=True)
+        self.write(
+            table,
+            with_columns(rows, **{POSITION: np.arange(len(rows))}),
+            about_no_patient=True,
+            replace=replace,
+        )
 
     def write_each(self, rows: Dataset | Iterable[pa.Table], *outputs: Output) -> None:
         """Writes several tables in one pass over the rows."""

@@ -10,8 +10,9 @@ import pytest
 from noterep.config import Config
 from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
-from noterep.evaluation.study import make_study
+from noterep.evaluation.study import make_study, require_tasks
 from noterep.timeline.labels import PAPER_TASKS
+from noterep.timeline.stored import CohortRows
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import open_writer
 from tests.hospital import Site
@@ -35,8 +36,11 @@ def study(tmp_path):
         write(tmp_path, "events.csv", "patient_id,event_time,kind,code_system,code\n" + events)
         write(tmp_path, "config.yaml", "sources: {events: {path: events.csv}}")
         Site(tmp_path).do("ingest")
+        config = Config(**settings)
+        cohort = CohortRows("default", cohort_rows, config.cohort, labels=label_columns)
+        require_tasks([cohort], config.evaluation.tasks or (), "evaluation.tasks")
         return make_study(
-            Config(**settings), cohort_rows, label_columns, Warehouse(str(tmp_path / "warehouse"))
+            Warehouse(str(tmp_path / "warehouse")), cohort, config.evaluation.tasks, config.lookback
         )
 
     return make

@@ -8,7 +8,7 @@ import pytest
 from noterep.core.arrays import ALWAYS
 from noterep.ingest import ccs, records
 from noterep.timeline.coverage import Span, last_before_strays
-from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
+from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, built_in_task, is_event_task, kind_of
 
 DAY = timedelta(days=1)
 TICK = timedelta(microseconds=1)
@@ -33,7 +33,9 @@ def timeline(rows, events, zone="UTC", at=None):
 
 
 def outcomes(line, task, horizon=182 * DAY, data_end=INDEX + 999 * DAY):
-    labels = line.labels(task, horizon, data_end and Span(ALWAYS, pa.scalar(data_end, TIME).value))
+    events = built_in_task(task).events
+    spans = {kind_of(events[0]): Span(ALWAYS, pa.scalar(data_end, TIME).value)} if data_end else {}
+    labels = line.labels(events, horizon, spans)
     unknown = np.any(list(labels.unknown.values()), axis=0)
     return [None if null else bool(value) for value, null in zip(labels.outcome, unknown, strict=True)]
 

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from noterep.core.arrays import as_array
 from noterep.core.errors import InputError
@@ -37,6 +37,9 @@ class Bow:
 
     def transform(self, histories: Histories) -> csr_array:
         return count_notes(histories, len(self.tokens))
+
+    def attribute(self, histories: Histories, weights: np.ndarray) -> csr_array:
+        return self.transform(histories) @ diags_array(weights)
 
     def concept_vectors(self) -> np.ndarray:
         raise InputError("A bag of words has no concept vectors.")

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 from scipy.linalg import qr, svd
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, diags_array, vstack
 
 from noterep.core.arrays import as_array, to_lists, to_matrix
 from noterep.core.errors import InputError
@@ -69,6 +69,11 @@ class Lsa:
 
     def transform(self, histories: Histories) -> np.ndarray:
         return tf_idf(count_notes(histories, len(self.tokens)), self.idf) @ self.vectors
+
+    def attribute(self, histories: Histories, weights: np.ndarray) -> csr_array:
+        return tf_idf(count_notes(histories, len(self.tokens)), self.idf) @ diags_array(
+            self.vectors @ weights
+        )
 
     def concept_vectors(self) -> np.ndarray:
         return self.vectors
