@@ -101,6 +101,7 @@ def save_classifier(folder: Path, classifier: Any) -> None:
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     import mlflow.sklearn
 
+    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)  # it warns where there is no pip
     needs = [f"{name}=={version(name)}" for name in ("scikit-learn", "skops")]
     mlflow.sklearn.save_model(classifier, str(folder), serialization_format="skops", pip_requirements=needs)
 

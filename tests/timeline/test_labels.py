@@ -8,7 +8,7 @@ import pytest
 from noterep.core.arrays import ALWAYS
 from noterep.ingest import ccs, records
 from noterep.timeline.coverage import Span, last_before_strays
-from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, built_in_task, is_event_task, kind_of
+from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, built_in_task, kind_of
 
 DAY = timedelta(days=1)
 TICK = timedelta(microseconds=1)
@@ -155,8 +155,8 @@ def test_a_cohort_column_is_taken_as_it_is():
 
 
 def test_task_names():
-    assert all(map(is_event_task, (*PAPER_TASKS, "ccs_2603")))
-    assert not any(map(is_event_task, ("death", "ccs_0", "ccs_999", "ccs_049", "ccs_")))
+    assert all(map(built_in_task, (*PAPER_TASKS, "ccs_2603")))
+    assert not any(map(built_in_task, ("death", "ccs_0", "ccs_999", "ccs_049", "ccs_")))
 
 
 @pytest.mark.parametrize(
