@@ -118,18 +118,47 @@ def test_plain_notes_stay_byte_for_byte():
         ],
         *['<PHI TYPE="NAME">Ann</PHI>  seen', "<DATE> <NAME> <HR> <ADDRESS>a</ADDRESS>", "<p 0.05, n >3"],
         *[r"{a} \par {\b c}", r"see {\rtf1 a}", "%PDF of the letter", "<?xml?><TEXT>a\n\n\nb</TEXT>"],
+        *["<S>\nCough\n<O>\nNo fever\n<A>\nPneumonia\n<P>\nRest", "<S> Cough </S>\n<O> No fever </O>"],
+        *[
+            "Vitals <P> 88\nNo fever\nCough",
+            "<P> 88\nNo fever",
+            "AST <UL> no fever\nCough",
+            "PERICARDIOCENTESIS",
+        ],
+        "<note><title>Pneumonia</title><body>No fever\nCough</body></note>",
         "Sent as a <ClinicalDocument> today",
     ]
     assert in_column(*notes) == notes
     assert in_column("a<br>b", *notes) == ["a\nb", *notes]
 
 
-def test_fragments_of_html_in_a_column():
-    assert in_column("No\nfever<BR>Cough", "<P>a<P class=x>b", "No <b>fever</b>\ncough <s>rash</s>") == [
-        "No fever\nCough",
-        "a\n\nb",
-        "No fever\ncough",
-    ]
+FRAGMENTS = {
+    "No fever\nCough\nSigned<br>Dr X": "No fever\nCough\nSigned\nDr X",
+    "No fever<BR>\r\nCough<br />\n\nRash": "No fever\nCough\n\nRash",
+    '<span style="color:red">No fever</span>\nCough\tYes': "No fever\nCough\tYes",
+    "<P>a<P class=x>b": "a\n\nb",
+    "<p>No\nfever<p>Cough": "No fever\n\nCough",
+    "No fever<P>Cough": "No fever\n\nCough",
+    "No <b>fever</b>\ncough <s>rash</s>": "No fever\ncough",
+    "<s>Sepsis is likely.</s> Cough": "Cough",
+    "<s>No fever</s> <s>Cough</s>\n<s>Rash</s>": "No fever\nCough\nRash",
+    "<S> <b>Cough</b>\n<O> H&P <AST> signs&notes": "<S> Cough\n<O> H&P <AST> signs&notes",
+    "No fever\nCough\n<table><tr>\n<td>Rash</td>\n<td>No</td></tr></table>\nNo gout\nAsthma": (
+        "No fever\nCough\nRash\tNo\n\nNo gout\nAsthma"
+    ),
+    "<h2>HPI</h2>\nNo fever\nCough": "HPI\n\nNo fever\nCough",
+    "Note: <html><head><title>T</title></head><body>No\nfever</body></html>": "Note:\nNo fever",
+    "No&nbsp;fever.\nCrohn&#39;s &amp; gout": "No fever.\nCrohn's & gout",
+    "<dl><dt>Fever</dt>\n<dd><p>No</p></dd><dt>Plan</dt><dt>Drugs</dt><dd>a</dd><dd>b</dd></dl>": "Fever\tNo\nPlan\nDrugs\ta\nb",
+    base64.b64encode(b"<html><p>38\xb0C</p></html>").decode(): "38°C",
+    base64.b64encode(cda(section("", "Cough")).encode("utf-16")).decode(): "Cough",
+    "data:text/plain;charset=cp1251;base64,5OA=": "да",
+}
+
+
+@pytest.mark.parametrize("note", FRAGMENTS, ids=range(len(FRAGMENTS)))
+def test_a_note_with_some_html_keeps_its_words_and_lines(note):
+    assert in_column(note, FRAGMENTS[note]) == [FRAGMENTS[note]] * 2
 
 
 def test_a_second_pass_changes_nothing():
@@ -168,9 +197,11 @@ LONG = {
     "comments": ("<p>a</p>" + "<!--" * 40_000, "a"),
     "sections of CDATA": ("<p>a</p><script>" + "<![CDATA[" * 40_000, "a"),
     "brackets": ("<br>" + "<a " * 50_000, ("<a " * 50_000).strip()),
-    "open attributes": ("<br>" + "<p a=" * 50_000, ""),
+    "open attributes": ("<p>" + "<p a=" * 50_000, ""),
     "end tags": ("<div>" * 900 + "a" + "</b>" * 40_000, "a"),
     "breaks": ("a" + "<br> " * 40_000 + "b", "a\n\nb"),
+    "terms": ("<dl>" + "<dt>a<dd>b" * 10_000 + "</dl>", "\n".join(["a\tb"] * 10_000)),
+    "open sentences": ("a<br>" + "<s>a" * 40_000, "a\n" + "<s>a" * 40_000),
     "items": ("<ol>" + "<li>" * 40_000, ""),
     "control characters": ('<p style="white-space:pre">a\x01b</p>', "a b"),
     "style": ("<style>" + "/*{" * 40_000 + "</style><p>a", "a"),

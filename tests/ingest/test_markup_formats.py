@@ -183,6 +183,10 @@ def test_a_document_that_announces_itself_needs_no_right_type(content_type):
         (b"<order><p>a</p></order>", "application/xml", None, None),
         (b"PK\3\4", "application/octet-stream", None, None),
         (SCAN, "application/pdf", None, ""),
+        (b"# Cough", "text/markdown", None, "# Cough"),
+        (b"Cough", "", None, "Cough"),
+        (b"Cough 38\xb0C", "application/octet-stream", None, "Cough 38°C"),
+        (b"Crohn\x92s \x96 5 \xb5g \xb1\xbd", "text/plain", None, "Crohn\u2019s \u2013 5 µg ±½"),
         (b" a <b\r\n", "text/plain", None, " a <b\r\n"),
         (b"<PHI> caf\xe9", "text/plain", "latin-1", "<PHI> café"),
         (b"plain\ntext", "text/rtf", None, "plain\ntext"),
@@ -190,7 +194,7 @@ def test_a_document_that_announces_itself_needs_no_right_type(content_type):
         (b'<meta charset="windows-1251">\xe4\xe0', "text/html", None, "да"),
         ('<meta charset="windows-1252">é'.encode(), "text/html", None, "é"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_types_and_charsets(data, content_type, charset, text):
     assert document_text(data, content_type, charset) == text

@@ -1,7 +1,9 @@
 """The one step that turns a document into the text that its reader would see."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,15 @@ from noterep.core.arrays import mask
 from noterep.core.threads import map_in_threads
 from noterep.ingest.checking import Checker
 from noterep.ingest.markup import signs
-from noterep.ingest.markup.decoding import from_base64, markup_characters, plain_characters
+from noterep.ingest.markup.decoding import (
+    UNKNOWN,
+    from_base64,
+    from_data_url,
+    markup_characters,
+    plain_characters,
+    type_and_charset,
+)
+from noterep.ingest.markup.fragments import untyped_text
 from noterep.ingest.markup.html import html_text
 from noterep.ingest.markup.limits import DAMAGED_PDF, UnreadableDocument, refuse_if_too_large
 from noterep.ingest.markup.rtf import rtf_text
@@ -26,9 +36,10 @@ _BATCH = 100  # documents
 _HTML_TYPES = ("text/html", "application/html", "application/xhtml+xml", "application/xhtml")
 _RTF_TYPES = ("text/rtf", "application/rtf", "application/x-rtf")
 _PDF_TYPES = ("application/pdf", "application/x-pdf")
+_UNTYPED = ("", UNKNOWN, "binary/octet-stream")
+# Control characters that text in a charset of single bytes or in UTF-8 never has.
+_BINARY = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _PDF_START = re.compile(rb"[^%<{]{0,1000}?(?<![ -~])%PDF-\d")  # viewers allow some bytes before it
-_PROLOGUE = rf"[{signs.SPACE}]+|<!--.*?-->|<\?[^>]*+>|<!(?i:doctype)[^>\[]*+(?:\[[^\]]*+\]\s*+)?>"
-_ROOT = re.compile(rf"(?>{_PROLOGUE})*+<([\w:]+)", re.DOTALL)
 _RTF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 
 
@@ -42,10 +53,9 @@ def document_text(data: bytes, content_type: str, charset: str | None = None) ->
 
 def column_text(checker: Checker, written: pa.Array) -> pa.Array:
     """Gives the text of each note in a column, and rejects the damaged documents. Plain notes stay as they are."""
-    # Two patterns, since Arrow then leaps from one `<` to the next.
-    is_markup = mask(
-        pc.or_(*(pc.match_substring_regex(written, each) for each in (signs.OPENING, signs.TAG)))
-    )
+    # Three patterns, since Arrow then leaps from one `<` or `&` to the next.
+    patterns = (f"{signs.OPENING}|{signs.ENCODED_TAG}", signs.TAG, signs.ENTITY)
+    is_markup = mask(reduce(pc.or_, (pc.match_substring_regex(written, each) for each in patterns)))
     if not is_markup.any():
         return written
     rows = np.flatnonzero(is_markup)
@@ -90,9 +100,13 @@ def _document_text(data: bytes, content_type: str, charset: str | None, *, may_b
     if _RTF_START.match(data):
         refuse_if_too_large(data)
         return rtf_text(_rtf_characters(data))
-    if kind == "text/plain" and not _starts_with_tag(data):
+    is_plain = kind.startswith("text/") and not kind.endswith("xml") and kind not in _HTML_TYPES + _RTF_TYPES
+    is_plain |= kind in _UNTYPED and (
+        data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not _BINARY.search(data)
+    )
+    if is_plain and not _starts_with_tag(data):
         return _note_text(plain_characters(data, charset), may_be_cda=may_be_cda)
-    is_text = kind in ("text/plain", *_HTML_TYPES, *_RTF_TYPES)
+    is_text = is_plain or kind in _HTML_TYPES + _RTF_TYPES
     if is_text or (_starts_with_tag(data) and not kind.startswith("image/svg")):
         refuse_if_too_large(data)
         text = markup_characters(data, charset)
@@ -112,17 +126,29 @@ def _note_text(note: str, *, may_be_cda: bool) -> str:
         note = note.lstrip(signs.SPACE)
         if note.startswith(signs.RTF):
             return rtf_text(note)
-        data = note.encode() if note.startswith(signs.PDF) else from_base64(note.rpartition(",")[2])
+        if note.startswith("data:"):
+            content_type, data = from_data_url(note)
+            return _document_text(data, *type_and_charset(content_type), may_be_cda=may_be_cda) or ""
+        data = note.encode() if note.startswith(signs.PDF) else from_base64(note)
         return _document_text(data, "application/pdf", None, may_be_cda=False) or ""
+    if markup := _decoded_markup(note):
+        return _note_text(markup, may_be_cda=may_be_cda)
     if _is_cda(note):
         from noterep.ingest.markup.cda import cda_text
 
         if not may_be_cda:
             raise UnreadableDocument("its C-CDA holds another")
         return cda_text(note, lambda *body: _document_text(*body, may_be_cda=False))
-    if signs.find_html(note):
-        return html_text(note if signs.find_layout(note) else f"<pre>{note}</pre>")
-    return note
+    return untyped_text(note) if signs.find_html(note) or signs.find_entity(note) else note
+
+
+def _decoded_markup(note: str) -> str | None:
+    """Gives the HTML or the C-CDA that a note is in base64, or None if it only looks so."""
+    if signs.encoded_tag(note):
+        with suppress(UnreadableDocument):
+            text = markup_characters(from_base64(note.strip(signs.SPACE)), None)
+            return text if signs.find_html(text) or _is_cda(text) else None
+    return None
 
 
 def _starts_with_tag(data: bytes) -> bool:
@@ -139,7 +165,7 @@ def _is_page(text: str) -> bool:
 
 def _root_of(text: str) -> str | None:
     """Gives the name of the tag that a document opens with, past any declarations and comments."""
-    found = _ROOT.match(text)
+    found = signs.first_tag(text)
     return found[1].lower() if found else None
 
 

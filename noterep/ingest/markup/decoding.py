@@ -4,16 +4,31 @@ import base64
 import codecs
 import re
 from contextlib import suppress
+from email.message import Message
+from functools import lru_cache
+from urllib.parse import unquote_to_bytes
 
 from noterep.ingest.markup.limits import UnreadableDocument
 
+UNKNOWN = "application/octet-stream"
+
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _DECLARED = re.compile(rb"""(?i)<(?:\?xml|meta)\b[^<>]*?(?:encoding|charset)\s*=\s*["']?([\w.:-]+)""")
+_MOST_MESS = 1.0  # notes are full of signs and figures, which the usual 0.2 takes for a wrong charset
 _NOT_TEXT = "its attachment is not text in its charset"
 
 
 def plain_characters(data: bytes, charset: str | None) -> str:
-    """Decodes text by its stated charset, else by its byte order mark, else as UTF-8."""
+    """Decodes text by its stated charset, else by its byte order mark, else as UTF-8, or as Windows-1252 if it reads so."""
+    if not (charset or _marked(data)):
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+        from charset_normalizer import from_bytes
+
+        # Among all charsets, it would take a degree sign in a short note for a letter of another alphabet.
+        if (found := from_bytes(data, cp_isolation=["cp1252"], threshold=_MOST_MESS).best()) is None:
+            raise UnreadableDocument(_NOT_TEXT)
+        return str(found)
     try:
         # Encoding it again refuses the halves of characters that some codecs let through.
         return data.decode(charset or _marked(data) or "utf-8").encode().decode()
@@ -38,6 +53,22 @@ def from_base64(written: str) -> bytes:
         return base64.b64decode(letters + "=" * (-len(letters) % 4), validate=True)
     except ValueError:
         raise UnreadableDocument("its document is not valid base64") from None
+
+
+def from_data_url(url: str) -> tuple[str, bytes]:
+    """Gives the content type and the bytes that a `data:` URL holds."""
+    header, _, written = url.removeprefix("data:").partition(",")
+    data = unquote_to_bytes(written)
+    if header.endswith(";base64"):
+        return header.removesuffix(";base64"), from_base64(data.decode("latin-1"))
+    return header, data
+
+
+@lru_cache(256)
+def type_and_charset(content_type: str | None) -> tuple[str, str | None]:
+    header = Message()
+    header["content-type"] = content_type or UNKNOWN
+    return header.get_content_type(), header.get_content_charset()
 
 
 def _marked(data: bytes) -> str | None:

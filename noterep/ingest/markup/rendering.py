@@ -23,7 +23,7 @@ from noterep.ingest.markup.styles import apply_styles
 _AROUND = {
     "p|h1|h2|h3|h4|h5|h6|blockquote|hr": (PARAGRAPH, PARAGRAPH),
     "table|ul|ol|dl": (LINE, PARAGRAPH),
-    "li/ul|li/ol|div|dt|dd|caption|section|article|header|footer|main|nav|aside": (LINE, LINE),
+    "li/ul|li/ol|div|caption|section|article|header|footer|main|nav|aside": (LINE, LINE),
     "address|center|form|fieldset|legend|figure|figcaption|details|summary|body": (LINE, LINE),
     "pre|xmp|listing": (PARAGRAPH + PREFORMATTED, END_PREFORMATTED + PARAGRAPH),
     "textarea": (f" {PREFORMATTED}", f"{END_PREFORMATTED} "),
@@ -47,6 +47,18 @@ _STYLESHEET = f"""
   <template match="{_UNSEEN}"/>
   <template match="sup"><if test="number(text()) = number(text())">^</if><apply-templates/></template>
   <template match="ol/li">{ITEM}<value-of select="@value"/>.{CELL}<apply-templates/>{END}</template>
+  <template match="dt">
+    <choose>
+      <when test="following-sibling::*[1]/self::dd">{ROW}<apply-templates/>{CELL}</when>
+      <otherwise>{LINE}<apply-templates/>{LINE}</otherwise>
+    </choose>
+  </template>
+  <template match="dd">
+    <choose>
+      <when test="preceding-sibling::*[1]/self::dt"><apply-templates/>{END}</when>
+      <otherwise>{LINE}<apply-templates/>{LINE}</otherwise>
+    </choose>
+  </template>
   <template match="input">
     <variable name="type" select="translate(@type, 'ABCDEHIKNORTX', 'abcdehiknortx')"/>
     <choose>
