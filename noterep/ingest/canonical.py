@@ -10,15 +10,16 @@ from noterep.core.arrays import TIME, conform, mask, with_columns
 from noterep.core.tokens import RESERVED, SEPARATOR, distinct_sorted, make_tokens, unjoin
 from noterep.ingest.checking import Checker, rejects, with_defaults
 from noterep.ingest.columns import Columns
-from noterep.ingest.markup import column_text, skip_textless
+from noterep.ingest.markup import column_signed, column_text, skip_textless
 from noterep.ingest.outcomes import OUTCOME_FIELDS
 from noterep.ingest.records import EVENTS, NOTES
-from noterep.ingest.times import is_date
+from noterep.ingest.times import is_date, latest
 from noterep.ingest.values import as_text, is_blank, read_choice, read_numbers, unless
 
 _WHILE_JUDGING = [
     ("replaced_at", TIME),
     ("earliest", TIME),  # before which it was not available, if that is all that is known
+    ("awaits_arrival", pa.bool_()),  # it has changed, at a time that nothing tells
     ("edited_time", TIME),  # when it was last changed, in a format that says so
     # A row may stand in for one of an earlier delivery, whose arrival it then takes, and perhaps its run too.
     ("arrived_in", pa.int64()),
@@ -98,7 +99,13 @@ def _check_notes(checker: Checker) -> tuple[pa.Table, pa.Table]:
     written = checker.as_given("text")
     checker.reject(mask(pc.and_not(is_blank(written), deleted)), "missing text")
     text = column_text(checker, written)
-    good, rejected = checker.split(**keys, note_type=checker.read("note_type"), deleted=deleted, text=text)
+    signed = {} if text is written else {"signed": column_signed(checker, written)}
+    good, rejected = checker.split(
+        **keys, note_type=checker.read("note_type"), deleted=deleted, text=text, **signed
+    )
+    if signed:
+        waits_for = [good[name] for name in ("signed", "earliest") if name in good.column_names]
+        good = with_columns(good, earliest=latest(*waits_for))
     return skip_textless(checker, good), rejected
 
 

@@ -104,6 +104,7 @@ def _judged(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.
     )
     waits = (stated == NEVER) & (modes == Mode.NIGHTLY)
     available = np.maximum(earliest, np.where(waits, arrived, np.where(stated == NEVER, ALWAYS, stated)))
+    available = np.where(mask(delivered["awaits_arrival"]), np.maximum(available, edit_arrivals), available)
     delivered = with_columns(
         delivered,
         available_time=pa.array(available, TIME),

@@ -48,7 +48,7 @@ def test_one_rendition_is_taken_and_the_rest_are_counted(tmp_path):
         document("2", [attachment("x", "application/xhtml+xml"), html]),
         document("3", [image]),
         document("4", [{"contentType": "text/plain", "url": "Binary/4"}]),
-        document("5", [attachment("café", charset="latin-1")]),
+        document("5", [attachment("café", "text/plain; charset=utf-8", "latin-1")]),
         document("6", [{"contentType": "text/plain", "data": "not base64!"}]),
         document("7", subject={"reference": "Group/1"}),
         document("8", content="text"),

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from noterep.ingest.formats.fhir.files import Resources
@@ -138,3 +139,28 @@ def test_an_ordinary_night_reads_its_own_files_and_the_patients(tmp_path, monkey
     assert night(4, **MERGED) == {"Patient_1", "Patient_2", "Patient_3"}
     assert site.rows("notes", "patient_id") == [("q",)] * 4
     assert site.rows("events", "event_id") == [("Condition/4",), *((f"Encounter/{n}",) for n in "1234")]
+
+
+def test_a_change_that_nothing_dates_waits_for_its_arrival(tmp_path):
+    site, started = Export(tmp_path, notes={"format": "fhir"}), pd.Timestamp.now("UTC")
+
+    def night(version, text):
+        meta = {"versionId": version}
+        return [
+            document("1", text, meta=meta),
+            document("2", [link("Binary/b")]),
+            binary("b", text, meta=meta),
+        ]
+
+    site.deliver(a_ndjson=night("1", "draft"), b_ndjson=night("2", "final"))
+    site.deliver(c_ndjson=night("3", "final"))
+    stored = site.store.table("notes")
+    assert (stored["text"].tolist(), (stored["available_time"] >= started).all()) == (["final"] * 2, True)
+
+
+def test_a_replaced_note_returns_with_a_later_update(tmp_path):
+    site = Export(tmp_path, notes={"format": "fhir"})
+    claim = [{"code": "replaces", "target": {"reference": "DocumentReference/1"}}]
+    site.deliver(a_ndjson=[document("1"), document("2", date=at(4), relatesTo=claim)])
+    site.deliver(b_ndjson=[document("1", meta={"lastUpdated": at(5)}), document("2", date=at(4))])
+    assert site.rows("notes", "note_id") == [("1",), ("2",)]

@@ -1,10 +1,12 @@
 """When FHIR's notes were signed, where their text is, and which copy holds."""
 
+import base64
+
 import pytest
 
 from noterep.ingest.formats.fhir import attachments
 from tests.ingest.exports import at, attachment, cells, deleting, document, resource, sample, write
-from tests.ingest.test_fhir import read
+tests.ingest.test_fhir import read
 
 EPIC = "http://open.epic.com/FHIR/StructureDefinition/extension/clinical-note-authentication-instant"
 US_CORE = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-authentication-time"
@@ -48,6 +50,8 @@ def link(url, content_type="text/plain"):
         ({"attester": [{"time": at(6)}]}, 6),
         ({"context": extension("http://ehr.example/cosignedDate", 6)}, 6),
         ({"contained": [provenance(signature=[{"when": at(6)}])]}, 6),
+        ({"authenticator": extension(EPIC, 6, "valueString")}, 6),
+        ({"authenticator": {"extension": [{"url": EPIC, "valueString": "Dr X"}]}}, 2),
         (extension(US_CORE, 1), 2),
         (extension("http://ehr.example/assigned-review", 6), 2),
         ({"authenticator": extension("http://ehr.example/signature-expiry", 6)}, 2),
@@ -64,6 +68,8 @@ def test_a_note_waits_for_its_last_signature(tmp_path, fields, day):
     [
         (provenance(signature=[{"when": at(6)}], recorded=at(9)), 6),
         (provenance(recorded=at(6), **SIGNER), 6),
+        *((provenance(recorded=at(6), activity={"coding": [{"code": code}]}), 6) for code in ("attest", "verify")),
+        (provenance(recorded=at(6), agent=[{"role": [{"coding": [{"code": "LA"}]}]}]), 6),
         (provenance(recorded=at(6), agent=[{"type": {"coding": [{"code": "transmitter"}]}}]), 2),
         (
             document(
@@ -78,21 +84,49 @@ def test_a_signature_may_be_another_resource(tmp_path, other, day):
     assert cells(read(tmp_path, "notes", document("1")), "available_time") == [f"01-{day:02} 10:00"]
 
 
-@pytest.mark.parametrize("is_inline", [True, False])
-def test_a_signature_in_a_cda_header_counts(tmp_path, is_inline):
-    cda = (
-        '<ClinicalDocument xmlns="urn:hl7-org:v3"><legalAuthenticator><time value="20240106050000-0500"/>'
-        '</legalAuthenticator><authenticator><time nullFlavor="UNK"/></authenticator><participant>'
-        '<time value="20300101"/></participant><component><structuredBody><component><section><text>fever</text>'
-        "</section></component></structuredBody></component></ClinicalDocument>"
-    )
-    resources = [document("1", cda)] if is_inline else [document("1", [link("Binary/b")]), binary("b", cda)]
-    assert cells(read(tmp_path, "notes", *resources), "available_time") == ["01-06 10:00"]
+CDA = (
+    '<ClinicalDocument xmlns="urn:hl7-org:v3"><legalAuthenticator><!-- when the legalAuthenticator signed -->'
+    '<time value="20240106050000-0500"/></legalAuthenticator><authenticator><time nullFlavor="UNK"/></authenticator>'
+    '<!-- <authenticator><time value="20300101"/> --><participant><time value="20300101"/></participant><component>'
+    "<structuredBody><component><section><text>fever</text></section></component></structuredBody></component>"
+    "</ClinicalDocument>"
+)
 
 
-def test_a_signature_at_no_readable_time_is_quarantined(tmp_path):
-    found = read(tmp_path, "notes", document("1", extension=[{"url": US_CORE, "valueDateTime": "later"}]))
-    assert (len(found.rows), found.tally.reasons) == (0, {"unreadable signed": 1})
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16"])
+def test_a_signature_in_the_cda_header_of_any_rendition_counts(tmp_path, charset):
+    inline, linked = attachment(CDA, "application/xml", charset), link("Binary/b", "application/xml")
+    renditions = [[*plain, signed] for plain in ([], [attachment("a")], [link("Binary/a")]) for signed in (inline, linked)]
+    notes = [document(str(number), each) for number, each in enumerate(renditions)]
+    found = read(tmp_path, "notes", *notes, binary("a", "a"), binary("b", CDA, "application/xml", charset))
+    assert cells(found, "available_time") == ["01-06 10:00"] * 6
+
+
+def test_a_cda_in_a_column_waits_for_its_signature(tmp_path):
+    texts = [CDA, base64.b64encode(CDA.encode()).decode(), "<p>fever</p>", CDA.replace("20240106", "20241306")]
+    rows = [{"note_id": n, "patient_id": "p", "note_time": at(2), "text": text} for n, text in enumerate(texts)]
+    write(tmp_path, "notes.csv", rows)
+    found = sample(tmp_path, "notes")
+    assert cells(found, "note_id", "available_time") == [("0", "01-06 10:00"), ("1", "01-06 10:00"), ("2", "01-02 10:00")]
+    assert found.tally.reasons == {"unreadable signed": 1}
+
+
+@pytest.mark.parametrize("time", ["later", "03/06/2024", "6-Mar-24"])
+def test_a_note_that_was_signed_at_no_readable_time_is_quarantined(tmp_path, time):
+    notes = [document("1"), document("2", extension=[{"url": US_CORE, "valueDateTime": time}]), document("3")]
+    found = read(tmp_path, "notes", *notes, provenance(signature=[{"when": time}]))
+    assert (cells(found, "note_id"), found.tally.reasons) == (["3"], {"unreadable signed": 2})
+
+
+def test_text_is_read_however_loosely_it_is_attached(tmp_path):
+    renditions = [
+        {"data": "Q291Z2g"},
+        {"url": "data:text/html;base64,PHA+Q291Z2g8L3A+"},
+        {"url": "data:,Cou%67h", "contentType": "text/markdown"},
+        {"url": "data:text/plain;base64,!"},
+    ]
+    found = read(tmp_path, "notes", *(document(str(n), [each]) for n, each in enumerate(renditions)))
+    assert (cells(found, "text"), found.tally.reasons) == (["Cough"] * 3, {"its attachment is not base64": 1})
 
 
 def test_a_link_gives_the_text_of_the_plainest_binary_that_is_there(tmp_path):
@@ -175,6 +209,36 @@ def test_dated_folders_put_copies_without_times_in_order(tmp_path):
     write(tmp_path, "2024-02/deleted/Bundle.ndjson", [deleting("DocumentReference/1", "DocumentReference/2")])
     write(tmp_path, "2024-03/DocumentReference.ndjson", [document("1", "final")])
     assert cells(sample(tmp_path, "notes", "fhir"), "note_id", "text") == [("1", "final")]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "time"),
+    [({}, {}, "01-20 23:59"), (updated(2), {}, "01-20 23:59"), ({}, updated(15), "01-15 10:00")],
+)
+def test_a_changed_copy_waits_for_its_export(tmp_path, first, later, time):
+    for day, text, meta in [("03", "draft", first), ("20", "final", later), ("25", "final", later)]:
+        notes = [
+            document("inline", text, **meta),
+            document("linked", [link("Binary/b")]),
+            document("relinked", [link(f"Binary/{text}")], **meta),
+            document("same", "same"),
+        ]
+        binaries = [binary("b", text, **meta), binary(text, text)]
+        write(tmp_path, f"2024-01-{day}/export.ndjson", notes + binaries)
+    assert cells(sample(tmp_path, "notes", "fhir"), "note_id", "text", "available_time") == [
+        ("inline", "draft", "01-02 10:00"),
+        ("inline", "final", time),
+        ("linked", "final", time),
+        ("relinked", "final", time),
+        ("same", "same", "01-02 10:00"),
+    ]
+
+
+def test_a_successor_s_newest_copy_says_what_it_replaces(tmp_path):
+    claim = [{"code": "replaces", "target": {"reference": "DocumentReference/1"}}]
+    successors = [document("2", date=at(4), relatesTo=claim, **updated(4)), document("2", date=at(4), **updated(5))]
+    found = read(tmp_path, "notes", document("1"), *successors)
+    assert cells(found, "note_id", "deleted") == [("1", False), ("2", False)]
 
 
 def patient(name, day, **links):

@@ -13,11 +13,13 @@ from noterep.ingest.checking import Checker, Parser
 from noterep.ingest.formats.visit_codes import VisitCodes
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.times import TimeReader, end_of_day
-from noterep.ingest.values import as_id, as_text
+from noterep.ingest.values import as_id, as_text, unless
 
 _NUMBERED = ("_id", "_num", "_c")  # how the names of columns of ids end
+_YEAR_NOT_FIRST = r"^\D*\d\d?[-/.]\d\d?[-/.]\d|^\d\d?[- /]?[A-Za-z]+[- /]?\d\d(\D|$)"
 _KEY_HASH = "key_hash"
-_CARRIED = ("rows", "file", "delivered", "earliest", "edited_time")  # columns that no check reads
+# Columns that no check reads.
+_CARRIED = ("rows", "file", "delivered", "earliest", "awaits_arrival", "edited_time")
 
 
 class Rows(Checker):
@@ -58,6 +60,16 @@ class Rows(Checker):
         if required:
             self.reject(mask(self[name].is_null()), f"missing {name}")
         return self[name]
+
+    def time(self, name: str, *, required: bool = False, late: bool = True) -> pa.Array:
+        if self.source.format != "fhir" or self.source.date_order or name in self.defined:
+            return super().time(name, required=required, late=late)
+
+        def parse(written: pa.Array) -> pa.Array:
+            # FHIR puts the year first, so any other date is one resource's fault, and no question for the export.
+            return self.times.read(unless(written, _YEAR_NOT_FIRST), name, late=late)
+
+        return self.read(name, parse, required=required)
 
     def as_given(self, name: str) -> pa.Array:
         return self[name] if name in self.defined else super().as_given(name)

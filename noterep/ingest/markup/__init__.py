@@ -19,6 +19,7 @@ from noterep.ingest.markup.decoding import (
     from_data_url,
     markup_characters,
     plain_characters,
+    starts_with_tag,
     type_and_charset,
 )
 from noterep.ingest.markup.fragments import untyped_text
@@ -28,7 +29,16 @@ from noterep.ingest.markup.rtf import rtf_text
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.values import is_blank
 
-__all__ = ["NO_TEXT", "UnreadableDocument", "column_text", "document_text", "html_text", "skip_textless"]
+__all__ = [
+    "NO_TEXT",
+    "UnreadableDocument",
+    "column_signed",
+    "column_text",
+    "document_signed",
+    "document_text",
+    "html_text",
+    "skip_textless",
+]
 
 NO_TEXT = "a scan, or a document without text"
 
@@ -69,6 +79,25 @@ def column_text(checker: Checker, written: pa.Array) -> pa.Array:
     return pc.replace_with_mask(written, is_markup, texts)
 
 
+def document_signed(data: bytes, charset: str | None = None) -> str | None:
+    """Gives the time of a C-CDA's last signature, and None for any other document."""
+    if starts_with_tag(data):
+        with suppress(UnreadableDocument):
+            return _signed(markup_characters(data, charset))
+    return None
+
+
+def column_signed(checker: Checker, written: pa.Array) -> pa.Array:
+    """Gives the time at which each C-CDA in a column was signed, and rejects those that state an unreadable one."""
+    patterns = ("ClinicalDocument", f"{signs.OPENING}|{signs.ENCODED_TAG}")
+    may_be = mask(pc.or_(*(pc.match_substring_regex(written, each) for each in patterns)))
+    found = pa.array(map(_note_signed, written.filter(may_be).to_pylist()), pa.string())
+    stated = pc.replace_with_mask(pa.nulls(len(written), pa.string()), may_be, found)
+    times = checker.times.read(stated, "signed", late=True)
+    checker.reject(mask(pc.and_(stated.is_valid(), times.is_null())), "unreadable signed")
+    return times
+
+
 def skip_textless(checker: Checker, notes: pa.Table) -> pa.Table:
     """Counts the good rows whose document had no text, and gives the others."""
     is_textless = mask(pc.and_not(is_blank(notes["text"]), notes["deleted"]))
@@ -104,10 +133,10 @@ def _document_text(data: bytes, content_type: str, charset: str | None, *, may_b
     is_plain |= kind in _UNTYPED and (
         data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not _BINARY.search(data)
     )
-    if is_plain and not _starts_with_tag(data):
+    if is_plain and not starts_with_tag(data):
         return _note_text(plain_characters(data, charset), may_be_cda=may_be_cda)
     is_text = is_plain or kind in _HTML_TYPES + _RTF_TYPES
-    if is_text or (_starts_with_tag(data) and not kind.startswith("image/svg")):
+    if is_text or (starts_with_tag(data) and not kind.startswith("image/svg")):
         refuse_if_too_large(data)
         text = markup_characters(data, charset)
         if kind in _HTML_TYPES and not signs.opening(text) and not _is_cda(text):
@@ -142,6 +171,23 @@ def _note_text(note: str, *, may_be_cda: bool) -> str:
     return untyped_text(note) if signs.find_html(note) or signs.find_entity(note) else note
 
 
+def _note_signed(note: str) -> str | None:
+    with suppress(UnreadableDocument):
+        if (bare := note.lstrip(signs.SPACE)).startswith("data:"):
+            content_type, data = from_data_url(bare)
+            return document_signed(data, type_and_charset(content_type)[1])
+        return _signed(_decoded_markup(note) or note)
+    return None
+
+
+def _signed(text: str) -> str | None:
+    if not _is_cda(text):
+        return None
+    from noterep.ingest.markup.cda import signing_time
+
+    return signing_time(text)
+
+
 def _decoded_markup(note: str) -> str | None:
     """Gives the HTML or the C-CDA that a note is in base64, or None if it only looks so."""
     if signs.encoded_tag(note):
@@ -149,10 +195,6 @@ def _decoded_markup(note: str) -> str | None:
             text = markup_characters(from_base64(note.strip(signs.SPACE)), None)
             return text if signs.find_html(text) or _is_cda(text) else None
     return None
-
-
-def _starts_with_tag(data: bytes) -> bool:
-    return data[:1024].lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(b"<")  # in UTF-8 or UTF-16
 
 
 def _is_cda(text: str) -> bool:

@@ -5,9 +5,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from html.entities import name2codepoint
 from itertools import islice
+from typing import Any
 
 from lxml import etree
 
+from noterep.ingest.iso_times import last_of, latest_reading
 from noterep.ingest.markup.decoding import from_base64
 from noterep.ingest.markup.limits import MOST_BYTES, UnreadableDocument, refuse_if_too_many_tags
 from noterep.ingest.markup.rendering import rendered
@@ -17,6 +19,18 @@ BodyReader = Callable[[bytes, str, str | None], str | None]
 
 _SECTIONS = "{*}component/{*}section"
 _HTML_TAGS = {"paragraph": "p", "list": "ul", "item": "li", "footnote": "inline-block"}
+_PARSING: dict[str, Any] = {
+    "encoding": "utf-8",
+    "huge_tree": True,
+    "no_network": True,
+    "load_dtd": False,
+    "resolve_entities": False,
+    "remove_comments": True,
+    "remove_pis": True,
+    "recover": True,  # from a prefix such as xsi that is not declared; anything worse is fatal
+}
+_HEADER_STEP = 1 << 14  # bytes
+_TIME = re.compile(r"(\d{4})-?(\d\d)?-?(\d\d)?(?:T?(\d\d):?(\d\d)?:?(\d\d)?[.\d]*(Z|[+-]\d\d:?(?:\d\d)?)?)?")
 _WINDOW_BITS = {"DF": -zlib.MAX_WBITS, "ZL": zlib.MAX_WBITS, "GZ": 16 + zlib.MAX_WBITS}
 
 
@@ -35,21 +49,15 @@ def _parsed(xml: str) -> etree._Element:
     refuse_if_too_many_tags(xml)
     if "<!ENTITY" in xml:
         raise UnreadableDocument("its C-CDA declares entities")
-    xml = re.sub(r"&(\w{2,8});", _numbered, xml.lstrip(SPACE))
-    parser = etree.XMLParser(
-        encoding="utf-8",
-        huge_tree=True,
-        no_network=True,
-        load_dtd=False,
-        resolve_entities=False,
-        remove_comments=True,
-        remove_pis=True,
-        recover=True,  # from a prefix such as xsi that is not declared; anything worse is fatal
-    )
-    root = etree.fromstring(xml.encode(), parser)
+    parser = etree.XMLParser(**_PARSING)
+    root = etree.fromstring(_numbered_entities(xml).encode(), parser)
     if root is None or parser.error_log.filter_from_fatals():
         raise UnreadableDocument("its C-CDA is not well-formed XML")
     return root
+
+
+def _numbered_entities(xml: str) -> str:
+    return re.sub(r"&(\w{2,8});", _numbered, xml.lstrip(SPACE))
 
 
 def _numbered(entity: re.Match[str]) -> str:
@@ -101,3 +109,33 @@ def _embedded(text: etree._Element, read_body: BodyReader) -> str | None:
         if not unzipper.eof:
             raise UnreadableDocument("its C-CDA's body is cut short or too large")
     return read_body(data, content_type, text.get("charset"))
+
+
+def signing_time(xml: str) -> str | None:
+    """Gives the time of the last signature in a document's header, in ISO 8601. Its body is not parsed."""
+    refuse_if_too_many_tags(xml)
+    parser = etree.XMLPullParser(["start"], tag=("{*}ClinicalDocument", "{*}component"), **_PARSING)
+    data, elements = _numbered_entities(xml).encode(), list[etree._Element]()
+    for start in range(0, len(data) if "<!ENTITY" not in xml else 0, _HEADER_STEP):
+        parser.feed(data[start : start + _HEADER_STEP])
+        elements += (element for _, element in parser.read_events())
+        if elements and elements[-1].tag.endswith("component") and elements[-1].getparent() in elements:
+            break
+    documents = [element for element in elements if element.tag.endswith("ClinicalDocument")]
+    values = (
+        element.get("value", "")
+        for document in documents[:1]
+        for signer in document.iterchildren("{*}legalAuthenticator", "{*}authenticator")
+        for time in signer.iterchildren("{*}time")
+        for element in time.iter(etree.Element)
+    )
+    return last_of(map(_in_iso, values))
+
+
+def _in_iso(value: str) -> str | None:
+    """Writes a time of HL7's as ISO 8601 does. What is only given to the month or the hour is its end."""
+    if not (found := _TIME.match(value.strip())) or found[1] <= "1900":  # a placeholder for no time
+        return None
+    year, month, day, hour, minute, second, offset = found.groups()
+    date = latest_reading("-".join(filter(None, (year, month, day))))
+    return f"{date}T{hour}:{minute or 59}:{second or '00'}{offset or ''}" if hour else date

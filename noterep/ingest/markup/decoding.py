@@ -19,7 +19,7 @@ _NOT_TEXT = "its attachment is not text in its charset"
 
 
 def plain_characters(data: bytes, charset: str | None) -> str:
-    """Decodes text by its stated charset, else by its byte order mark, else as UTF-8, or as Windows-1252 if it reads so."""
+    """Decodes text by its stated charset, else by its byte order mark, else as UTF-8 or Windows-1252."""
     if not (charset or _marked(data)):
         with suppress(UnicodeDecodeError):
             return data.decode()
@@ -69,6 +69,10 @@ def type_and_charset(content_type: str | None) -> tuple[str, str | None]:
     header = Message()
     header["content-type"] = content_type or UNKNOWN
     return header.get_content_type(), header.get_content_charset()
+
+
+def starts_with_tag(data: bytes) -> bool:
+    return data[:1024].lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(b"<")  # in UTF-8 or UTF-16
 
 
 def _marked(data: bytes) -> str | None:

@@ -2,24 +2,28 @@
 
 import base64
 from collections.abc import Iterable
-from email.message import Message
-from functools import lru_cache
+from contextlib import suppress
 
 from noterep.ingest.formats.fhir.elements import Flat, Resource
-from noterep.ingest.formats.fhir.signing import signed_in_cda
-from noterep.ingest.markup import UnreadableDocument, document_text
+from noterep.ingest.markup import UnreadableDocument, document_signed, document_text
+from noterep.ingest.markup.decoding import (
+    UNKNOWN,
+    from_base64,
+    from_data_url,
+    starts_with_tag,
+    type_and_charset,
+)
 
 NO_TEXT = "no text"
 
 _PLAINEST_FIRST = ("text/plain", "text/html", "html", "rtf", "xml", "pdf")
-_UNKNOWN = "application/octet-stream"
 
 
 def in_order(attachments: Iterable[Resource]) -> list[Resource]:
     """Sorts the renditions of one note, with the plainest first."""
 
     def rank(attachment: Resource) -> list[bool]:
-        kind = _form(attachment.get("contentType"))[0]
+        kind = type_and_charset(attachment.get("contentType"))[0]
         return [word not in kind for word in _PLAINEST_FIRST]
 
     return sorted(attachments, key=rank)
@@ -28,15 +32,15 @@ def in_order(attachments: Iterable[Resource]) -> list[Resource]:
 def with_binary(attachment: Resource, binary: Resource) -> Resource:
     """Puts a Binary's data into the attachment that links to it. Either may state the type and the charset."""
     (kind, charset), (own_kind, own_charset) = (
-        _form(item.get("contentType")) for item in (binary, attachment)
+        type_and_charset(item.get("contentType")) for item in (binary, attachment)
     )
-    kind, charset = own_kind if kind == _UNKNOWN else kind, charset or own_charset
+    kind, charset = own_kind if kind == UNKNOWN else kind, charset or own_charset
     form = f"{kind}; charset={charset}" if charset else kind
     return attachment | {"contentType": form, "data": binary.get("data")}
 
 
 def is_media(content_type: str | None) -> bool:
-    return _form(content_type)[0].startswith(("image/", "audio/", "video/"))
+    return type_and_charset(content_type)[0].startswith(("image/", "audio/", "video/"))
 
 
 def first_text(attachments: Iterable[Resource]) -> tuple[Resource, Flat]:
@@ -49,11 +53,34 @@ def first_text(attachments: Iterable[Resource]) -> tuple[Resource, Flat]:
     return min(failed, key=lambda failure: "fault" not in failure[1]) if failed else ({}, {"skip": NO_TEXT})
 
 
-def _content(attachment: Resource) -> Flat:
-    kind, charset = _form(attachment.get("contentType"))
+def with_data_of_url(attachment: Resource) -> Resource:
+    """Puts what a `data:` URL holds into its attachment. One that is damaged stays in its place, to be rejected."""
+    url = attachment.get("url") or ""
+    if attachment.get("data") or not url.startswith("data:"):
+        return attachment
     try:
-        data = base64.b64decode("".join((attachment["data"] or "").split()), validate=True)
-    except ValueError:
+        form, data = from_data_url(url)
+    except UnreadableDocument:
+        return attachment | {"url": None, "data": url}
+    return with_binary(attachment, {"contentType": form, "data": base64.b64encode(data).decode()}) | {
+        "url": None
+    }
+
+
+def sealed(attachment: Resource) -> str | None:
+    """Gives the time at which an attachment was signed, if it is a C-CDA. Any rendition may tell it of the note."""
+    written = attachment.get("data") or ""
+    with suppress(UnreadableDocument):
+        if starts_with_tag(from_base64("".join(written[:128].split())[:64])):  # and so is no scan to decode
+            return document_signed(from_base64(written), type_and_charset(attachment.get("contentType"))[1])
+    return None
+
+
+def _content(attachment: Resource) -> Flat:
+    kind, charset = type_and_charset(attachment.get("contentType"))
+    try:
+        data = from_base64(attachment["data"] or "")
+    except UnreadableDocument:
         return {"fault": "its attachment is not base64", "data": attachment["data"]}
     try:
         text = None if is_media(kind) else document_text(data, kind, charset)
@@ -63,11 +90,4 @@ def _content(attachment: Resource) -> Flat:
         return {"skip": "not text, such as an image"}
     if not text.strip():
         return {"skip": "a scan without text" if "pdf" in kind else NO_TEXT}
-    return {"text": text, "sealed": signed_in_cda(data)}
-
-
-@lru_cache(256)
-def _form(content_type: str | None) -> tuple[str, str | None]:
-    header = Message()
-    header["content-type"] = content_type or _UNKNOWN
-    return header.get_content_type(), header.get_content_charset()
+    return {"text": text}

@@ -15,14 +15,11 @@ from noterep.ingest.formats.fhir.elements import (
     codes_of,
     contained,
     deletions,
-    first_of,
-    is_partial,
     keyword,
-    last_of,
-    latest_reading,
     referred_to,
     subject,
 )
+from noterep.ingest.iso_times import first_of, is_partial, last_of, latest_reading
 
 DRUG_TYPES = ("MedicationRequest", "MedicationAdministration", "MedicationStatement")
 KINDS = {

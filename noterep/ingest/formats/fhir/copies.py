@@ -6,9 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import TIME, Column, greatest_by, mask
+from noterep.core.arrays import TIME, Column, as_array, greatest_by, mask, with_columns
+from noterep.core.hashing import digest
 from noterep.ingest.formats.mapping import Fields
 from noterep.ingest.formats.rows import Rows
+from noterep.ingest.iso_times import latest_reading
+from noterep.ingest.times import TimeReader
 from noterep.ingest.values import unless
 
 OLDER = "an older version"
@@ -41,6 +44,45 @@ def is_newest(table: pa.Table, keys: Column) -> np.ndarray:
             competes = newest & mask(table[name].is_valid())
             newest &= ~competes | (values == greatest_by(keys, np.where(competes, values, values.min())))
     return newest
+
+
+def changes(table: pa.Table, keys: list[str], contents: list[str]) -> pa.Table:
+    """Tells which copies have changed since the first of their delivery, in `is_changed`.
+
+    Those get the `edited_time` and `exported` of the copy that first had their content.
+    """
+    is_changed, firsts = np.zeros(len(table), bool), np.arange(len(table))
+    if pc.count_distinct(table[keys[0]]).as_py() < len(table):
+        order = ["exported", "version", "edited_time"]
+        own = with_columns(
+            table.select(order), key=digest(table, [*keys, "delivered"]), content=digest(table, contents)
+        )
+        rows = pc.sort_indices(own, [(name, "ascending") for name in ("key", *order)]).to_numpy()
+        own = own.take(rows)
+        first, first_alike = _run_starts(own, ["key"]), _run_starts(own, ["key", "content"])
+        # Of first copies that differ and have no order, any may be the later one.
+        is_rival = (_run_starts(own, ["key", *order]) == first) & (first_alike != first)
+        is_changed[rows] = (first_alike != first) | np.isin(first, first[is_rival])
+        firsts[rows] = rows[first_alike]
+    origins = table.select(["edited_time", "exported"]).take(pa.array(firsts, mask=~is_changed))
+    return with_columns(origins, is_changed=is_changed)
+
+
+def _run_starts(table: pa.Table, columns: list[str]) -> np.ndarray:
+    """Gives for each row the place at which its run of rows with the same values begins."""
+    values = digest(table, columns)
+    return np.maximum.accumulate(np.where(values != np.roll(values, 1), np.arange(len(values)), 0))
+
+
+def time_of(copies: pa.Table, times: TimeReader) -> pa.Array:
+    """Gives the time by which each copy was written: its update, or the end of the date in its export's name."""
+    numbers = as_array(copies["exported"]).dictionary_encode()
+    dates = [
+        latest_reading(f"{number // 10_000}-{number // 100 % 100:02}-{number % 100:02}".removesuffix("-00"))
+        for number in numbers.dictionary.to_pylist()
+    ]
+    ends = times.read(pa.array(dates, pa.string()), "exported", late=True).take(numbers.indices)
+    return as_array(pc.coalesce(copies["edited_time"], ends))
 
 
 def newest_of(table: pa.Table, name: str) -> pa.Table:

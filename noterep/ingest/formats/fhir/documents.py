@@ -11,13 +11,11 @@ from noterep.ingest.formats.fhir.elements import (
     at,
     contained,
     deletions,
-    first_of,
     keyword,
-    last_of,
-    latest_reading,
     referred_to,
     subject,
 )
+from noterep.ingest.iso_times import first_of, last_of, latest_reading
 from noterep.ingest.markup.html import html_text
 
 NOTE_TYPES = ("DocumentReference", "DiagnosticReport", "Composition")
@@ -68,7 +66,8 @@ def deleted_notes(bundle: Resource) -> Iterator[Flat]:
 
 def binary(resource: Resource) -> Iterator[Flat]:
     form = resource.get("contentType")
-    yield {"form": form, "data": "" if attachments.is_media(form) else resource.get("data") or ""}
+    data = "" if attachments.is_media(form) else resource.get("data") or ""
+    yield {"form": form, "data": data, "sealed": attachments.sealed(resource)}
 
 
 def provenance(resource: Resource) -> Iterator[Flat]:
@@ -134,7 +133,7 @@ def _note(resource: Resource, named_by: str, statuses: list[str | None], times: 
 
 def _content(resource: Resource, renditions: list[Resource]) -> Flat:
     """Gives the text that a resource itself holds, and a line in `links` for each Binary: its id and its type."""
-    renditions, inline, links = attachments.in_order(renditions), [], []
+    renditions, inline, links = attachments.in_order(map(attachments.with_data_of_url, renditions)), [], []
     for attachment in renditions:
         kind, name = referred_to(attachment.get("url"), "Binary")
         if attachment.get("data"):
@@ -147,6 +146,7 @@ def _content(resource: Resource, renditions: list[Resource]) -> Flat:
     if not inline and any(attachment.get("url") for attachment in renditions):
         content = {"skip": "only a URL"}
     created = at(chosen if "text" in content else at(renditions, 0), "creation")
+    content |= {"sealed": last_of(map(attachments.sealed, inline))}
     return content | {"links": "\n".join(links) or None, "created": latest_reading(created)}
 
 

@@ -1,11 +1,8 @@
-"""The elements that resources of every type are made of: references, codes and times."""
+"""The elements that resources of every type are made of: references and codes."""
 
-import calendar
-import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +14,6 @@ DELETED, IN_ERROR = "deleted", "entered in error"
 _REFERENCE = re.compile(
     r"urn:uuid:(?P<uuid>.+)|(?:.*/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/?]+)(?:/_history/[^?]*)?(?:\?.*)?"
 )
-_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(0[1-9]|1[0-2]))?")
 
 
 def at(resource: Any, *path: str | int) -> Any:
@@ -65,36 +61,3 @@ def contained(resource: Resource, reference: str | None) -> Resource | None:
 
 def codes_of(*concepts: Resource | None) -> set[str]:
     return {keyword(coding.get("code")) for concept in concepts for coding in at(concept, "coding") or ()}
-
-
-def first_of(times: Iterable[str | None]) -> str | None:
-    return min(filter(None, times), key=_instant, default=None)
-
-
-def last_of(times: Iterable[str | None]) -> str | None:
-    return max(filter(None, times), key=_instant, default=None)
-
-
-def _instant(time: str) -> float:
-    """Turns a time into a number that is only for putting times in order.
-
-    A date ends as late as it does anywhere, and what is no time comes last, to be rejected.
-    """
-    text = re.sub(r":60\b", ":59", str(latest_reading(time)))
-    try:
-        moment = datetime.fromisoformat(text if "T" in text else f"{text}T23:59:59-12:00")
-    except ValueError:
-        return math.inf
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def is_partial(time: str | None) -> bool:
-    return bool(_YEAR_OR_MONTH.fullmatch(time or ""))
-
-
-def latest_reading(time: str | None) -> str | None:
-    """Turns a bare year or month into its last day, and leaves any other time as it is."""
-    if not (match := _YEAR_OR_MONTH.fullmatch(time or "")):
-        return time
-    year, month = int(match[1]), int(match[2] or 12)
-    return f"{match[1]}-{month:02}-{calendar.monthrange(year or 1, month)[1]}"

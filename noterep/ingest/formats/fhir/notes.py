@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import as_array, greatest_by, mask, microseconds, with_columns
+from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, with_columns
 from noterep.core.hashing import digest
 from noterep.ingest.formats.fhir import attachments, copies, documents, earlier, patients
 from noterep.ingest.formats.fhir.files import Resources
@@ -22,13 +22,15 @@ NO_BINARY, NO_NOTE = "only a URL of a Binary that the export lacks", "a Binary o
 _DAY = 86_400_000_000
 # A row's `role`. A note has a row of its own, and a rendition for each Binary that it links to.
 _NOTE, _RENDITION, _BINARY, _SIGNATURE = "note", "rendition", "binary", "signature"
+_CONTENTS = ["patient_id", "note_type", "text", "conclusion", "links"]
 _FIELDS = [
     *copies.fields(
-        "role type id copy link form stored_form data note_type text conclusion skip void replaces",
+        "role type id copy link links form stored_form data note_type text conclusion skip void replaces sealed",
         "note_time written earliest",
     ),
     ("rank", pa.int64()),
     ("is_copy", pa.bool_()),
+    ("is_changed", pa.bool_()),  # of a rendition: its Binary is, and then has its times
 ]
 
 
@@ -41,7 +43,7 @@ def notes(source: NoteSource, has: Has) -> Mapping:
     }
     tables = [
         Resources(flatten, documents.FIELDS, source, are_records=True).table(_read_notes),
-        Resources({"Binary": documents.binary}, "form data", source).table(_read_binaries),
+        Resources({"Binary": documents.binary}, "form data sealed", source).table(_read_binaries),
         Resources({"Provenance": documents.provenance}, "signed", source).table(_read_signatures),
     ]
     join = Join(_FIELDS, _versions, _with_binaries, partial(earlier.for_notes, source))
@@ -49,7 +51,9 @@ def notes(source: NoteSource, has: Has) -> Mapping:
 
 
 def _read_notes(rows: Rows) -> Iterator[Rows]:
-    rows = patients.with_patients(rows, "copy", "note_type", "text", "conclusion", "void", "replaces")
+    rows = patients.with_patients(
+        rows, "copy", "note_type", "text", "conclusion", "void", "replaces", "links"
+    )
     start, end, date, created, signed = map(rows.time, ("start", "end", "date", "created", "signed"))
     # `meta.lastUpdated` moves whenever a server reloads, so it counts only where the text is known to be newer.
     amended = pc.if_else(rows.flag("amended"), rows["edited_time"], None)
@@ -84,24 +88,29 @@ def _one_for_each(rows: pa.Table, separator: str) -> pa.Table:
 def _read_binaries(rows: Rows) -> Iterator[Rows]:
     links = rows.read("id", required=True)
     rows = copies.ordered(rows).define(link=links, form=rows.as_given("form"), data=rows.as_given("data"))
-    yield rows.define(role=_BINARY, key=links)
+    yield rows.define(copy=rows.as_given("copy"), sealed=rows.as_given("sealed"), role=_BINARY, key=links)
 
 
 def _read_signatures(rows: Rows) -> Iterator[Rows]:
-    rows.define(id=rows.read("id"), written=rows.time("signed"), role=_SIGNATURE)
+    # One at no readable time rejects its note, which would otherwise be available too early.
+    rows.define(
+        id=rows.read("id"), written=rows.known_time("signed"), sealed=rows.as_given("signed"), role=_SIGNATURE
+    )
     yield rows.define(key=rows["id"])
 
 
 def _with_binaries(rows: pa.Table) -> pa.Table:
     """Gives each rendition its Binary's data, marks the reports that repeat a document, and keys all by their note."""
     binaries, is_binary = copies.newest_of(rows, "Binary"), pc.field("role") == _BINARY
-    every_copy = rows.filter(is_binary).select(["link", "data"])
+    every_copy = rows.filter(is_binary)
     rows = rows.filter(pc.field("role").is_valid() & ~is_binary)
     found = matching(rows["link"], binaries, "link")
     # Only a Binary's last text is read. If it had another before, that text is as new as the Binary's update.
     former = every_copy.filter(
         pc.not_equal(every_copy["data"], matching(every_copy["link"], binaries, "link")["data"])
     )
+    changes = with_columns(copies.changes(every_copy, ["link"], ["data"]), copy=every_copy["copy"])
+    change = matching(found["copy"], changes, "copy")
     was_edited = pc.is_in(rows["link"], as_array(former["link"]))
     rows = with_columns(
         rows,
@@ -109,6 +118,12 @@ def _with_binaries(rows: pa.Table) -> pa.Table:
         is_copy=_is_copy(rows),
         data=found["data"],
         stored_form=found["form"],
+        sealed=found["sealed"],
+        is_changed=change["is_changed"],
+        **{
+            name: pc.if_else(change["is_changed"].fill_null(False), change[name], rows[name])
+            for name in ("edited_time", "exported")
+        },
         written=pc.if_else(was_edited, found["edited_time"], rows["written"]),
         delivered=pc.max_element_wise(rows["delivered"], found["delivered"]),
     )
@@ -146,16 +161,28 @@ def _versions(rows: Rows) -> Iterator[Rows]:
     is_newest, delivered = copies.is_newest(own, own["id"]), own["delivered"].to_numpy()
     is_linked = mask(own["text"].is_null()) & mask(pc.is_in(own["copy"], as_array(renditions["copy"])))
     is_void = mask(own["void"].is_valid())
-    # An older copy is an earlier version only if it holds its own text, and says when it was edited.
+    # An older copy is an earlier version only if it holds its own text, and says when it was edited or exported.
     is_of_unknown_age = mask(own["edited_time"].is_null()) & (delivered == greatest_by(own["id"], delivered))
+    is_of_unknown_age &= ~_is_last_of_its_export(own)
     is_older = ~is_newest & (is_void | is_linked | is_of_unknown_age)
+    # Where all copies of a note are versions that say when they were edited, the rule of delivery orders them.
+    lacks_order = greatest_by(own["id"], (is_older | mask(own["edited_time"].is_null())).astype(np.int64)) > 0
+    own = _with_changes_waiting(rows, own, renditions, lacks_order & ~is_void)
     own = _with_linked_text(rows, own, renditions, is_linked & is_newest & ~is_void)
 
-    signed = matching(own["id"], signatures.sort_by([("written", "descending")]), "id")["written"]
+    signed, is_unreadable = _last_signatures(rows, own, renditions, signatures)
     written = latest(own["written"], pc.if_else(is_newest, signed, None))
     available = pc.if_else(written.is_valid(), latest(written, own["earliest"]), None)
-    rows = rows.over(with_columns(own, available_time=available))
-    yield rows.over(_replaced(rows.table.filter(~is_void)))
+    own = with_columns(own, available_time=available)
+    # Copies that state one time would contradict each other, so each later one states its export's.
+    kept = with_columns(own, id=pc.if_else(lacks_order & ~is_older & ~is_void, own["id"], own["copy"]))
+    since = copies.time_of(copies.changes(kept, ["id", "available_time"], _CONTENTS), rows.times)
+    available = pc.if_else(since.is_valid(), latest(available, since), available)
+    rows = rows.over(
+        with_columns(own, available_time=available, earliest=latest(own["earliest"], own["since"]))
+    )
+    yield rows.over(_replaced(rows.table.filter(~is_void), rows.table.filter(is_newest & ~is_void)))
+    rows.reject(is_unreadable & is_newest & ~is_void, "unreadable signed")
     rows = rows.skip(is_older, copies.OLDER)
     for reason in copies.reasons_in(rows, "void"):
         rows = rows.skip(rows.is_one_of("void", reason), reason, retracts=rows["note_id"])
@@ -164,6 +191,37 @@ def _versions(rows: Rows) -> Iterator[Rows]:
     for fault in copies.reasons_in(rows, "fault"):
         rows.reject(rows.is_one_of("fault", fault), fault)
     yield rows.skip(mask(rows["is_copy"]), "a copy of a DocumentReference", retracts=rows["note_id"])
+
+
+def _last_signatures(
+    rows: Rows, notes: pa.Table, renditions: pa.Table, signatures: pa.Table
+) -> tuple[pa.Array, np.ndarray]:
+    """Gives each note's last signature in another resource, and tells which have one at no readable time."""
+    seals = renditions.select(["id", "sealed"]).drop_null()
+    seals = with_columns(seals, written=rows.times.read(seals["sealed"], "sealed", late=True))
+    stated = signatures.filter(pc.field("sealed").is_valid() | pc.field("written").is_valid())
+    found = pa.concat_tables(each.select(["id", "written"]) for each in (seals, stated))
+    last = matching(notes["id"], found.sort_by([("written", "descending")]), "id")["written"]
+    unreadable = found.filter(pc.field("written").is_null())["id"]
+    return as_array(last), mask(pc.is_in(notes["id"], as_array(unreadable)))
+
+
+def _is_last_of_its_export(notes: pa.Table) -> np.ndarray:
+    """Tells which copies hold in an export that has a date, of the notes that no copy takes back."""
+    was_void = greatest_by(notes["id"], mask(notes["void"].is_valid()).astype(np.int64)) > 0
+    exports = pc.binary_join_element_wise(notes["id"], notes["exported"].fill_null(0).cast(pa.string()), " ")
+    return mask(notes["exported"].is_valid()) & ~was_void & copies.is_newest(notes, exports)
+
+
+def _with_changes_waiting(rows: Rows, notes: pa.Table, renditions: pa.Table, among: np.ndarray) -> pa.Table:
+    """Makes a copy that has changed, or whose Binary has, wait: `since` that is known, or else for its arrival."""
+    compared = with_columns(notes, id=pc.if_else(among, notes["id"], notes["copy"]))
+    own = with_columns(copies.changes(compared, ["id"], _CONTENTS), copy=notes["copy"])
+    changed = pa.concat_tables([own, renditions.select(own.column_names)]).filter(pc.field("is_changed"))
+    changed = with_columns(changed, since=copies.time_of(changed, rows.times))
+    last = matching(notes["copy"], changed.sort_by([("since", "descending")]), "copy")
+    undated = as_array(changed.filter(pc.field("since").is_null())["copy"])
+    return with_columns(notes, since=last["since"], awaits_arrival=pc.is_in(notes["copy"], undated))
 
 
 def _with_linked_text(rows: Rows, notes: pa.Table, renditions: pa.Table, wanted: np.ndarray) -> pa.Table:
@@ -188,7 +246,7 @@ def _with_linked_text(rows: Rows, notes: pa.Table, renditions: pa.Table, wanted:
     for copy in linked["copy"].to_pylist():
         chosen, content = attachments.first_text(map(attachment, of_copy[copy]))
         contents.append(content | {"position": chosen["position"]} if chosen else {"skip": NO_BINARY})
-    texts = [(name, pa.string()) for name in ("text", "skip", "fault", "sealed")]
+    texts = [(name, pa.string()) for name in ("text", "skip", "fault")]
     found = pa.Table.from_pylist(contents, pa.schema([*texts, ("position", pa.int64())]))
     rendition = renditions.select(["written", "delivered", "is_copy"]).take(found["position"])
     text = pc.coalesce(found["text"], linked["conclusion"])
@@ -199,18 +257,16 @@ def _with_linked_text(rows: Rows, notes: pa.Table, renditions: pa.Table, wanted:
         fault=found["fault"],
         is_copy=rendition["is_copy"],
         delivered=pc.max_element_wise(linked["delivered"], rendition["delivered"]),
-        written=latest(
-            linked["written"], rendition["written"], rows.times.read(found["sealed"], "sealed", late=True)
-        ),
+        written=latest(linked["written"], rendition["written"]),
     )
     positions = np.where(wanted, len(notes) + np.cumsum(wanted) - 1, np.arange(len(notes)))
     return pa.concat_tables([notes, linked]).take(positions)
 
 
-def _replaced(successors: pa.Table) -> pa.Table:
+def _replaced(successors: pa.Table, newest: pa.Table) -> pa.Table:
     """Makes a retraction of each note that another replaces, from when that successor is available.
 
-    A successor counts even if it is unreadable.
+    A successor counts even if it is unreadable, but only while its newest copy names the note.
     """
     times, targets = (
         latest(successors["available_time"], successors["earliest"]),
@@ -220,6 +276,10 @@ def _replaced(successors: pa.Table) -> pa.Table:
     rows = with_columns(successors.select(["patient_id", "delivered", "note_id"]), time=times)
     rows = with_columns(rows.take(pc.list_parent_indices(targets)), target=targets.flatten()).drop_null()
     rows = rows.filter((pc.field("target") != "") & (pc.field("target") != pc.field("note_id")))
+    claims = _one_for_each(newest.select(["note_id", "replaces"]), " ")
+    rows = rows.filter(
+        pc.is_in(joined(rows, ["note_id", "target"]), as_array(joined(claims, ["note_id", "replaces"])))
+    )
     rows = rows.group_by(["target", "patient_id"]).aggregate([("time", "min"), ("delivered", "max")])
     rows = rows.rename_columns({"target": "note_id", "time_min": "note_time", "delivered_max": "delivered"})
     return with_columns(rows, available_time=rows["note_time"], deleted=True, rows=0)

@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from noterep.ingest.formats.fhir.elements import Resource, at, codes_of, last_of
+from noterep.ingest.formats.fhir.elements import Resource, at, codes_of
+from noterep.ingest.iso_times import last_of
 
 _SIGNS = re.compile(r"(?<!as)(?<!de)sign(?!ifican)|authenticat|attest|verif|finali[sz]|approv", re.IGNORECASE)
 _LIES_AHEAD = re.compile(r"expir|due|deadline|validity", re.IGNORECASE)
-_SIGNERS = {"attester", "legal", "verifier", "authen", "la", "legauthen", "vrf"}  # roles in a Provenance
+# A Provenance's activities, and the types and roles of its agents.
+_SIGNERS = {
+    *("attester", "legal", "verifier", "authen", "la", "au", "legauthen", "vrf"),
+    *("attest", "verify", "sign", "cosign", "signer", "cosigner", "authenticator"),
+}
 # The elements that such an extension may lie on.
 _MAY_TELL = frozenset(
     (
@@ -27,12 +32,7 @@ _MAY_TELL = frozenset(
     )
 )
 _TIMES = ("valueDateTime", "valueInstant", "valueDate")
-_CDA_HEADER_BYTES = 1 << 18
-_CDA_SIGNER = re.compile(
-    rb"<(?:\w+:)?(?:legalA|a)uthenticator\b(?:(?!uthenticator\b).){0,2000}?<(?:\w+:)?time\s[^>]{0,200}?value=[\"']"
-    rb"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)?(\d\d)?[.\d]*([+-]\d{4})?)?",
-    re.DOTALL,
-)
+_WRITTEN_TIME = re.compile(r"\s*(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ,]|$)|\d{4}-\d\d$)")
 
 
 def signed(resource: Resource) -> str | None:
@@ -50,21 +50,13 @@ def signed_in_provenance(provenance: Resource) -> str | None:
     """Gives the time of signing that a Provenance states. Most only say who wrote or sent a resource, and have none."""
     if time := last_of(signature.get("when") for signature in provenance.get("signature") or ()):
         return time
+    agents = provenance.get("agent") or ()
     roles = codes_of(
-        provenance.get("activity"), *(agent.get("type") for agent in provenance.get("agent") or ())
+        provenance.get("activity"),
+        *(concept for agent in agents for concept in (agent.get("type"), *(agent.get("role") or ()))),
     )
     occurred = provenance.get("occurredDateTime") or at(provenance, "occurredPeriod", "end")
     return occurred or provenance.get("recorded") if roles & _SIGNERS else None
-
-
-def signed_in_cda(document: bytes) -> str | None:
-    """Gives the time of the last signature in the header of a C-CDA document."""
-    header, times = document[:_CDA_HEADER_BYTES], []
-    for parts in _CDA_SIGNER.findall(header) if b"ClinicalDocument" in header else ():
-        year, month, day, hour, minute, second, offset = map(bytes.decode, parts)
-        clock = hour and f"T{hour}:{minute or 59}:{second or '00'}{offset}"
-        times.append(f"{year}-{month}-{day}{clock}")
-    return last_of(times)
 
 
 def _in_extensions(element: Any, *, is_of_signing: bool) -> Iterator[str | None]:
@@ -81,6 +73,8 @@ def _in_extensions(element: Any, *, is_of_signing: bool) -> Iterator[str | None]
     if is_of_signing:
         yield from (*map(element.get, _TIMES), at(element, "valueSignature", "when"))
         yield at(element, "valuePeriod", "end")
+        if _WRITTEN_TIME.match(text := element.get("valueString") or ""):  # most are names
+            yield text.strip()
     for name, child in element.items():
         if name in _MAY_TELL:
             yield from _in_extensions(child, is_of_signing=is_of_signing or name == "authenticator")
