@@ -6,8 +6,10 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, mask
 
-_USUAL_WIDTHS = (430, 1950)  # at which EHI exports and Clarity cut a line
+_USUAL_WIDTHS = (430, 500, 1000, 1024, 2000, 2048, 4000, 8000)  # the first is that of EHI exports
+_CLARITY_WIDTH = 1950
 _LEAST_WIDTH = 200
+_LONG = 1000  # few lines are typed so long, and fewer still end near a width
 # A full line can be a little shorter: it may be cut at a space or by bytes, or have had a name taken out.
 _NEARLY = 0.95
 
@@ -39,10 +41,17 @@ def _is_cut(lines: pa.Array, offsets: np.ndarray, is_plain: bool) -> np.ndarray:
     is_wide = longest >= _LEAST_WIDTH
     is_full = ~is_last & (lengths >= np.where(is_wide, _NEARLY, 1) * longest)
 
-    is_usual = np.any([(_NEARLY * width <= longest) & (longest <= width) for width in _USUAL_WIDTHS], axis=0)
-    is_repeated = of_version(np.add, (is_full & (lengths == longest)).astype(np.int64)) > 1
     starts_afresh = mask(pc.match_substring_regex(lines, r"^(\s*$|[\p{Lu}\d*•-])"))
-    goes_on = of_version(np.logical_or, is_full & ~np.roll(starts_afresh, -1))
-    # HNO_PLAIN_TEXT has a row for each line as it was typed, so short rows of one length mean nothing there.
+    goes_on = is_full & ~np.roll(starts_afresh, -1)
+    is_exact = is_full & (lengths == longest)
+    fills_bytes = is_full & np.isin(pc.binary_length(lines).to_numpy(), _USUAL_WIDTHS)
+
+    has_width = np.isin(longest, _USUAL_WIDTHS) | of_version(np.logical_or, fills_bytes)
+    has_width |= is_wide & (of_version(np.add, is_exact.astype(np.int64)) > 1)
+    has_width |= (longest >= _NEARLY * _CLARITY_WIDTH) & (longest <= _CLARITY_WIDTH)
+    # HNO_PLAIN_TEXT has a row for each line as it was typed, so rows of another length mean little there.
     is_even = of_version(np.logical_and, is_full | is_last) & (not is_plain)
-    return is_full & np.where(is_wide, is_usual | is_repeated | goes_on, is_even & goes_on)
+    has_width |= (is_even | (longest >= _LONG)) & of_version(np.logical_or, goes_on)
+    # A line that falls short of a narrow width may as well be complete.
+    is_cut_at_a_space = mask(pc.match_substring_regex(lines, r"\S $")) & (not is_plain)
+    return has_width & is_full & (is_exact | fills_bytes | goes_on | is_cut_at_a_space | (longest >= _LONG))
