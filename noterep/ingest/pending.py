@@ -16,7 +16,7 @@ from noterep.ingest.formats.finding import Export, find_export
 from noterep.ingest.formats.mapping import Delivered
 from noterep.ingest.formats.reader import Part, Reader
 from noterep.ingest.inventory import digest_of, look_at, path_key
-from noterep.ingest.log import Entry, Folder, changes, ends_inside_a_row, read_log
+from noterep.ingest.log import Entry, Folder, changes, ends_inside_a_row, folder_after, read_log
 from noterep.ingest.settings import CATALOG, IngestSettings, RecordSource
 from noterep.job import Job
 from noterep.warehouse.state import FileState, SourceState
@@ -77,6 +77,7 @@ class Source:
         lacks_files = bool(_digests(folder).keys() - {entry.digest for entry in found.values()})
         kept = {file: entry for file, entry in found.items() if not entry.undone}
         fresh, earlier = self._to_read(arrival.run, kept, before, folder)
+        fresh += self._later_delays(arrival.run, log) if fresh else []
         lookups = {
             table: self._parts(
                 table, {file: found.get(file) for file in files if lacks_files or file in found}
@@ -96,6 +97,13 @@ class Source:
             cuts=list(filter(None, cuts)),
             lacks_files=lacks_files,
         )
+
+    def _later_delays(self, run: int, log: Sequence[Entry]) -> list[Part]:
+        """Gives the parts of later deliveries that say when this one's records were available, as signatures do."""
+        tables = [number for number, table in enumerate(self.export.mapping.tables) if table.delays]
+        found = self._found(folder_after(log), log) if tables else {}
+        later = {file: None for file, entry in found.items() if entry.delivered > run and not entry.undone}
+        return [part for table in tables for part in self._parts(table, later)]
 
     def _to_read(
         self, run: int, files: dict[SourceFile, Entry], before: Folder, folder: Folder

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from noterep.ingest.formats.fhir.files import Resources
+from noterep.warehouse.reader import Warehouse
 from tests.ingest.exports import ICD10, at, condition, deleting, document, encounter, resource
 from tests.ingest.test_fhir_events import RXNORM, concept, lab, patient
 from tests.ingest.test_fhir_notes import binary, link, provenance
@@ -142,7 +143,7 @@ def test_an_ordinary_night_reads_its_own_files_and_the_patients(tmp_path, monkey
 
 
 def test_a_change_that_nothing_dates_waits_for_its_arrival(tmp_path):
-    site, started = Export(tmp_path, notes={"format": "fhir"}), pd.Timestamp.now("UTC")
+    site, started = Export(tmp_path, notes={"format": "fhir"}), pd.Timestamp.now("UTC").tz_localize(None)
 
     def night(version, text):
         meta = {"versionId": version}
@@ -164,3 +165,12 @@ def test_a_replaced_note_returns_with_a_later_update(tmp_path):
     site.deliver(a_ndjson=[document("1"), document("2", date=at(4), relatesTo=claim)])
     site.deliver(b_ndjson=[document("1", meta={"lastUpdated": at(5)}), document("2", date=at(4))])
     assert site.rows("notes", "note_id") == [("1",), ("2",)]
+
+
+def test_after_a_reload_a_note_waits_for_a_signature_that_came_later(tmp_path):
+    site = Export(tmp_path, notes={"format": "fhir"})
+    site.deliver(DocumentReference_ndjson=[document("1")])
+    site.deliver(Provenance_ndjson=[provenance(signature=[{"when": at(6)}])])
+    site.do("reload")
+    versions = Warehouse(str(site.warehouse)).read("notes", ["available_time"])
+    assert [time.day for time in versions["available_time"].to_pylist()] == [6]

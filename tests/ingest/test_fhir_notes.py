@@ -6,7 +6,7 @@ import pytest
 
 from noterep.ingest.formats.fhir import attachments
 from tests.ingest.exports import at, attachment, cells, deleting, document, resource, sample, write
-tests.ingest.test_fhir import read
+from tests.ingest.test_fhir import read
 
 EPIC = "http://open.epic.com/FHIR/StructureDefinition/extension/clinical-note-authentication-instant"
 US_CORE = "http://hl7.org/fhir/us/core/StructureDefinition/us-core-authentication-time"
@@ -68,7 +68,10 @@ def test_a_note_waits_for_its_last_signature(tmp_path, fields, day):
     [
         (provenance(signature=[{"when": at(6)}], recorded=at(9)), 6),
         (provenance(recorded=at(6), **SIGNER), 6),
-        *((provenance(recorded=at(6), activity={"coding": [{"code": code}]}), 6) for code in ("attest", "verify")),
+        *(
+            (provenance(recorded=at(6), activity={"coding": [{"code": code}]}), 6)
+            for code in ("attest", "verify")
+        ),
         (provenance(recorded=at(6), agent=[{"role": [{"coding": [{"code": "LA"}]}]}]), 6),
         (provenance(recorded=at(6), agent=[{"type": {"coding": [{"code": "transmitter"}]}}]), 2),
         (
@@ -96,18 +99,33 @@ CDA = (
 @pytest.mark.parametrize("charset", ["utf-8", "utf-16"])
 def test_a_signature_in_the_cda_header_of_any_rendition_counts(tmp_path, charset):
     inline, linked = attachment(CDA, "application/xml", charset), link("Binary/b", "application/xml")
-    renditions = [[*plain, signed] for plain in ([], [attachment("a")], [link("Binary/a")]) for signed in (inline, linked)]
+    renditions = [
+        [*plain, signed]
+        for plain in ([], [attachment("a")], [link("Binary/a")])
+        for signed in (inline, linked)
+    ]
     notes = [document(str(number), each) for number, each in enumerate(renditions)]
     found = read(tmp_path, "notes", *notes, binary("a", "a"), binary("b", CDA, "application/xml", charset))
     assert cells(found, "available_time") == ["01-06 10:00"] * 6
 
 
 def test_a_cda_in_a_column_waits_for_its_signature(tmp_path):
-    texts = [CDA, base64.b64encode(CDA.encode()).decode(), "<p>fever</p>", CDA.replace("20240106", "20241306")]
-    rows = [{"note_id": n, "patient_id": "p", "note_time": at(2), "text": text} for n, text in enumerate(texts)]
+    texts = [
+        CDA,
+        base64.b64encode(CDA.encode()).decode(),
+        "<p>fever</p>",
+        CDA.replace("20240106", "20241306"),
+    ]
+    rows = [
+        {"note_id": n, "patient_id": "p", "note_time": at(2), "text": text} for n, text in enumerate(texts)
+    ]
     write(tmp_path, "notes.csv", rows)
     found = sample(tmp_path, "notes")
-    assert cells(found, "note_id", "available_time") == [("0", "01-06 10:00"), ("1", "01-06 10:00"), ("2", "01-02 10:00")]
+    assert cells(found, "note_id", "available_time") == [
+        ("0", "01-06 10:00"),
+        ("1", "01-06 10:00"),
+        ("2", "01-02 10:00"),
+    ]
     assert found.tally.reasons == {"unreadable signed": 1}
 
 
@@ -236,7 +254,10 @@ def test_a_changed_copy_waits_for_its_export(tmp_path, first, later, time):
 
 def test_a_successor_s_newest_copy_says_what_it_replaces(tmp_path):
     claim = [{"code": "replaces", "target": {"reference": "DocumentReference/1"}}]
-    successors = [document("2", date=at(4), relatesTo=claim, **updated(4)), document("2", date=at(4), **updated(5))]
+    successors = [
+        document("2", date=at(4), relatesTo=claim, **updated(4)),
+        document("2", date=at(4), **updated(5)),
+    ]
     found = read(tmp_path, "notes", document("1"), *successors)
     assert cells(found, "note_id", "deleted") == [("1", False), ("2", False)]
 

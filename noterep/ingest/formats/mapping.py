@@ -31,6 +31,7 @@ class Table:
     blocks: Callable[[Piece, Columns, Dialect], Iterator[Block]] | None = None  # if it is no plain table
     gives: Fields = ()  # for a lookup: the columns that `read` defines
     summarise: Callable[[pa.Table], pa.Table] | None = None  # for a lookup: makes it of all those rows
+    delays: bool = False  # its rows only make others wait, and so a replay reads its later files too
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -41,10 +42,11 @@ def notes(source: NoteSource, has: Has) -> Mapping:
         "Composition": documents.composition,
         "Bundle": documents.deleted_notes,
     }
+    signatures = Resources({"Provenance": documents.provenance}, "signed", source)
     tables = [
         Resources(flatten, documents.FIELDS, source, are_records=True).table(_read_notes),
         Resources({"Binary": documents.binary}, "form data sealed", source).table(_read_binaries),
-        Resources({"Provenance": documents.provenance}, "signed", source).table(_read_signatures),
+        replace(signatures.table(_read_signatures), delays=True),
     ]
     join = Join(_FIELDS, _versions, _with_binaries, partial(earlier.for_notes, source))
     return Mapping(tables, [patients.links(source)], join, unmatched=[NO_BINARY, NO_NOTE])
@@ -118,7 +120,7 @@ def _with_binaries(rows: pa.Table) -> pa.Table:
         is_copy=_is_copy(rows),
         data=found["data"],
         stored_form=found["form"],
-        sealed=found["sealed"],
+        sealed=pc.coalesce(found["sealed"], rows["sealed"]),
         is_changed=change["is_changed"],
         **{
             name: pc.if_else(change["is_changed"].fill_null(False), change[name], rows[name])
