@@ -16,13 +16,13 @@ _FORMATS_OF_INPUT = {
     "mentions": ("omop",),
     "events": ("omop", "mimic3", "mimic4", "fhir", "meds"),
 }
-_FORMATS_OF_OPTION = {
+_FORMATS_OF_OPTION: dict[str, dict[str, tuple[str, ...]]] = {
     "notes": {"codes": ("meds",), "joiner": ("epic",), "statuses": ("epic",), "nlp_system": ()},
     "mentions": {"codes": (), "joiner": (), "statuses": (), "nlp_system": ("omop",)},
     "events": {
         "admissions": ("omop", "fhir", "meds"),
         "er_visits": ("omop", "fhir", "meds"),
-        "observation_stays": ("mimic4", "fhir"),
+        "observation_stays": ("mimic4", "fhir", "meds"),
     },
 }
 _READING_OPTIONS = {"escape", "format", "timezones", "lag"} | {

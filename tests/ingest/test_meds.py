@@ -151,3 +151,14 @@ def test_without_an_admission_the_codes_of_visits_are_listed(tmp_path):
     ((remark, count),) = read(tmp_path, "", *rows).tally.remarks.items()
     assert ("ENCOUNTER//ward" in remark, "`admissions`" in remark, count) == (True, True, 2)
     assert not read(tmp_path, "", *rows, admissions=["ENCOUNTER//*"]).tally.remarks
+
+
+@pytest.mark.parametrize(("settings", "days"), [({}, "12"), ({"observation_stays": True}, "1234")])
+def test_only_stays_are_admissions(tmp_path, settings, days):
+    codes = [
+        *("ADMISSION", "HOSPITAL_ADMISSION//OBSERVATION ADMIT//X"),
+        *("MIMIC_IV_Admission/EU OBSERVATION", "HOSPITAL_ADMISSION//AMBULATORY OBSERVATION//X"),
+        *("ADMISSION_WEIGHT", "HOSPITAL_ADMISSION_SOURCE//X", "ED_REGISTRATION_CLERK"),
+    ]
+    found = read(tmp_path, "", *enumerate(codes, 1), **settings)
+    assert cells(found, "kind", "event_time", clock="%d") == [("admission", f"0{day}") for day in days]

@@ -24,13 +24,15 @@ _KEYS = ("subject_id", "time", "code")
 _ENCOUNTERS = ("hadm_id", "visit_id", "visit_occurrence_id", "encounter_id")
 # MEDS fixes only the codes of birth and death. These are the spellings of its converters from MIMIC-IV and OMOP.
 _ADMISSIONS = (
-    *("HOSPITAL_ADMISSION*", "ADMISSION*", "MIMIC_IV_Admission/*"),
+    *("HOSPITAL_ADMISSION", "HOSPITAL_ADMISSION/*", "ADMISSION", "ADMISSION/*", "MIMIC_IV_Admission/*"),
     *("Visit/IP", "Visit/ERIP", "CMS Place of Service/21"),
 )
 _ER_VISITS = (
-    *("ED_REGISTRATION*", "MIMIC_IV_Transfer/Emergency Department"),
+    *("ED_REGISTRATION", "ED_REGISTRATION/*", "MIMIC_IV_Transfer/Emergency Department"),
     *("Visit/ER", "Visit/ERIP", "CMS Place of Service/23"),
 )
+# MIMIC-IV's types of admission. Unlike these, OBSERVATION ADMIT is a stay of days.
+_OBSERVATION_STAYS = [f"*/{kind} OBSERVATION*" for kind in ("EU", "AMBULATORY", "DIRECT")]
 _LIKE_A_VISIT = r"(?i)^[^/]*(visit|admission|admit|encounter|patient|hospital|stay|place of service)"
 
 
@@ -87,6 +89,9 @@ def _events(rows: Rows) -> Iterator[Rows]:
     )
     # meds_etl gives a visit a second row at its end, whose code is the place to which the patient went.
     rows = rows.skip(_is_later(rows, rows.is_one_of("table", "visit")), "a move within a visit")
+    if not (rows.source.admissions or rows.source.observation_stays):
+        is_observed = _has_code(rows["written"], _OBSERVATION_STAYS) & _has_code(rows["written"], _ADMISSIONS)
+        rows = rows.skip(is_observed, "an observation stay")
     is_admission = _has_code(rows["written"], rows.source.admissions or _ADMISSIONS)
     is_er_visit = _has_code(rows["written"], rows.source.er_visits or _ER_VISITS)
     meanings = read_codes(rows.read("table"), rows["written"])
