@@ -1,15 +1,19 @@
 """Parquet files, in blocks of bounded size however well their values pack."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from noterep.core.arrays import TIME
+from noterep.core.errors import InputError
 from noterep.core.locations import filesystem
 from noterep.ingest.columns import Columns
 from noterep.ingest.limits import refuse_if_overpacked, refuse_if_too_long
+from noterep.ingest.values import as_text
 
 _PIECE_BYTES = 128 << 20
 _BLOCK_BYTES, _MOST_BLOCK_BYTES = 32 << 20, 256 << 20  # the second if every row had the longest values
@@ -43,10 +47,30 @@ def read_parquet(path: str, groups: Sequence[int] | None, columns: Columns) -> I
     for batch in file.iter_batches(rows, groups, names, use_threads=False):
         yield pa.table(
             {
-                ours: batch[name].cast(TIME) if name in instants else batch[name]
+                ours: batch[name].cast(TIME)
+                if name in instants
+                else _readable(batch[name], ours, f"{path}: {name}")
                 for ours, name in theirs.items()
             }
         )
+
+
+def _readable(column: pa.Array, ours: str, named: str) -> pa.Array:
+    """Gives a binary column as text. A note that is not UTF-8 becomes a `data:` URL, to be read as an attachment is."""
+    if column.type not in (pa.binary(), pa.large_binary()):
+        return column
+    with suppress(pa.ArrowInvalid):
+        return as_text(column)
+    if "text" not in ours.lower():
+        raise InputError(f"{named} is a binary column that is not text in UTF-8. Export it as text.")
+    return pa.array(map(_note_of, column.to_pylist()), pa.string())
+
+
+def _note_of(cell: bytes | None) -> str | None:
+    try:
+        return as_text(pa.array([cell], pa.binary()))[0].as_py()
+    except pa.ArrowInvalid:
+        return f"data:;base64,{b64encode(cell or b'').decode()}"
 
 
 def _open(path: str, **options: object) -> pq.ParquetFile:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from noterep import Annotator
+from noterep.core.errors import InputError
 from noterep.ingest.checking import Checker
 from noterep.ingest.markup import NO_TEXT, UnreadableDocument, column_text, document_text, limits
 from tests.ingest.exports import cells, sample, write
@@ -149,7 +150,8 @@ FRAGMENTS = {
     "<h2>HPI</h2>\nNo fever\nCough": "HPI\n\nNo fever\nCough",
     "Note: <html><head><title>T</title></head><body>No\nfever</body></html>": "Note:\nNo fever",
     "No&nbsp;fever.\nCrohn&#39;s &amp; gout": "No fever.\nCrohn's & gout",
-    "<dl><dt>Fever</dt>\n<dd><p>No</p></dd><dt>Plan</dt><dt>Drugs</dt><dd>a</dd><dd>b</dd></dl>": "Fever\tNo\nPlan\nDrugs\ta\nb",
+    "<dl><dt>Fever</dt>\n<dd><p>No</p></dd></dl>": "Fever\tNo",
+    "<dl><dt>Plan</dt><dt>Drugs</dt><dd>a</dd><dd>b</dd></dl>": "Plan\nDrugs\ta\nb",
     base64.b64encode(b"<html><p>38\xb0C</p></html>").decode(): "38°C",
     base64.b64encode(cda(section("", "Cough")).encode("utf-16")).decode(): "Cough",
     "data:text/plain;charset=cp1251;base64,5OA=": "да",
@@ -185,6 +187,20 @@ def test_ingest_rejects_damage_and_only_counts_scans(tmp_path, format):
     assert cells(found, "text") == ["a"]
     assert found.tally.skips == {NO_TEXT: 21}
     assert found.tally.reasons == {"its RTF is cut short": 1, "missing text": 1}
+
+
+def test_a_binary_column_of_parquet_holds_documents(tmp_path):
+    texts = [b"{\\rtf1\\ansi Crohn\x92s}", b"38\xb0C", "café".encode(), b"\x89PNG\0"]
+    rows = [
+        {"note_id": n, "patient_id": b"1", "note_time": "2024-01-02", "text": text}
+        for n, text in enumerate(texts)
+    ]
+    write(tmp_path, "n.parquet", rows)
+    found = sample(tmp_path, "notes")
+    assert (cells(found, "text"), found.tally.skips) == (["38°C", "Crohn\u2019s", "café"], {NO_TEXT: 1})
+    write(tmp_path, "n.parquet", [rows[0] | {"patient_id": b"\xff"}])
+    with pytest.raises(InputError, match="patient_id is a binary column"):
+        sample(tmp_path, "notes")
 
 
 def test_a_retraction_needs_no_readable_document(tmp_path):
