@@ -22,8 +22,10 @@ _FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>/]{0,99}>')
 _SHARED_TEXT = re.compile(rb' t="s"[^<>]{0,99}><(?:\w+:)?v>(\d{1,10})<')
 _SHARED_TEXT_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_PADDING_FORMAT = re.compile(rb'formatCode="[^".#]{0,99}00')
-_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([- /])|(0)')
+_PADDING_FORMAT = re.compile(rb'formatCode="[^".,]{0,99}00')
+# What only aligns or colours a number: a space as wide as a character, a filling, and a colour or a locale.
+_UNSHOWN = re.compile(r'("[^"]*"|\\.)|[_*].|\[(?:[A-Za-z]+\d*|\$-\w+)\]')
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([- /()])|(0)')
 
 Cells = list[list[str | None]]
 
@@ -160,7 +162,8 @@ def _apply_formats(data: bytes, sheet_name: str, values: list[list[Any]], cells:
 
 def _padded(number: float, number_format: str) -> str | None:
     """Writes a number as a format such as 00000, 000-00-0000, "P"0000 or 000.0 shows it, or else gives None."""
-    whole, _, decimals = number_format.partition(";")[0].partition(".")
+    whole, _, decimals = _UNSHOWN.sub(r"\1", number_format).partition(";")[0].partition(".")
+    whole = whole.lstrip("#")
     if "00" not in whole or _FORMAT_PART.sub("", whole) or decimals.strip("0"):
         return None
     if round(number, len(decimals)) != number:
@@ -171,4 +174,4 @@ def _padded(number: float, number_format: str) -> str | None:
     digits = digits.zfill(places)
     spare = len(digits) - places  # they go with the first place
     filling = iter([digits[: spare + 1], *digits[spare + 1 :]])
-    return "".join(next(filling) if part[-1] else "".join(part) for part in parts) + point + fraction
+    return "".join(next(filling) if part[-1] else "".join(part) for part in parts).strip() + point + fraction
