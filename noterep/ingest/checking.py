@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, conform, mask, with_columns
 from noterep.core.errors import InputError
-from noterep.ingest.files import shown
+from noterep.ingest.files import shown, suffix_of
 from noterep.ingest.flaws import Flaw, take_flaws
 from noterep.ingest.outcomes import OUTCOME_FIELDS, Outcome
 from noterep.ingest.times import TimeReader
 from noterep.ingest.values import as_text, read_flags, tidy
 
 MALFORMED = "not the header's columns"
+MISSHAPEN = "not a JSON object of the expected shape"
 _REJECTS = pa.schema(
     [("note_id", pa.string()), ("patient_id", pa.string()), ("delivered", pa.int64()), *OUTCOME_FIELDS]
 )
@@ -85,7 +86,8 @@ class Checker:
 
 def rejects(rejected: pa.Table, malformed: Sequence[str], file: str) -> pa.Table:
     """Makes a block's rows for the quarantine: those that `split` rejected, and the lines that have no columns."""
-    unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=MALFORMED)
+    reason = MISSHAPEN if suffix_of(file) in (".ndjson", ".jsonl") else MALFORMED
+    unsplit = with_columns(pa.table({"row": pa.array(malformed, pa.string())}), reason=reason)
     return pa.concat_tables(
         conform(with_columns(with_defaults(part, file=file, rows=1), outcome=Outcome.REJECTED), _REJECTS)
         for part in (rejected, unsplit)

@@ -13,7 +13,7 @@ from noterep.core.errors import InputError
 from noterep.core.tokens import SEPARATOR
 from noterep.engine.dataset import Dataset
 from noterep.ingest.arrival import Arrival
-from noterep.ingest.checking import MALFORMED
+from noterep.ingest.checking import MALFORMED, MISSHAPEN
 from noterep.ingest.cut_short import mend_cuts
 from noterep.ingest.identity import EVENT_RECORDS, Records, records_of
 from noterep.ingest.judging import Circumstances, judge
@@ -102,7 +102,7 @@ def refuse_if_shrunk(job: Job[IngestSettings], load: Load) -> None:
     tally, table = load.tally, load.records.table
     if not load.pending.is_snapshot or not (gone := tally.outcomes[Outcome.RETRACTION]):
         return
-    if garbled := tally.reasons[MALFORMED]:
+    if garbled := tally.reasons[MALFORMED] + tally.reasons[MISSHAPEN]:
         raise InputError(
             f"{tally.source}: the snapshot lacks {gone:,} stored {table}, which may be among its {garbled:,} rows "
             "that do not have the header's columns, so nothing was stored. Fix those rows."

@@ -2,7 +2,7 @@
 
 import re
 
-from noterep.ingest.checking import MALFORMED
+from noterep.ingest.checking import MALFORMED, MISSHAPEN
 from noterep.ingest.settings import RecordSource
 from noterep.ingest.tally import Tally
 
@@ -15,6 +15,7 @@ _REMEDIES = {
     re.escape(
         MALFORMED
     ): "quote the fields that hold a separator or a line break, or set `escape` or `quoted`",
+    MISSHAPEN: "write one whole object on each line, and in FHIR a list for each element that may repeat",
     r"observation stay": "set `observation_stays: true`",
     r"class|kind of visit": "set `admissions` and `er_visits` to the site's own codes",
     r"nlp_system": "set `nlp_system` to a value that NOTE_NLP has, or remove it",

@@ -63,6 +63,7 @@ def test_one_rendition_is_taken_and_the_rest_are_counted(tmp_path):
         "another type of resource",
     }
     assert (found.tally.counts["read"], sorted(found.tally.reasons.values())) == (10, [1, 1, 2])
+    assert found.tally.reasons["not a JSON object of the expected shape"] == 2
 
 
 def test_when_a_note_could_be_read(tmp_path):
