@@ -118,7 +118,13 @@ def _judged(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.
         held = held.filter(pc.is_in(held[records.key], as_array(rows[records.key])))
         new = _versions(rows, "stored_in")
         more = [rows["file"].to_pylist(), rows["delivered"].fill_null(run).to_pylist()]
-        more += [microseconds(rows["edited_time"]).tolist(), edit_arrivals[contested].tolist()]
+        # These hold over an edit of the version that they repeat, as a retraction does that is implied again.
+        is_implied = (
+            mask(rows["deleted"]) & (rows["rows"].to_numpy() == 0) & (modes[contested] != Mode.BACKFILL)
+        )
+        is_changed = (mask(rows["awaits_arrival"]) | is_implied) & mask(pc.equal(rows["delivered"], run))
+        edited = np.where(is_changed, edit_arrivals[contested], microseconds(rows["edited_time"]))
+        more += [edited.tolist(), edit_arrivals[contested].tolist()]
         for row, own, mode in zip(new, zip(*more, strict=True), modes[contested], strict=True):
             row.file, row.file_run, row.edited_time, row.arrival = own
             row.is_backfill = mode == Mode.BACKFILL

@@ -159,12 +159,28 @@ def test_a_change_that_nothing_dates_waits_for_its_arrival(tmp_path):
     assert (stored["text"].tolist(), (stored["available_time"] >= started).all()) == (["final"] * 2, True)
 
 
-def test_a_replaced_note_returns_with_a_later_update(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("withdrawal", [{}, {"status": "entered-in-error"}])
+def test_a_note_returns_when_its_successor_lets_it_go(tmp_path, withdrawal):
     site = Export(tmp_path, notes={"format": "fhir"})
-    claim = [{"code": "replaces", "target": {"reference": "DocumentReference/1"}}]
-    site.deliver(a_ndjson=[document("1"), document("2", date=at(4), relatesTo=claim)])
-    site.deliver(b_ndjson=[document("1", meta={"lastUpdated": at(5)}), document("2", date=at(4))])
-    assert site.rows("notes", "note_id") == [("1",), ("2",)]
+
+    def replacing(name, target):
+        claim = {"code": "replaces", "target": {"reference": f"DocumentReference/{target}"}}
+        return document(name, date=at(4), relatesTo=[claim])
+
+    def current():
+        return [name for (name,) in site.rows("notes", "note_id") if name.startswith("old")]
+
+    site.deliver(
+        a_ndjson=[document("old"), document("older"), replacing("1", "old"), replacing("2", "older")]
+    )
+    assert current() == []
+    site.deliver(b_ndjson=[document("1", date=at(4), **withdrawal)])
+    assert current() == ["old"]
+    site.do("reload")
+    assert current() == ["old"]
+    site.deliver(c_ndjson=[replacing("1", "old")])
+    assert current() == []
 
 
 def test_after_a_reload_a_note_waits_for_a_signature_that_came_later(tmp_path):

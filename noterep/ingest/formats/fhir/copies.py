@@ -91,5 +91,13 @@ def newest_of(table: pa.Table, name: str) -> pa.Table:
     return table.filter(is_newest(table, table["link"]))
 
 
+def one_for_each(rows: pa.Table, separator: str) -> pa.Table:
+    """Splits the last column, and gives a row for each of its parts, with a `rank` that keeps their order."""
+    name = rows.column_names[-1]
+    parts = pc.split_pattern(as_array(rows[name]), separator)
+    rows = with_columns(rows.take(pc.list_parent_indices(parts)), **{name: parts.flatten()})
+    return with_columns(rows, rank=np.arange(len(rows))).filter(pc.field(name) != "")
+
+
 def reasons_in(rows: Rows, column: str) -> Iterator[str]:
     return iter(pc.unique(rows[column]).drop_null().to_pylist())

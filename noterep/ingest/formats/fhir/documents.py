@@ -80,7 +80,7 @@ def provenance(resource: Resource) -> Iterator[Flat]:
 
 
 def references(resource: Resource) -> Iterator[Flat]:
-    """Gives the ids of what a note links to and of what it signs, without decoding its text."""
+    """Gives the ids of what a note links to, signs and replaces, without decoding its text."""
     forms = [
         *(item["attachment"] for item in resource.get("content") or ()),
         *(resource.get("presentedForm") or ()),
@@ -90,7 +90,13 @@ def references(resource: Resource) -> Iterator[Flat]:
         "id": _note_id(resource["resourceType"], resource.get("id")),
         "link": " ".join(str(name) for kind, name in targets if kind == "Binary"),
         "signs": _related(resource, "signs"),
+        "replaces": "" if _void(resource) else _related(resource, "replaces"),
     }
+
+
+def _void(resource: Resource) -> str | None:
+    statuses = [keyword(resource.get(name)) for name in ("status", "docStatus")]
+    return next((reason for status, reason in _VOID.items() if status in statuses), None)
 
 
 def _related(resource: Resource, code: str) -> str:
@@ -118,7 +124,7 @@ def _note(resource: Resource, named_by: str, statuses: list[str | None], times: 
     return {
         "id": _note_id(kind, resource.get("id")),
         "note_type": at(resource, named_by, "text") or at(resource, named_by, "coding", 0, "display"),
-        "void": next((reason for status, reason in _VOID.items() if status in statuses), None),
+        "void": _void(resource),
         "amended": "yes" if {"amended", "corrected", "appended"} & set(statuses) else None,
         "replaces": _related(resource, "replaces"),
         "signs": _related(resource, "signs"),

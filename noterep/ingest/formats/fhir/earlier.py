@@ -2,16 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import groupby
 
-from noterep.ingest.blocks import Piece
+from noterep.ingest.blocks import Piece, json_object, line_blocks, open_text
+from noterep.ingest.files import reading
 from noterep.ingest.formats.fhir import clinical, documents, patients
 from noterep.ingest.formats.fhir.elements import Flat, Resource, referred_to
-from noterep.ingest.formats.fhir.files import Resources
+from noterep.ingest.formats.fhir.files import MISSHAPEN, Resources
 from noterep.ingest.formats.mapping import Delivered, Needed
 from noterep.ingest.settings import RecordSource
 
 _MOST_BYTES = 1 << 30  # of new files that one process looks through; a larger delivery reads all
+_RECENT_CHARACTERS = (
+    128 << 20
+)  # of earlier notes that are searched, so that a night does not slow as history grows
 
 
 def for_notes(source: RecordSource, files: Mapping[str, Delivered]) -> Needed:
@@ -23,14 +28,14 @@ def for_notes(source: RecordSource, files: Mapping[str, Delivered]) -> Needed:
     signed = {
         row["id"] for row in _rows(source, {"Provenance": documents.provenance}, files["Provenance"].new)
     }
-    notes, linked, lacks_text = set(), set(), False
+    notes, linked, lacks_text = dict[str | None, set[str]](), set(), False
     for row in _rows(source, dict.fromkeys(documents.NOTE_TYPES, documents.references), own.new):
         links = str(row["link"]).split()
-        notes.add(row["id"])
+        notes[row["id"]] = set(str(row["replaces"]).split())
         linked.update(links)
         signed.update(str(row["signs"]).split())
         lacks_text |= bool(links) and binaries.isdisjoint(links)
-    if not (binaries <= linked and signed <= notes):
+    if not (binaries <= linked and signed <= notes.keys()) or (notes and _lets_a_note_go(source, own, notes)):
         return None
     # A note that comes again need not bring its signature again.
     provenances = [
@@ -57,6 +62,31 @@ def for_events(
             wanted -= {row["id"] for row in _rows(source, {kind: lambda _: [{}]}, files[kind].new)}
         needed[kind] = files[kind].earlier if wanted else {}
     return needed
+
+
+def _lets_a_note_go(source: RecordSource, files: Delivered, replaced: Mapping[str | None, set[str]]) -> bool:
+    """Tells whether a new copy of a note no longer replaces one that a recent copy did."""
+    for line in _recent_lines(source, files):
+        if (
+            '"replaces"' in line
+            and (note := json_object(line))
+            and note.get("resourceType") in documents.NOTE_TYPES
+        ):
+            with suppress(*MISSHAPEN):
+                (row,) = documents.references(note)
+                if row["id"] in replaced and set(str(row["replaces"]).split()) - replaced[row["id"]]:
+                    return True
+    return False
+
+
+def _recent_lines(source: RecordSource, files: Delivered) -> Iterator[str]:
+    left = _RECENT_CHARACTERS
+    for piece in reversed(files.earlier):
+        with reading(piece.path), open_text(piece.path, source, piece.until_byte) as text:
+            for lines in line_blocks(text, piece.path):
+                yield from lines
+                if (left := left - sum(map(len, lines))) <= 0:
+                    return
 
 
 def _is_large(files: Mapping[str, Delivered]) -> bool:
@@ -91,7 +121,7 @@ def _links(source: RecordSource, pieces: list[Piece]) -> dict[str | None, set[fr
 def _rows(
     source: RecordSource, flatten: Mapping[str, Callable[[Resource], Iterable[Flat]]], pieces: list[Piece]
 ) -> Iterator[Flat]:
-    resources = Resources(flatten, "link signs", source)
+    resources = Resources(flatten, "link signs replaces", source)
     for piece in pieces:
         for rows, _ in resources.blocks(piece, None, source):
-            yield from rows.select(["id", "skip", "link", "signs"]).to_pylist()
+            yield from rows.select(["id", "skip", "link", "signs", "replaces"]).to_pylist()

@@ -23,7 +23,7 @@ from noterep.ingest.settings import Dialect, RecordSource
 ANOTHER_TYPE = "another type of resource"
 
 # What a resource raises that has not the shape that FHIR gives it, or holds half an emoji or broken HTML.
-_MISSHAPEN = (AttributeError, LookupError, TypeError, UnicodeError, AssertionError)
+MISSHAPEN = (AttributeError, LookupError, TypeError, UnicodeError, AssertionError)
 _FIRST_LINES = 20
 _OF_EVERY_ROW = "type id copy updated version exported patient_id skip fault"
 _DATE = re.compile(r"(?<![\da-f])(20\d\d)[-_./]?(0[1-9]|1[0-2])(?:[-_./]?([0-3]\d)|(?!\d))")
@@ -67,7 +67,7 @@ class Resources:
                     place = {"copy": f"{file} {next(numbers)}", "exported": exported}
                     try:
                         rows += self._rows(json_object(line), place)
-                    except _MISSHAPEN:
+                    except MISSHAPEN:
                         malformed.append(line.strip())
                 if is_first and len(malformed) == len(lines) > 1:
                     raise InputError(f"{piece.path}: not NDJSON, which has one whole resource on each line.")

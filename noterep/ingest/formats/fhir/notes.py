@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, with_columns
+from noterep.core.arrays import as_array, greatest_by, mask, microseconds, with_columns
 from noterep.core.hashing import digest
-from noterep.ingest.formats.fhir import attachments, copies, documents, earlier, patients
+from noterep.ingest.formats.fhir import attachments, copies, documents, earlier, patients, successors
 from noterep.ingest.formats.fhir.files import Resources
 from noterep.ingest.formats.mapping import Has, Join, Mapping
 from noterep.ingest.formats.rows import Rows, matching
@@ -31,6 +31,7 @@ _FIELDS = [
     ),
     ("rank", pa.int64()),
     ("is_copy", pa.bool_()),
+    ("awaits_arrival", pa.bool_()),
     ("is_changed", pa.bool_()),  # of a rendition: its Binary is, and then has its times
 ]
 
@@ -68,23 +69,15 @@ def _read_notes(rows: Rows) -> Iterator[Rows]:
     sound = sound.filter(~rows.faulty())
     # Earlier rows are kept only if a new one has their key, and a signature's key is its note's id.
     yield rows.over(sound.select(["id"])).define(key=sound["id"])
-    linked = _one_for_each(
+    linked = copies.one_for_each(
         sound.select(["type", "id", "copy", "patient_id", "note_time", "void", "links"]), "\n"
     )
     parts = pc.extract_regex(as_array(linked["links"]), "(?P<link>[^ ]*) ?(?P<form>.*)")
     linked = with_columns(linked, link=parts.field("link"), form=parts.field("form"), role=_RENDITION, rows=0)
     yield rows.over(linked).define(key=linked["link"])
-    signers = _one_for_each(sound.filter(pc.field("void").is_null()).select(["written", "signs"]), " ")
+    signers = copies.one_for_each(sound.filter(pc.field("void").is_null()).select(["written", "signs"]), " ")
     signers = with_columns(signers, id=signers["signs"], role=_SIGNATURE, rows=0)
     yield rows.over(signers).define(key=signers["id"])
-
-
-def _one_for_each(rows: pa.Table, separator: str) -> pa.Table:
-    """Splits the last column, and gives a row for each of its parts, with a `rank` that keeps their order."""
-    name = rows.column_names[-1]
-    parts = pc.split_pattern(as_array(rows[name]), separator)
-    rows = with_columns(rows.take(pc.list_parent_indices(parts)), **{name: parts.flatten()})
-    return with_columns(rows, rank=np.arange(len(rows))).filter(pc.field(name) != "")
 
 
 def _read_binaries(rows: Rows) -> Iterator[Rows]:
@@ -105,7 +98,8 @@ def _with_binaries(rows: pa.Table) -> pa.Table:
     """Gives each rendition its Binary's data, marks the reports that repeat a document, and keys all by their note."""
     binaries, is_binary = copies.newest_of(rows, "Binary"), pc.field("role") == _BINARY
     every_copy = rows.filter(is_binary)
-    rows = rows.filter(pc.field("role").is_valid() & ~is_binary)
+    own = successors.with_returns(rows.filter(pc.field("role") == _NOTE))
+    rows = pa.concat_tables([own, rows.filter(pc.field("role").isin([_RENDITION, _SIGNATURE]))])
     found = matching(rows["link"], binaries, "link")
     # Only a Binary's last text is read. If it had another before, that text is as new as the Binary's update.
     former = every_copy.filter(
@@ -183,7 +177,9 @@ def _versions(rows: Rows) -> Iterator[Rows]:
     rows = rows.over(
         with_columns(own, available_time=available, earliest=latest(own["earliest"], own["since"]))
     )
-    yield rows.over(_replaced(rows.table.filter(~is_void), rows.table.filter(is_newest & ~is_void)))
+    yield rows.over(
+        successors.retractions(rows.table.filter(~is_void), rows.table.filter(is_newest & ~is_void))
+    )
     rows.reject(is_unreadable & is_newest & ~is_void, "unreadable signed")
     rows = rows.skip(is_older, copies.OLDER)
     for reason in copies.reasons_in(rows, "void"):
@@ -223,7 +219,8 @@ def _with_changes_waiting(rows: Rows, notes: pa.Table, renditions: pa.Table, amo
     changed = with_columns(changed, since=copies.time_of(changed, rows.times))
     last = matching(notes["copy"], changed.sort_by([("since", "descending")]), "copy")
     undated = as_array(changed.filter(pc.field("since").is_null())["copy"])
-    return with_columns(notes, since=last["since"], awaits_arrival=pc.is_in(notes["copy"], undated))
+    awaits_arrival = mask(notes["awaits_arrival"]) | mask(pc.is_in(notes["copy"], undated))
+    return with_columns(notes, since=last["since"], awaits_arrival=awaits_arrival)
 
 
 def _with_linked_text(rows: Rows, notes: pa.Table, renditions: pa.Table, wanted: np.ndarray) -> pa.Table:
@@ -263,25 +260,3 @@ def _with_linked_text(rows: Rows, notes: pa.Table, renditions: pa.Table, wanted:
     )
     positions = np.where(wanted, len(notes) + np.cumsum(wanted) - 1, np.arange(len(notes)))
     return pa.concat_tables([notes, linked]).take(positions)
-
-
-def _replaced(successors: pa.Table, newest: pa.Table) -> pa.Table:
-    """Makes a retraction of each note that another replaces, from when that successor is available.
-
-    A successor counts even if it is unreadable, but only while its newest copy names the note.
-    """
-    times, targets = (
-        latest(successors["available_time"], successors["earliest"]),
-        as_array(successors["replaces"]),
-    )
-    targets = pc.split_pattern(targets, " ")
-    rows = with_columns(successors.select(["patient_id", "delivered", "note_id"]), time=times)
-    rows = with_columns(rows.take(pc.list_parent_indices(targets)), target=targets.flatten()).drop_null()
-    rows = rows.filter((pc.field("target") != "") & (pc.field("target") != pc.field("note_id")))
-    claims = _one_for_each(newest.select(["note_id", "replaces"]), " ")
-    rows = rows.filter(
-        pc.is_in(joined(rows, ["note_id", "target"]), as_array(joined(claims, ["note_id", "replaces"])))
-    )
-    rows = rows.group_by(["target", "patient_id"]).aggregate([("time", "min"), ("delivered", "max")])
-    rows = rows.rename_columns({"target": "note_id", "time_min": "note_time", "delivered_max": "delivered"})
-    return with_columns(rows, available_time=rows["note_time"], deleted=True, rows=0)
