@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from noterep.ingest.formats.fhir.files import Resources
+from noterep.warehouse.reader import Warehouse
 from tests.ingest.exports import ICD10, at, condition, deleting, document, encounter, resource
 from tests.ingest.test_fhir_events import RXNORM, concept, lab, patient
 from tests.ingest.test_fhir_notes import binary, link, provenance
@@ -138,3 +140,53 @@ def test_an_ordinary_night_reads_its_own_files_and_the_patients(tmp_path, monkey
     assert night(4, **MERGED) == {"Patient_1", "Patient_2", "Patient_3"}
     assert site.rows("notes", "patient_id") == [("q",)] * 4
     assert site.rows("events", "event_id") == [("Condition/4",), *((f"Encounter/{n}",) for n in "1234")]
+
+
+def test_a_change_that_nothing_dates_waits_for_its_arrival(tmp_path):
+    site, started = Export(tmp_path, notes={"format": "fhir"}), pd.Timestamp.now("UTC").tz_localize(None)
+
+    def night(version, text):
+        meta = {"versionId": version}
+        return [
+            document("1", text, meta=meta),
+            document("2", [link("Binary/b")]),
+            binary("b", text, meta=meta),
+        ]
+
+    site.deliver(a_ndjson=night("1", "draft"), b_ndjson=night("2", "final"))
+    site.deliver(c_ndjson=night("3", "final"))
+    stored = site.store.table("notes")
+    assert (stored["text"].tolist(), (stored["available_time"] >= started).all()) == (["final"] * 2, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("withdrawal", [{}, {"status": "entered-in-error"}])
+def test_a_note_returns_when_its_successor_lets_it_go(tmp_path, withdrawal):
+    site = Export(tmp_path, notes={"format": "fhir"})
+
+    def replacing(name, target):
+        claim = {"code": "replaces", "target": {"reference": f"DocumentReference/{target}"}}
+        return document(name, date=at(4), relatesTo=[claim])
+
+    def current():
+        return [name for (name,) in site.rows("notes", "note_id") if name.startswith("old")]
+
+    site.deliver(
+        a_ndjson=[document("old"), document("older"), replacing("1", "old"), replacing("2", "older")]
+    )
+    assert current() == []
+    site.deliver(b_ndjson=[document("1", date=at(4), **withdrawal)])
+    assert current() == ["old"]
+    site.do("reload")
+    assert current() == ["old"]
+    site.deliver(c_ndjson=[replacing("1", "old")])
+    assert current() == []
+
+
+def test_after_a_reload_a_note_waits_for_a_signature_that_came_later(tmp_path):
+    site = Export(tmp_path, notes={"format": "fhir"})
+    site.deliver(DocumentReference_ndjson=[document("1")])
+    site.deliver(Provenance_ndjson=[provenance(signature=[{"when": at(6)}])])
+    site.do("reload")
+    versions = Warehouse(str(site.warehouse)).read("notes", ["available_time"])
+    assert [time.day for time in versions["available_time"].to_pylist()] == [6]

@@ -1,7 +1,9 @@
 """The one step that turns a document into the text that its reader would see."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +13,32 @@ from noterep.core.arrays import mask
 from noterep.core.threads import map_in_threads
 from noterep.ingest.checking import Checker
 from noterep.ingest.markup import signs
-from noterep.ingest.markup.decoding import from_base64, markup_characters, plain_characters
+from noterep.ingest.markup.decoding import (
+    UNKNOWN,
+    from_base64,
+    from_data_url,
+    markup_characters,
+    plain_characters,
+    starts_with_tag,
+    type_and_charset,
+)
+from noterep.ingest.markup.fragments import untyped_text
 from noterep.ingest.markup.html import html_text
 from noterep.ingest.markup.limits import DAMAGED_PDF, UnreadableDocument, refuse_if_too_large
 from noterep.ingest.markup.rtf import rtf_text
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.values import is_blank
 
-__all__ = ["NO_TEXT", "UnreadableDocument", "column_text", "document_text", "html_text", "skip_textless"]
+__all__ = [
+    "NO_TEXT",
+    "UnreadableDocument",
+    "column_signed",
+    "column_text",
+    "document_signed",
+    "document_text",
+    "html_text",
+    "skip_textless",
+]
 
 NO_TEXT = "a scan, or a document without text"
 
@@ -26,9 +46,10 @@ _BATCH = 100  # documents
 _HTML_TYPES = ("text/html", "application/html", "application/xhtml+xml", "application/xhtml")
 _RTF_TYPES = ("text/rtf", "application/rtf", "application/x-rtf")
 _PDF_TYPES = ("application/pdf", "application/x-pdf")
+_UNTYPED = ("", UNKNOWN, "binary/octet-stream")
+# Control characters that text in a charset of single bytes or in UTF-8 never has.
+_BINARY = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _PDF_START = re.compile(rb"[^%<{]{0,1000}?(?<![ -~])%PDF-\d")  # viewers allow some bytes before it
-_PROLOGUE = rf"[{signs.SPACE}]+|<!--.*?-->|<\?[^>]*+>|<!(?i:doctype)[^>\[]*+(?:\[[^\]]*+\]\s*+)?>"
-_ROOT = re.compile(rf"(?>{_PROLOGUE})*+<([\w:]+)", re.DOTALL)
 _RTF_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 
 
@@ -42,10 +63,9 @@ def document_text(data: bytes, content_type: str, charset: str | None = None) ->
 
 def column_text(checker: Checker, written: pa.Array) -> pa.Array:
     """Gives the text of each note in a column, and rejects the damaged documents. Plain notes stay as they are."""
-    # Two patterns, since Arrow then leaps from one `<` to the next.
-    is_markup = mask(
-        pc.or_(*(pc.match_substring_regex(written, each) for each in (signs.OPENING, signs.TAG)))
-    )
+    # Three patterns, since Arrow then leaps from one `<` or `&` to the next.
+    patterns = (f"{signs.OPENING}|{signs.ENCODED_TAG}", signs.TAG, signs.ENTITY)
+    is_markup = mask(reduce(pc.or_, (pc.match_substring_regex(written, each) for each in patterns)))
     if not is_markup.any():
         return written
     rows = np.flatnonzero(is_markup)
@@ -57,6 +77,25 @@ def column_text(checker: Checker, written: pa.Array) -> pa.Array:
         # A row that retracts a note needs no text.
         checker.reject(mask(pc.and_not(pc.equal(reasons, reason), checker.flag("deleted"))), reason)
     return pc.replace_with_mask(written, is_markup, texts)
+
+
+def document_signed(data: bytes, charset: str | None = None) -> str | None:
+    """Gives the time of a C-CDA's last signature, and None for any other document."""
+    if starts_with_tag(data):
+        with suppress(UnreadableDocument):
+            return _signed(markup_characters(data, charset))
+    return None
+
+
+def column_signed(checker: Checker, written: pa.Array) -> pa.Array:
+    """Gives the time at which each C-CDA in a column was signed, and rejects those that state an unreadable one."""
+    patterns = ("ClinicalDocument", f"{signs.OPENING}|{signs.ENCODED_TAG}")
+    may_be = mask(pc.or_(*(pc.match_substring_regex(written, each) for each in patterns)))
+    found = pa.array(map(_note_signed, written.filter(may_be).to_pylist()), pa.string())
+    stated = pc.replace_with_mask(pa.nulls(len(written), pa.string()), may_be, found)
+    times = checker.times.read(stated, "signed", late=True)
+    checker.reject(mask(pc.and_(stated.is_valid(), times.is_null())), "unreadable signed")
+    return times
 
 
 def skip_textless(checker: Checker, notes: pa.Table) -> pa.Table:
@@ -90,10 +129,14 @@ def _document_text(data: bytes, content_type: str, charset: str | None, *, may_b
     if _RTF_START.match(data):
         refuse_if_too_large(data)
         return rtf_text(_rtf_characters(data))
-    if kind == "text/plain" and not _starts_with_tag(data):
+    is_plain = kind.startswith("text/") and not kind.endswith("xml") and kind not in _HTML_TYPES + _RTF_TYPES
+    is_plain |= kind in _UNTYPED and (
+        data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not _BINARY.search(data)
+    )
+    if is_plain and not starts_with_tag(data):
         return _note_text(plain_characters(data, charset), may_be_cda=may_be_cda)
-    is_text = kind in ("text/plain", *_HTML_TYPES, *_RTF_TYPES)
-    if is_text or (_starts_with_tag(data) and not kind.startswith("image/svg")):
+    is_text = is_plain or kind in _HTML_TYPES + _RTF_TYPES
+    if is_text or (starts_with_tag(data) and not kind.startswith("image/svg")):
         refuse_if_too_large(data)
         text = markup_characters(data, charset)
         if kind in _HTML_TYPES and not signs.opening(text) and not _is_cda(text):
@@ -112,21 +155,46 @@ def _note_text(note: str, *, may_be_cda: bool) -> str:
         note = note.lstrip(signs.SPACE)
         if note.startswith(signs.RTF):
             return rtf_text(note)
-        data = note.encode() if note.startswith(signs.PDF) else from_base64(note.rpartition(",")[2])
+        if note.startswith("data:"):
+            content_type, data = from_data_url(note)
+            return _document_text(data, *type_and_charset(content_type), may_be_cda=may_be_cda) or ""
+        data = note.encode() if note.startswith(signs.PDF) else from_base64(note)
         return _document_text(data, "application/pdf", None, may_be_cda=False) or ""
+    if markup := _decoded_markup(note):
+        return _note_text(markup, may_be_cda=may_be_cda)
     if _is_cda(note):
         from noterep.ingest.markup.cda import cda_text
 
         if not may_be_cda:
             raise UnreadableDocument("its C-CDA holds another")
         return cda_text(note, lambda *body: _document_text(*body, may_be_cda=False))
-    if signs.find_html(note):
-        return html_text(note if signs.find_layout(note) else f"<pre>{note}</pre>")
-    return note
+    return untyped_text(note) if signs.find_html(note) or signs.find_entity(note) else note
 
 
-def _starts_with_tag(data: bytes) -> bool:
-    return data[:1024].lstrip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe").startswith(b"<")  # in UTF-8 or UTF-16
+def _note_signed(note: str) -> str | None:
+    with suppress(UnreadableDocument):
+        if (bare := note.lstrip(signs.SPACE)).startswith("data:"):
+            content_type, data = from_data_url(bare)
+            return document_signed(data, type_and_charset(content_type)[1])
+        return _signed(_decoded_markup(note) or note)
+    return None
+
+
+def _signed(text: str) -> str | None:
+    if not _is_cda(text):
+        return None
+    from noterep.ingest.markup.cda import signing_time
+
+    return signing_time(text)
+
+
+def _decoded_markup(note: str) -> str | None:
+    """Gives the HTML or the C-CDA that a note is in base64, or None if it only looks so."""
+    if signs.encoded_tag(note):
+        with suppress(UnreadableDocument):
+            text = markup_characters(from_base64(note.strip(signs.SPACE)), None)
+            return text if signs.find_html(text) or _is_cda(text) else None
+    return None
 
 
 def _is_cda(text: str) -> bool:
@@ -139,7 +207,7 @@ def _is_page(text: str) -> bool:
 
 def _root_of(text: str) -> str | None:
     """Gives the name of the tag that a document opens with, past any declarations and comments."""
-    found = _ROOT.match(text)
+    found = signs.first_tag(text)
     return found[1].lower() if found else None
 
 

@@ -11,13 +11,11 @@ from noterep.ingest.formats.fhir.elements import (
     at,
     contained,
     deletions,
-    first_of,
     keyword,
-    last_of,
-    latest_reading,
     referred_to,
     subject,
 )
+from noterep.ingest.iso_times import first_of, last_of, latest_reading
 from noterep.ingest.markup.html import html_text
 
 NOTE_TYPES = ("DocumentReference", "DiagnosticReport", "Composition")
@@ -68,7 +66,8 @@ def deleted_notes(bundle: Resource) -> Iterator[Flat]:
 
 def binary(resource: Resource) -> Iterator[Flat]:
     form = resource.get("contentType")
-    yield {"form": form, "data": "" if attachments.is_media(form) else resource.get("data") or ""}
+    data = "" if attachments.is_media(form) else resource.get("data") or ""
+    yield {"form": form, "data": data, "sealed": attachments.sealed(resource)}
 
 
 def provenance(resource: Resource) -> Iterator[Flat]:
@@ -81,7 +80,7 @@ def provenance(resource: Resource) -> Iterator[Flat]:
 
 
 def references(resource: Resource) -> Iterator[Flat]:
-    """Gives the ids of what a note links to and of what it signs, without decoding its text."""
+    """Gives the ids of what a note links to, signs and replaces, without decoding its text."""
     forms = [
         *(item["attachment"] for item in resource.get("content") or ()),
         *(resource.get("presentedForm") or ()),
@@ -91,7 +90,13 @@ def references(resource: Resource) -> Iterator[Flat]:
         "id": _note_id(resource["resourceType"], resource.get("id")),
         "link": " ".join(str(name) for kind, name in targets if kind == "Binary"),
         "signs": _related(resource, "signs"),
+        "replaces": "" if _void(resource) else _related(resource, "replaces"),
     }
+
+
+def _void(resource: Resource) -> str | None:
+    statuses = [keyword(resource.get(name)) for name in ("status", "docStatus")]
+    return next((reason for status, reason in _VOID.items() if status in statuses), None)
 
 
 def _related(resource: Resource, code: str) -> str:
@@ -119,7 +124,7 @@ def _note(resource: Resource, named_by: str, statuses: list[str | None], times: 
     return {
         "id": _note_id(kind, resource.get("id")),
         "note_type": at(resource, named_by, "text") or at(resource, named_by, "coding", 0, "display"),
-        "void": next((reason for status, reason in _VOID.items() if status in statuses), None),
+        "void": _void(resource),
         "amended": "yes" if {"amended", "corrected", "appended"} & set(statuses) else None,
         "replaces": _related(resource, "replaces"),
         "signs": _related(resource, "signs"),
@@ -134,7 +139,7 @@ def _note(resource: Resource, named_by: str, statuses: list[str | None], times: 
 
 def _content(resource: Resource, renditions: list[Resource]) -> Flat:
     """Gives the text that a resource itself holds, and a line in `links` for each Binary: its id and its type."""
-    renditions, inline, links = attachments.in_order(renditions), [], []
+    renditions, inline, links = attachments.in_order(map(attachments.with_data_of_url, renditions)), [], []
     for attachment in renditions:
         kind, name = referred_to(attachment.get("url"), "Binary")
         if attachment.get("data"):
@@ -147,6 +152,7 @@ def _content(resource: Resource, renditions: list[Resource]) -> Flat:
     if not inline and any(attachment.get("url") for attachment in renditions):
         content = {"skip": "only a URL"}
     created = at(chosen if "text" in content else at(renditions, 0), "creation")
+    content |= {"sealed": last_of(map(attachments.sealed, inline))}
     return content | {"links": "\n".join(links) or None, "created": latest_reading(created)}
 
 
