@@ -210,3 +210,24 @@ def test_agrees_with_a_loop_over_rows(seed, zone, year):
         assert set(numbers[found == 1]) == {
             ccs.category(e["code_system"], e["code"]) for e in seen if e["code"]
         }
+
+
+def test_a_task_of_several_kinds_is_unknown_where_any_of_them_is():
+    line = timeline(
+        [("a", INDEX), ("b", INDEX), ("c", INDEX)],
+        [event("a", INDEX + DAY, "admission"), event("b", INDEX + DAY, "er_visit")],
+    )
+    end = pa.scalar(INDEX + 9 * DAY, TIME).value
+    covered = {"admission": Span(ALWAYS, end * 2), "er_visit": Span(ALWAYS, end)}
+    near, far = (line.labels(["admission", "er_visit"], days * DAY, covered) for days in (9, 10))
+    assert list(near.outcome) == [True, True, False] and not near.is_unknown.any() and far.is_unknown.all()
+
+
+def test_a_stays_own_codes_are_no_outcome_even_without_an_encounter():
+    stay = [(INDEX, "admission"), (INDEX + 3 * DAY, "discharge")]
+    events = [event(patient, when, kind) for patient in "ab" for when, kind in stay]
+    events += [
+        event(patient, INDEX + days * DAY, "diagnosis", "icd10cm", "E11.9")
+        for patient, days in (("a", 3), ("b", 4))
+    ]
+    assert outcomes(timeline([("a", INDEX), ("b", INDEX)], events, at="admission"), "ccs_49") == [False, True]
