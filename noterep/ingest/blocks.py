@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO, Any
@@ -31,8 +32,9 @@ class Piece:
     path: str
     row_groups: tuple[int, ...] | None = None
     least_bytes: int = 0  # what the file itself says that they take before compression
-    until_byte: int | None = None  # of a text file that is not zipped, to read it as it was before it grew
+    until_byte: int | None = None  # of a text file, to read it as it was before it grew
     partition: Partition = ()
+    from_byte: int = 0  # the start of a line, to read only what the file has gained
 
 
 def plan_pieces(path: str, columns: Columns, dialect: Dialect, partition: Partition = ()) -> list[Piece]:
@@ -118,12 +120,46 @@ def _read(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
         yield from ((table, []) for table in read_parquet(piece.path, piece.row_groups, columns))
     elif format_of(piece.path) == "workbook":
         yield from ((table, []) for table in read_workbook(piece.path, columns))
+    elif piece.from_byte:
+        try:
+            yield from _read_gained(piece, columns, dialect)
+        except InputError:  # from the file's start, the error has its line's true number
+            deque(_read(replace(piece, from_byte=0), columns, dialect), maxlen=0)
+            raise
     else:
         with open_text(piece.path, dialect, piece.until_byte) as text:
             if format_of(piece.path) == "delimited":
                 yield from read_delimited(text, piece.path, columns, dialect)
             else:
                 yield from _read_json_lines(text, piece.path, columns)
+
+
+def _read_gained(piece: Piece, columns: Columns, dialect: Dialect) -> Iterator[Block]:
+    stream = open_input(piece.path, piece.until_byte, piece.from_byte)
+    with io.TextIOWrapper(stream, encoding=_inner_encoding(piece.path, dialect), newline="") as gained:
+        if format_of(piece.path) == "delimited":
+            with open_text(piece.path, dialect) as text:
+                yield from read_delimited(text, piece.path, columns, dialect, gained)
+        else:
+            yield from _read_json_lines(gained, piece.path, columns, first=False)
+
+
+def _inner_encoding(path: str, dialect: Dialect) -> str:
+    """Names the encoding of a file's text past its start, where no mark tells the order of bytes."""
+    name = codecs.lookup(dialect.encoding).name
+    if name not in ("utf-16", "utf-32"):
+        return name.removesuffix("-sig")
+    with open_input(path) as stream:
+        return f"{name}-le" if stream.read(2) == codecs.BOM_LE else f"{name}-be"
+
+
+def ends_a_line(path: str, dialect: Dialect, size: int) -> bool:
+    """Tells whether a file's first bytes stop just before or after a line break."""
+    with reading(path):
+        breaks = [each.encode(_inner_encoding(path, dialect)) for each in "\r\n"]
+        width = len(breaks[0])
+        with open_input(path, size + width, max(size - width, 0)) as stream:
+            return size % width == 0 and (stream.read(width) in breaks or stream.read(width) in breaks)
 
 
 def open_text(path: str, dialect: Dialect, until_byte: int | None = None) -> IO[str]:
@@ -146,8 +182,7 @@ def line_blocks(text: IO[str], path: str) -> Iterator[list[str]]:
         yield lines
 
 
-def _read_json_lines(text: IO[str], path: str, columns: Columns) -> Iterator[Block]:
-    first = True
+def _read_json_lines(text: IO[str], path: str, columns: Columns, *, first: bool = True) -> Iterator[Block]:
     for lines in line_blocks(text, path):
         parsed = [(line, json_object(line)) for line in lines]
         rows = [row for _, row in parsed if row is not None]

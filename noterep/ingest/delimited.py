@@ -39,14 +39,17 @@ def find_header(text: IO[str], columns: Columns) -> tuple[list[str], str, int]:
 
 
 def read_delimited(
-    text: IO[str], path: str, columns: Columns, dialect: Dialect
+    text: IO[str], path: str, columns: Columns, dialect: Dialect, rows: IO[str] | None = None
 ) -> Iterator[tuple[pa.Table, list[str]]]:
-    """Reads a file as blocks of rows, each with the lines that have too few or too many fields."""
+    """Reads a file as blocks of rows, each with the lines that have too few or too many fields.
+
+    `rows` are a later stretch of the file, to be read in place of all that follows its header.
+    """
     header, separator, line = find_header(text, columns)
     positions = columns.locate(header, path)
     padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     cutter = RowCutter(path, dialect, separator, len(header), padded, line + 1)
-    for block in cutter.whole_rows(_chunks(text)):
+    for block in cutter.whole_rows(_chunks(rows or text)):
         table, malformed = _parse(block, len(header), separator, dialect.quoted)
         if len(malformed) > _MOST_MALFORMED_LINES:
             raise InputError(f"{path}: hundreds of thousands of its lines do not have the header's columns.")

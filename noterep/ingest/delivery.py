@@ -14,6 +14,7 @@ from noterep.core.arrays import (
     TIME,
     as_array,
     conform,
+    joined,
     mask,
     microseconds,
     run_offsets,
@@ -23,6 +24,7 @@ from noterep.ingest.arrival import Arrivals, Mode
 from noterep.ingest.canonical import add_up
 from noterep.ingest.checking import as_json
 from noterep.ingest.copies import overrule, put_in_order
+from noterep.ingest.growth import as_one_delivery
 from noterep.ingest.identity import EVENT_RECORDS, Records, in_slots
 from noterep.ingest.outcomes import KEPT, QUARANTINED, Outcome
 from noterep.ingest.versions import Version, settle
@@ -41,6 +43,7 @@ class Delivery:
     last_file_wins: bool = False
     snapshot: bool = False
     lag: timedelta = timedelta()  # no record is available sooner after its own time
+    has_stretches: bool = False  # some files have grown, so that their rows are of several deliveries
 
 
 def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
@@ -49,6 +52,9 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
     `rows` has all of some records, sorted by key: delivered rows, and stored versions with the outcome `held`.
     """
     records, schema, key = delivery.records, rows.schema, delivery.records.key
+    if delivery.has_stretches:
+        adds_up = rows["event_id"].is_null() if records is EVENT_RECORDS else rows["tokens"].is_valid()
+        rows = as_one_delivery(rows, joined(rows, [key, "stated_time", "file"]), adds_up)
     if records is EVENT_RECORDS:
         rows = in_slots(rows)
     rows, retracts = overrule(rows, key)

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -137,11 +137,11 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
     return PurePosixPath(steps[0]).match(pattern[0]) and _matches(steps[1:], pattern[1:])
 
 
-def open_input(path: str, until_byte: int | None = None) -> Any:
-    """Opens a stream of the file's bytes, unzipped if its name ends in `.gz`."""
-    if _is_gzip(path) and until_byte is None:
-        return io.BufferedReader(_Unzipping(path), 1 << 16)
-    return _open(path, until_byte)
+def open_input(path: str, until_byte: int | None = None, from_byte: int = 0) -> Any:
+    """Opens a stream of the file's bytes, or of a stretch of them, unzipped if its name ends in `.gz`."""
+    if _is_gzip(path):
+        return io.BufferedReader(_Unzipping(path, until_byte, from_byte), 1 << 16)
+    return _open(path, until_byte, from_byte)
 
 
 def open_seekable(path: str) -> pa.NativeFile:
@@ -149,12 +149,13 @@ def open_seekable(path: str) -> pa.NativeFile:
     return system.open_input_file(inner)
 
 
-def _open(path: str, until_byte: int | None) -> pa.NativeFile:
+def _open(path: str, until_byte: int | None, from_byte: int = 0) -> pa.NativeFile:
     system, inner = filesystem(path)
     if not system.get_file_info(inner).is_file:
         raise InputError(f"{path}: no such file.")
-    if until_byte is not None:
-        return open_seekable(path).get_stream(0, until_byte)
+    if until_byte is not None or from_byte:
+        file = open_seekable(path)
+        return file.get_stream(from_byte, (file.size() if until_byte is None else until_byte) - from_byte)
     return system.open_input_stream(inner, compression=None)
 
 
@@ -165,16 +166,21 @@ def _is_gzip(path: str) -> bool:
 class _Unzipping(io.RawIOBase):
     """A gzip's bytes, up to the limit. Nothing in the file says reliably how many there are."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, until_byte: int | None, from_byte: int) -> None:
         system, inner = filesystem(path)
         self._stream = pa.CompressedInputStream(_open(path, None), "gzip")
         self._path, self._size, self._unzipped = path, system.get_file_info(inner).size, 0
+        self._until = until_byte
+        while self._unzipped < from_byte and self.read(min(from_byte - self._unzipped, 1 << 20)):
+            pass
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._stream.readinto(buffer)
+        if self._until is not None:
+            buffer = memoryview(buffer)[: self._until - self._unzipped]
+        count = self._stream.readinto(buffer) if len(buffer) else 0
         self._unzipped += count
         refuse_if_overpacked(self._path, self._size, self._unzipped)
         return count
@@ -184,9 +190,7 @@ def _unzipped_bytes(path: str) -> int:
     """Estimates a gzip's size from how well its start packs, or by its last four bytes if they say more."""
     with open_seekable(path) as file:
         size, unzipped = file.size(), 0
-        stated = int.from_bytes(
-            file.read_at(4, max(size - 4, 0)), "little"
-        )  # of the last member, modulo 4 GB
+        stated = _stated_size(file)
         file.seek(0)
         stream = pa.CompressedInputStream(file, "gzip")
         while file.tell() <= _GZIP_SAMPLE_BYTES and (block := stream.read(1 << 16)):
@@ -199,9 +203,23 @@ def _unzipped_bytes(path: str) -> int:
         return sum(map(len, iter(lambda: stream.read(1 << 20), b"")))
 
 
-def content_digest(path: str, until_byte: int | None = None) -> str:
+def _stated_size(gzip: pa.NativeFile) -> int:
+    """Reads how large a gzip's last member is when it is unzipped, modulo 4 GB."""
+    return int.from_bytes(gzip.read_at(4, max(gzip.size() - 4, 0)), "little")
+
+
+def may_unzip_to(path: str, sizes: Iterable[int]) -> bool:
+    """Tells whether a file is a gzip whose bytes may be those of a file of one of these sizes."""
+    if not _is_gzip(path):
+        return False
+    with reading(path), open_seekable(path) as file:
+        stated = _stated_size(file)
+    return any(size % (1 << 32) == stated for size in sizes)
+
+
+def content_digest(path: str, until_byte: int | None = None, *, unzipped: bool = False) -> str:
     digest = hashlib.sha256()
-    with reading(path), _open(path, until_byte) as stream:
+    with reading(path), (open_input if unzipped else _open)(path, until_byte) as stream:
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()[:16]

@@ -39,11 +39,11 @@ def path_key(file: SourceFile) -> str:
     return ONLY_TABLE if file.is_table and file.name == ONLY_TABLE else fingerprint(file.name)
 
 
-def digest_of(file: SourceFile, until_byte: int | None = None) -> str:
+def digest_of(file: SourceFile, until_byte: int | None = None, *, unzipped: bool = False) -> str:
     """Names a file's contents, or those of its first bytes. Under another partition the same bytes are other rows."""
     if file.is_table:
         return delta.describe(file.path).contents
-    digest = content_digest(file.path, until_byte)
+    digest = content_digest(file.path, until_byte, unzipped=unzipped)
     return fingerprint(digest, file.partition) if file.partition else digest
 
 

@@ -87,6 +87,7 @@ def judge(
             Arrivals(given.arrival, given.earlier, newest, _corrects_lookups_alone(pending, given.arrival)),
             last_file_wins=source.order == "name",
             snapshot=pending.is_snapshot,
+            has_stretches=pending.reader.has_stretches,
             lag=(is_notes and source.lag) or timedelta(),  # type: ignore[attr-defined]
         )
     )

@@ -4,7 +4,7 @@ It tells a delivery from a file that only moved, and lets `reload` replay the de
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from itertools import groupby
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from noterep.core.hashing import fingerprint
 from noterep.ingest.arrival import Arrival, Mode
-from noterep.ingest.files import SourceFile, format_of, is_readable, open_seekable
+from noterep.ingest.files import SourceFile, format_of, is_readable, may_unzip_to
 from noterep.ingest.inventory import digest_of, path_key
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import DELIVERIES, FileState
@@ -78,6 +78,26 @@ def history(log: Sequence[Entry]) -> Iterator[tuple[Arrival, Folder, Folder]]:
         yield entries[0].arrived, before, folder
 
 
+def delivery_of(entry: Entry, log: Sequence[Entry]) -> Entry:
+    """Finds the entry with which a file's bytes were delivered, which is another if they have moved since."""
+    if entry.run == entry.delivered:
+        return entry
+    return next((each for each in log if (each.digest, each.run) == (entry.digest, entry.delivered)), entry)
+
+
+def digest_by(log: Sequence[Entry]) -> Callable[[SourceFile], str]:
+    """Makes the function that names a file's contents. A delivered file keeps its name when it is gzipped."""
+    sizes, known = {entry.size for entry in log if entry.size}, {entry.digest for entry in log}
+
+    def digest(file: SourceFile) -> str:
+        may_be_known = sizes and not file.is_table and may_unzip_to(file.path, sizes)
+        if may_be_known and (unzipped := digest_of(file, unzipped=True)) in known:
+            return unzipped
+        return digest_of(file)
+
+    return digest
+
+
 def changes(
     log: Sequence[Entry], files: Sequence[SourceFile], seen: Mapping[str, FileState], blank: Entry
 ) -> list[Entry]:
@@ -89,7 +109,7 @@ def changes(
     for entry in log:
         had_it[entry.digest].append(entry)
 
-    def origin_of(entry: Entry) -> Entry | None:
+    def origin_of(entry: Entry, names: set[str]) -> Entry | None:
         """Finds the earlier delivery that a file is, if it only moved, came back, or was copied under its name."""
         if entry.path in last and last[entry.path].digest == entry.digest:
             return last[entry.path]
@@ -97,7 +117,7 @@ def changes(
             return None  # the path has returned to earlier bytes
         for each in reversed(had_it[entry.digest]):
             has_left = each.path in left and there[each.path].digest == entry.digest
-            if has_left or each.name == entry.name or each.modified == entry.modified:
+            if has_left or each.name in names or each.modified == entry.modified:
                 return each
         return None
 
@@ -106,12 +126,16 @@ def changes(
         path, state = path_key(file), seen[path_key(file)]
         if path in there and path not in left:
             continue
-        name = fingerprint(file.name.rpartition("/")[2])
+        name = fingerprint(step := file.name.rpartition("/")[2])
         entry = replace(
             blank, path=path, digest=state.digest, name=name, size=state.size, modified=state.modified
         )
-        if origin := origin_of(entry):
-            entries.append(replace(entry, delivered=origin.delivered, undone=origin.undone))
+        if origin := origin_of(entry, {name, fingerprint(step.removesuffix(".gz"))}):
+            entries.append(
+                replace(
+                    entry, delivered=origin.delivered, undone=origin.undone, size=origin.size or entry.size
+                )
+            )
         else:
             has_grown = path in last and _starts_with(file, last[path])
             entries.append(
@@ -124,11 +148,3 @@ def _starts_with(file: SourceFile, earlier: Entry) -> bool:
     is_text = is_readable(file.name) and format_of(file.name) in ("delimited", "jsonl")
     is_plain = is_text and not file.name.lower().endswith(".gz")
     return is_plain and 0 < earlier.size < file.size and digest_of(file, earlier.size) == earlier.digest
-
-
-def ends_inside_a_row(file: SourceFile, size: int) -> bool:
-    """Tells whether a file's first bytes stop in the middle of a row that could still be read."""
-    if format_of(file.name) != "delimited":
-        return False
-    with open_seekable(file.path) as stream:
-        return not set(stream.read_at(2, size - 1)) & set(b"\r\n")

@@ -6,7 +6,7 @@ from functools import cached_property
 from noterep.core.errors import InputError
 from noterep.ingest.arrival import Arrival, Mode
 from noterep.ingest.canonical import Input
-from noterep.ingest.log import Entry, folder_after
+from noterep.ingest.log import Entry, delivery_of, folder_after
 from noterep.ingest.pending import Pending, Source, open_source
 from noterep.ingest.settings import IngestSettings, RecordSource
 from noterep.ingest.source_settings import as_new, record_sources
@@ -62,7 +62,15 @@ def _with_delivery_again(news: News, run: int) -> News:
     now, time, clock, mode = news.arrival
     entries = [entry for entry in news.entries if entry.path not in again]
     entries += [
-        replace(entry, run=now, arrival=time, clock=clock, mode=mode, delivered=now, grew_from=None)
+        replace(
+            entry,
+            run=now,
+            arrival=time,
+            clock=clock,
+            mode=mode,
+            delivered=now,
+            grew_from=delivery_of(entry, news.log).grew_from,
+        )
         for entry in again.values()
     ]
     return replace(news, entries=entries)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from noterep.core import delta
 from noterep.core.threads import map_in_threads
@@ -15,8 +15,9 @@ from noterep.ingest.files import PACKING, SourceFile
 from noterep.ingest.formats.finding import Export, find_export
 from noterep.ingest.formats.mapping import Delivered
 from noterep.ingest.formats.reader import Part, Reader
-from noterep.ingest.inventory import digest_of, look_at, path_key
-from noterep.ingest.log import Entry, Folder, changes, ends_inside_a_row, read_log
+from noterep.ingest.growth import Cut, cut_at, cut_of, in_stretches
+from noterep.ingest.inventory import look_at, path_key
+from noterep.ingest.log import Entry, Folder, changes, delivery_of, digest_by, read_log
 from noterep.ingest.settings import CATALOG, IngestSettings, RecordSource
 from noterep.job import Job
 from noterep.warehouse.state import FileState, SourceState
@@ -25,14 +26,6 @@ if TYPE_CHECKING:
     from noterep.engine.spark import SparkEngine
 
 _CATALOG_BYTES = 1 << 30  # stands in for a size that only Spark knows; it just sets the number of tasks
-
-
-class Cut(NamedTuple):
-    """A file that was delivered before it was whole, and stopped inside a row."""
-
-    path: str
-    size: int
-    arrival: Arrival
 
 
 @dataclass(frozen=True)
@@ -85,9 +78,15 @@ class Source:
             if fresh and table >= len(self.export.mapping.tables)
         }
         is_whole = self.export.is_complete and not lacks_files and len(kept) == len(found)
-        cuts = [_cut_of(file, entry, log) for file, entry in kept.items() if entry.delivered == arrival.run]
+        grown = {file.path: entry for file, entry in kept.items() if delivery_of(entry, log).grew_from}
+        fresh, earlier = (self._in_stretches(parts, grown, log) for parts in (fresh, earlier))
+        cuts = [
+            cut_of(self.reader, path, entry, log, fresh)
+            for path, entry in grown.items()
+            if entry.delivered == arrival.run
+        ]
         return Pending(
-            self.reader,
+            replace(self.reader, has_stretches=any(part.piece.from_byte for part in fresh + earlier)),
             self.export,
             fresh,
             earlier,
@@ -96,6 +95,19 @@ class Source:
             cuts=list(filter(None, cuts)),
             lacks_files=lacks_files,
         )
+
+    def _in_stretches(
+        self, parts: list[Part], grown: Mapping[str, Entry], log: Sequence[Entry]
+    ) -> list[Part]:
+        return [
+            each
+            for part in parts
+            for each in (
+                in_stretches(self.reader, part, grown[part.piece.path], log)
+                if part.piece.path in grown
+                else [part]
+            )
+        ]
 
     def _to_read(
         self, run: int, files: dict[SourceFile, Entry], before: Folder, folder: Folder
@@ -142,8 +154,13 @@ class Source:
     def _parts(self, table: int, files: Mapping[SourceFile, Entry | None]) -> list[Part]:
         """Plans the reading of those of the files that are a table's, as they were when they were delivered."""
         own = [file for file in self.export.files[table] if file in files]
-        plans = map_in_threads(lambda file: _as_delivered(self.reader, table, file, files[file]), own)
+        plans = map_in_threads(lambda file: self._as_delivered(table, file, files[file]), own)
         return [part for plan in plans for part in plan]
+
+    def _as_delivered(self, table: int, file: SourceFile, entry: Entry | None) -> list[Part]:
+        parts = plan_parts(self.reader, table, file, entry.delivered if entry else 0)
+        has_grown = entry and entry.digest != self.seen[path_key(file)].digest
+        return cut_at(parts, {file.path: entry.size}) if entry and has_grown else parts
 
     def having(self, log: Sequence[Entry]) -> dict[str, SourceFile]:
         """Gives, by digest, the file that has those bytes now, wherever it has moved and however it has grown."""
@@ -167,17 +184,18 @@ def open_source(job: Job[IngestSettings], kind: Input, source: RecordSource, sta
     """Lists a source's files, and hashes those that have changed."""
     reader, export = open_export(job, kind, source)
     export = _with_partitions_that_count(export, source)
-    digest = digest_of
+    log = read_log(job.warehouse, kind.name)
+    digest = digest_by(log)
     if not source.path:
         from noterep.engine.catalog import catalog_table, contents_of
 
         spark = catalog_engine(job).session
 
-        def digest(file: SourceFile) -> str:  # type: ignore[misc]
+        def digest(file: SourceFile) -> str:
             return contents_of(catalog_table(spark, file.path.removeprefix(CATALOG)))
 
     seen = look_at(export.distinct_files, state.files, digest)
-    return Source(knowing(reader, state), export, seen, read_log(job.warehouse, kind.name))
+    return Source(knowing(reader, state), export, seen, log)
 
 
 def _with_partitions_that_count(export: Export, source: RecordSource) -> Export:
@@ -232,27 +250,5 @@ def unpacked_bytes_of(file: SourceFile) -> int:
     )
 
 
-def cut_at(parts: Sequence[Part], sizes: Mapping[str, int]) -> list[Part]:
-    """Gives the parts with some of their files as they were at a smaller size."""
-    return [
-        replace(part, piece=replace(part.piece, until_byte=sizes[part.piece.path]))
-        if part.piece.path in sizes
-        else part
-        for part in parts
-    ]
-
-
-def _as_delivered(reader: Reader, table: int, file: SourceFile, entry: Entry | None) -> list[Part]:
-    parts = plan_parts(reader, table, file, entry.delivered if entry else 0)
-    return cut_at(parts, {file.path: entry.size}) if entry and entry.size < file.size else parts
-
-
 def _digests(folder: Folder) -> Counter[str | None]:
     return Counter(entry.digest for entry in folder.values())
-
-
-def _cut_of(file: SourceFile, entry: Entry, log: Sequence[Entry]) -> Cut | None:
-    earlier = [each for each in log if entry.grew_from and each.digest == entry.grew_from and each.is_news]
-    if earlier and ends_inside_a_row(file, earlier[0].size):
-        return Cut(file.path, earlier[0].size, earlier[0].arrived)
-    return None

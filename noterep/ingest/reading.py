@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core import delta
-from noterep.core.arrays import as_array, mask, slices, with_columns
+from noterep.core.arrays import as_array, joined, mask, slices, with_columns
 from noterep.core.hashing import KeyFilter, hash_strings
 from noterep.engine.dataset import ROWS_AT_ONCE, Dataset, Tables
 from noterep.ingest.blocks import Block, drop_empty_rows
 from noterep.ingest.formats.reader import Part, Reader
+from noterep.ingest.growth import as_one_delivery
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.pending import Pending, catalog_engine
 from noterep.ingest.settings import CATALOG, IngestSettings
@@ -89,6 +90,8 @@ def _joined(job: Job[IngestSettings], pending: Pending, rows: Dataset, erased: E
         )
 
     def join(keyed: pa.Table) -> Iterator[pa.Table]:
+        if reader.has_stretches:
+            keyed = as_one_delivery(keyed, joined(keyed, ["key", "file"]))
         if has_earlier:
             is_news = (pc.field("delivered") == run) | (pc.field("key") == Outcome.ERROR)
             keyed = keyed.filter(pc.field("key").isin(as_array(keyed.filter(is_news)["key"])))

@@ -41,6 +41,7 @@ class Reader:
     timezone: str
     usual_date_order: str | None = None
     lookups: dict[str, pa.Table] = field(default_factory=dict)
+    has_stretches: bool = False  # some of its parts are what one delivery added to a file
 
     def schema(self, table: int) -> pa.Schema:
         if table >= len(self.mapping.tables):
@@ -54,7 +55,8 @@ class Reader:
     def read(self, part: Part, blocks: Iterable[Block]) -> Iterator[pa.Table]:
         """Turns a part's blocks into canonical rows, or else into those of a lookup or a join."""
         table, schema = self.mapping.every_table[part.table], self.schema(part.table)
-        stamps = {"of_table": table.name, "delivered": part.delivered} if self.source.format else {}
+        stamps = {"of_table": table.name, "delivered": part.delivered}
+        stamps = stamps if self.source.format or self.has_stretches else {}
         blocks = iter(blocks)
         try:
             for rows in self._judged(table, schema, islice(blocks, part.most_blocks), part.name):
