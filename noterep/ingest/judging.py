@@ -18,6 +18,7 @@ from noterep.ingest.outcomes import KEPT, QUARANTINED, Outcome
 from noterep.ingest.pending import Pending
 from noterep.ingest.reading import SMALL_DELIVERY_BYTES, learn_lookups, read_delivery, with_every_key
 from noterep.ingest.records import scan_versions, with_delivered
+from noterep.ingest.row_keys import FORMATS_WITH_ROW_KEYS, with_safe_ids
 from noterep.ingest.settings import IngestSettings, NoteSource
 from noterep.ingest.stays import wait_for_discharge
 from noterep.ingest.tally import Group, count_groups
@@ -72,13 +73,14 @@ def judge(
     if is_kept := records is EVENT_RECORDS or bool(shifted or (stored and not _meets_all_stored(pending))):
         rows = rows.keep()
     delivered = rows
+    held = stored and held_versions(job, stored, records, None if _meets_all_stored(pending) else delivered)
     if records is EVENT_RECORDS:
         rows = wait_for_discharge(rows, stored, given.arrival.time, size)
+        if source.format in FORMATS_WITH_ROW_KEYS and given.has_ids:
+            rows = with_safe_ids(rows, held, size)
     rows = given.standing_in(rows)
-    if stored:
-        rows = rows.union(
-            held_versions(job, stored, records, None if _meets_all_stored(pending) else delivered)
-        )
+    if held:
+        rows = rows.union(held)
     newest = _newest_past(stored, delivered, records, given.arrival) if stored and shifted else None
     is_notes = isinstance(source, NoteSource)
     delivery = job.engine.share(

@@ -87,7 +87,7 @@ def test_a_corrected_discharge_time_moves_its_summary_and_diagnoses(engine, tmp_
     ]
     versions = site.store.table("notes", history=True).sort_values("available_time")
     assert (versions["available_time"].dt.day.tolist(), versions["replaced_at"].iloc[0].day) == ([5, 9], 5)
-    assert "events: 3 read, 2 stored, 1 unchanged, 0 quarantined, 2 retractions" in capsys.readouterr().err
+    assert "events: 3 read, 2 stored, 1 unchanged, 0 quarantined, 2 corrections" in capsys.readouterr().err
     before = site.files()
     site.deliver()
     (site.data / "DIAGNOSES_ICD.csv").unlink()

@@ -23,6 +23,11 @@ def coded(rows: Rows, systems: pa.Array | str, codes: pa.Array) -> Rows:
     return rows.define(code_system=systems, code=codes).skip(mask(codes.is_null()), "no code")
 
 
+def keyed(rows: Rows, *keys: pa.Array) -> Rows:
+    """Makes the events' ids of their patient and their row's key, if it has one. With no key, a patient has one."""
+    return rows.define(event_id=pc.binary_join_element_wise(rows["patient_id"], *keys, "/"))
+
+
 def discharges(admissions: Rows, ends: pa.Array) -> Rows:
     """Makes a discharge for each admission that has ended. One that ends before it begins is taken to end then."""
     ended = mask(ends.is_valid()) & ~admissions.faulty()

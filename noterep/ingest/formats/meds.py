@@ -13,7 +13,7 @@ from noterep.core.hashing import digest
 from noterep.ingest.blocks import Block, Piece, read_piece
 from noterep.ingest.columns import Columns
 from noterep.ingest.files import SourceFile, format_of, is_readable
-from noterep.ingest.formats.event_rows import dated, discharges, number_text
+from noterep.ingest.formats.event_rows import dated, discharges, keyed, number_text
 from noterep.ingest.formats.mapping import Has, Mapping, Table
 from noterep.ingest.formats.meds_codes import MEASURED, read_codes
 from noterep.ingest.formats.rows import Rows, like
@@ -109,7 +109,7 @@ def _events(rows: Rows) -> Iterator[Rows]:
 
 def _of_kind(rows: Rows, kind: str) -> Rows:
     if kind == "death":
-        return _of_subject(rows).define(kind=kind, event_time=rows.known_time("time"))
+        return keyed(_of_subject(rows)).define(kind=kind, event_time=rows.known_time("time"))
     if kind == "sex":
         return _of_subject(rows).define(kind=kind)
     if kind == "birth":

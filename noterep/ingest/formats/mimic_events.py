@@ -15,6 +15,7 @@ from noterep.ingest.formats.event_rows import (
     coded,
     dated,
     discharges,
+    keyed,
     number_text,
     range_flags,
     sexes,
@@ -35,11 +36,15 @@ _HIDDEN_YEAR, _YEARS_TO_NINETY = r"\b(?P<year>18\d\d|190\d|1910)\b", 210
 
 def events(source: EventSource, has: Has) -> Mapping:
     is_third = source.format == "mimic3"
-    codes = Columns((*_STAY, *(["icd9_code"] if is_third else ["icd_code", "icd_version"])))
+    codes = Columns((*_STAY, *(["icd9_code"] if is_third else ["icd_code", "icd_version"])), ("seq_num",))
     admissions = Columns((*_STAY, "admittime"), ("dischtime", "admission_type", "edregtime", "deathtime"))
     patients = Columns(("subject_id", "dod"), ("expire_flag", "gender", "dob", "anchor_age", "anchor_year"))
-    drugs = Columns(("subject_id", "drug", "startdate" if is_third else "starttime"), ("hadm_id", "ndc"))
-    labs = Columns(("subject_id", "itemid", "charttime"), ("hadm_id", "storetime", *_RESULT))
+    drugs = Columns(
+        ("subject_id", "drug", "startdate" if is_third else "starttime"), ("hadm_id", "ndc", "row_id")
+    )
+    labs = Columns(
+        ("subject_id", "itemid", "charttime"), ("hadm_id", "storetime", "row_id", "labevent_id", *_RESULT)
+    )
     tables = [
         Table("ADMISSIONS", admissions, _admissions),
         Table("DIAGNOSES_ICD", codes, _diagnoses, "diagnoses"),
@@ -55,6 +60,7 @@ def _admissions(rows: Rows) -> Iterator[Rows]:
     rows = _of_subject(rows).define(died=rows.time("deathtime"))
     first_death = _first_death(rows)
     yield _events(rows.where(mask(pc.equal(rows["died"], first_death))), "death", "deathtime")
+    rows = keyed(rows, rows["encounter_id"])
     is_donor = mask(pc.greater(rows.time("admittime"), first_death))
     rows = rows.skip(is_donor, "a stay after death, such as an organ donor's")
     yield _events(rows.where(mask(rows.read("edregtime").is_valid())), "er_visit", "edregtime")
@@ -70,7 +76,7 @@ def _admissions(rows: Rows) -> Iterator[Rows]:
 
 def _diagnoses(rows: Rows) -> Iterator[Rows]:
     """Reads diagnoses, each dated at its stay's end: they are coded after the stay, and have no date of their own."""
-    rows = _of_subject(_icd_coded(rows, _ICD_DIAGNOSES))
+    rows = _of_subject(_icd_coded(rows, _ICD_DIAGNOSES), "hadm_id", "seq_num")
     ends = rows.look_up("ADMISSIONS", rows["encounter_id"], "end")
     rows.reject(mask(ends.is_null()), NO_DISCHARGE)
     yield rows.define(event_time=ends, kind="diagnosis")
@@ -78,7 +84,11 @@ def _diagnoses(rows: Rows) -> Iterator[Rows]:
 
 def _procedures(rows: Rows) -> Iterator[Rows]:
     rows = _icd_coded(rows, ICD_PROCEDURES)
-    yield _of_subject(dated(rows, "procedure", rows.look_up("ADMISSIONS", rows.read("hadm_id"), "end")))
+    yield _of_subject(
+        dated(rows, "procedure", rows.look_up("ADMISSIONS", rows.read("hadm_id"), "end")),
+        "hadm_id",
+        "seq_num",
+    )
 
 
 def _prescriptions(rows: Rows) -> Iterator[Rows]:
@@ -86,12 +96,17 @@ def _prescriptions(rows: Rows) -> Iterator[Rows]:
     systems = pc.if_else(products.is_valid(), "NDC", DRUG_NAME)
     # An NDC that was saved as a number has lost its leading zeros.
     rows = coded(rows.define(value=names), systems, pc.coalesce(pc.utf8_lpad(products, 11, "0"), names))
-    yield _of_subject(dated(rows, "drug", pc.coalesce(rows.time("starttime"), rows.time("startdate"))))
+    yield _of_subject(
+        dated(rows, "drug", pc.coalesce(rows.time("starttime"), rows.time("startdate"))), "row_id"
+    )
 
 
 def _labs(rows: Rows) -> Iterator[Rows]:
     rows = coded(rows, MIMIC_ITEM, rows.read("itemid", as_id))
-    rows = _of_subject(dated(rows, "lab", rows.time("charttime")))
+    rows = _of_subject(
+        dated(rows, "lab", rows.time("charttime")),
+        "row_id" if rows.source.format == "mimic3" else "labevent_id",
+    )
     stored = rows.time("storetime")
     values = pc.coalesce(number_text(rows, "valuenum"), like(rows.read("value"), "[^_]"))  # ___ hides a value
     yield rows.define(
@@ -121,17 +136,20 @@ def _births(rows: Rows) -> pa.Array:
 
 def _icd_coded(rows: Rows, systems: dict[str, str]) -> Rows:
     if rows.source.format == "mimic3":
-        return coded(rows, systems["9"], rows.read("icd9_code"))
-    by_version = rows.read("icd_version", lambda versions: read_choice(as_id(versions), systems))
-    return coded(rows, by_version, rows.read("icd_code"))
+        rows = coded(rows, systems["9"], rows.read("icd9_code"))
+    else:
+        by_version = rows.read("icd_version", lambda versions: read_choice(as_id(versions), systems))
+        rows = coded(rows, by_version, rows.read("icd_code"))
+    return rows.define(seq_num=pc.coalesce(rows.read("seq_num"), rows["code"]))
 
 
 def _events(rows: Rows, kind: str, time: str) -> Rows:
     return rows.define(event_time=rows.first_time(time), kind=kind)
 
 
-def _of_subject(rows: Rows) -> Rows:
-    return rows.define(patient_id=rows.read("subject_id", required=True), encounter_id=rows.read("hadm_id"))
+def _of_subject(rows: Rows, *key: str) -> Rows:
+    rows = rows.define(patient_id=rows.read("subject_id", required=True), encounter_id=rows.read("hadm_id"))
+    return keyed(rows, *map(rows.read, key))
 
 
 def _first_death(rows: Rows) -> pa.ChunkedArray:

@@ -12,6 +12,7 @@ from noterep.ingest.formats.event_rows import (
     coded,
     dated,
     discharges,
+    keyed,
     number_text,
     range_flags,
     sexes,
@@ -26,6 +27,12 @@ _SEXES = {"8507": "male", "8532": "female"}
 _STILL_PATIENT = "32220"  # the concept of a stay whose end is only the date of the extract
 _STATES_OF_STAY = ("visit_type_concept_id", "discharged_to_concept_id", "discharge_to_concept_id")
 _BIRTH = ("year_of_birth", "month_of_birth", "day_of_birth")
+_KEYS = {
+    "condition": "condition_occurrence_id",
+    "drug": "drug_exposure_id",
+    "procedure": "procedure_occurrence_id",
+    "measurement": "measurement_id",
+}
 _RESULT = ("value_as_number", "value_as_concept_id", "value_source_value", "range_low", "range_high")
 
 
@@ -58,14 +65,14 @@ def _columns(domain: str, time: str, *others: str) -> Columns:
     sources = (f"{domain}_source_concept_id", f"{domain}_source_value")
     return Columns(
         ("person_id", f"{time}_date", f"{domain}_concept_id"),
-        (f"{time}_datetime", "visit_occurrence_id", *sources, *others),
+        (f"{time}_datetime", "visit_occurrence_id", _KEYS[domain], *sources, *others),
     )
 
 
 def _conditions(rows: Rows) -> Iterator[Rows]:
     status = rows.read("condition_status_source_value")
     rows = rows.skip(mask(like(status, r"(?i)rule[d\W_]*out|\br/o\b").is_valid()), "a rule-out diagnosis")
-    rows = _of_person(rows).define(
+    rows = _of_person(rows, _KEYS["condition"]).define(
         kind="diagnosis", event_time=rows.first_time("condition_start_datetime", "condition_start_date")
     )
     # The source's concept has the ICD code. `condition_source_value` may be of any system, so it is only kept.
@@ -102,12 +109,12 @@ def _ends_of_visits(visits: Rows) -> Rows:
     )
     is_known = pc.and_(visits.read("visit_occurrence_id").is_valid(), visits.read("person_id").is_valid())
     has_end = mask(pc.and_(is_known, pc.greater(ends, starts)))
-    return _of_person(visits.define(kind="visit_end", event_time=ends).where(has_end))
+    return _of_person(visits.define(kind="visit_end", event_time=ends).where(has_end), "visit_occurrence_id")
 
 
 def _begun(visits: Rows, kind: str) -> Rows:
     times = visits.first_time("visit_start_datetime", "visit_start_date")
-    return _of_person(visits).define(kind=kind, event_time=times)
+    return _of_person(visits, "visit_occurrence_id").define(kind=kind, event_time=times)
 
 
 def _deaths(rows: Rows) -> Iterator[Rows]:
@@ -151,7 +158,8 @@ def _coded_events(rows: Rows, kind: str, domain: str, time: str) -> Rows:
     concepts = [concept_ids(rows, f"{domain}_{name}") for name in ("concept_id", "source_concept_id")]
     rows = coded(rows, *_codes(rows, concepts, rows.read(f"{domain}_source_value")))
     return _of_person(
-        dated(rows, kind, pc.coalesce(rows.time(f"{time}_datetime"), rows.time(f"{time}_date")))
+        dated(rows, kind, pc.coalesce(rows.time(f"{time}_datetime"), rows.time(f"{time}_date"))),
+        _KEYS[domain],
     )
 
 
@@ -164,7 +172,8 @@ def _codes(rows: Rows, concepts: list[pa.Array], written: pa.Array) -> tuple[pa.
     )
 
 
-def _of_person(rows: Rows) -> Rows:
-    return rows.define(
+def _of_person(rows: Rows, *key: str) -> Rows:
+    rows = rows.define(
         patient_id=rows.read("person_id", required=True), encounter_id=rows.read("visit_occurrence_id")
     )
+    return keyed(rows, *map(rows.read, key))
