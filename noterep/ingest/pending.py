@@ -17,7 +17,7 @@ from noterep.ingest.formats.mapping import Delivered
 from noterep.ingest.formats.reader import Part, Reader
 from noterep.ingest.growth import Cut, cut_at, cut_of, in_stretches
 from noterep.ingest.inventory import look_at, path_key
-from noterep.ingest.log import Entry, Folder, changes, delivery_of, digest_by, read_log
+from noterep.ingest.log import Entry, Folder, changes, digest_by, read_log
 from noterep.ingest.settings import CATALOG, IngestSettings, RecordSource
 from noterep.job import Job
 from noterep.warehouse.state import FileState, SourceState
@@ -78,7 +78,8 @@ class Source:
             if fresh and table >= len(self.export.mapping.tables)
         }
         is_whole = self.export.is_complete and not lacks_files and len(kept) == len(found)
-        grown = {file.path: entry for file, entry in kept.items() if delivery_of(entry, log).grew_from}
+        of_growth = {entry.digest for entry in log if entry.grew_from}
+        grown = {file.path: entry for file, entry in kept.items() if entry.digest in of_growth}
         fresh, earlier = (self._in_stretches(parts, grown, log) for parts in (fresh, earlier))
         cuts = [
             cut_of(self.reader, path, entry, log, fresh)
