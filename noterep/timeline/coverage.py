@@ -17,7 +17,7 @@ from noterep.warehouse.reader import Warehouse
 _DAY = 86_400_000_000
 _FEW_STRAYS, _STRAY_SHARE = 5, 0.01  # the most events that can be strays is the greater of these
 _LONG_GAP_DAYS, _TIMES_THE_USUAL = 45, 10  # a gap before strays is longer than both
-_LONGEST_GAP_IN_A_TAIL = 180  # days
+_LONGEST_GAP_IN_A_TAIL, _YEAR = 90, 365  # days
 _RECENT_GAPS = 50  # that the usual one is the median of
 _DAYS_THAT_SHOW_A_START = 30
 _CLOCK_SLACK, _PAST_THE_DATA = timedelta(days=2), timedelta(days=730)
@@ -45,8 +45,9 @@ def find_spans(warehouse: Warehouse, kinds: Iterable[str]) -> dict[str, Span]:
 def spans_of(days: pa.Table) -> dict[str, Span]:
     """Finds each kind's span from its count of events on each day."""
     is_to_come = days["last"].to_numpy() > pa.scalar(datetime.now(UTC) + _CLOCK_SLACK, TIME).value
-    counts = days["events"].to_numpy()
-    if counts[is_to_come].sum() <= min(_most_strays(counts.sum()), counts[~is_to_come].sum()):
+    # Dates are shifted if the future has more days with events than the past. Either may have a placeholder.
+    to_come, past = (len(np.unique(days["day"].to_numpy()[some])) for some in (is_to_come, ~is_to_come))
+    if to_come <= past:
         days = days.filter(~is_to_come)
     spans = {}
     for kind in pc.unique(days["kind"]).to_pylist():
@@ -61,16 +62,20 @@ def spans_of(days: pa.Table) -> dict[str, Span]:
 def last_before_strays(days: np.ndarray, counts: np.ndarray) -> int:
     """Finds the last of some ascending days that belongs to the data.
 
-    Strays are a few events beyond a gap that is long, far longer than the gaps before it, and not the first of a
-    tail that goes on at about that pace.
+    Strays are a few events, or those of a few days, beyond a gap that is long, far longer than the gaps before it,
+    and not the first of a tail that goes on at about that pace.
     """
     gaps, before = np.diff(days), np.cumsum(counts)[:-1]
     after = counts.sum() - before
-    for place in np.flatnonzero(
-        (gaps > _LONG_GAP_DAYS) & (after <= _most_strays(counts.sum())) & (after < before)
-    ):
+    days_before = np.arange(1, len(days))
+    days_after = len(days) - days_before
+    is_few = (after <= _most_strays(counts.sum())) & (after < before)
+    is_few |= (days_after <= _FEW_STRAYS) & (days_before >= _DAYS_THAT_SHOW_A_START)
+    for place in np.flatnonzero((gaps > _LONG_GAP_DAYS) & is_few):
         earlier, later = gaps[max(place - _RECENT_GAPS, 0) : place], gaps[place + 1 :]
-        is_usual = len(earlier) and gaps[place] <= _TIMES_THE_USUAL * np.median(earlier)
+        is_usual = len(earlier) and gaps[place] <= min(
+            _TIMES_THE_USUAL * np.median(earlier), max(_YEAR, days[place] - days[0])
+        )
         goes_on = len(later) >= 2 and gaps[place] / 3 <= np.median(later) <= _LONGEST_GAP_IN_A_TAIL
         is_in_tail = len(earlier) and earlier[-1] > _LONG_GAP_DAYS and gaps[place] <= 3 * earlier[-1]
         if not (is_usual or goes_on or is_in_tail):

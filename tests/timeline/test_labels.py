@@ -7,7 +7,7 @@ import pytest
 
 from noterep.core.arrays import ALWAYS
 from noterep.ingest import ccs, records
-from noterep.timeline.coverage import Span, last_before_strays
+from noterep.timeline.coverage import Span, last_before_strays, spans_of
 from noterep.timeline.labels import PAPER_TASKS, Labels, Timeline, is_event_task
 
 DAY = timedelta(days=1)
@@ -128,11 +128,27 @@ def test_a_row_s_own_stay_is_never_its_outcome(date_only):
         (range(1000, 1400, 20), 1380),  # thin, and continuous
         (range(1060, 1700, 60), 1660),
         ([*range(1060, 1700, 60), 2500], 1660),
+        ([1120, 1240, 1360, 1480], 999),
     ],
 )
 def test_strays_do_not_move_the_end_of_the_data_and_a_thin_tail_does(tail, end):
     days = np.array([*range(1000), *tail])
     assert days[last_before_strays(days, np.where(days < 1000, 20, 1))] == end
+
+
+def test_a_rare_event_years_after_the_rest_is_a_stray():
+    assert last_before_strays(np.array([0, 120, 240, 360, 1247]), np.ones(5)) == 3
+
+
+@pytest.mark.parametrize("placeholder", [19_900, 47_000])  # in 2024 and 2098
+@pytest.mark.parametrize("count", [6, 1000])
+@pytest.mark.parametrize("first", [19_000, 66_000])  # in 2022, and shifted to 2150
+def test_any_number_of_events_on_one_far_day_are_strays(first, count, placeholder):
+    days, length = np.array([*range(first, first + 365), placeholder]), DAY // TICK
+    counted = pa.table(
+        {"kind": ["death"] * 366, "day": days, "events": [1] * 365 + [count], "last": days * length}
+    )
+    assert spans_of(counted)["death"] == Span(first * length, (first + 364) * length)
 
 
 def test_rare_events_are_no_strays():
