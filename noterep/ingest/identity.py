@@ -100,6 +100,26 @@ def in_slots(rows: pa.Table) -> pa.Table:
     return with_slots_in_keys(rows).sort_by("event_key")
 
 
+def in_free_slots(versions: pa.Table, came_from: pa.ChunkedArray, moves: np.ndarray) -> pa.Table:
+    """Gives each event without an id that moves to another patient a slot of its own, unless they have its value."""
+    keys, slots = _event_keys(versions), versions["slot"].fill_null(0).to_numpy().copy()
+    moves = moves & mask(versions["event_id"].is_null())
+    met = np.flatnonzero(mask(pc.is_in(keys, keys.filter(moves))))
+    met = met[np.lexsort((microseconds(versions["available_time"])[met], moves[met]))]
+    events = defaultdict(list)  # those that stay come first, and each one's versions in order
+    for row, key, patient in zip(
+        met, keys.take(met).to_pylist(), came_from.take(met).to_pylist(), strict=True
+    ):
+        events[key, patient, moves[row], slots[row]].append(row)
+    results, taken = quick_digest(versions, (*_RESULT, "deleted")), defaultdict[str, dict[int, int]](dict)
+    for (key, _, is_moved, slot), rows in events.items():
+        if is_moved:
+            alike = [each for each, result in taken[key].items() if result == results[rows[-1]]]
+            slot = slots[rows] = min(alike or set(range(len(taken[key]) + 1)) - set(taken[key]))
+        taken[key][slot] = results[rows[-1]]
+    return with_columns(versions, slot=pa.array(slots, mask=slots == 0))
+
+
 def with_slots_in_keys(rows: pa.Table) -> pa.Table:
     slotted = joined(rows, ["event_key", "slot"])
     return with_columns(rows, event_key=pc.if_else(rows["slot"].is_valid(), slotted, rows["event_key"]))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from noterep.core.arrays import NEVER, TIME, as_array, conform, mask, microseconds, with_columns
 from noterep.core.hashing import quick_digest
 from noterep.core.tokens import SEPARATOR
-from noterep.ingest.identity import EVENT_RECORDS, NOTE_RECORDS, Records, with_slots_in_keys
+from noterep.ingest.identity import EVENT_RECORDS, NOTE_RECORDS, Records, in_free_slots, with_slots_in_keys
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import GIVEN, NOTE_TOKENS, Replacements, with_delivered
 from noterep.warehouse.tables import RUN, of_patients
@@ -42,6 +42,8 @@ def _refile_patients(warehouse: Writer, records: Records, patients: pa.Array, me
     )
     refiled = merges.refiled(versions)
     moves = mask(pc.not_equal(refiled["patient_id"], versions["patient_id"]))
+    if records is EVENT_RECORDS:
+        refiled = in_free_slots(refiled, versions["patient_id"], moves)
     is_copied = moves | mask(pc.is_in(versions["version"], as_array(endings.filter(by_merge)["version"])))
     old = versions.filter(is_copied)
     copies = write_copies(warehouse, records, old, refiled.filter(is_copied))
