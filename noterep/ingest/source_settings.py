@@ -4,8 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from noterep.core.errors import InputError
 from noterep.ingest.canonical import INPUTS, Input
+from noterep.ingest.columns import plain
 from noterep.ingest.inventory import fingerprint_of
 from noterep.ingest.settings import IngestSettings, RecordSource
 from noterep.warehouse.state import SourceState, State
@@ -32,6 +37,7 @@ def refuse_changed_settings(config: IngestSettings, state: State, but_for: Seque
     """Stops a job whose settings would have read a source's stored files otherwise."""
     for kind, source in record_sources(config):
         today, before = source.reading_settings(config.timezone), state.sources.get(kind.name)
+        today = _as_spelled_before(today, before, state.timezone) if before else today
         if before and kind.name not in but_for and not _reads_the_same(today, before):
             earlier = before.settings or today
             changed = [f"`{name}`" for name in {**earlier, **today} if earlier.get(name) != today.get(name)]
@@ -43,13 +49,47 @@ def refuse_changed_settings(config: IngestSettings, state: State, but_for: Seque
             )
 
 
+def renamings(columns: dict[str, str]) -> dict[str, str]:
+    """Gives `columns` in one spelling, and without the entries that change nothing."""
+    pairs = {".".join(map(plain, ours.split("."))): plain(theirs) for ours, theirs in columns.items()}
+    return {
+        ours: theirs
+        for ours, theirs in pairs.items()
+        for table, _, column in [ours.rpartition(".")]
+        if theirs != (pairs.get(column, column) if table else column)
+    }
+
+
+def _as_spelled_before(today: dict[str, Any], before: SourceState, timezone: str) -> dict[str, Any]:
+    """Gives today's settings, each in the words of the stored one if the two mean the same."""
+    earlier = before.settings or {"timezone": timezone, "columns": {}}
+    zones, earlier_zones = (each.get("timezones", {}) for each in (today, earlier))
+    is_same = {
+        "columns": renamings(today["columns"]) == renamings(earlier["columns"]),
+        "timezone": _is_one_zone(today["timezone"], earlier["timezone"]),
+        "timezones": zones.keys() == earlier_zones.keys()
+        and all(_is_one_zone(zones[name], earlier_zones[name]) for name in zones),
+    }
+    respelled = today | {name: earlier[name] for name in is_same if is_same[name] and name in earlier}
+    return today if _reads_the_same(today, before) else respelled
+
+
+def _is_one_zone(one: str, other: str) -> bool:
+    """Tells whether two zones' clocks agree at every hour from 1900 to 2040, after which their rules go on."""
+    if one == other:
+        return True
+    hours = pa.array(np.arange("1900", "2040", dtype="datetime64[h]").astype("datetime64[s]"))
+    first, second = (pc.local_timestamp(hours.cast(pa.timestamp("s", zone))) for zone in (one, other))
+    return bool(first.equals(second))
+
+
 def _reads_the_same(today: dict[str, Any], before: SourceState) -> bool:
     """Tells whether the settings differ at most by those that only say how to read files that failed without them."""
     if today["date_order"] and set(before.date_orders) - {today["date_order"]}:
         return False
-    plain = {name: value for name, value in today.items() if name != "escape"}
+    unescaped = {name: value for name, value in today.items() if name != "escape"}
     earlier = product(
-        [today, plain],
+        [today, unescaped],
         [today["encoding"], "utf-8"],
         [today["quoted"], True],
         [today["date_order"], None, *before.date_orders],
