@@ -23,6 +23,7 @@ _WHILE_JUDGING = [
     # A row may stand in for one of an earlier delivery, whose arrival it then takes, and perhaps its run too.
     ("arrived_in", pa.int64()),
     ("stored_in", pa.int64()),
+    ("is_edit", pa.bool_()),  # of a version that a reload no longer has
     *OUTCOME_FIELDS,
 ]
 # Here `delivered` is the run that first read the row's file, in a format that reads files again.
@@ -62,7 +63,7 @@ class Input:
 def add_up(mentions: pa.Table) -> pa.Table:
     """Merges mentions into one row for each annotated note, with its distinct tokens."""
     keys = ["note_id", "patient_id", "note_time", "stated_time"]
-    carried = ("file", "delivered", "filed_under", "earliest", "arrived_in", "stored_in")
+    carried = ("file", "delivered", "filed_under", "earliest", "arrived_in", "stored_in", "is_edit")
     extra = [(name, "max") for name in carried if name in mentions.column_names]
     notes = mentions.group_by(keys, use_threads=False).aggregate(
         [("tokens", "list"), ("rows", "sum"), *extra]

@@ -108,6 +108,8 @@ def _judged(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.
         times + delivery.lag // timedelta(microseconds=1),
         microseconds(delivered["earliest"].fill_null(ALWAYS)),
     )
+    edits_the_lost = mask(delivered["is_edit"]) & (modes != Mode.BACKFILL)
+    earliest = np.where(edits_the_lost, np.maximum(earliest, edit_arrivals), earliest)
     waits = (stated == NEVER) & (modes == Mode.NIGHTLY)
     available = np.maximum(earliest, np.where(waits, arrived, np.where(stated == NEVER, ALWAYS, stated)))
     delivered = with_columns(

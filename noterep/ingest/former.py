@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import NEVER, TIME, greatest_by, joined, mask, microseconds, with_columns
+from noterep.core.arrays import NEVER, TIME, as_array, greatest_by, joined, mask, microseconds, with_columns
 from noterep.core.hashing import quick_digest
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.arrival import Arrival
-from noterep.ingest.identity import NOTE_RECORDS, Records
+from noterep.ingest.identity import EVENT_RECORDS, NOTE_RECORDS, Records, with_slots_in_keys
 from noterep.ingest.reading import with_every_key
 from noterep.ingest.records import scan_versions, with_delivered
 from noterep.ingest.times import latest
@@ -24,39 +24,68 @@ from noterep.warehouse.tables import RUN
 
 _VERSIONS = pa.schema(
     {
-        "subject": pa.string(),  # a record's key, less the times that a setting may move
+        "subject": pa.string(),  # a record's key, less the times and the id that a setting may move
         "likeness": pa.int64(),  # likewise its content
+        "former_key": pa.string(),
         "former_time": TIME,
         "former_run": pa.int64(),
         "former_stated": TIME,
         "former_available": TIME,
+        "former_wait": TIME,  # its `available_time`, if it was an edit
     }
 )
-_BYTES = 100  # of each of those rows
+_BYTES = 150  # of each of those rows
 
 
 class Former:
     def __init__(
-        self, engine: Engine, before: Warehouse, records: Records, gone: Mapping[int, Arrival]
+        self,
+        engine: Engine,
+        before: Warehouse,
+        records: Records,
+        gone: Mapping[int, Arrival],
+        *,
+        has_other_content: bool = False,
     ) -> None:
-        self.gone, self._engine, self._records = gone, engine, records
-        self._versions = _standing(engine, before, records).keep()
+        """With `has_other_content`, the text or value is now another column, so it cannot show which row is which."""
+        self.gone, self.before, self._has_other_content = gone, before, has_other_content
+        self._engine, self._records = engine, records
+        content = (
+            () if has_other_content else ("text",) if records is NOTE_RECORDS else ("value", "value_text")
+        )
+        self._describe = partial(_described, records, content)
         self._size = _BYTES * before.count_rows(records.table) + 3 * before.stored_bytes(records.table)
+        self._versions = (
+            self._standing(before).map_by_key("former_key", _with_waits, _VERSIONS, self._size).keep()
+        )
 
-    def stand_in(self, rows: Dataset, arrival: Arrival) -> Dataset:
-        """Marks the rows of a delivery that stand in for those of a file that is gone."""
-        described = rows.map(partial(_described, self._records), pa.unify_schemas([rows.schema, _VERSIONS]))
+    def stand_in(self, rows: Dataset, arrival: Arrival, after: Warehouse, *, only: bool = False) -> Dataset:
+        """Marks the rows of a delivery that stand in for those of a file that is gone, and those that edit them.
+
+        With `only` it drops all that do not stand in. `after` has what has been replayed so far.
+        """
+        described = rows.map(self._describe, pa.unify_schemas([rows.schema, _VERSIONS]))
         versions = self._versions.filter(pc.field("former_run") <= arrival.run)
-        kernel = partial(_standing_in, self._records, list(self.gone), arrival)
+        both = with_every_key(described, "subject").union(versions)
+        if self._has_other_content:
+            both = both.union(self._standing(after).select(["subject", "likeness", "former_key"]))
+        kernel = partial(_standing_in, self._records, list(self.gone), arrival, only)
+        rows = both.map_by_key("subject", kernel, rows.schema, self._size)
+        # An edit may have another subject than what it edits, so the two meet by their record's key.
+        key, is_gone = self._records.key, pc.field("former_run").isin(list(self.gone))
+        keys = versions.filter(is_gone).map(
+            lambda some: pa.table({key: some["former_key"], "former_run": some["former_run"]}),
+            pa.schema({key: pa.string(), "former_run": pa.int64()}),
+        )
         return (
-            with_every_key(described, "subject")
-            .union(versions)
-            .map_by_key("subject", kernel, rows.schema, self._size)
+            with_every_key(rows, key)
+            .union(keys)
+            .map_by_key(key, partial(_edits, key), rows.schema, self._size)
         )
 
     def count_lost(self, after: Warehouse) -> int:
         """Counts the versions from files that are gone of which the new tables have nothing."""
-        new = _standing(self._engine, after, self._records).select(["subject", "likeness"])
+        new = self._standing(after).select(["subject", "likeness"])
         kernel, schema = partial(_count_lost, list(self.gone)), pa.schema({"lost": pa.int64()})
         return (
             pc.sum(
@@ -65,55 +94,69 @@ class Former:
             or 0
         )
 
+    def _standing(self, warehouse: Warehouse) -> Dataset:
+        records, described = self._records, self._describe
 
-def _standing(engine: Engine, warehouse: Warehouse, records: Records) -> Dataset:
-    def describe(rows: pa.Table) -> pa.Table:
-        rows = with_delivered(
-            rows.filter(microseconds(rows["replaced_at"]) > microseconds(rows["available_time"]))
-        )
-        return with_columns(
-            _described(records, rows),
-            former_time=rows[records.time],
-            former_run=rows["delivered"],
-            former_stated=rows["stated_time"],
-            former_available=rows["available_time"],
-        )
+        def describe(rows: pa.Table) -> pa.Table:
+            rows = rows.filter(microseconds(rows["replaced_at"]) > microseconds(rows["available_time"]))
+            rows = records.keyed(with_delivered(rows))
+            return with_columns(
+                described(rows),
+                former_key=(with_slots_in_keys(rows) if records is EVENT_RECORDS else rows)[records.key],
+                former_time=rows[records.time],
+                former_run=rows["delivered"],
+                former_stated=rows["stated_time"],
+                former_available=rows["available_time"],
+            )
 
-    return scan_versions(engine, warehouse, records.table, [*records.table.schema.names, RUN]).map(
-        describe, _VERSIONS
-    )
+        columns = [*records.table.schema.names, RUN]
+        return scan_versions(self._engine, warehouse, records.table, columns).map(describe, _VERSIONS)
 
 
-def _described(records: Records, rows: pa.Table) -> pa.Table:
+def _described(records: Records, content: tuple[str, ...], rows: pa.Table) -> pa.Table:
     if records is NOTE_RECORDS:
-        rows, content = with_columns(rows, subject=rows["note_id"]), ("text",)
+        rows = with_columns(rows, subject=rows["note_id"])
     else:
         given = with_columns(rows, patient_id=pc.coalesce(rows["filed_under"], rows["patient_id"]))
         subjects = pc.if_else(rows["kind"].is_valid(), joined(given, ["patient_id", "kind", "code"]), None)
-        rows, content = with_columns(rows, subject=subjects), ("value",)
+        rows = with_columns(rows, subject=subjects)
     return with_columns(rows, likeness=quick_digest(rows, ("subject", "deleted", *content)))
 
 
-def _standing_in(records: Records, gone: list[int], arrival: Arrival, both: pa.Table) -> Iterator[pa.Table]:
-    is_former = mask(both["former_run"].is_valid())
-    rows, versions = both.filter(~is_former), both.filter(is_former)
+def _standing_in(
+    records: Records, gone: list[int], arrival: Arrival, only: bool, both: pa.Table
+) -> Iterator[pa.Table]:
+    is_former, is_row = mask(both["former_run"].is_valid()), mask(both["former_key"].is_null())
+    rows, versions, replayed = both.filter(is_row), both.filter(is_former), both.filter(~is_former & ~is_row)
     versions = versions.sort_by([("subject", "ascending"), ("former_available", "ascending")])
-    own = versions.take(_nearest(rows, records.time, versions))
-    stands_in = pc.and_(pc.is_in(own["former_run"], pa.array(gone)), pc.less(own["former_run"], arrival.run))
+    places = _nearest(rows, records.time, versions)
+    own = versions.take(places)
+    stands_in = mask(
+        pc.and_(pc.is_in(own["former_run"], pa.array(gone)), pc.less(own["former_run"], arrival.run))
+    )
+    if records is NOTE_RECORDS:  # once a note has its stand-in, another text is an edit
+        stands_in = stands_in & ~mask(pc.is_in(rows["likeness"], as_array(replayed["likeness"])))
     runs = pc.if_else(stands_in, own["former_run"], None)
-    rows = with_columns(rows, arrived_in=pc.coalesce(runs, rows["arrived_in"]), stored_in=runs)
-    if records is NOTE_RECORDS:  # an edit must wait as it did, though what it edited may be gone
-        edits = with_columns(
-            versions, former_available=pc.if_else(_is_edit(versions), versions["former_available"], None)
-        )
-        waited = edits["former_available"].take(_nearest(rows, records.time, versions))
-        had_other_text = pc.is_in(
-            rows["subject"], pc.unique(versions.filter(pc.field("former_run").isin(gone))["subject"])
-        )
-        is_new_edit = pc.and_(had_other_text, own["former_run"].is_null())
-        now = pc.if_else(is_new_edit, pa.scalar(arrival.time, TIME), None)
-        rows = with_columns(rows, earliest=latest(rows["earliest"], waited, now))
+    rows = with_columns(
+        rows,
+        arrived_in=pc.coalesce(runs, rows["arrived_in"]),
+        stored_in=runs,
+        # An edit must wait as it did, though what it edited may be gone.
+        earliest=latest(rows["earliest"], own["former_wait"]),
+        is_edit=places.is_null(),
+    )
+    if only:
+        times = (microseconds(each.fill_null(0)) for each in (rows[records.time], own["former_time"]))
+        nearness = -np.abs(np.subtract(*times))
+        rows = rows.filter(stands_in & (nearness == greatest_by(places, nearness)))
     yield rows
+
+
+def _edits(key: str, both: pa.Table) -> Iterator[pa.Table]:
+    """Keeps `is_edit` on the rows with new content whose record had a version from a file that is gone."""
+    is_former = mask(both["former_run"].is_valid())
+    rows, keys = both.filter(~is_former), as_array(both[key].filter(is_former))
+    yield with_columns(rows, is_edit=pc.and_(rows["is_edit"], pc.is_in(rows[key], keys)))
 
 
 def _nearest(rows: pa.Table, time: str, versions: pa.Table) -> pa.Array:
@@ -136,13 +179,14 @@ def _nearest(rows: pa.Table, time: str, versions: pa.Table) -> pa.Array:
     return pa.array(pairs.sort_values("place")["place_found"].astype("Int64"), pa.int64())
 
 
-def _is_edit(versions: pa.Table) -> np.ndarray:
-    """Tells which versions followed another of their note, and had no time of their own for that."""
+def _with_waits(versions: pa.Table) -> Iterator[pa.Table]:
+    """Finds the versions that followed another of their record, and had no time of their own for that."""
     available = microseconds(versions["former_available"])
-    first_of_note = -greatest_by(versions["subject"], -available)
-    first_of_time = -greatest_by(joined(versions, ["subject", "former_stated"]), -available)
+    first_of_record = -greatest_by(versions["former_key"], -available)
+    first_of_time = -greatest_by(joined(versions, ["former_key", "former_stated"]), -available)
     is_undated = microseconds(versions["former_stated"]) == NEVER
-    return available > np.where(is_undated, first_of_note, first_of_time)
+    is_edit = available > np.where(is_undated, first_of_record, first_of_time)
+    yield with_columns(versions, former_wait=pc.if_else(is_edit, versions["former_available"], None))
 
 
 def _count_lost(gone: list[int], both: pa.Table) -> Iterator[pa.Table]:

@@ -53,6 +53,9 @@ class Circumstances:
     # Some rows may stand in for those of earlier deliveries, which this step then names in `arrived_in`.
     earlier: Mapping[int, Arrival] = field(default_factory=dict)
     standing_in: Callable[[Dataset], Dataset] = lambda rows: rows
+    replaced: Warehouse | None = (
+        None  # in a reload that lacks files: what was stored, whose records may be edited
+    )
 
 
 def expect_delivery(job: Job[IngestSettings], pending: Pending, warehouse: Warehouse | None) -> None:
@@ -69,11 +72,14 @@ def judge(
     groups = learn_lookups(job, pending, given.erased)
     rows = _identified(read_delivery(job, pending, given.erased, given.arrival.run), records, given)
     stored = warehouse if warehouse and warehouse.has(records.table) else None
-    shifted = stored and _has_any_past(stored, records, given.arrival)
+    shifted = [
+        each for each in (stored, given.replaced) if each and _has_any_past(each, records, given.arrival)
+    ]
     if is_kept := records is EVENT_RECORDS or bool(shifted or (stored and not _meets_all_stored(pending))):
         rows = rows.keep()
     delivered = rows
-    held = stored and held_versions(job, stored, records, None if _meets_all_stored(pending) else delivered)
+    bearing_on = None if _meets_all_stored(pending) else delivered
+    held = held_versions(job, stored, records, bearing_on) if stored else None
     if records is EVENT_RECORDS:
         rows = wait_for_discharge(rows, stored, given.arrival.time, size)
         if source.format in FORMATS_WITH_ROW_KEYS and given.has_ids:
@@ -81,7 +87,7 @@ def judge(
     rows = given.standing_in(rows)
     if held:
         rows = rows.union(held)
-    newest = _newest_past(stored, delivered, records, given.arrival) if stored and shifted else None
+    newest = _newest_past(shifted, delivered, records, given.arrival) if shifted else None
     is_notes = isinstance(source, NoteSource)
     delivery = job.engine.share(
         Delivery(
@@ -163,7 +169,9 @@ def _is_past(time: str, arrival: Arrival) -> pc.Expression:
     return pc.field(time) > pa.scalar(max(arrival.time, arrival.clock), TIME)
 
 
-def _newest_past(warehouse: Warehouse, delivered: Dataset, records: Records, arrival: Arrival) -> pa.Table:
+def _newest_past(
+    warehouses: list[Warehouse], delivered: Dataset, records: Records, arrival: Arrival
+) -> pa.Table:
     """Finds the time of each patient's newest note or event, where that is past the clock."""
     is_past, own_time = _is_past("time", arrival), records.time
 
@@ -180,6 +188,7 @@ def _newest_past(warehouse: Warehouse, delivered: Dataset, records: Records, arr
         warehouse.scan(delivered.engine, each.table, columns, _is_past("available_time", arrival)).map(
             of_stored, _NEWEST
         )
+        for warehouse in warehouses
         for each in (NOTE_RECORDS, EVENT_RECORDS)
     )
     times = delivered.select(["patient_id", own_time, "stated_time"]).map(

@@ -39,13 +39,13 @@ def learn_lookups(job: Job[IngestSettings], pending: Pending, erased: Erased) ->
 def _read_lookup(
     job: Job[IngestSettings], reader: Reader, table: int, parts: list[Part], erased: Erased
 ) -> pa.Table:
-    return _read_parts(job, reader, parts, erased).collect() if parts else reader.schema(table).empty_table()
+    return read_parts(job, reader, parts, erased).collect() if parts else reader.schema(table).empty_table()
 
 
 def read_delivery(job: Job[IngestSettings], pending: Pending, erased: Erased, run: int) -> Dataset:
     """Reads the fresh parts, and joins them with each other and with earlier ones where the format asks for that."""
     reader = pending.reader
-    rows = _read_parts(job, reader, pending.fresh, erased)
+    rows = read_parts(job, reader, pending.fresh, erased)
     if reader.mapping.join:
         rows = _joined(job, pending, rows, erased, run)
     return rows.map(partial(_without_old_rejects, run=run))
@@ -74,7 +74,7 @@ def with_every_key(rows: Dataset, key: str) -> Dataset:
 def _joined(job: Job[IngestSettings], pending: Pending, rows: Dataset, erased: Erased, run: int) -> Dataset:
     reader, has_earlier = pending.reader, bool(pending.earlier)
     if has_earlier:
-        earlier = _read_parts(job, reader, pending.earlier, erased).filter(pc.field("key").is_valid())
+        earlier = read_parts(job, reader, pending.earlier, erased).filter(pc.field("key").is_valid())
         if sum(part.unpacked_bytes for part in pending.fresh) < SMALL_DELIVERY_BYTES:
             rows, errors = rows.keep(), pa.table({"key": [Outcome.ERROR.value]})
             earlier = _sharing_keys(earlier, rows.select(["key"]).union(job.engine.from_table(errors)))
@@ -100,7 +100,7 @@ def _joined(job: Job[IngestSettings], pending: Pending, rows: Dataset, erased: E
     return with_every_key(rows, "key").map_by_key("key", join, reader.kind.schema, pending.unpacked_bytes)
 
 
-def _read_parts(job: Job[IngestSettings], reader: Reader, parts: list[Part], erased: Erased) -> Dataset:
+def read_parts(job: Job[IngestSettings], reader: Reader, parts: list[Part], erased: Erased) -> Dataset:
     engine, schema = job.engine, reader.schema(parts[0].table)
 
     def read(part: Part, blocks: Iterable[Block] | None = None) -> Iterator[pa.Table]:

@@ -1,8 +1,11 @@
 """Replays sources' deliveries in order, with their recorded arrivals, under today's settings."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,41 +18,59 @@ from noterep.ingest.former import Former
 from noterep.ingest.identity import Records, records_of
 from noterep.ingest.judging import expect_delivery
 from noterep.ingest.load import circumstances_of, read_load, store_load
-from noterep.ingest.log import history, read_log, write_log
+from noterep.ingest.log import history, write_log
 from noterep.ingest.news import News, look_for_news
+from noterep.ingest.other_sources import restore, runs_of_other_sources
 from noterep.ingest.pending import Pending, knowing
 from noterep.ingest.records import NOTE_TOKENS, NOTES, QUARANTINE, scan_current
+from noterep.ingest.renamed_patients import keep_the_erased_out
 from noterep.ingest.rewriting import clear, keep_only
 from noterep.ingest.settings import IngestSettings
-from noterep.ingest.source_settings import as_new, record_sources
+from noterep.ingest.source_settings import as_new, record_sources, renamings
 from noterep.job import Job
 from noterep.warehouse.reader import Warehouse
+
+
+class _Step(NamedTuple):
+    arrival: Arrival
+    pending: Pending
+    is_undone: bool
 
 
 def replay_sources(job: Job[IngestSettings], names: Sequence[str], *, force: bool) -> None:
     """Stores these sources' records anew. Files that have come since the last job are the last delivery."""
     warehouse, before = job.warehouse, Warehouse(job.config.warehouse)
     found = _look_afresh(job, names)
+    # Only its content shows that a row of an undone delivery is a stored one.
     steps = [
-        (arrival, pending)
+        step
         for news in found
-        for arrival, earlier, folder in history(news.log)
-        if not _is_undone(news, arrival)
-        and (pending := news.source.plan(arrival, earlier, folder, news.log)).fresh
+        for step in _steps(news, bool(_gone(before, news)) and not _has_other_content(before, news))
+        if step.pending.fresh
     ]
     if steps:
-        expect_delivery(job, max((each for _, each in steps), key=lambda each: each.unpacked_bytes), before)
+        expect_delivery(
+            job, max((step.pending for step in steps), key=lambda each: each.unpacked_bytes), before
+        )
     formers = {news.source.name: _former(job, before, news) for news in found}
+    for news in found:
+        if (columns := _columns_before(before, news)) is not None:
+            keep_the_erased_out(job, news.source, columns)
     keep_only(job, QUARANTINE, ~pc.field("source").isin(list(names)))
     for records in map(records_of, names):
         clear(warehouse, records.table, records.replacements, *[NOTE_TOKENS] * (records.table == NOTES))
     counts = {name: Counter[str]() for name in names}
+    others = runs_of_other_sources(before, names)
     with job.progress.step(f"Replaying {len(steps):,} deliveries", len(steps)) as advance:
         # Notes go before the events of their run, as they do in an ingest.
-        for arrival, pending in sorted(steps, key=lambda step: step[0].run):
-            name = pending.reader.kind.name
-            counts[name].update(_replay(job, arrival, pending, formers[name]))
+        for step in sorted(steps, key=lambda step: step.arrival.run):
+            while others and others[0][0] <= step.arrival.run:
+                restore(job, before, others.pop(0))
+            name = step.pending.reader.kind.name
+            counts[name].update(_replay(job, step, formers[name]))
             advance()
+        for runs in others:
+            restore(job, before, runs)
     for news in found:
         name = news.source.name
         lost = former.count_lost(warehouse) if (former := formers[name]) else 0
@@ -75,33 +96,65 @@ def _look_afresh(job: Job[IngestSettings], names: Sequence[str]) -> list[News]:
     return found
 
 
-def _is_undone(news: News, arrival: Arrival) -> bool:
-    entries = [entry for entry in news.log if entry.run == arrival.run]
-    return any(entry.undone for entry in entries) and not any(entry.is_news for entry in entries)
+def _steps(news: News, gone: bool) -> Iterator[_Step]:
+    """Plans each delivery. One that was undone is read only if it may hold the rows of files that are `gone`."""
+    for arrival, earlier, folder in history(news.log):
+        entries = [entry for entry in news.log if entry.run == arrival.run]
+        if any(entry.is_news for entry in entries) or not any(entry.undone for entry in entries):
+            yield _Step(arrival, news.source.plan(arrival, earlier, folder, news.log), is_undone=False)
+        elif gone:
+            own = {entry.path: replace(entry, undone=False) for entry in entries if entry.digest}
+            pending = news.source.plan(arrival, earlier, folder | own, news.log)
+            yield _Step(
+                arrival, replace(pending, is_snapshot=False, cuts=(), lacks_files=True), is_undone=True
+            )
+
+
+def _gone(before: Warehouse, news: News) -> dict[int, Arrival]:
+    """Finds the deliveries of which some files are gone."""
+    if not before.has(records_of(news.source.name).table):
+        return {}
+    found = news.source.having(news.log)
+    return {
+        entry.run: entry.arrived for entry in news.source.log if entry.is_news and entry.digest not in found
+    }
+
+
+def _columns_before(before: Warehouse, news: News) -> dict[str, str] | None:
+    state = before.state.sources.get(news.source.name)
+    settings = (state and state.settings) or {}
+    return settings.get("columns") if settings.get("format") == news.source.reader.source.format else None
+
+
+def _has_other_content(before: Warehouse, news: News) -> bool:
+    """Tells whether `columns` now takes the notes' text, or the events' values, from another column."""
+
+    def content(columns: dict[str, str]) -> dict[str, str]:
+        return {
+            ours: theirs
+            for ours, theirs in renamings(columns).items()
+            if re.search("text|(^|\\.)value", ours)
+        }
+
+    columns = _columns_before(before, news)
+    return columns is not None and content(columns) != content(news.source.reader.source.columns)
 
 
 def _former(job: Job[IngestSettings], before: Warehouse, news: News) -> Former | None:
     """Gives what was stored, if some of the files that delivered it are gone."""
-    name, records = news.source.name, records_of(news.source.name)
-    found = news.source.having(news.log)
-    gone = {
-        entry.run: entry.arrived
-        for entry in read_log(before)
-        if entry.is_news
-        and records_of(entry.source) is records
-        and (entry.source != name or entry.digest not in found)
-    }
-    return Former(job.engine, before, records, gone) if gone and before.has(records.table) else None
+    if not (gone := _gone(before, news)):
+        return None
+    records = records_of(news.source.name)
+    return Former(job.engine, before, records, gone, has_other_content=_has_other_content(before, news))
 
 
-def _replay(
-    job: Job[IngestSettings], arrival: Arrival, pending: Pending, former: Former | None
-) -> dict[str, int]:
-    name = pending.reader.kind.name
-    given = circumstances_of(job.warehouse, name, arrival)
+def _replay(job: Job[IngestSettings], step: _Step, former: Former | None) -> dict[str, int]:
+    name = step.pending.reader.kind.name
+    given = circumstances_of(job.warehouse, name, step.arrival)
     if former:
-        given = replace(given, earlier=former.gone, standing_in=lambda rows: former.stand_in(rows, arrival))
-    pending = replace(pending, reader=knowing(pending.reader, job.warehouse.state.sources[name]))
+        stand_in = partial(former.stand_in, arrival=step.arrival, after=job.warehouse, only=step.is_undone)
+        given = replace(given, earlier=former.gone, standing_in=stand_in, replaced=former.before)
+    pending = replace(step.pending, reader=knowing(step.pending.reader, job.warehouse.state.sources[name]))
     store_load(job.warehouse, load := read_load(job, pending, given))
     return load.tally.counts
 
