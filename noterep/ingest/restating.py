@@ -12,6 +12,7 @@ from noterep.core.tokens import SEPARATOR
 from noterep.ingest.identity import EVENT_RECORDS, NOTE_RECORDS, Records, in_free_slots, with_slots_in_keys
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import GIVEN, NOTE_TOKENS, Replacements, with_delivered
+from noterep.ingest.row_keys import known_by_content
 from noterep.warehouse.tables import RUN, of_patients
 from noterep.warehouse.writer import Writer
 
@@ -52,13 +53,15 @@ def _refile_patients(warehouse: Writer, records: Records, patients: pa.Array, me
     own = copies.take(pc.index_in(kept["version"], as_array(old["version"])))
     kept = with_columns(kept, patient_id=own["patient_id"], version=own["version"])
     together = pa.concat_tables([versions.filter(~is_copied), conform(copies, versions.schema)])
-    write_endings(warehouse, records, [corrected(old), kept, _overlaps(together, records)])
+    overlaps = [_overlaps(records.keyed(together), records)]
+    if records is EVENT_RECORDS:
+        overlaps.append(_overlaps(known_by_content(together), records))
+    write_endings(warehouse, records, [corrected(old), kept, *overlaps])
     return int(moves.sum())
 
 
 def _overlaps(versions: pa.Table, records: Records) -> pa.Table:
     """Ends each version where its record's next begins, as it must once two ids turn out to have had one event."""
-    versions = records.keyed(versions)
     versions = with_slots_in_keys(versions) if records is EVENT_RECORDS else versions
     versions = versions.sort_by(
         [(name, "ascending") for name in (records.key, "available_time", "delivered")]

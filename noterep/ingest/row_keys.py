@@ -24,6 +24,17 @@ def with_safe_ids(events: Dataset, held: Dataset | None, size: float) -> Dataset
     return events.filter(~_HAS_KEY).union(both.map_by_key("patient_id", _identified, events.schema, size))
 
 
+def known_by_content(versions: pa.Table) -> pa.Table:
+    """Keys by content the current events whose ids are made of their patient's, since two merged ids' never agree."""
+    given, first_steps = (
+        pc.coalesce(versions["filed_under"], versions["patient_id"]),
+        pc.split_pattern(versions["event_id"], "/"),
+    )
+    is_made = mask(pc.equal(pc.list_element(first_steps, 0), given))
+    current = versions.filter(is_made & mask(versions["replaced_at"].is_null()))
+    return with_columns(current, event_key=current["digest"].cast(pa.string()))
+
+
 def _identified(both: pa.Table) -> Iterator[pa.Table]:
     is_held = mask(pc.equal(both["outcome"], Outcome.HELD))
     rows, held = both.filter(~is_held), both.filter(is_held)

@@ -77,3 +77,15 @@ def test_an_event_that_was_stored_without_an_id_is_not_doubled(tmp_path, key):
     site = site_with(tmp_path, "omop")
     deliver_visits(site, ("", 1))
     assert deliver_visits(site, (key, 1), (2, 2)) == [1, 2]
+
+
+@pytest.mark.slow
+def test_a_death_that_two_merged_ids_had_is_kept_once(tmp_path):
+    sources = {"events": {"path": "in", "format": "omop"}, "merges": {"path": "merges.csv"}}
+    write(tmp_path, "config.yaml", json.dumps({"sources": sources}))
+    write(tmp_path, "in/DEATH.csv", "person_id,death_date\n1,2022-07-05\n2,2022-07-05\n")
+    site = Site(tmp_path)
+    for pairs, deaths in [("", [5, 5]), ("1,2\n", [5]), ("", [5, 5])]:
+        write(tmp_path, "merges.csv", "old_id,new_id\n" + pairs)
+        site.do("ingest")
+        assert days(site, "death") == deaths
