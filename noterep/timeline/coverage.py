@@ -45,9 +45,10 @@ def find_spans(warehouse: Warehouse, kinds: Iterable[str]) -> dict[str, Span]:
 def spans_of(days: pa.Table) -> dict[str, Span]:
     """Finds each kind's span from its count of events on each day."""
     is_to_come = days["last"].to_numpy() > pa.scalar(datetime.now(UTC) + _CLOCK_SLACK, TIME).value
-    # Dates are shifted if the future has more days with events than the past. Either may have a placeholder.
+    # Dates are shifted if the future has events on as many days as the past. Either may have a placeholder.
     to_come, past = (len(np.unique(days["day"].to_numpy()[some])) for some in (is_to_come, ~is_to_come))
-    if to_come <= past:
+    counts = days["events"].to_numpy()
+    if to_come < past or counts[is_to_come].sum() <= min(_FEW_STRAYS, counts[~is_to_come].sum()):
         days = days.filter(~is_to_come)
     spans = {}
     for kind in pc.unique(days["kind"]).to_pylist():
