@@ -84,9 +84,7 @@ def test_its_deliveries_can_be_undone_and_reloaded(released):
         return [sorted(map(repr, table.values.tolist())) for table in tables]
 
     before = current()
-    released.do("reload", expect=2)  # four of its notes came from a source that the config no longer has
-    released.do("reload", "--force")
-    before[0] = [note for note in before[0] if not note.startswith("['given")]
+    released.do("reload")  # four of its notes came from a source that the config no longer has
     assert current() == before
     runs = Warehouse(str(released.warehouse)).runs().to_pylist()
     released.do("undo", min(run["run"] for run in runs if run["command"] == "refresh"))
