@@ -27,6 +27,10 @@ class Records:
     content: tuple[str, ...]
     hash: Callable[[pa.Table, tuple[str, ...]], np.ndarray]
 
+    def __reduce__(self) -> tuple[Callable[[str], "Records"], tuple[str]]:
+        """Gives a task on Spark the same one of the two objects, which are told apart by identity."""
+        return records_of, (str(self.table),)
+
     @property
     def replacements(self) -> Table:
         return replacements_of(self.table)

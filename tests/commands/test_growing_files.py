@@ -71,14 +71,14 @@ def test_an_error_in_appended_rows_names_its_line_in_the_file(tmp_path, capsys):
     assert "line 3" in capsys.readouterr().err
 
 
-def test_an_appended_result_joins_those_of_its_day(tmp_path):
+def test_an_appended_result_joins_those_of_its_day(engine, tmp_path):
     site = site_with(tmp_path, events={"path": "in"})
     append(site, "in/a.csv", "patient_id,event_time,kind,code,value\np,2023-01-01,lab,k,4\n")
     append(site, "in/a.csv", "p,2023-01-01,lab,k,5\n")
     assert sorted(site.store.table("events")["value"]) == [4, 5]
 
 
-def test_mentions_that_go_on_across_a_cut_are_mended_and_other_notes_are_edited(tmp_path):
+def test_mentions_that_go_on_across_a_cut_are_mended_and_other_notes_are_edited(engine, tmp_path):
     site = site_with(tmp_path, mentions={"path": "in"})
     append(site, "in/a.csv", MENTIONS + f"1,p,{TIME},gout\n2,p,{TIME},fever\n")
     append(site, "in/a.csv", f"2,p,{TIME},cough\n1,p,{TIME},rash\n")
