@@ -74,7 +74,9 @@ def _before(cohort: CohortRows, until: datetime | None) -> pa.Table:
     last = pa.scalar(until - _MICROSECOND, TIME)
     if cohort.settings.at:  # a later event must not make a row, even an earlier one
         return rows.filter(pc.field("index_time") <= last)
-    return with_columns(rows, index_time=pc.min_element_wise(rows["index_time"], last))
+    return with_columns(
+        rows, index_time=pa.array(np.minimum(microseconds(rows["index_time"]), last.value), TIME)
+    )
 
 
 def _whole_records(

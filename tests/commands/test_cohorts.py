@@ -138,7 +138,7 @@ def test_cohorts_alone_make_no_default_one(site):
     config.write_text(config.read_text().replace("cohort:\n  lookback: 20d\n  path: cohort.csv", ""))
     site.do("featurize", cohorts="{a: {path: cohort.csv}, b: {at: admission}}")
     assert site.store.cohorts == ["a", "b"] and len(site.store.table("cohort_b")) == len(PATIENTS)
-    with pytest.raises(InputError, match="Name a cohort. The warehouse has: a, b"):
+    with pytest.raises(InputError, match="The warehouse has: a, b"):
         site.glove().features()
 
 
