@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from noterep.adr.tables import ANSWERS, CURRENT_ANSWERS, WORKLIST
 from noterep.core.arrays import as_array, conform, with_columns
 from noterep.core.errors import InputError
+from noterep.core.settings import DEFAULT_COHORT
 from noterep.core.tokens import split_tokens
 from noterep.ingest.records import (
     BOOKKEEPING,
@@ -27,7 +28,7 @@ from noterep.text.stored import MENTIONS
 from noterep.timeline.rows import COHORT
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
-from noterep.warehouse.state import DEFAULT_COHORT, State
+from noterep.warehouse.state import State
 from noterep.warehouse.tables import BUCKET, Table
 
 _BOOKKEEPING = (*BOOKKEEPING, "annotator", "ingested", "note_version")

@@ -10,10 +10,10 @@ from noterep.adr.relevance import CASES_AT_ONCE, Reader, Reading
 from noterep.adr.reviews import Review, known_answers
 from noterep.adr.settings import AdrSettings
 from noterep.core.errors import InputError
+from noterep.core.settings import DEFAULT_COHORT
 from noterep.job import Job
 from noterep.timeline.rows import hashed_split
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import DEFAULT_COHORT
 
 
 def load_reviews(warehouse: Warehouse, config: AdrSettings) -> list[Review]:

@@ -20,6 +20,8 @@ from pydantic import (
 
 from noterep.core.paths import absolute_location
 
+DEFAULT_COHORT = "default"
+
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1), "y": timedelta(days=365)}
 _LONGEST = 200 * _UNITS["y"]
 

@@ -5,6 +5,7 @@ from itertools import product
 
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
+from noterep.core.settings import DEFAULT_COHORT
 from noterep.features.latest import update_latest
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
@@ -25,7 +26,7 @@ from noterep.timeline.cohort import update_cohorts
 from noterep.timeline.join import token_bytes
 from noterep.timeline.rows import COHORT
 from noterep.timeline.stored import stored_cohort
-from noterep.warehouse.state import DEFAULT_COHORT, BuiltFrom, State
+from noterep.warehouse.state import BuiltFrom, State
 
 JOIN_COPIES = 2  # of the tokens, in a shuffle's input and its output
 _COUNTING_COPIES = 3  # what a fit's co-occurrence counts take besides, in the same unit

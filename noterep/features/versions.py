@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import TIME, Column, mask
 from noterep.core.errors import InputError
+from noterep.core.settings import DEFAULT_COHORT
 from noterep.features.base import Representation
 from noterep.features.kinds import read_spec, representation_of
 from noterep.ingest.merges import Merges
@@ -16,7 +17,7 @@ from noterep.text.stored import has_annotated
 from noterep.timeline.join import Join
 from noterep.timeline.stored import CohortRows
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import DEFAULT_COHORT, State, Version
+from noterep.warehouse.state import State, Version
 from noterep.warehouse.tables import RUN, Table, of_patients
 from noterep.warehouse.writer import Writer
 

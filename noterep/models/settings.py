@@ -4,9 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from noterep.core.settings import Name, Section, as_several
+from noterep.core.settings import DEFAULT_COHORT, Name, Section, as_several
 from noterep.evaluation.settings import EvaluationSettings
-from noterep.warehouse.state import DEFAULT_COHORT
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_several)]
 

@@ -5,10 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from noterep.core.settings import Duration, Location, Name, Section, TimeText, as_several
-from noterep.ingest import ccs
+from noterep.core.settings import DEFAULT_COHORT, Duration, Location, Name, Section, TimeText, as_several
 from noterep.ingest.settings import Checked, IngestSettings
-from noterep.warehouse.state import DEFAULT_COHORT
 
 OUTCOME_KINDS = ("death", "admission", "discharge", "er_visit")
 _RESERVED = ("patient_id", "index_time", "split", "fitted_on", "n_notes", "vector")
@@ -23,6 +21,8 @@ class Task(Section):
     @field_validator("events")
     @classmethod
     def _are_outcomes(cls, events: tuple[str, ...]) -> tuple[str, ...]:
+        from noterep.ingest import ccs  # it loads Arrow, which a config without tasks need not wait for
+
         events = tuple(dict.fromkeys("death" if event == "mortality" else event for event in events))
         if not all(event in OUTCOME_KINDS or ccs.number_in(event) for event in events):
             raise ValueError(f"an event is one of {', '.join(OUTCOME_KINDS)}, or ccs_N for a CCS category N")

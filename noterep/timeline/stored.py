@@ -8,14 +8,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from noterep.core.settings import DEFAULT_COHORT
 from noterep.timeline.rows import BY_KEYS, COHORT
 from noterep.timeline.settings import Cohort
 from noterep.warehouse.discard import discard_folder
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.state import DEFAULT_COHORT, BuiltFrom, CohortState, State
+from noterep.warehouse.state import BuiltFrom, CohortState, State
 from noterep.warehouse.writer import Writer
 
-_OF_LABELS = {"at", "index_time", "horizon", "data_end", "tasks"}  # a path may hold credentials
+_OF_LABELS = {"at", "index_time", "horizon", "data_end", "tasks"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def save_rows(warehouse: Writer, cohort: CohortRows, inputs: BuiltFrom) -> None:
 
 def save_settings(state: State, name: str, settings: Cohort, test_after: datetime | None) -> None:
     """Keeps what it takes to work out the cohort's labels where there is no config, as in a notebook."""
-    state.cohorts[name].settings = settings.model_dump(mode="json", include=_OF_LABELS)
+    path = settings.path and "file"  # the real one may hold credentials
+    state.cohorts[name].settings = settings.model_dump(mode="json", include=_OF_LABELS) | {"path": path}
     state.cohorts[name].test_after = test_after
 
 

@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import ALWAYS, TIME, with_columns
 from noterep.core.hashing import fingerprint, quick_digest
-from noterep.warehouse.state import DEFAULT_COHORT, DELIVERIES, State
+from noterep.core.settings import DEFAULT_COHORT
+from noterep.warehouse.state import DELIVERIES, State
 from noterep.warehouse.tables import BUCKET, RUN
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 
 from noterep.core.arrays import TIME
 from noterep.core.errors import InputError
+from noterep.core.settings import DEFAULT_COHORT
 from noterep.warehouse.tables import Table
 
 FORMAT_VERSION = 2
-DEFAULT_COHORT = "default"
 
 # What `ingest/log.py` keeps of each source's files, as its `Entry` describes.
 DELIVERIES = Table(

@@ -25,6 +25,7 @@ def fix_lexicon(site):
     """Gives glove a second version with another annotator, and promotes it."""
     site.write("lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS[1:]])
     site.do("run")
+    site.do("promote", "glove", 2)
 
 
 def test_a_version_goes_with_all_that_only_it_needs(engine, site, capsys):

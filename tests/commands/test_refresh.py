@@ -84,6 +84,8 @@ def test_only_what_changed_is_read_and_recomputed_and_it_is_tracked(engine, site
     assert 0 < metrics["glove.vector_drift"] < 1
 
     site.do("run", feature_sets__glove__dim=4)
+    assert len(site.glove().latest()["vector"][0]) == 24  # what is served waits for `promote`
+    site.do("promote", "glove", 2)
     assert len(site.glove().latest()["vector"][0]) == 12  # a promoted version is current at once
 
 

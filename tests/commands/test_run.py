@@ -16,7 +16,7 @@ LOOKBACK = timedelta(days=20)
 @pytest.mark.spark35
 def test_one_row_for_each_cohort_row_equal_to_the_naive_vector(engine, fitted):
     features = fitted.glove().features()
-    assert list(features.columns) == ["patient_id", "index_time", "split", "n_notes", "vector"]
+    assert list(features.columns) == ["patient_id", "index_time", "split", "fitted_on", "n_notes", "vector"]
     expected = sorted(
         (row["patient_id"], row["index_time"].replace(tzinfo=None), row["split"]) for row in fitted.cohort
     )
@@ -134,7 +134,7 @@ def test_a_new_definition_is_a_new_version_and_new_data_is_not(engine, site, cap
     assert "1 edits" in capsys.readouterr().err
     assert (len(site.store.table("notes")), len(site.store.table("notes", history=True))) == (121, 122)
 
-    old, rows = site.glove(1), first[["patient_id", "index_time", "split"]]
+    old, rows = site.glove(1), first[["patient_id", "index_time", "split", "fitted_on"]]
     assert_same_frames(old.at(rows, run=old.info.run), first)
     assert old.at(rows)["n_notes"].sum() == first["n_notes"].sum() + 1
 

@@ -120,12 +120,10 @@ def test_later_fhir_exports_edit_move_retract_and_merge(engine, tmp_path):
     ).unlink()  # the first export, which is read again, must not bring its note back
     link = [{"type": "replaced-by", "other": {"reference": "Patient/new"}}]
     site.deliver(Patient_ndjson=[{"resourceType": "Patient", "id": "old", "link": link}])
-    assert site.rows("notes", "patient_id", "text", "available_time") == [
-        ("e", "final", "06 10"),
-        ("new", "merged", "02 10"),
-        ("r", "successor", "07 10"),
-        ("z", "moved", "02 10"),
-    ]
+    edited, merged, successor, moved = site.rows("notes", "patient_id", "text", "available_time")
+    assert (merged, successor) == (("new", "merged", "02 10"), ("r", "successor", "07 10"))
+    arrival = f"{site.store.table('notes')['available_time'].max():%d %H}"  # from which edits count
+    assert (edited, moved) == (("e", "final", arrival), ("z", "moved", arrival))
     assert len(site.store.table("quarantine")) == 1
 
 

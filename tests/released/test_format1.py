@@ -37,7 +37,7 @@ def assert_reads_as_it_did(site, name):
     for table, rows in expected.items():
         assert len(found[table]) == len(rows) > 0, table
         for ours, theirs in zip(found[table], rows, strict=True):
-            ours = {column: ours[column] for column in theirs} if table.startswith("events") else ours
+            ours = {column: ours[column] for column in theirs}  # today there are more
             if (
                 "version" in theirs and name == "after.json"
             ):  # a hash of the run, and the migration is a run too
@@ -112,6 +112,7 @@ def test_what_it_built_is_not_built_again_and_a_job_that_writes_migrates_it(rele
     released.do("status")
     assert "format 1," in capsys.readouterr().out
     released.do("run")
-    assert capsys.readouterr().err.startswith("Published run")  # with no step before it
+    steps = [line.split()[0] for line in capsys.readouterr().err.splitlines()]
+    assert steps == ["cohort:", "Published"]  # the file is read again for its other columns
     released.do("status")
     assert "format 2," in capsys.readouterr().out
