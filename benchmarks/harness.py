@@ -35,7 +35,7 @@ class Measurement:
 class Comparison:
     stage: str
     input: str
-    ours: Measurement
+    ours: Measurement | None  # None where only the remark counts
     peer: str = ""
     theirs: Measurement | None = None
     remark: str = ""

@@ -13,7 +13,7 @@ def report(name: str, options: Options) -> None:
 
 
 def _as_row(row: Comparison) -> str:
-    ratio = f"{row.theirs.seconds / row.ours.seconds:.1f}x" if row.theirs else ""
+    ratio = f"{row.theirs.seconds / row.ours.seconds:.1f}x" if row.ours and row.theirs else ""
     cells = [row.stage, row.input, _as_text(row.ours), row.peer, _as_text(row.theirs), ratio, row.remark]
     return f"| {' | '.join(cells)} |"
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from noterep.core import helper
+from noterep.core.errors import InputError
 from noterep.core.permissions import using_umask, warehouse_umask
 from noterep.core.progress import Reporter
 from noterep.core.scratch import scratch_folder, sweep_scratch
@@ -34,6 +35,7 @@ class Job(Generic[Settings]):
         self.engines = EngineChoice(config, self.progress, cleanup)
         self.counts: dict[str, Any] = {}
         self.after_publishing: list[Callable[[], None]] = []
+        self._failures: list[str] = []
         self._made: dict[Hashable, Any] = {}
 
     @property
@@ -66,6 +68,14 @@ class Job(Generic[Settings]):
         engine = self.engine
         with self.progress.step(name):
             yield engine
+
+    @contextmanager
+    def failing_alone(self) -> Iterator[None]:
+        """Lets the rest of the job be published if a block finds bad input, and stops with that error afterwards."""
+        try:
+            yield
+        except InputError as error:
+            self._failures.append(str(error))
 
     def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
         """Makes something the first time that this job asks for it, and gives that again afterwards."""
@@ -125,6 +135,8 @@ class Job(Generic[Settings]):
             )
         for action in self.after_publishing:
             action()
+        if self._failures:
+            raise InputError(" ".join(self._failures))
 
 
 @contextmanager

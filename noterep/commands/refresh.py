@@ -14,7 +14,9 @@ from noterep.ingest.records import NOTES
 from noterep.ingest.times import read_moment
 from noterep.job import Job
 from noterep.models.scores import update_scores
+from noterep.models.trained import info_of
 from noterep.text.annotate import catch_up_all, expect_annotation
+from noterep.timeline.cohort import update_cohort
 from noterep.timeline.coverage import refuse_far_future
 
 
@@ -39,7 +41,12 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
     catch_up_all(job)
     metrics = _update_vectors(job, moment)
     for name in state.models:
-        metrics |= {f"model.{name}.{key}": value for key, value in update_scores(job, name, moment).items()}
+        with job.failing_alone():
+            if (info := info_of(state, name)).covariates and info.cohort in config.all_cohorts:
+                update_cohort(job, info.cohort)
+            metrics |= {
+                f"model.{name}.{key}": value for key, value in update_scores(job, name, moment).items()
+            }
     for name in config.models.keys() - state.models.keys():
         job.progress.say(f"model {name}: passed over, since it is not trained yet. Run `noterep train`.")
     if config.adr:

@@ -23,6 +23,7 @@ def train(job: Job[Config]) -> None:
     expect_vectors(job)
     update_cohorts(job)
     for name in config.models:
-        train_model(job, name)
-        if as_of := job.warehouse.state.last_refresh:  # so that the scores are always the served model's
-            update_scores(job, name, as_of)
+        with job.failing_alone():
+            train_model(job, name)
+            if as_of := job.warehouse.state.last_refresh:  # so that the scores are always the served model's
+                update_scores(job, name, as_of)

@@ -7,16 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from noterep.core.arrays import Column, as_array, mask, with_columns
+from noterep.core.arrays import Column, as_array, with_columns
 from noterep.core.errors import InputError
 from noterep.ingest.values import as_text, read_flags, read_numbers, tidy
+from noterep.timeline.cohort_file import holds_codes
 from noterep.timeline.rows import KEYS
 
+_MOSTLY = 0.8  # of a column's values are numbers, if it is a number
 _FEWEST_PATIENTS = 10  # with a value of a text column, so that no name or id enters a model
 
 
 class Covariate(BaseModel, frozen=True):
-    """A number, which is the training mean where it is missing, or text, with an input for each common value."""
+    """A number, taken as its distance from the training mean, or text, with an input for each common value."""
 
     column: str
     mean: float | None = None
@@ -25,8 +27,10 @@ class Covariate(BaseModel, frozen=True):
     @classmethod
     def fit(cls, column: str, training_rows: pa.Table) -> "Covariate":
         values = training_rows[column]
-        if values.type != pa.string() and values.null_count < len(values):
-            return cls(column=column, mean=pc.mean(values.cast(pa.float64())).as_py())
+        numbers, given = _numbers(values).drop_null(), len(values) - values.null_count
+        is_coded = values.type == pa.string() and holds_codes(column, values)
+        if len(numbers) > _MOSTLY * given and not is_coded:
+            return cls(column=column, mean=pc.mean(numbers).as_py())
         rows = pa.table({"level": _levels(values), "patient": training_rows["patient_id"]}).drop_null()
         counts = rows.group_by("level").aggregate([("patient", "count_distinct")])
         common = counts.filter(pc.field("patient_count_distinct") >= _FEWEST_PATIENTS)["level"]
@@ -45,11 +49,10 @@ class Covariate(BaseModel, frozen=True):
         if self.levels:
             found = pc.index_in(_levels(values), pa.array(self.levels)).fill_null(-1).to_numpy()
             return (found[:, None] == np.arange(self.width)).astype(np.float64)
-        written = tidy(values)
-        numbers = pc.coalesce(read_numbers(written), read_flags(written).cast(pa.float64()))
-        if unreadable := mask(pc.and_(written.is_valid(), numbers.is_null())).sum():
-            raise InputError(f"The covariate {self.column} is not a number in {unreadable:,} rows.")
-        return numbers.fill_null(self.mean).to_numpy()[:, None]
+        numbers = _numbers(values)
+        if numbers.null_count == len(values) > tidy(values).null_count:
+            raise InputError(f"The covariate {self.column} was trained as a number, and now holds only text.")
+        return (numbers.fill_null(self.mean).to_numpy() - self.mean)[:, None]
 
 
 def last_known(rows: pa.Table, cohort: pa.Table, columns: Sequence[str]) -> pa.Table:
@@ -66,6 +69,12 @@ def last_known(rows: pa.Table, cohort: pa.Table, columns: Sequence[str]) -> pa.T
         sources, pairs["place"].to_numpy(), pairs["source"].to_numpy()
     )  # a cohort is in order of time
     return cohort.select(columns).take(pa.array(sources, mask=sources < 0))
+
+
+def _numbers(values: Column) -> pa.Array:
+    """Reads numbers and flags, and a bound such as `> 89` as its number. Anything else is null."""
+    written = pc.replace_substring_regex(as_text(tidy(values)), r"^[<>≤≥=\s]+|\+$", "")
+    return pc.coalesce(read_numbers(written), read_flags(written).cast(pa.float64()))
 
 
 def _levels(values: Column) -> pa.Array:

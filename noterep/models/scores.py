@@ -62,7 +62,8 @@ def rescore_all(job: Job[ModelSettings]) -> None:
     state = job.warehouse.state
     if as_of := state.last_refresh:
         for name in state.models:
-            update_scores(job, name, as_of)
+            with job.failing_alone():
+                update_scores(job, name, as_of)
 
 
 def update_scores(job: Job[ModelSettings], name: str, as_of: datetime) -> dict[str, float]:

@@ -22,6 +22,7 @@ from noterep.models.fitting import FOLDS, fit_calibrated
 from noterep.models.measures import measure
 from noterep.models.settings import ModelSettings
 from noterep.models.trained import ModelInfo, Trained, info_of, save_trained
+from noterep.timeline.population import population_end
 from noterep.timeline.rows import KEYS
 from noterep.timeline.stored import CohortRows, stored_cohort
 
@@ -36,6 +37,7 @@ def train_model(job: Job[ModelSettings], name: str) -> None:
         raise InputError(f"The model {name} has no labels to learn from. {study.skipped[0]}.")
     numbers = newest_numbers(job, warehouse, config.features_of(name))
     for feature_set, number in numbers.items():
+        _refuse_later_fit(job, cohort, feature_set, number)
         featurize_cohort(job, feature_set, number, cohort.name)
     featurized = Featurized(warehouse, cohort, numbers, lambda: job.engine)
     rows, outcome = featurized.rows(needs_every_vector=False), study.labels[task].outcome
@@ -78,6 +80,16 @@ def train_model(job: Job[ModelSettings], name: str) -> None:
         warehouse, model := Trained(name, info, fitted.weights), cohort.rows.select(KEYS).filter(train)
     )
     _report(job, model, [*study.remarks[1:], f"Rows left out: {left_out}."])
+
+
+def _refuse_later_fit(job: Job[ModelSettings], cohort: CohortRows, feature_set: str, number: int) -> None:
+    """Refuses a version that has learned from the time of a cohort's test rows, unless the config asks for that."""
+    until, allowed = job.warehouse.state.version_of(feature_set, number).until, population_end(job.config)
+    if cohort.test_after and allowed and (until is None or until > max(allowed, cohort.test_after)):
+        raise InputError(
+            f"{feature_set} v{number} was fitted on notes from after the `test_after` of {cohort.name}. "
+            "Run `noterep run` first, which fits it anew."
+        )
 
 
 def _covariate_columns(named: Sequence[str], cohort: CohortRows, task: str, key: str) -> list[str]:

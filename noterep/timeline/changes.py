@@ -19,7 +19,7 @@ def changed_and_present(
     engine: Engine, join: Join, before: BuiltFrom | None, now: datetime
 ) -> tuple[pa.Array, pa.Array]:
     """Finds the patients whose window differs from what a table was built from, and those who have a note now."""
-    changed = present = has_note(now)
+    changed = present = is_known_at(now)
     amended: list[pa.Array] = []
     if before and before.as_of:
         changed = window_changed(before.as_of, now, join.lookback, before.runs[NOTES])
@@ -42,7 +42,8 @@ def changed_and_present(
     return pc.unique(pa.concat_arrays([moved, *amended])), pc.unique(there)
 
 
-def has_note(at: datetime) -> pc.Expression:
+def is_known_at(at: datetime) -> pc.Expression:
+    """Makes a filter for the versions that were the current ones at a time."""
     now = pa.scalar(at, TIME)
     return (pc.field("available_time") <= now) & (
         pc.field("replaced_at").is_null() | (pc.field("replaced_at") > now)

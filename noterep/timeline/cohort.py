@@ -167,7 +167,9 @@ def _derived(job: Job[TimelineSettings], warehouse: Warehouse, name: str) -> Coh
         if date:
             rows = index_times.on_date(engine, warehouse, date)
         elif settings.at:
-            rows = index_times.at_events(engine, warehouse, settings.at, f"{config.key_of(name)}.at")
+            rows = index_times.at_events(
+                engine, warehouse, settings.at, f"{config.key_of(name)}.at", split_at
+            )
         elif settings.index_time:
             rows = index_times.before_record_end(engine, warehouse, settings.horizon)
         else:

@@ -134,10 +134,14 @@ def _distinct(rows: pa.Table, keys: list[str], others: list[str]) -> pa.Table:
 
 
 def _typed(name: str, text: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Gives a column as numbers if it holds only those. Ids, and codes such as 02139, stay text."""
+    """Gives a column as numbers if it holds only those, and else as text."""
     numbers = read_numbers(as_array(text))
-    is_code = name.endswith("_id") or mask(pc.match_substring_regex(text, r"^0\d|^\d{16}")).any()
-    return text if is_code or numbers.null_count > text.null_count else numbers
+    return text if holds_codes(name, text) or numbers.null_count > text.null_count else numbers
+
+
+def holds_codes(name: str, text: pa.ChunkedArray) -> bool:
+    """Tells whether a column's digits are ids or codes, such as 02139, and no quantities."""
+    return name.endswith("_id") or bool(mask(pc.match_substring_regex(text, r"^0\d|^\d{16}")).any())
 
 
 def _check(checker: Checker, labels: list[str], others: list[str]) -> tuple[pa.Table, pa.Table]:

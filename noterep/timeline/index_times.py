@@ -9,7 +9,7 @@ from noterep.core.arrays import TIME, as_array, with_columns
 from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.records import EVENTS, NOTES, scan_current, scan_versions
-from noterep.timeline.changes import has_note
+from noterep.timeline.changes import is_known_at
 from noterep.timeline.rows import ROWS
 from noterep.warehouse.reader import Warehouse
 
@@ -21,16 +21,26 @@ def at_last_note(engine: Engine, warehouse: Warehouse) -> pa.Table:
 def on_date(engine: Engine, warehouse: Warehouse, index_time: datetime) -> pa.Table:
     """Gives a row to the patients who had a note by then. That the others would come was not yet known."""
     notes = scan_versions(engine, warehouse, NOTES, ["patient_id", "available_time"], ~pc.field("deleted"))
-    known = _last(notes.filter(has_note(index_time)), "available_time")
+    known = _last(notes.filter(is_known_at(index_time)), "available_time")
     return with_columns(known, index_time=pa.scalar(index_time, TIME))
 
 
-def at_events(engine: Engine, warehouse: Warehouse, kind: str, key: str) -> pa.Table:
-    """Gives a row at each event of a kind. `key` is where the config asks for that."""
-    events = scan_current(engine, warehouse, EVENTS, ["patient_id", "event_time"], pc.field("kind") == kind)
-    if not len(rows := events.collect().rename_columns(ROWS.names)):
+def at_events(
+    engine: Engine, warehouse: Warehouse, kind: str, key: str, test_after: datetime | None
+) -> pa.Table:
+    """Gives a row at each event of a kind. `key` is where the config asks for that.
+
+    Before `test_after`, the events are those that were known then, so that no later news shapes the training rows.
+    """
+    counts = pc.field("replaced_at").is_null()
+    if test_after:
+        is_earlier = pc.field("event_time") < pa.scalar(test_after, TIME)
+        counts = (is_earlier & is_known_at(test_after)) | (~is_earlier & counts)
+    where = (pc.field("kind") == kind) & ~pc.field("deleted")
+    events = scan_versions(engine, warehouse, EVENTS, ["patient_id", "event_time", "available_time"], where)
+    if not len(rows := events.filter(counts).select(["patient_id", "event_time"]).collect()):
         raise InputError(f"{key}: the warehouse has no events of kind {kind}. Check `sources.events`.")
-    return rows.group_by(ROWS.names).aggregate([])
+    return rows.rename_columns(ROWS.names).group_by(ROWS.names).aggregate([])
 
 
 def before_record_end(engine: Engine, warehouse: Warehouse, horizon: timedelta) -> pa.Table:

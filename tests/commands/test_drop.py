@@ -75,7 +75,7 @@ def test_a_version_goes_with_all_that_only_it_needs(engine, site, capsys):
 
     site.write("lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS])
     site.do("run")
-    assert (site.glove().version, site.glove().info.annotator) == (3, annotator)
+    assert site.glove(3).info.annotator == annotator
     assert len(site.store.table("note_tokens")) == len(site.store.table("notes"))
 
 

@@ -196,7 +196,7 @@ def test_the_cohort_s_labels_splits_and_rejects(tmp_path):
     text += "b,2024-01-02,,,1\nc,2024-01-02,test,0,0\nc,2024-01-02,test,1,0\nd,never,test,1,3\n"
     blocks = list(read_piece(Piece(write(tmp_path, "cohort.csv", text)), COHORT_COLUMNS, Dialect()))
     cohort = read_cohort([("cohort.csv", blocks)], "UTC", None)
-    assert (cohort.labels, cohort.ignored, cohort.duplicates) == (["long_stay"], ["age"], 1)
+    assert (cohort.labels, cohort.others, cohort.duplicates) == (["long_stay"], ["age"], 1)
     rows = cohort.rows.sort_by("patient_id").to_pylist()
     assert [(row["split"], row["long_stay"], row["index_time"].hour) for row in rows] == [
         ("train", True, 0),

@@ -106,7 +106,9 @@ def test_nothing_available_after_the_split_changes_a_fit(served, tmp_path):
     events += [
         event(name, SPLIT_DAY + 1, kind) for name in PATIENTS[::2] for kind in ("er_visit", "discharge")
     ]
-    events += [event(name, 150, "er_visit", available_time=day(SPLIT_DAY + 1)) for name in PATIENTS]
+    late = {"available_time": day(SPLIT_DAY + 1)}
+    events += [event(name, 150, kind, **late) for name in PATIENTS for kind in ("er_visit", "discharge")]
+    events += [each | late | {"deleted": True} for each in events[:60] if each["event_time"] < day(SPLIT_DAY)]
     other = create(tmp_path / "other", notes, events)
     other.do("run")
     other.do("train")
@@ -145,6 +147,7 @@ def test_covariates_come_from_the_rows_or_the_newest_cohort_row(clinic):
         }
         for n, name in enumerate(PATIENTS[10:])
     ]
+    rows[0]["age"], rows[1]["age"] = "> 89", "unknown"
     clinic.write("study.csv", rows)
     settings = {
         "cohorts__study__path": "study.csv",
@@ -153,14 +156,34 @@ def test_covariates_come_from_the_rows_or_the_newest_cohort_row(clinic):
     clinic.do("train", **settings)
     model = clinic.store.model("frail")
     assert_scores_are_right(model)
-    assert model.scores()["reasons"][0][0]["reason"] == "age"
+    highest, lowest = (own[0] for own in model.scores()["reasons"].iloc[[0, -1]])
+    assert (
+        highest["reason"] == lowest["reason"] == "age"
+        and lowest["contribution"] < 0 < highest["contribution"]
+    )
     asked = pd.DataFrame(
         {"patient_id": model.scores()["patient_id"][0], "index_time": day(290), "age": [30, None, 90]}
     )
     assert model.predict(asked)["risk"].is_monotonic_increasing
-    with pytest.raises(InputError, match="age is not a number in 3 rows"):
+    with pytest.raises(InputError, match="age was trained as a number"):
         model.predict(asked.assign(age="old"))
     clinic.do("train", **settings, models__frail__covariates="surname", expect=2)
+
+    patient = model.scores()["patient_id"].iloc[-1]
+    clinic.write("study.csv", [*rows, rows[2] | {"patient_id": patient, "index_time": day(290), "age": 120}])
+    night(clinic, 291, **settings)
+    assert model.scores()["patient_id"][0] == patient
+    clinic.write("study.csv", [{"patient_id": patient, "index_time": day(290)}])
+    night(clinic, 292, **settings, expect=2)  # and the other model still gets its night
+    assert clinic.store.model("back").scores(reasons=0)["as_of"][0] == day(292).replace(tzinfo=None)
+
+
+def test_train_refuses_a_fit_that_saw_the_test_rows_time_and_keeps_the_other_models(clinic, capsys):
+    clinic.do("train", cohorts__stays__test_after=day(150).isoformat(), expect=2)
+    assert "lsa v1 was fitted on notes from after the `test_after` of stays" in capsys.readouterr().err
+    clinic.do("train", models="{mortality: {}, er_visit: {}}", cohorts__stays__horizon="20d", expect=2)
+    assert "no dated events of kind death" in capsys.readouterr().err
+    assert clinic.store.models == ["back", "er_visit"]
 
 
 def test_scores_fall_under_erase_undo_and_drop(clinic, capsys):
