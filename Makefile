@@ -3,9 +3,10 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
+LONG_TESTS := tests/commands/test_repairs.py tests/notebooks
 WEED := .tools/servers/bin/weed
 
-.PHONY: setup demo test test-slow slow-tests spark35-tests test-cluster java constraints
+.PHONY: setup demo test test-slow slow-tests long-tests spark35-tests test-cluster java constraints
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
@@ -18,14 +19,18 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --durations=10
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --durations=10
 
 # Side by side, since each leaves a core idle much of the time.
 test-slow: setup
-	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests)
+	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests) long-tests
 
 slow-tests: .venv-peers/.installed
-	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10
+	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10 \
+	  $(addprefix --ignore=,$(LONG_TESTS))
+
+long-tests:
+	$(BIN)/pytest -m 'slow and not cluster' --durations=10 $(LONG_TESTS)
 
 spark35-tests:
 	$(MAKE) SPARK=3.5 setup

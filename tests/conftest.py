@@ -7,6 +7,13 @@ import pytest
 from tests.hospital import Site
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps each file's tests in one process, and all that need Spark with its one session."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("spark" if "spark" in item.fixturenames else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def spark():
     """One session for all tests, in a zone that no test's data uses, so that leaning on it shows."""

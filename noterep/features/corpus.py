@@ -104,7 +104,9 @@ class TrainingCorpus:
     def _network_rows(self) -> pa.Table:
         """The rows with `validation`. Those come from the population, since no held-out patient may shape a fit."""
         hashes = hash_strings(as_array(self.rows["patient_id"]), 1)  # another seed than the splits'
-        return with_columns(self.rows, validation=hashes % _ONE_IN == 0)
+        patients = np.unique(hashes)
+        chosen = patients[: min(-(-len(patients) // _ONE_IN), len(patients) - 1)]
+        return with_columns(self.rows, validation=np.isin(hashes, chosen))
 
     def release(self) -> None:
         """Lets go of the training notes."""

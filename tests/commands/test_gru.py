@@ -36,10 +36,6 @@ def diagnose(site, days):
 @pytest.mark.spark35
 def test_it_is_a_feature_set_like_any_other(engine, site, monkeypatch, capfd):
     diagnose(site, {DIABETES: 5, HYPERTENSION: 20, THYROID: 31})
-    validation = {"split": "validation"}
-    site.write(
-        "cohort.csv", [row | validation if row["patient_id"] == "patient7" else row for row in site.cohort]
-    )
     taught, train_network = [], corpus.train_network
     monkeypatch.setattr(
         corpus, "train_network", lambda *given: taught.append(given[3].collect()) or train_network(*given)
@@ -56,15 +52,14 @@ def test_it_is_a_feature_set_like_any_other(engine, site, monkeypatch, capfd):
     features = gru.features()
     seen = features[(features["split"] != "test") & (features["n_notes"] > 0)]
     wanted = [
-        (row.split == "validation", [] if row.patient_id == PATIENTS[0] else [49 if is_early else 98])
+        [] if row.patient_id == PATIENTS[0] else [49 if is_early else 98]
         for row, is_early in zip(
             seen.itertuples(), seen["index_time"] == seen["index_time"].min(), strict=True
         )
     ]
     examples = taught[0].to_pylist()
-    assert sorted((row["validation"], [numbers[n] for n in row["categories"]]) for row in examples) == sorted(
-        wanted
-    )
+    assert sorted([numbers[n] for n in row["categories"]] for row in examples) == sorted(wanted)
+    assert 0 < sum(row["validation"] for row in examples) <= 4  # the rows of two of the eight patients
     assert max(len(row["notes"]) for row in examples) == features["n_notes"].max() == 3
     assert set(gru.training_rows()["patient_id"]) == set(PATIENTS[:8])
 

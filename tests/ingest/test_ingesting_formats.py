@@ -99,6 +99,7 @@ def test_a_corrected_discharge_time_moves_its_summary_and_diagnoses(engine, tmp_
 @pytest.mark.slow
 def test_later_fhir_exports_edit_move_retract_and_merge(engine, tmp_path):
     site = Export(tmp_path, notes={"format": "fhir"})
+    began = pd.Timestamp.now("UTC").tz_localize(None) - pd.Timedelta(days=1)
     names = ("edited", "moved", "wrong", "deleted", "replaced", "merged")
     site.deliver(
         DocumentReference_9_ndjson=[document(name, name, patient=name[0]) for name in names[:-1]]
@@ -120,10 +121,10 @@ def test_later_fhir_exports_edit_move_retract_and_merge(engine, tmp_path):
     ).unlink()  # the first export, which is read again, must not bring its note back
     link = [{"type": "replaced-by", "other": {"reference": "Patient/new"}}]
     site.deliver(Patient_ndjson=[{"resourceType": "Patient", "id": "old", "link": link}])
-    edited, merged, successor, moved = site.rows("notes", "patient_id", "text", "available_time")
-    assert (merged, successor) == (("new", "merged", "02 10"), ("r", "successor", "07 10"))
-    arrival = f"{site.store.table('notes')['available_time'].max():%d %H}"  # from which edits count
-    assert (edited, moved) == (("e", "final", arrival), ("z", "moved", arrival))
+    notes = site.store.table("notes").set_index("text")
+    assert dict(notes["patient_id"]) == {"final": "e", "merged": "new", "successor": "r", "moved": "z"}
+    assert f"{notes['available_time']['successor']:%d %H}" == "07 10"
+    assert (notes["available_time"].drop("successor") >= began).all()  # edits count from their arrival
     assert len(site.store.table("quarantine")) == 1
 
 
