@@ -11,7 +11,7 @@ import pytest
 from noterep import Annotator
 from noterep.core.errors import InputError
 from noterep.ingest.checking import Checker
-from noterep.ingest.markup import NO_TEXT, UnreadableDocument, column_text, document_text, limits
+from noterep.ingest.markup import NO_TEXT, UnreadableDocument, column_text, document_text, fragments, limits
 from tests.ingest.exports import cells, sample, write
 from tests.ingest.markup_documents import SCAN, cda, drawn, pdf, rtf, section
 
@@ -303,3 +303,21 @@ def test_a_mangled_document_is_read_or_refused():
             continue
     assert len(texts) > 200
     assert in_column(*texts) == texts
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_block_under_a_header_reads_as_it_does_tag_by_tag(seed):
+    rng = random.Random(seed)
+    pieces = [
+        "<div>",
+        "</div>",
+        "<p>No fever</p>",
+        "<br>",
+        "Cough\n",
+        "since Monday",
+        "<b>rash</b>",
+        "&nbsp;",
+    ]
+    for _ in range(300):
+        note = f"Unit No: 7\nNo pain\n<div>{''.join(rng.choices(pieces, k=6))}</div>"
+        assert fragments.untyped_text(note) == fragments._mixed_text(note)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from noterep.ingest.markup import signs
 from noterep.ingest.markup.html import html_text
@@ -28,6 +29,23 @@ def untyped_text(note: str) -> str:
     """Gives the text of a note that has a sign of HTML, though nothing says that it is HTML."""
     if _is_page(note):
         return html_text(note)
+    lead, bracket, rest = note.partition("<")
+    if _is_one_block(bracket + rest):  # as under a header line, which needs no look at each tag
+        return html_text(_as_typed(lead) + bracket + rest)
+    return _mixed_text(note)
+
+
+def _is_one_block(html: str) -> bool:
+    """Tells whether a text is one block element from its first character to its last."""
+    first = _TAG.match(html)
+    if not (first and not first["end"] and (name := first["name"]) and name != "html" and _is_block(name)):
+        return False
+    depths = list(accumulate(-1 if end else 1 for end in re.findall(rf"<(/?){name}[\s>]", html)))
+    return html.rstrip().endswith(f"</{name}>") and depths[-1] == 0 and 0 not in depths[:-1]
+
+
+def _mixed_text(note: str) -> str:
+    """Reads a note's tags one by one, and keeps the text outside its blocks as it was typed."""
     refuse_if_too_many_tags(note)
     lined = _with_sentences_as_lines(note)
     tags = list(_html_tags(lined))
