@@ -11,7 +11,7 @@ _ALWAYS_TAGS = (
 _WELL_FORMED = r"[\w:.-]++(?:\s*+/?>|\s++(?:hidden\b|[\w:.-]++\s*+=)[^<>]*+>)"
 # What libxml2 reads otherwise than a note's reader would.
 _MISREAD = re.compile(
-    rf"""<(?!/(?:span|div|p|td)>|(?:{_ALWAYS_TAGS})[\s/>])(?:
+    rf"""<(?!(?-i:span\ |/span>|/?div[\ >])|/(?:span|div|p|td)>|(?:{_ALWAYS_TAGS})[\s/>])(?:
         (?P<struck>/?)(?:s|strike)(?=>|\s++[\w-]++=)  # it ends these at the first paragraph inside
         |(?P<page_end>/(?:body|html)\s*+>)  # it drops what follows
         |(?P<line_end>/br\s*+>)
