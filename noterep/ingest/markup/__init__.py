@@ -42,7 +42,6 @@ __all__ = [
 
 NO_TEXT = "a scan, or a document without text"
 
-_BATCH = 100  # documents
 _HTML_TYPES = ("text/html", "application/html", "application/xhtml+xml", "application/xhtml")
 _RTF_TYPES = ("text/rtf", "application/rtf", "application/x-rtf")
 _PDF_TYPES = ("application/pdf", "application/x-pdf")
@@ -68,10 +67,9 @@ def column_text(checker: Checker, written: pa.Array) -> pa.Array:
     is_markup = mask(reduce(pc.or_, (pc.match_substring_regex(written, each) for each in patterns)))
     if not is_markup.any():
         return written
-    rows = np.flatnonzero(is_markup)
-    # One file is one task, and its parser works outside the GIL.
-    batches = (written.take(rows[start : start + _BATCH]) for start in range(0, len(rows), _BATCH))
-    texts, faults = map(pa.concat_arrays, zip(*map_in_threads(_texts_and_faults, batches), strict=True))
+    texts, faults = _texts_and_faults(
+        written.filter(is_markup)
+    )  # threads are slower, since most of it holds the GIL
     reasons = pc.replace_with_mask(pa.nulls(len(written), pa.string()), is_markup, faults)
     for reason in pc.unique(faults).drop_null().to_pylist():
         # A row that retracts a note needs no text.
