@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import mask
-from noterep.core.threads import map_in_threads
 from noterep.ingest.checking import Checker
 from noterep.ingest.markup import signs
 from noterep.ingest.markup.decoding import (
