@@ -56,6 +56,51 @@ WORKLIST = Table(
     ],
 )
 
+DRUG, EVENT = "drug", "event"  # the kinds of thing that a note names
+_TIMES = [("note_time", TIME), ("available_time", TIME)]
+_SPANS = [(f"{part}{edge}", _NUMBER) for part in ("drug_", "event_", "") for edge in ("start", "end")]
+# Where a case's answer is from. An answer with no note rests on a table, or on the source `events`.
+CASE_ANSWER_PARTS = {"": _TEXT, "_source": _TEXT, "_note_id": _TEXT, "_start": _NUMBER, "_end": _NUMBER}
+# One row for each patient's reaction, before reviewers' decisions. The queue is ranked by `confidence` alone.
+CASES = Table(
+    "adr/cases",
+    [
+        *((name, _TEXT) for name in ("case_id", "patient_id", "drug", "drug_class", "event")),
+        ("first_time", TIME),
+        ("last_time", TIME),
+        ("confidence", pa.float32()),
+        ("past", pa.bool_()),  # an old reaction, such as one in an allergy list
+        ("linked", pa.bool_()),  # no note states it: the event only followed a drug that is known to cause it
+        ("note_id", _TEXT),  # of the quoted sentence
+        ("sentence", _TEXT),
+        *((f"q{number}{part}", kind) for number in QUESTIONS for part, kind in CASE_ANSWER_PARTS.items()),
+        ("total", _NUMBER),
+        ("category", _TEXT),  # null while no question has an answer
+    ],
+)
+# One row for each note of a case, which includes every note that an answer cites. `start` and `end` are the
+# sentence's. A note that has only the drug, or only the event, has nulls for the other's span.
+CASE_NOTES = Table(
+    "adr/case_notes",
+    [
+        ("case_id", _TEXT),
+        *_IDS,
+        _VERSION,
+        *_TIMES,
+        *_SPANS,
+        ("sentence", _TEXT),
+        ("repeats", pa.bool_()),  # an earlier note of the case has the same sentence
+    ],
+)
+# Who was given which drug and who had which event, whether or not there is a case. `kind` is DRUG or EVENT.
+EXPOSURES = Table(
+    "adr/exposures",
+    [
+        *((name, _TEXT) for name in ("patient_id", "kind", "name", "drug_class")),
+        ("first_time", TIME),
+        ("last_time", TIME),
+    ],
+)
 
 TRAINING_PATIENTS = Table("adr/training_patients", [("patient_id", _TEXT), ("split", _TEXT)])
 CAUSALITY = UNTRACEABLE  # the causality models' n-grams
