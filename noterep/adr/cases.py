@@ -69,14 +69,14 @@ class PairFinder:
 
     @cached_property
     def annotator(self) -> Annotator:
-        listed = self.settings.drugs | self.settings.events
+        listed = self.settings.drug_terms | self.settings.event_terms
         context = (self.context or ContextCues()).model_dump()
         context["pseudo"] += _ENDINGS
         return Annotator({term: name for name, terms in listed.items() for term in (name, *terms)}, context)
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.annotator.fingerprint, sorted(self.settings.drugs))
+        return fingerprint(self.annotator.fingerprint, sorted(self.settings.drug_terms))
 
     def pairs(self, texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[int, str, str]]:
         """Finds each pair of a drug and an event that a text affirms of the patient, with the text's position."""
@@ -87,10 +87,10 @@ class PairFinder:
             affirmed = affirmed.filter(~affirmed[flag].to_numpy())
         named = affirmed.group_by("text", use_threads=False).aggregate([("concept_id", "distinct")])
         for position, names in zip(*named.to_pydict().values(), strict=True):
-            events = self.settings.events.keys() & names
+            events = self.settings.event_terms.keys() & names
             if events & BLEEDING_SITES:
                 events.discard(BLEEDING)
-            for drug, event in product(sorted(self.settings.drugs.keys() & names), sorted(events)):
+            for drug, event in product(sorted(self.settings.drug_terms.keys() & names), sorted(events)):
                 yield position, drug, event
 
     def cases(self, subjects: Sequence[tuple[str, str | None, str | None]]) -> list[Case]:
@@ -102,8 +102,8 @@ class PairFinder:
         for text, drug, event in subjects:
             bounds, found = read[text]
             drugs, events = (
-                _spans(text, found, drug, self.settings.drugs),
-                _spans(text, found, event, self.settings.events),
+                _spans(text, found, drug, self.settings.drug_terms),
+                _spans(text, found, event, self.settings.event_terms),
             )
             # Answers about the whole of a note that names nothing listed must be about other drugs and events.
             if drug is None and not drugs:

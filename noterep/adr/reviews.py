@@ -25,7 +25,7 @@ def score_of(answers: Mapping[int, Answer]) -> NaranjoScore:
 
 def known_answers(settings: Adr, drug: str | None, event: str | None) -> Answers:
     """Answers question 1 with yes if the config lists the reaction as known: that question is about the literature."""
-    is_known = any(covers(known, event) for known in settings.known_reactions.get(drug or "", ()))
+    is_known = any(covers(known, event) for known in settings.known_pairs.get(drug or "", ()))
     return {1: Answer(YES)} if is_known else {}
 
 

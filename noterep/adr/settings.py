@@ -4,16 +4,17 @@ import os
 import re
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
 
-from noterep.core.settings import Section
+from noterep.core.settings import Location, Section, as_several
 from noterep.nn.settings import TrainingSettings
 from noterep.text.settings import TextSettings
 from noterep.timeline.settings import TimelineSettings
 
 LONGEST_NAME = 80  # characters; each question has a name, and shares the encoder's tokens with the note
+ALL: Final = "all"
 BLEEDING = "bleeding"  # with no site stated
 
 _DRUGS = {
@@ -32,7 +33,7 @@ def _bleeds(*sites: str) -> str:
 
 
 _EVENTS = {
-    BLEEDING: "; ".join(_BLEEDS) + "; bled; rebleed; rebleeding; hemorrhaging; hemorrhaged; blood clots",
+    BLEEDING: "; ".join(_BLEEDS) + "; bled; rebleed; rebleeding; hemorrhaging; hemorrhaged",
     "gastrointestinal bleeding": _bleeds("gastrointestinal", "gi", "rectal", "diverticular", "variceal")
     + "; GIB; UGIB; LGIB; melena; melaena; melenic; melanotic stool; melanotic stools; hematochezia; BRBPR"
     "; blood per rectum; hematemesis; coffee ground emesis; black stool; black stools; tarry stool; tarry stools"
@@ -68,12 +69,14 @@ def _checked(term: str) -> str:
 def _with_built_in_terms(listed: Any) -> Any:
     """Turns a list of names, or a mapping of names to terms, into each name's terms.
 
-    A name that noterep knows brings its own, unless it is given some.
+    A name that noterep knows brings its own, unless it is given some. `all` becomes None.
     """
+    if listed in (ALL, None):
+        return None
     if isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed):
         listed = dict.fromkeys(listed)
     if not isinstance(listed, dict):
-        raise ValueError("give a list of names, or each name's terms, as in {heparin: [UFH]}")
+        raise ValueError("give a list of names, or `all`, or each name's terms, as in {heparin: [UFH]}")
     return {
         name: _BUILT_IN.get(plain_name(str(name)), ()) if terms is None else terms
         for name, terms in listed.items()
@@ -82,14 +85,20 @@ def _with_built_in_terms(listed: Any) -> Any:
 
 _Term = Annotated[str, AfterValidator(_checked)]
 _Name = Annotated[_Term, AfterValidator(plain_name)]
-Terms = Annotated[dict[_Name, tuple[_Term, ...]], BeforeValidator(_with_built_in_terms), Field(min_length=1)]
+Terms = Annotated[dict[_Name, tuple[_Term, ...]], Field(min_length=1)]
+_Listed = Annotated[Terms | None, BeforeValidator(_with_built_in_terms)]
+_Pairs = dict[_Name, Annotated[tuple[_Name, ...], BeforeValidator(as_several)]]
+_Known = Annotated[
+    Annotated[_Pairs, Tag("pairs")] | Annotated[Location, Tag("path")],
+    Discriminator(lambda known: "pairs" if isinstance(known, dict) else "path"),
+]
 
 
 class Adr(Section):
     encoder: str = Field("emilyalsentzer/Bio_ClinicalBERT", min_length=1)
-    drugs: Terms = Field({name: _BUILT_IN[name] for name in _DRUGS})
-    events: Terms = Field({name: _BUILT_IN[name] for name in _EVENTS})
-    known_reactions: dict[_Name, tuple[_Name, ...]] = Field(default_factory=dict)  # answers question 1
+    drugs: _Listed = None  # all
+    events: _Listed = None
+    known_reactions: _Known = Field(default_factory=dict)  # answers question 1
     paragraph_sentences: int = Field(20, ge=1, le=1000)
     irrelevant_per_answer: int = Field(8, ge=1)
     learning_rate: float | None = Field(None, gt=0, lt=1)  # by default, what suits the encoder's size
@@ -106,19 +115,35 @@ class Adr(Section):
     @model_validator(mode="after")
     def _lists_agree(self) -> Self:
         owners: dict[str, tuple[str, str]] = {}
-        for key in ("drugs", "events"):
-            for name, terms in getattr(self, key).items():
+        for key, listed in (("drugs", self.drug_terms), ("events", self.event_terms)):
+            for name, terms in listed.items():
                 for term in (name, *terms):
                     if (owner := owners.setdefault(plain_name(term), (key, name))) != (key, name):
                         raise ValueError(f"{term} is listed under both {owner[1]} and {name}")
-        for drug, events in self.known_reactions.items():
-            if strange := {drug} - set(self.drugs) or set(events) - set(self.events):
-                raise ValueError(f"known_reactions: {min(strange)} is not a name under `drugs` or `events`")
+        for drug, events in self.known_pairs.items():
+            for names, own in (({drug}, self.drugs), (set(events), self.events)):
+                if own and (strange := names - set(own)):
+                    raise ValueError(f"known_reactions: {min(strange)} is not a name under `drugs` or `events`")
         return self
 
+    @property
+    def drug_terms(self) -> Terms:
+        """The listed drugs with their terms. Under `all`, those whose names and terms noterep fixes."""
+        return self.drugs or {name: _BUILT_IN[name] for name in _DRUGS}
+
+    @property
+    def event_terms(self) -> Terms:
+        """The listed events with their terms. Under `all`, those whose names and terms noterep fixes."""
+        return self.events or {name: _BUILT_IN[name] for name in _EVENTS}
+
+    @property
+    def known_pairs(self) -> dict[str, tuple[str, ...]]:
+        """Each drug's known events, where the config spells them out and does not name a table."""
+        return self.known_reactions if isinstance(self.known_reactions, dict) else {}
+
     def names(self) -> dict[str, str]:
-        """Maps each term to the name of the drug or event that it stands for."""
-        listed = self.drugs | self.events
+        """Maps each term of `drug_terms` and `event_terms` to the name that it stands for."""
+        listed = self.drug_terms | self.event_terms
         return {plain_name(term): name for name, terms in listed.items() for term in (name, *terms)}
 
 
