@@ -95,7 +95,7 @@ class Annotator:
         return saved.digest(self.arrays())
 
     def dumps(self) -> bytes:
-        return saved.pack(self.arrays())
+        return saved.pack(self.arrays() | self.lexicon.catalog.arrays())
 
     @classmethod
     def loads(cls, data: bytes) -> Self:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from noterep.core.arrays import mask
 from noterep.core.errors import InputError
 from noterep.core.tokens import RESERVED
+from noterep.text.catalog import Catalog, Description, Ids, facts
 from noterep.text.matcher import CAPITALS_ROOT
 from noterep.text.saved import Arrays
 from noterep.text.tokenizer import tokenize
@@ -18,23 +20,60 @@ from noterep.text.trie import ROOT, Trie, extend_all, phrase_keys
 
 LONGEST_TERM = 1000  # characters; it bounds the work at each word of a note
 _BAD_CONCEPT_ID = rf"^$|\p{{Cc}}|{RESERVED}"
+_DRUG_GROUPS = ["drug", "drugs", "medication", "medications"]
 
 
 @dataclass(frozen=True)
 class Lexicon:
     trie: Trie  # its values index concept_ids
     concept_ids: pa.Array
+    catalog: Catalog
+
+    @property
+    def names(self) -> pa.Array:
+        """Each concept's name."""
+        return self.catalog.names[: len(self.concept_ids)]
+
+    @property
+    def groups(self) -> pa.Array:
+        """Each concept's group in lower case, or an empty string."""
+        return self.catalog.groups[: len(self.concept_ids)]
+
+    @cached_property
+    def is_drug(self) -> np.ndarray:
+        """Whether each concept is a drug, by its id or by its group."""
+        return self._has_drug_id() | mask(pc.is_in(self.groups, pa.array(_DRUG_GROUPS)))
+
+    def descendants(self, concept_ids: Ids) -> list[str]:
+        """Lists these concepts and all below them, nearest first. An id that the lexicon lacks is left out."""
+        return self.catalog.descendants(concept_ids)
+
+    def ancestors(self, concept_ids: Ids) -> list[str]:
+        """Lists these concepts and all above them, nearest first. An id that the lexicon lacks is left out."""
+        return self.catalog.ancestors(concept_ids)
+
+    def drug_classes(self, concept_id: str) -> list[str]:
+        """Names a drug's classes, nearest first. A combination has those of its ingredients."""
+        return self.catalog.classes(concept_id)
 
     def arrays(self) -> Arrays:
-        return {
+        """Gives what decides the mentions, and so the fingerprint. Of the catalog, that is only which are drugs."""
+        arrays = {
             "keys": pa.array(self.trie.keys),
             "nodes": pa.array(self.trie.nodes),
             "concept_ids": self.concept_ids,
         }
+        by_group = np.flatnonzero(self.is_drug & ~self._has_drug_id())
+        return arrays | {"drugs_by_group": pa.array(by_group)} if len(by_group) else arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Lexicon":
-        return cls(Trie.of(arrays["keys"].to_numpy(), arrays["nodes"].to_numpy()), arrays["concept_ids"])
+        """Loads what `arrays` and the catalog's `arrays` gave."""
+        trie = Trie.of(arrays["keys"].to_numpy(), arrays["nodes"].to_numpy())
+        return cls(trie, arrays["concept_ids"], Catalog.from_arrays(arrays))
+
+    def _has_drug_id(self) -> np.ndarray:
+        return mask(pc.starts_with(self.concept_ids, "drug/"))
 
 
 def data_lines(name: str) -> list[str]:
@@ -81,10 +120,11 @@ def without(terms: pa.Table, stop: Sequence[str]) -> pa.Table:
     return terms.filter(~is_term & ~pc.is_in(terms["concept_id"], listed).to_numpy())
 
 
-def compile_lexicon(tables: Sequence[pa.Table]) -> Lexicon:
+def compile_lexicon(tables: Sequence[pa.Table], descriptions: Sequence[Description] = ()) -> Lexicon:
     """Compiles tables of terms into one lexicon, in which each term has one concept.
 
     A shared term goes to the earliest table, then to the lowest rank, then to the lowest concept id.
+    A concept that `descriptions` do not name is named by its first term.
     """
     terms = pa.concat_tables(tables)
     concept_ids, concepts = _number_concepts(terms["concept_id"])
@@ -103,7 +143,9 @@ def compile_lexicon(tables: Sequence[pa.Table]) -> Lexicon:
     wins = np.append(True, keys[1:] != keys[:-1])
     used, values = np.unique(concepts[wins], return_inverse=True)
     trie = Trie.build(keys[wins], values, np.concatenate([prefixes, joined_prefixes, word_like]))
-    return Lexicon(trie, concept_ids.take(used).cast(pa.string()))
+    concept_ids = concept_ids.take(used).cast(pa.string())
+    by_term = Description(names=facts(terms["concept_id"], terms["term"]))
+    return Lexicon(trie, concept_ids, Catalog.build(concept_ids, [*descriptions, by_term]))
 
 
 def _number_concepts(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:

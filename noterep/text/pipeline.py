@@ -39,7 +39,8 @@ class PipelineAnnotator:
         return saved.digest(self._arrays())
 
     def dumps(self) -> bytes:
-        return saved.pack(self._arrays() | {"pipeline_location": pa.array([self.location])})
+        catalog = self.dictionary.lexicon.catalog.arrays()
+        return saved.pack(self._arrays() | catalog | {"pipeline_location": pa.array([self.location])})
 
     @classmethod
     def from_arrays(cls, arrays: saved.Arrays) -> Self:

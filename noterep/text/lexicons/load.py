@@ -11,12 +11,13 @@ from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.ingest.files import content_digest
 from noterep.text import saved
+from noterep.text.catalog import Description
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, without
-from noterep.text.lexicons import builtin, obo, omop, table, umls
+from noterep.text.lexicons import builtin_catalog, obo, omop, table, umls
 from noterep.text.lexicons.parsing import is_file, read_lines
 from noterep.text.settings import LexiconSetting, LexiconSource
 
-_READERS = {"table": table, "umls": umls, "omop": omop, "obo": obo, "builtin": builtin}
+_READERS = {"table": table, "umls": umls, "omop": omop, "obo": obo, "builtin": builtin_catalog}
 _SMALLEST_CACHED = 50_000  # nodes; a smaller lexicon compiles in a moment
 _MOST_CACHED = 8
 
@@ -26,21 +27,23 @@ def load_lexicon(setting: LexiconSetting) -> Lexicon:
     cached = user_cache_path("noterep") / "lexicons" / f"{_cache_key(sources)}.arrow"
     with suppress(OSError, InputError):  # absent or damaged
         return Lexicon.from_arrays(saved.unpack(cached.read_bytes()))
-    lexicon = compile_lexicon([read_terms(source) for source in sources])
+    lexicon = compile_lexicon(*zip(*map(read_source, sources), strict=True))
     if len(lexicon.trie.keys) >= _SMALLEST_CACHED:
         with suppress(OSError):  # a read-only home only costs time
-            _store(cached, saved.pack(lexicon.arrays()))
+            _store(cached, saved.pack(lexicon.arrays() | lexicon.catalog.arrays()))
     return lexicon
 
 
-def read_terms(source: LexiconSource) -> pa.Table:
+def read_source(source: LexiconSource) -> tuple[pa.Table, Description]:
+    """Reads a source's terms, less those of its stop list, and what it says of their concepts."""
     name = source.path or "The built-in lexicon"
-    terms = check_terms(_READERS[source.format].read(source), name)
+    terms, description = _READERS[source.format].read(source)
+    terms = check_terms(terms, name)
     listed = read_lines(source.stop_file, source.encoding) if source.stop_file else ()
     terms = without(terms, [*source.stop, *filter(None, listed)])
     if len(terms) == 0:
         raise InputError(f"{name}: the stop list leaves no terms.")
-    return terms
+    return terms, description
 
 
 def _cache_key(sources: tuple[LexiconSource, ...]) -> str:

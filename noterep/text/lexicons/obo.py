@@ -1,4 +1,4 @@
-"""OBO ontologies: the name and exact synonyms of each term that is not obsolete."""
+"""OBO ontologies: the name, exact synonyms, parents and codes of each term that is not obsolete."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 
 from noterep.core.errors import InputError
+from noterep.text.catalog import Description, facts_of
 from noterep.text.lexicon import term_table
-from noterep.text.lexicons.parsing import read_lines
+from noterep.text.lexicons.parsing import code_system, read_lines
 from noterep.text.settings import LexiconSource
 
-_TAGS = ("id", "name", "is_obsolete", "synonym", "exact_synonym")
+_TAGS = ("id", "name", "is_obsolete", "synonym", "exact_synonym", "is_a", "xref")
+_CODE = re.compile(r"([A-Za-z][\w.-]*):(?!//)(\S+)")  # a web address is none
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
 _PLAIN = re.compile(r"(?:[^!\\]|\\.)*+")
 _MODIFIERS = re.compile(r"(?<=\s)\{[^{}]*\}$")
@@ -21,20 +23,26 @@ def files(source: LexiconSource) -> list[str]:
     return [str(source.path)]
 
 
-def read(source: LexiconSource) -> pa.Table:
-    rows = []
+def read(source: LexiconSource) -> tuple[pa.Table, Description]:
+    rows, parents, codes = [], [], []
     for stanza in _terms(read_lines(str(source.path), source.encoding)):
         plain = {tag: _plain(value) for tag, value in stanza if tag in ("id", "name", "is_obsolete")}
         if plain.get("is_obsolete") == "true":
             continue
-        rows.append((plain.get("id", ""), plain.get("name", ""), 0))
+        concept_id = plain.get("id", "")
+        rows.append((concept_id, plain.get("name", ""), 0))
         for tag, value in stanza:
             quoted = _QUOTED.match(value)
             if quoted and (tag == "exact_synonym" or (tag == "synonym" and quoted[2] == "EXACT")):
-                rows.append((plain.get("id", ""), _unescape(quoted[1]), 1))
+                rows.append((concept_id, _unescape(quoted[1]), 1))
+            elif tag == "is_a":
+                parents.append((concept_id, _plain(value)))
+            elif tag == "xref" and (code := _CODE.match(_plain(value))):
+                codes.append((concept_id, f"{code_system(code[1])}:{code[2]}"))
     if not rows:
         raise InputError(f"{source.path}: no [Term] stanza that is not obsolete. Is it an OBO file?")
-    return term_table(*map(list, zip(*rows, strict=True)))
+    description = Description(parents=facts_of(parents), codes=facts_of(codes))
+    return term_table(*map(list, zip(*rows, strict=True))), description
 
 
 def _terms(lines: Iterable[str]) -> Iterator[list[tuple[str, str]]]:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from noterep.core.arrays import mask
 from noterep.ingest.blocks import Piece, is_athena, read_piece, sound_tables
 from noterep.ingest.columns import Columns
+from noterep.text.catalog import Description, facts
 from noterep.text.lexicon import LONGEST_TERM, term_table
 from noterep.text.lexicons.parsing import (
     check_chosen,
@@ -32,7 +33,7 @@ def files(source: LexiconSource) -> list[str]:
     return list(filter(None, [concepts, find_file(concepts, f"CONCEPT_SYNONYM.{suffix}")]))
 
 
-def read(source: LexiconSource) -> pa.Table:
+def read(source: LexiconSource) -> tuple[pa.Table, Description]:
     """Reads the concepts' names and English synonyms as a table of terms.
 
     A standard concept takes a shared term before any other, and a name before a synonym.
@@ -56,7 +57,7 @@ def read(source: LexiconSource) -> pa.Table:
     terms = pa.concat_tables(tables)
     return terms.filter(
         pc.and_(is_specific(terms["term"]), pc.less_equal(pc.utf8_length(terms["term"]), LONGEST_TERM))
-    )
+    ), Description(groups=facts(concepts["concept_id"], concepts["domain_id"]))
 
 
 def _usable(block: pa.Table, source: LexiconSource) -> pa.Table:

@@ -1,6 +1,7 @@
 """What the lexicon readers share."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
@@ -14,6 +15,25 @@ from noterep.ingest.limits import lexicon_allowance
 
 # Whole vocabularies hold such terms as "In" (indium), "A" and "10", which are on every page of a note.
 _TOO_SHORT = r"^\s*(.|\pL\p{Ll}|[\pN\pP\s]+|(?i:the|and|for|was|with|are|but|not|has|had|she|her|his))\s*$"
+_RELEASE = re.compile(r"_\d{4}(_\d\d){2}$")  # as in SNOMEDCT_US_2025_09_01
+_CODE_SYSTEMS = {
+    "MSH": "MESH",
+    "LNC": "LOINC",
+    "SNOMEDCT": "SNOMED",
+    "SNOMEDCT_US": "SNOMED",
+    "SCTID": "SNOMED",
+    "UMLS_CUI": "UMLS",
+    "NCIT": "NCI",
+    "HPO": "HP",
+    "MDR": "MEDDRA",
+    "CPT": "CPT4",
+}
+
+
+def code_system(name: str) -> str:
+    """Gives a vocabulary one name, however UMLS, OMOP or an ontology spells it."""
+    name = _RELEASE.sub("", name).upper().replace(" ", "_")
+    return _CODE_SYSTEMS.get(name, name)
 
 
 def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:

@@ -9,6 +9,7 @@ import pyarrow.csv
 from noterep.core.arrays import mask
 from noterep.core.errors import InputError
 from noterep.ingest.files import open_input, reading
+from noterep.text.catalog import Description
 from noterep.text.lexicon import LONGEST_TERM, term_table
 from noterep.text.lexicons.parsing import check_chosen, find_file, gathered, is_chosen, is_specific, main_file
 from noterep.text.settings import LexiconSource
@@ -26,13 +27,13 @@ def files(source: LexiconSource) -> list[str]:
     raise InputError(f"{names}: semantic_types needs MRSTY.RRF in the same folder.")
 
 
-def read(source: LexiconSource) -> pa.Table:
+def read(source: LexiconSource) -> tuple[pa.Table, Description]:
     names, *types = files(source)
     rows = gathered((_usable(block, source) for block in _blocks(names, _MRCONSO, source.encoding)), names)
     check_chosen(rows["SAB"], source.vocabularies, f"{names}, vocabularies")
     if types:
         rows = rows.filter(pc.is_in(rows["CUI"], _concepts_of_types(types[0], source)))
-    return term_table(rows["CUI"], rows["STR"], ~mask(rows["is_preferred"]))
+    return term_table(rows["CUI"], rows["STR"], ~mask(rows["is_preferred"])), Description()
 
 
 def _usable(block: pa.Table, source: LexiconSource) -> pa.Table:
