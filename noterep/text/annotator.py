@@ -2,22 +2,22 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
 from noterep.core.arrays import Column, offsets_of
 from noterep.core.errors import InputError
 from noterep.text import saved
-from noterep.text.context import find_cues
+from noterep.text.context import read_context
 from noterep.text.display import AnnotatedNote
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, term_table
 from noterep.text.matcher import match
-from noterep.text.mentions import Mention, mention_lists
+from noterep.text.mentions import MENTION, Mention, mention_lists
+from noterep.text.reading import Reading
 from noterep.text.rules import Rules, compile_rules
 from noterep.text.settings import ContextCues, ContextSetting, LexiconSetting, LexiconSource
 from noterep.text.tokenizer import tokenize
@@ -77,17 +77,22 @@ class Annotator:
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
         """Finds the mentions in many texts, and gives a list for each text: an empty one for a null."""
-        counts, concepts = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        spans, cues = [np.empty((2, 0), np.int32)], [np.empty((3, 0), np.int32)]
+        lists = [self.mentions_of(reading) for reading in self.read(texts)]
+        return pa.concat_arrays(lists) if lists else pa.array([], pa.list_(MENTION))
+
+    def read(self, texts: Column) -> Iterator[Reading]:
+        """Reads texts, and yields what it found in one run of whole texts after another."""
         for tokens in tokenize(texts):
             first, stop, concept = match(tokens, self.lexicon.trie)
-            counts.append(np.diff(np.searchsorted(first, tokens.bounds)))
-            concepts.append(concept)
-            spans.append(np.stack([tokens.start[first], tokens.end[stop - 1]]))
-            cues.append(find_cues(tokens, self.rules, first, stop))
-        concept_ids = self.lexicon.concept_ids.take(np.concatenate(concepts))
-        offsets = offsets_of(np.concatenate(counts))
-        return mention_lists(offsets, concept_ids, np.hstack(spans), np.hstack(cues), self.rules.phrases)
+            yield Reading(tokens, first, stop, concept, read_context(tokens, self.rules, first, stop))
+
+    def mentions_of(self, reading: Reading) -> pa.ListArray:
+        """Gives the list of mentions of each text of a reading."""
+        concept_ids = self.lexicon.concept_ids.take(reading.concept)
+        offsets = offsets_of(reading.mention_counts)
+        return mention_lists(
+            offsets, concept_ids, reading.spans, reading.context.cues[:3], self.rules.phrases
+        )
 
     @cached_property
     def fingerprint(self) -> str:

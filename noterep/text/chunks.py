@@ -10,7 +10,7 @@ from noterep.core.arrays import mask, offsets_of
 from noterep.core.errors import InputError
 from noterep.core.tokens import FLAGS, RESERVED
 from noterep.text.annotator import Annotator
-from noterep.text.context import find_cues
+from noterep.text.context import read_context
 from noterep.text.items import NO_PHRASE
 from noterep.text.matcher import match
 from noterep.text.mentions import mention_lists
@@ -77,7 +77,8 @@ def _cues(texts: pa.Array, notes: np.ndarray, spans: np.ndarray, dictionary: Ann
         firsts = np.searchsorted(place | tokens.end, notes[rows] << 32 | spans[0, rows], "right")
         stops = np.searchsorted(place | tokens.start, notes[rows] << 32 | spans[1, rows])
         has_words = firsts < stops
-        cues[:, rows[has_words]] = find_cues(tokens, dictionary.rules, firsts[has_words], stops[has_words])
+        context = read_context(tokens, dictionary.rules, firsts[has_words], stops[has_words])
+        cues[:, rows[has_words]] = context.cues[:3]
         done += len(sizes)
     return cues
 
