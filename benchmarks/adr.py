@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from benchmarks.harness import Comparison, Measurement, Options, measure
-from noterep.adr.cases import PairFinder
+from noterep.adr.marking import PairFinder
 from noterep.adr.models import load_reader
 from noterep.adr.reviews import score_of
 from noterep.adr.settings import Adr

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from noterep.adr.answers import read_given, read_texts
-from noterep.adr.cases import PairFinder
+from noterep.adr.marking import PairFinder
 from noterep.adr.relevance import CASES_AT_ONCE, Reader, Reading
 from noterep.adr.reviews import Review, known_answers
 from noterep.adr.settings import AdrSettings

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from noterep.adr.answers import read_texts
-from noterep.adr.cases import PairFinder
 from noterep.adr.entries import Entry
+from noterep.adr.marking import PairFinder
 from noterep.adr.page import Page, render_page
 from noterep.adr.settings import AdrSettings
 from noterep.adr.sheet import write_sheet

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from noterep.adr.cases import DRUG_MARKS, Case, PairFinder
 from noterep.adr.entries import Cell, Entry
+from noterep.adr.marking import DRUG_MARKS, Case, PairFinder
 from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
 from noterep.adr.spans import Span
 from noterep.evaluation.report import render

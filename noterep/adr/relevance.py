@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from noterep.adr.cases import Case
+from noterep.adr.marking import Case
 from noterep.adr.paragraphs import paragraphs, sentences_in
 from noterep.adr.reviews import Answer, Answers
 from noterep.adr.scale import ANSWERS, QUESTIONS, UNKNOWN

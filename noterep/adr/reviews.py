@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from noterep.adr.cases import Case
+from noterep.adr.marking import Case
 from noterep.adr.scale import YES, NaranjoScore, naranjo_score
 from noterep.adr.settings import BLEEDING, Adr, covers
 from noterep.adr.spans import Span

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.answers import read_given
-from noterep.adr.cases import PairFinder
+from noterep.adr.marking import PairFinder
 from noterep.adr.models import AdrModel, load_causality, load_reader, model_of
 from noterep.adr.relevance import CASES_AT_ONCE
 from noterep.adr.settings import AdrSettings

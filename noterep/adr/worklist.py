@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from noterep.adr.cases import PairFinder
 from noterep.adr.entries import CONFIG, MODEL, REVIEWER
+from noterep.adr.marking import PairFinder
 from noterep.adr.reviews import Answer, Answers, Given, known_answers, score_of
 from noterep.adr.scale import QUESTIONS, UNKNOWN
 from noterep.adr.settings import Adr, covers

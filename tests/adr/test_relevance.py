@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from noterep.adr.cases import PairFinder
 from noterep.adr.examples import make_examples, questions_with_evidence
+from noterep.adr.marking import PairFinder
 from noterep.adr.relevance import CLASSES, Reader
 from noterep.adr.reviews import Answer, Review
 from noterep.adr.scale import QUESTIONS

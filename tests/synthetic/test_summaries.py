@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from noterep.adr.cases import PairFinder
+from noterep.adr.marking import PairFinder
 from noterep.adr.paragraphs import sentence_bounds
 from noterep.adr.scale import CATEGORIES, naranjo_score
 from noterep.adr.settings import Adr

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pyarrow as pa
 import pytest
 
-from noterep.adr.cases import PairFinder
+from noterep.adr.marking import PairFinder
 from noterep.adr.paragraphs import paragraphs, sentence_bounds
 from noterep.adr.settings import Adr
 from noterep.config import load_config
