@@ -1,13 +1,15 @@
 """The tables that users read, in Python, in SQL or as files, and which of their rows are current."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.tables import ANSWERS, CURRENT_ANSWERS, WORKLIST
+from noterep.adr.decisions import current_case_notes, current_cases, read_decisions
+from noterep.adr.overlay import CURRENT_CASES, DECISIONS
+from noterep.adr.tables import ANSWERS, CASE_NOTES, CURRENT_ANSWERS, WORKLIST
 from noterep.core.arrays import as_array, conform, with_columns
 from noterep.core.errors import InputError
 from noterep.core.settings import DEFAULT_COHORT
@@ -41,6 +43,9 @@ class PublicTable:
     added: Sequence[str] = ()  # a cohort's own columns
     # Mentions that came annotated are stored only as their notes' tokens, which say all that they said.
     given_tokens: Selection | None = None
+    made_by: Callable[[Warehouse], pa.Table] | None = (
+        None  # for rows that are put together when they are read
+    )
 
     @property
     def columns(self) -> list[str]:
@@ -59,6 +64,8 @@ class PublicTable:
     def stream(self, warehouse: Warehouse, columns: Sequence[str] | None = None) -> pa.RecordBatchReader:
         """Reads the current rows a row group at a time. Which files hold them is settled by this call."""
         self.require_columns(names := list(dict.fromkeys(columns or self.columns)))
+        if self.made_by:
+            return self.made_by(warehouse).select(names).to_reader()
         schema = pa.schema(map(warehouse.schema(self.table).field, names))
         parts: Iterator[pa.Table] = self.current.stream(warehouse, names)
         if self.given_tokens:
@@ -81,6 +88,9 @@ def public_tables(state: State) -> dict[str, PublicTable]:
         PublicTable(ANSWERS, CURRENT_ANSWERS),
         PublicTable(WORKLIST, of_current_versions(WORKLIST)),
     ]
+    case_notes = Table("adr_case_notes", CASE_NOTES.schema)
+    made = {CURRENT_CASES: current_cases, case_notes: current_case_notes, DECISIONS: read_decisions}
+    tables += [PublicTable(table, Selection(table), made_by=make) for table, make in made.items()]
     named = {str(each.table): each for each in tables}
     for name, cohort in state.cohorts.items():
         table = Table(cohort.table, COHORT.schema)

@@ -21,7 +21,10 @@ from noterep.warehouse.tables import of_patients
 
 Patients = Iterable[Any] | str | int | None  # None is everyone
 
-_TIME_COLUMNS = ("note_time", "available_time", "event_time", "index_time", "as_of")
+_TIME_COLUMNS = (
+    *("note_time", "available_time", "event_time", "index_time", "as_of"),
+    *("first_time", "last_time", "decided_at"),
+)
 
 
 def to_pandas(table: pa.Table, timezone: str) -> pd.DataFrame:

@@ -79,7 +79,14 @@ def current_frames(warehouse: Warehouse, engine: SparkEngine) -> Iterator[tuple[
             "An erasure is under way or was cut short. Wait for it, or run `noterep erase` again."
         )
     for name, public in public_tables(state).items():
-        rows = _selected(warehouse, engine, public.current)
+        if public.made_by and len(made := public.made_by(warehouse)):
+            rows = engine.session.createDataFrame(
+                list(zip(*made.to_pydict().values(), strict=True)),
+                from_arrow_schema(made.schema),
+                verifySchema=False,
+            )
+        else:
+            rows = _selected(warehouse, engine, public.current)
         if public.given_tokens:
             tokens = _selected(warehouse, engine, public.given_tokens).withColumn(
                 "token", F.explode("tokens")

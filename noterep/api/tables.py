@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.api.pandas import as_expression, filtered_columns, to_pandas
+from noterep.core.arrays import with_columns
 from noterep.ingest.records import (
     NOTE_TOKENS,
     Replacements,
@@ -15,7 +16,7 @@ from noterep.ingest.records import (
 from noterep.public_tables import mentions_of_tokens, public_table
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
-from noterep.warehouse.tables import BUCKET
+from noterep.warehouse.tables import BUCKET, buckets_of
 
 
 def read_public_table(
@@ -32,9 +33,11 @@ def read_public_table(
         Selection(public.table) if history else public.current,
     )
 
-    if (
-        selection.last_run_by
-    ):  # a filter might hide a later run's row, and so bring back the one that it outdates
+    if public.made_by:
+        rows = public.made_by(warehouse)
+        rows = with_columns(rows, **{BUCKET: buckets_of(rows["patient_id"])}).filter(where)
+    elif selection.last_run_by:
+        # A filter might hide a later run's row, and so bring back the one that it outdates.
         rows = selection.read(warehouse, [*stored, BUCKET]).filter(where).select(read)
     else:
         rows = selection.read(warehouse, read, where)

@@ -12,6 +12,7 @@ from noterep.ingest.records import EVENTS, NOTES, REPLACEMENTS, of_current_versi
 from noterep.ingest.settings import Sources
 from noterep.ingest.twins import Match, distinct_ids, match_ids, stored_ids
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.journal import journals
 from noterep.warehouse.purge import count_erased, patient_tables
 from noterep.warehouse.state import Erasure
 from noterep.warehouse.tables import buckets_of, of_patients
@@ -48,6 +49,7 @@ def find_erasable(warehouse: Writer, patients: pa.Array, merges: Merges, sources
     others = distinct_ids([misfiled["patient_id"], once_merged["patient_id"]])
     buckets = sorted(pc.unique(buckets_of(pa.concat_arrays([ids, others]))).to_pylist())
     counts = {table: count_erased(warehouse, table, erased, buckets) for table in patient_tables(warehouse)}
+    counts |= {name: journal.count_erased(erased) for name, journal in journals(warehouse.location).items()}
     earlier = before.among("patient_id", patients)
     known = distinct_ids(
         warehouse.read(table, ["patient_id"], of_patients(ids))["patient_id"]

@@ -27,6 +27,10 @@ _ENDED = ".ended"  # stands for a lease that was taken from its job, until that 
 _held_here: set[str] = set()
 
 
+class LockedError(InputError):
+    """Another process holds the lease."""
+
+
 @contextmanager
 def lock(location: str, take_over: Callable[[IsHeld], None]) -> Iterator[IsHeld]:
     """Locks a warehouse. It calls `take_over` first if the last job never let go, and so may yet try to write."""
@@ -144,7 +148,7 @@ class _Lease:
         if now is None or any(
             now - times[name] < self._seconds * 1e9 and not self._is_left_over(name) for name in others
         ):
-            raise InputError(
+            raise LockedError(
                 f"Another job is writing to {self._location}. Run this one when it has finished, "
                 f"or {self._seconds:.0f} seconds after it was killed."
             )

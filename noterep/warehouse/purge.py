@@ -1,4 +1,4 @@
-"""Removes what is on the erased list from every Delta table under the warehouse, and from its disk.
+"""Removes what is on the erased list from every Delta table and journal under the warehouse, and from its disk.
 
 Tables are found by walking the folder, so that one that nobody registered cannot escape. Every step can be repeated.
 """
@@ -14,6 +14,7 @@ from noterep.core.arrays import conform
 from noterep.core.errors import InputError
 from noterep.core.locations import filesystem
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.journal import journals
 from noterep.warehouse.listing import LOG, files_under, tables_among
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.scan import row_groups
@@ -62,6 +63,8 @@ def purge(warehouse: Writer, erased: Erased, buckets: list[int]) -> None:
     if warehouse.has(UNTRACEABLE):  # it never saw these patients, but an earlier fit's files may have
         tables.append(UNTRACEABLE)
     _delete_unlisted_files(warehouse, tables)
+    for journal in journals(warehouse.location).values():
+        journal.purge(erased)
 
 
 def _scope(table: str, schema: pa.Schema, buckets: list[int]) -> pc.Expression | None:

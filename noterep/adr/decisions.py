@@ -1,0 +1,271 @@
+"""Records reviewers' decisions, and reads the cases as they stand with them.
+
+Decisions are kept in a journal, so they need no lock on the warehouse, and no repair of it touches them.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noterep.adr.decision import Answer, Decision, MissedCase, Span
+from noterep.adr.drafting import RefusedError, cited_note_ids, decided, missed_case, shown_versions, signed
+from noterep.adr.overlay import (
+    CONFIRMED,
+    DECISIONS,
+    NEW,
+    STORED_DECISIONS,
+    Row,
+    is_same_case,
+    laid_over,
+    last_by,
+    notes_by_case,
+    notes_of_decisions,
+    with_current_ids,
+)
+from noterep.adr.settings import plain_name
+from noterep.adr.tables import CASE_NOTES, CASES, DRUG, EXPOSURES
+from noterep.core.arrays import as_array, conform, with_columns
+from noterep.ingest.merges import Merges
+from noterep.ingest.records import EVENTS, NOTES, REPLACEMENTS
+from noterep.warehouse.journal import ENTRY_ID, Journal, are_erased
+from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.tables import of_patients
+
+__all__ = ["Answer", "Decision", "MissedCase", "Span", "current_cases", "read_decisions", "record_decisions"]
+
+NOTE_COLUMNS = ("patient_id", "note_id", "version", "note_time", "available_time", "note_type", "deleted")
+OVERTAKEN = "Someone else has decided on this case meanwhile."
+NO_SUCH_CASE = "There is no such case, or no longer."
+# Gives each stored version of some patients' notes with these ids: `NOTE_COLUMNS`, `text` and `is_current`.
+ReadNotes = Callable[[Collection[str], Collection[str]], list[Row]]
+
+_WRITTEN = pa.schema([*STORED_DECISIONS, ("note_ids", pa.list_(pa.string()))])
+
+
+class Recorded(NamedTuple):
+    """What became of a decision. `refusal` says why it was not recorded, and quotes no data."""
+
+    case_id: str | None
+    refusal: str | None = None
+
+
+def current_cases(warehouse: Warehouse) -> pa.Table:
+    """Reads the cases with the decisions laid over them, best first. Its columns are those of `CURRENT_CASES`."""
+    return CaseBook(warehouse).cases
+
+
+def current_case_notes(warehouse: Warehouse) -> pa.Table:
+    """Reads `CASE_NOTES`, and the notes of the cases that only a decision keeps."""
+    return CaseBook(warehouse).notes
+
+
+def read_decisions(warehouse: Warehouse) -> pa.Table:
+    """Reads every decision, oldest first, under the ids that its case and patient have now."""
+    return conform(CaseBook(warehouse).decisions, DECISIONS.schema)
+
+
+def record_decisions(warehouse: Warehouse, decisions: Sequence[Decision]) -> list[Recorded]:
+    """Records decisions, and tells what became of each. They are on the disk when it returns.
+
+    Args:
+        warehouse: where the cases are. It need not be locked.
+        decisions: at most one for each case. One that is refused does not stop the others.
+    """
+    return CaseBook(warehouse).record(decisions)
+
+
+class CaseBook:
+    """The cases of one published run, and the decisions about them, which `catch_up` keeps current."""
+
+    def __init__(self, warehouse: Warehouse, read_notes: ReadNotes | None = None) -> None:
+        self.warehouse, self.merges = warehouse, Merges.stored(warehouse)
+        self._read_notes = read_notes or partial(_read_notes, warehouse)
+        self._erased = warehouse.erased()
+        self._found, self._found_notes = (
+            self._of_survivors(warehouse.read(table, table.schema.names)) for table in (CASES, CASE_NOTES)
+        )
+        self._journal = Journal(warehouse.location, DECISIONS)
+        self._stored = self._journal.read()
+        self.decisions, cases, self.notes = self._laid_over(self._readable(), self._found, self._found_notes)
+        self.cases = _best_first(cases)
+
+    def catch_up(self) -> None:
+        """Takes in the decisions that anyone has recorded meanwhile. Only their patients' cases are made again."""
+        if (stored := self._journal.read()) is self._stored:
+            return
+        self._stored = stored
+        now = self._readable()
+        changed = [
+            one.select(["patient_id", "decision_id"]).filter(~_is_among("decision_id", other))
+            for one, other in ((now, self.decisions), (self.decisions, now))
+        ]
+        theirs = _is_among("patient_id", pa.concat_tables(changed))
+        parts = self._laid_over(*(rows.filter(theirs) for rows in (now, self._found, self._found_notes)))
+        self.decisions, cases, self.notes = (
+            pa.concat_tables([old.filter(~theirs), new]).combine_chunks()
+            for old, new in zip((self.decisions, self.cases, self.notes), parts, strict=True)
+        )
+        self.cases = _best_first(cases)
+
+    def cases_with_notes(self, where: pc.Expression) -> list[Row]:
+        cases = self.cases.filter(where)
+        notes = notes_by_case(self.notes, cases["case_id"])
+        return [case | {"notes": notes[case["case_id"]]} for case in cases.to_pylist()]
+
+    def record(self, decisions: Sequence[Decision]) -> list[Recorded]:
+        """Does what `record_decisions` does."""
+        if not decisions:
+            return []
+        self.catch_up()
+        versions = self._versions_cited(decisions)  # first, since other reviewers wait for what follows
+        missed = {each.decision_id: self._about_missed(each.missed) for each in decisions if each.missed}
+        with self._journal.changing():
+            self.catch_up()
+            warehouse = self.warehouse
+            erased = self._erased if warehouse.is_current() else Warehouse(warehouse.location).erased()
+            cases, histories = self._cases_of(decisions), self._histories_of(decisions)
+            ids = pa.array([each.decision_id for each in decisions])
+            repeated = self.decisions.filter(pc.field("decision_id").isin(ids))
+            earlier = dict(
+                zip(*repeated.select(["decision_id", "case_id"]).to_pydict().values(), strict=True)
+            )
+            rows: dict[str, Row] = {}
+            outcomes = []
+            for decision in decisions:
+                if decision.decision_id in earlier:
+                    outcomes.append(Recorded(earlier[decision.decision_id]))
+                    continue
+                try:
+                    if decision.missed:
+                        row = self._added(decision, missed[decision.decision_id], versions, rows.values())
+                    elif (case := cases.get(decision.case_id or "")) is None:
+                        raise RefusedError(NO_SUCH_CASE)
+                    elif case["case_id"] in rows:
+                        raise RefusedError("The case is decided twice.")
+                    else:
+                        row = self._changed(case, histories[case["case_id"]], decision, versions)
+                    if erased and are_erased(pa.Table.from_pylist([row], _WRITTEN), erased)[0]:
+                        raise RefusedError(NO_SUCH_CASE)
+                except RefusedError as refusal:
+                    outcomes.append(Recorded(decision.case_id, str(refusal)))
+                    continue
+                rows[row["case_id"]], earlier[decision.decision_id] = row, row["case_id"]
+                outcomes.append(Recorded(row["case_id"]))
+            if rows:
+                written = pa.Table.from_pylist(list(rows.values()), _WRITTEN)
+                self._journal.add(with_columns(written, **{ENTRY_ID: written["decision_id"]}))
+        self.catch_up()
+        return outcomes
+
+    def _changed(
+        self, case: Row, history: list[Row], decision: Decision, versions: dict[str, list[Row]]
+    ) -> Row:
+        last = history[-1] if history else None
+        if "follows" in decision.model_fields_set and decision.follows != (last and last["decision_id"]):
+            raise RefusedError(OVERTAKEN)
+        if not decision.undoes:
+            return decided(case, last, decision, shown_versions(versions[case["patient_id"]], case["notes"]))
+        ids = [each["decision_id"] for each in history]
+        if decision.undoes not in ids:
+            raise RefusedError("The case has no such decision to undo.")
+        if place := ids.index(decision.undoes):
+            return signed(history[place - 1], last, decision)
+        found = self._found.filter(pc.field("case_id") == case["case_id"]).to_pylist()
+        as_found = found[0] if found else {name: case[name] for name in CASES.schema.names}
+        return signed(as_found | {"status": NEW, "added": False, "notes": case["notes"]}, last, decision)
+
+    def _added(
+        self, decision: Decision, about: Row | None, versions: dict[str, list[Row]], others: Collection[Row]
+    ) -> Row:
+        if about is None or decision.missed is None:
+            raise RefusedError("The warehouse has no such patient.")
+        notes = shown_versions(versions[about["patient_id"]], [])
+        case = missed_case(decision.missed, notes) | about
+        own = self.cases_with_notes(pc.field("patient_id") == case["patient_id"])
+        if any(is_same_case(case, other) for other in (*own, *others)):
+            raise RefusedError("The patient already has this case.")
+        return decided(case, None, decision, notes)
+
+    def _about_missed(self, missed: MissedCase) -> Row | None:
+        """Finds the id and the drug's class that an added case gets, or None if there is no such patient."""
+        warehouse, patient = self.warehouse, self.merges.survivor(missed.patient_id.strip())
+        own = of_patients(pa.array([patient]))
+        if not any(len(warehouse.read(table, ["patient_id"], own)) for table in (NOTES, EVENTS)):
+            return None
+        is_drug = (pc.field("kind") == DRUG) & (pc.field("name") == plain_name(missed.drug))
+        classes = warehouse.dataset(EXPOSURES, is_drug).head(1, columns=["drug_class"])["drug_class"]
+        return {"patient_id": patient, "drug_class": classes[0].as_py() if len(classes) else None}
+
+    def _cases_of(self, decisions: Sequence[Decision]) -> dict[str, Row]:
+        return {case["case_id"]: case for case in self.cases_with_notes(_about(decisions))}
+
+    def _histories_of(self, decisions: Sequence[Decision]) -> dict[str, list[Row]]:
+        histories = defaultdict(list)
+        for row in self.decisions.filter(_about(decisions)).to_pylist():
+            histories[row["case_id"]].append(row)
+        return histories
+
+    def _versions_cited(self, decisions: Sequence[Decision]) -> dict[str, list[Row]]:
+        """Reads, by patient, the notes that decisions quote. A confirmed case quotes the evidence of every answer."""
+        cases, patients, note_ids = self._cases_of(decisions), set(), set()
+        for each in decisions:
+            spans = [answer.evidence for answer in each.answers.values()]
+            if each.missed:
+                patients.add(self.merges.survivor(each.missed.patient_id.strip()))
+                spans.append(each.missed.evidence)
+            elif case := cases.get(each.case_id or ""):
+                patients.add(case["patient_id"])
+                note_ids.update(cited_note_ids(case) if each.status == CONFIRMED else ())
+            note_ids.update(span.note_id for span in spans if span)
+        versions = defaultdict(list)
+        for note in self._read_notes(patients, note_ids) if patients and note_ids else ():
+            versions[note["patient_id"]].append(note)
+        return versions
+
+    def _readable(self) -> pa.Table:
+        if (rows := self._stored) is None:
+            return STORED_DECISIONS.empty_table()
+        if self.warehouse.state.erasure:
+            rows = rows.filter(~are_erased(rows, self._erased))
+        return self._of_survivors(conform(rows, STORED_DECISIONS))
+
+    def _of_survivors(self, rows: pa.Table) -> pa.Table:
+        return with_columns(rows, patient_id=self.merges.follow(rows["patient_id"]))
+
+    @staticmethod
+    def _laid_over(decisions: pa.Table, found: pa.Table, notes: pa.Table) -> tuple[pa.Table, ...]:
+        """Gives the decisions under their current ids, the cases, and the cases' notes."""
+        decisions = with_current_ids(decisions, found, notes)
+        cases = laid_over(found, notes, decisions)
+        kept = cases.select(["case_id", "found"]).filter(~pc.field("found"))
+        of_kept = last_by(decisions.filter(_is_among("case_id", kept)), "case_id")
+        return decisions, cases, pa.concat_tables([notes, notes_of_decisions(of_kept)])
+
+
+def with_is_current(warehouse: Warehouse, notes: pa.Table) -> pa.Table:
+    ended = warehouse.read(REPLACEMENTS, ["version"], of_patients(pc.unique(notes["patient_id"])))
+    is_outdated = pc.or_(notes["deleted"], pc.is_in(notes["version"], as_array(ended["version"])))
+    return with_columns(notes, is_current=pc.invert(is_outdated))
+
+
+def _read_notes(warehouse: Warehouse, patients: Collection[str], note_ids: Collection[str]) -> list[Row]:
+    where = of_patients(pa.array(list(patients))) & pc.field("note_id").isin(list(note_ids))
+    return with_is_current(warehouse, warehouse.read(NOTES, [*NOTE_COLUMNS, "text"], where)).to_pylist()
+
+
+def _best_first(cases: pa.Table) -> pa.Table:
+    return cases.sort_by(
+        [("confidence", "descending"), ("last_time", "descending"), ("case_id", "ascending")]
+    )
+
+
+def _about(decisions: Sequence[Decision]) -> pc.Expression:
+    return pc.field("case_id").isin(pa.array([each.case_id for each in decisions], pa.string()))
+
+
+def _is_among(column: str, rows: pa.Table) -> pc.Expression:
+    return pc.field(column).isin(as_array(rows[column]))
