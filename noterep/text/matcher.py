@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from noterep.text.senses import settle
 from noterep.text.tokenizer import CAPITAL, HAS_LOWER, HYPHENED, NEW_LINE, PARAGRAPH, SPACED, Tokens
 from noterep.text.trie import NO_VALUE, ROOT, Trie, extend, find, join, may_hold
 
@@ -28,9 +29,13 @@ def _in_capitals(shape: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def match(tokens: Tokens, trie: Trie) -> Matches:
+    """Finds the trie's phrases, each in the sense that the words around it give it."""
     values, lengths = phrases_at(tokens, trie)
     firsts = np.flatnonzero(values != NO_VALUE)
-    return Matches(firsts, firsts + lengths[firsts], values[firsts])
+    stops, values = firsts + lengths[firsts], values[firsts]
+    settle(tokens, trie, firsts, stops, values)
+    kept = np.flatnonzero(values != NO_VALUE)
+    return Matches(firsts[kept], stops[kept], values[kept])
 
 
 @njit(cache=True, nogil=True)

@@ -13,6 +13,7 @@ from noterep.ingest.files import content_digest
 from noterep.text import saved
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, without
 from noterep.text.lexicons import builtin, obo, omop, table, umls
+from noterep.text.lexicons.ambiguous import with_senses
 from noterep.text.lexicons.parsing import is_file, read_lines
 from noterep.text.settings import LexiconSetting, LexiconSource
 
@@ -27,6 +28,8 @@ def load_lexicon(setting: LexiconSetting) -> Lexicon:
     with suppress(OSError, InputError):  # absent or damaged
         return Lexicon.from_arrays(saved.unpack(cached.read_bytes()))
     lexicon = compile_lexicon([read_terms(source) for source in sources])
+    if any(source.format == "builtin" for source in sources):
+        lexicon = with_senses(lexicon)
     if len(lexicon.trie.keys) >= _SMALLEST_CACHED:
         with suppress(OSError):  # a read-only home only costs time
             _store(cached, saved.pack(lexicon.arrays()))
