@@ -14,6 +14,7 @@ from noterep.text import saved
 from noterep.text.catalog import Description
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, without
 from noterep.text.lexicons import builtin_catalog, obo, omop, table, umls
+from noterep.text.lexicons.ambiguous import with_senses
 from noterep.text.lexicons.parsing import is_file, read_lines
 from noterep.text.settings import LexiconSetting, LexiconSource
 
@@ -28,6 +29,8 @@ def load_lexicon(setting: LexiconSetting) -> Lexicon:
     with suppress(OSError, InputError):  # absent or damaged
         return Lexicon.from_arrays(saved.unpack(cached.read_bytes()))
     lexicon = compile_lexicon(*zip(*map(read_source, sources), strict=True))
+    if any(source.format == "builtin" for source in sources):
+        lexicon = with_senses(lexicon)
     if len(lexicon.trie.keys) >= _SMALLEST_CACHED:
         with suppress(OSError):  # a read-only home only costs time
             _store(cached, saved.pack(lexicon.arrays() | lexicon.catalog.arrays()))
