@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from noterep.adr.finding.finder import find_reactions as find_reactions
+    from noterep.adr.finding.results import Reaction as Reaction
     from noterep.adr.scale import naranjo_score as naranjo_score
     from noterep.api.store import open as open
     from noterep.core.errors import InputError as InputError
@@ -16,9 +18,11 @@ _HOMES = {
     "Mention": "text.mentions",
     "InputError": "core.errors",
     "naranjo_score": "adr.scale",
+    "find_reactions": "adr.finding.finder",
+    "Reaction": "adr.finding.results",
 }
 # Not `open`, which would hide the built-in one.
-__all__ = ["Annotator", "InputError", "Mention", "naranjo_score"]
+__all__ = ["Annotator", "InputError", "Mention", "Reaction", "find_reactions", "naranjo_score"]
 
 
 def __getattr__(name: str) -> Any:

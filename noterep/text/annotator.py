@@ -72,7 +72,7 @@ class Annotator:
 
     def annotate(self, text: str) -> list[Mention]:
         """Finds the mentions in a text, in order. A notebook shows them highlighted in the text."""
-        texts = pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
+        texts = as_texts(text)
         return AnnotatedNote(text, [Mention(**row) for row in self.annotate_batch(texts)[0].as_py()])
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
@@ -131,6 +131,11 @@ class Annotator:
 
     def __repr__(self) -> str:
         return f"Annotator({len(self.lexicon.concept_ids):,} concepts, fingerprint {self.fingerprint})"
+
+
+def as_texts(text: str) -> pa.Array:
+    """Makes a batch of one text, with the same offsets."""
+    return pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
 
 
 def _validated(section: Any, values: Mapping[str, Any]) -> Any:

@@ -39,6 +39,7 @@ SIGHTINGS = pa.schema(
         "stopped": pa.bool_(),
         "historical": pa.bool_(),
         "allergy": pa.bool_(),
+        "explained": pa.bool_(),  # the text blames the event on something that is no drug
         "value": pa.float64(),  # of an event that is an abnormal result, as in "INR 8.2"
     }
 )

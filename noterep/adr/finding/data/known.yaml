@@ -151,3 +151,16 @@ antidotes:
   - {antidote: "benztropine, diphenhydramine", drugs: "antipsychotic, metoclopramide, prochlorperazine"}
   - {antidote: methylene blue, drugs: "benzocaine, dapsone, prilocaine"}
   - {antidote: cyproheptadine, drugs: antidepressant}
+
+# Results that stand for a drug's level (question 7).
+levels: {warfarin: supratherapeutic inr, heparin: high partial thromboplastin time}
+
+# Results that confirm an event (question 10).
+findings:
+  - {events: bleeding, results: anemia}
+  - {events: "$liver, hepatotoxicity", results: "elevated liver enzymes, hyperbilirubinemia"}
+  - {events: "$kidney, renal failure", results: elevated creatinine}
+  - {events: "rhabdomyolysis, myopathy, myositis, myalgia", results: elevated creatine kinase}
+  - {events: pancreatitis, results: "high lipase, high amylase"}
+  - {events: heparin-induced thrombocytopenia, results: thrombocytopenia}
+  - {events: $long_qt, results: qt prolongation}

@@ -1,0 +1,136 @@
+"""Links a drug and an event across sentences, by the course that a note tells."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from noterep.adr.finding.grammar import GRAMMAR, data
+from noterep.adr.finding.known import KnownReactions
+from noterep.adr.finding.links import Link, is_seldom_a_reaction
+from noterep.adr.finding.note import Note
+from noterep.adr.finding.sentences import VAGUE, Named, named
+from noterep.adr.finding.sightings import Sightings
+
+_WEIGHTS = data("patterns")["weights"]
+_TIME_PASSED = GRAMMAR.compile(data("patterns")["time_passed"])
+_NEAR = 3  # sentences
+_MOST_NEAR = 6  # drugs that are considered for one event because they are near it
+
+
+@dataclass
+class Exposure:
+    """A drug's terms in a note, in order."""
+
+    terms: list[int] = field(default_factory=list)
+    begun: list[int] = field(default_factory=list)
+    stopped: list[int] = field(default_factory=list)
+
+
+class Courses:
+    """Finds, in the notes of a run, events that a drug is known to cause or that follow its start."""
+
+    def __init__(self, sightings: Sightings, known: KnownReactions) -> None:
+        self._sightings, self._known = sightings, known
+        self._is_taken = sightings.affirmed & sightings.is_drug & ~sightings.allergy
+        self._is_taken &= ~sightings.planned | sightings.stopped
+        self._is_current = sightings.affirmed & sightings.is_event & ~sightings.historical
+        self._is_begun = sightings.started | sightings.given
+
+    def rows(self) -> np.ndarray:
+        """Gives the texts that have a drug and a current event."""
+        row = self._sightings.row
+        return np.intersect1d(row[self._is_taken], row[self._is_current])
+
+    def exposures(self, note: Note) -> dict[str, Exposure]:
+        seen, found = self._sightings, {}
+        for term in note.chosen(self._is_taken):
+            exposure = found.setdefault(seen.name[term], Exposure())
+            exposure.terms.append(term)
+            if seen.stopped[term]:
+                exposure.stopped.append(term)
+            elif self._is_begun[term]:
+                exposure.begun.append(term)
+        return found
+
+    def links(self, note: Note, exposures: dict[str, Exposure]) -> Iterator[Link]:
+        seen, known = self._sightings, self._known
+        events: dict[str, list[int]] = {}
+        for term in note.chosen(self._is_current):
+            events.setdefault(seen.name[term], []).append(term)
+        pairs = {
+            (drug, event) for drug in exposures for event in known.events_of(drug).keys() & events.keys()
+        }
+        acted = sorted(term for each in exposures.values() for term in each.begun + each.stopped)
+        for event, terms in events.items() if acted else ():
+            if seen.new[terms[0]] or event in known.telling:
+                after = bisect_left(acted, terms[0])
+                pairs.update(
+                    (seen.name[term], event) for term in acted[max(after - _MOST_NEAR, 0) : after + 1]
+                )
+        for drug, event in sorted(pairs):
+            if link := self._link(exposures, drug, event, events[event]):
+                yield link
+        yield from self._reversals(exposures)
+
+    def _link(self, exposures: dict[str, Exposure], drug: str, event: str, terms: list[int]) -> Link | None:
+        seen, exposure = self._sightings, exposures[drug]
+        term = next((each for each in terms if seen.new[each]), terms[0])
+        if (
+            exposure.terms[0] > terms[0]
+            and exposure.begun[:1] == exposure.terms[:1]
+            and not self._is_recalled(exposure)
+        ):
+            return None  # the event came first
+        sentence = seen.sentence[term]
+        begun = exposure.begun[: bisect_left(exposure.begun, term)][-1:]
+        stopped = exposure.stopped[bisect_right(exposure.stopped, terms[0]) :][:1]
+        is_soon = bool(begun) and sentence - seen.sentence[begun[0]] <= _NEAR
+        is_measured = any(seen.is_result[each] for each in terms)
+        fact = self._known(drug, event)
+        holds = {
+            "unlinked": True,
+            "specific": fact and fact.specific,
+            "known": fact and not fact.specific,
+            "telling": not fact and event in self._known.telling,
+            "seldom": not fact and is_seldom_a_reaction(event),
+            "new": seen.new[term],
+            "measured": is_measured and event in self._known.telling,
+            "soon_after_start": is_soon,
+            "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),
+            "stopped": bool(stopped),
+            "stopped_at_once": stopped
+            and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms[:9]),
+            "antidote": fact and not self._known.antidotes.get(drug, {}).keys().isdisjoint(exposures),
+            "explained": any(seen.explained[each] for each in terms),
+        }
+        score = sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
+        nearest = (begun if is_soon else stopped) or exposure.terms[
+            max(bisect_left(exposure.terms, term) - 1, 0) :
+        ]
+        return Link(score, named(seen, nearest[0]), named(seen, term), int(sentence), is_inferred=True)
+
+    def _is_recalled(self, exposure: Exposure) -> bool:
+        """Tells whether a drug that is first named after the event was taken before it, since it was then stopped."""
+        return bool(exposure.stopped)
+
+    def _time_passed(self, term: int) -> bool:
+        seen = self._sightings
+        first, stop = seen.items.bounds[seen.sentence[term] : seen.sentence[term] + 2]
+        return bool(_TIME_PASSED.search(seen.string, first, stop))
+
+    def _reversals(self, exposures: dict[str, Exposure]) -> Iterator[Link]:
+        """Yields a link for each drug whose antidote was given after it, which implies an event."""
+        for drug, exposure in exposures.items():
+            for antidote, event in self._known.antidotes.get(drug, {}).items():
+                if event and antidote in exposures and exposures[antidote].begun:
+                    given = named(self._sightings, exposures[antidote].begun[0])
+                    if exposure.terms[0] < given.term:
+                        implied = Named(event, given.span, given.sentence, basis=VAGUE)
+                        yield Link(
+                            _WEIGHTS["reversed"],
+                            named(self._sightings, exposure.terms[0]),
+                            implied,
+                            given.sentence,
+                        )

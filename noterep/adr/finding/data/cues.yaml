@@ -1,0 +1,145 @@
+# The classes of phrases that the patterns are written in. A phrase may be in several.
+# {a,b} stands for a or b, and {a,} for a or nothing. The longest phrase at a word wins, and a cue hides a term inside it.
+
+# Blame
+INDUCED: ["{induced,associated,related,mediated,provoked,triggered,precipitated,caused}"]
+DUE_TO:
+  - "{due,secondary,attributed,attributable,related,owing,ascribed,linked,referable,consequent,2ry,sec} to"
+  - "{caused,induced,provoked,triggered,precipitated,produced,elicited,exacerbated,aggravated,worsened,potentiated,explained,brought on,made worse,unmasked} by"
+  - "{result,consequence,consequences,sequela,manifestation,complication,complications,effect,effects} of"
+  - "{resulting,resulted,results,arising,stemming} from"
+  - "{because of,on account of,blamed on,2/2,d/t,s/t,secondary}"
+ASSOCIATED: ["{associated,association,associations,in association,coincident,coinciding,coincided,correlated,connected,in connection,temporally associated} with", "{association,relationship,link,relation} between", complicating, "in relation to"]
+SETTING: ["in {the,} {setting,context} of", i/s/o, iso]
+CAUSE:
+  - "{cause,causes,caused,causing,induce,induces,induced,inducing,provoke,provokes,provoked,trigger,triggers,triggered,triggering,precipitate,precipitates,precipitated,precipitating,produce,produces,produced,producing,elicited}"
+  - "{exacerbate,exacerbates,exacerbated,exacerbating,aggravate,aggravates,aggravated,aggravating,worsens,brought on,brings on}"
+  - "{lead,leads,led,leading,contribute,contributes,contributed,contributing,giving rise,gave rise} to"
+  - "{result,results,resulted,resulting,implicated} in"
+  - "{complicated by,responsible for,to blame for}"
+  - "{cause,causes,etiology,source,culprit,causative agent,causative factor} {of,for}"
+  - "{gives,give,gave,giving} {him,her,me,them}"
+MADE: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel,become,get}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {,to,to be,to feel,to have,to become,to get}"]
+CULPRIT: ["{culprit,offending agent,offending drug,causative,causative agent,etiologic agent,etiological factor,aetiological factor,implicated,to blame,responsible,cause,etiology,contributing,contributor,incriminated}"]
+ATTRIBUTE: ["{attribute,attributes,attributed,attributing,relates,related,blames,blamed,ascribes,ascribed,associates}"]
+BECAUSE: ["{because,because of,due to,secondary to,owing to,on account of,2/2,d/t,s/t,given,in view of,in light of,result of}", "in {the,} setting of"]
+# Events that say no more than that there was a reaction.
+HARM:
+  - "{side,adverse,untoward,toxic,unwanted,ill} {effect,effects,reaction,reactions,event,events}"
+  - "adverse drug {effect,effects,reaction,reactions,event,events}"
+  - "{reaction,reactions,toxicity,toxicities,intoxication,poisoning,overdose,overdosage,intolerance,adr}"
+ALLERGY: ["{allergy,allergies,allergic,sensitivity,sensitivities,intolerances,drug allergy,drug allergies,medication allergies,adverse reactions}"]
+INTOLERANT:
+  - "{not,cannot,cant,couldnt,didnt,doesnt,unable to,not able to,inability to,not been able to,difficulty,trouble,poorly} {tolerate,tolerated,tolerating}"
+  - "{intolerant,intolerant of,intolerant to,not well tolerated}"
+REFUSED: ["{cannot,cant,unable to,not able to,couldnt,could not,wont,refuses to,does not} {take,use}", "not {on,taking}"]
+
+# What was done with a drug
+START:
+  - "{start,starts,started,starting,begin,began,begun,beginning,commenced,commencing,commencement,initiate,initiated,initiating,initiation,introduced,introduction,instituted,institution}"
+  - "{add,added,adding,addition,prescribed,tried,trial,placed on,put on,started on,begun on,commenced on}"
+TAKING:
+  - "{take,takes,taking,took,taken,receive,receives,received,receiving,given,administered,using,used,uses,undergoing,underwent,ingested,ingesting,injected,infused,applied,medicated with,got}"
+  - "{treated,maintained,managed,being treated} {with,on,by}"
+  - "exposed to"
+STOP:
+  - "{stop,stops,stopped,stopping,discontinue,discontinues,discontinued,discontinuing,discontinuation,discontinuance,hold,held,holding,on hold,withheld,withhold,withholding}"
+  - "{withdrawn,withdrew,withdrawing,withdrawal of,cessation,ceased,ceasing,suspended,suspension of,interrupted,interruption,terminated,termination,quit,off,paused,abandoned,removal of,omitted,dechallenge}"
+  - "{dc,dcd,dced,d/c,d/cd,d/ced,no longer on,no longer taking,no longer takes,taken off,came off,come off,went off}"
+SWITCH: ["{switch,switched,switching,changed,changing,replaced,substituted,transitioned,converted}"]
+REDUCE: ["{reduce,reduced,reducing,reduction,decrease,decreased,decreasing,lowered,lowering,halved,cut back,cut down,back down,backed down,back off,backed off,taper,tapered,tapering,weaned,titrated down}"]
+RAISE: ["{increase,increased,increasing,raised,doubled,uptitrated,titrated up,escalated,escalation}"]
+RESTART: ["{rechallenge,rechallenged,re-challenge,re-challenged,restart,restarted,restarting,resumed,resuming,resumption,reintroduced,reintroduction,reintroducing,re-introduction,re-introduced,reinstituted,reinstitution,reinitiated,reinitiation,readministered,readministration,re-administration,re-exposure,reexposure,re-exposed,retried,retrial,challenge,second exposure}"]
+CONTINUE: ["{continue,continued,continuing,continuation,continues}"]
+MISSED: ["{missed,missing,ran out,run out,running out,noncompliance,noncompliant,non-compliance,nonadherence,lack of,subtherapeutic,inadequate,insufficient,withdrawal,forgot,skipped,without,failure of,resistance,resistant,deficiency}"]
+TREAT:
+  - "{treat,treats,treating,to treat,control,controls,controlled,controlling,prevent,prevents,prevented,preventing,prevention,prophylaxis,prophylactic,prophylactically,cover,coverage}"
+  - "{relieve,relieves,relieved,relief,help,helps,helped,helping,helpful,alleviated,respond,responds,responded,responding,response,responsive,unresponsive to,refractory,effective,efficacy,ineffective,benefit,successfully,successful,remission,suppressed,corrected,reversed,reversal,cured,stable,failed}"
+  - "{require,requires,required,requiring,necessitating,necessitated,needed,needing,prn,as needed,p.r.n.,p.r.n,indicated,despite,in spite of}"
+FOR: [for, "{for,in} {,the} {treatment,management,therapy,control} of", "{treatment,management,therapy} of", against]
+
+# The course of an event
+ONSET:
+  - "{develop,develops,developed,developing,development of,experienced,experiences,experiencing,suffered,noticed,became,becomes,becoming,exhibited,manifested,sustained,onset of,new onset,new,appearance of,occurrence of,emergence of,broke out in,broke out with,breaks out in,went into}"
+  - "{began,started} {having,to have,to experience,experiencing,to develop,to feel,feeling,to notice}"
+PRESENTS: ["{presents,presented,presenting,admitted,hospitalized,readmitted,came in,comes in,brought in,returned,returns} {with,for,because of}", "{found,noted} to {have,be}", "{complained,complains,complaining} of", "{p/w,c/o,now with,now has,chief complaint,reason for admission}"]
+AROSE: ["{developed,develops,occurred,occurs,occurring,appeared,appearing,emerged,arose,arising,ensued,began,started,developing,noted,observed,seen,described,reported,diagnosed,encountered}"]
+IMPROVE: ["{improve,improves,improved,improving,improvement,resolve,resolves,resolved,resolving,resolution,subsided,subsiding,disappeared,disappearance,cleared,abated,recovered,recovery,regressed,regression,remitted,normalized,normalised,normalization,healed,better,went away,gone,settled,reversed,faded,ceased,diminished}", "{returned,fell,back,decreased,returning} to {normal,baseline,the normal range}"]
+PERSIST: ["{persisted,persists,persisting,unchanged,progressed,continued to worsen,continued to deteriorate}", "{no,without} {improvement,change}", "{not,didnt,hasnt,failed to} {improve,improved,resolve,resolved}"]
+RECUR: ["{recur,recurs,recurred,recurrence,reappeared,reappearance,relapsed,returned,came back,redeveloped,again,reproduced}"]
+RISE: ["{elevated,elevation,elevations,high,higher,raised,increase,increased,increases,increasing,rise,rises,rising,rose,risen,supratherapeutic,supra-therapeutic,prolonged,prolongation,bump,bumped,climbed,spiked,toxic,peaked,went up,go up}"]
+FALL: ["{low,lower,decrease,decreased,decreasing,drop,dropped,dropping,fell,falling,fall in,decline,declined,declining,reduced,reduction,depressed}"]
+ABNORMAL: ["{abnormal,abnormality,abnormalities,deranged,derangement,worsening,deterioration,impaired}"]
+
+# Time
+AFTER: ["{after,following,since,upon,post,subsequent to,status post,s/p,shortly after,soon after,ever since,whenever}"]
+WHILE: ["{while,whilst,during,when,under,throughout,in the course of,during the course of,each time,every time}"]
+BEFORE: ["{before,prior to,preceded,preceding,predated,predates,predating,antedated,until}"]
+THEN: ["{later,thereafter,afterward,afterwards,subsequently,then,followed by,next day,following day,next morning,following morning,since then,after which,after that,soon,shortly,within,into}"]
+PERIOD: ["{minute,minutes,hour,hours,day,days,week,weeks,month,months,year,years,dose,doses,cycle,cycles,course,courses}"]
+PAST:
+  - "{history of,hx of,h/o,in the past,past,previously,previous,prior,remote,formerly,years ago,year ago,last year,as a child,in childhood,as a teenager}"
+SIMILAR: ["{similar,same,identical,comparable}"]
+
+# What keeps a sentence from being about something that happened
+NOT: ["{no,not,never,without,nor,neither,denies,denied,unlikely,doubt,doubtful,unrelated,dont,doesnt,didnt,isnt,wasnt,hasnt,cannot,rather than,independent of,ruled out,less likely,none}"]
+WARNING:
+  - "{risk,risks,warned,warning,warnings,cautioned,counseled,counselled,educated,consent,consented,precautions,possibility of developing,chance of,potential for,fear of,afraid,avoid,avoiding,avoided,contraindicated,contraindication,precluding,precludes,candidate}"
+  - "{monitor,monitored,monitoring,watch,watching,look out,observe,screen,call,return} for"
+  - "{if,unless,in case,should he,should she,should you,in the event}"
+  - "{potential,possible,common,usual} {side effects,adverse effects,complications,toxicities,adverse reactions}"
+TALK: ["{discussed,discussion,discussing,explained,reviewed,informed,advised,instructed,told,understands,aware,talked about,went over,including but not limited to}"]
+CAN: ["{can,may,could,might,will,would,should,sometimes,tend to,tends to,known to}"]
+PLAN: ["{will,would,shall,plan,plans,planned,recommend,recommended,consider,considering,going to,suggest,should}"]
+HEDGE:
+  - "{likely,possibly,probably,presumably,perhaps,maybe,may,might,could,possible,probable,presumed,suspected,suspect,suspicious,thought,felt,believed,believes,thinks,feels,question,questionable,apparently,appears,seems,seemed,concern,concerning,considered,potentially,wonder,whether,?}"
+  - "{cannot,cant,can not,could not} {exclude,rule out,be excluded,be ruled out}"
+# The wording of a case report, where even a bare "with" suggests blame.
+REPORT: ["{case,cases,case report,we report,we describe,we present,been reported,been described,is reported,is described,are reported,are described,is presented,are presented,literature,authors,patients,rare,rarely,fatal,incidence,reports of,report of,our patient}"]
+RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,grandfather,wife,husband} {had,has,developed,died,got}", family history]
+# Reasons for stopping a drug that are no reaction.
+NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects}"]
+
+# Evidence
+LEVEL: ["{level,levels,concentration,concentrations,trough}"]
+IN_RANGE: ["{therapeutic,subtherapeutic,normal,nontoxic,non-toxic,undetectable}"]
+DOSE: ["{dose,doses,dosage,dosages,dosing}"]
+BY_DOSE: ["dose {dependent,related}", "{higher,high,larger,increased,increasing} {dose,doses,dosage}"]
+SHOWED: ["{showed,shows,showing,revealed,reveals,revealing,confirmed,confirms,confirming,demonstrated,demonstrates,disclosed,proven,documented,consistent with,compatible with}"]
+EXAMINED: ["{biopsy,biopsies,histology,histopathology,pathology,endoscopy,colonoscopy,egd,ct,mri,ultrasound,imaging,scan,x-ray,radiograph,ecg,ekg,electrocardiogram,echocardiogram,eeg,emg,autopsy,laboratory,labs,testing,tests,patch test,exam,examination}"]
+OTHER_CAUSES: ["{other,alternative,alternate,another} {,possible,potential,known,obvious,apparent,identifiable,likely} {cause,causes,etiology,etiologies,aetiology,aetiologies,explanation,explanations}", "{workup,work-up,serologies,serology,viral markers,tests for,testing for}"]
+EXCLUDED: ["{excluded,ruled out,negative,unrevealing,unremarkable,eliminated,exclusion of,excluding,ruling out}"]
+RIVAL: ["{versus,vs,vs.,multifactorial,differential,alternatively}"]
+
+# Words that stand for a drug or an event named earlier
+THAT_DRUG: ["{the,this,that,these,those,both,either,his,her} {,new,offending} {medication,medications,medicine,medicines,drug,drugs,med,meds,agent,agents,pill,pills}", "{the,this} {infusion,injection}"]
+THAT_EVENT: ["{symptoms,symptom,the reaction,this reaction,the episode,this episode,the event,the condition,this condition,this problem,these findings,these changes,the lesions,the eruption,these effects}"]
+PRONOUN: ["{it,they,them,this,these}"]
+
+# Parts of a drug's phrase
+FORM:
+  - "{oral,orally,po,p.o.,p.o,iv,i.v.,intravenous,intravenously,im,intramuscular,subcutaneous,sq,subq,topical,topically,inhaled,intrathecal,intravitreal,systemic,epidural,transdermal,ophthalmic,nasal,depot,liposomal,pegylated,recombinant}"
+  - "{mg,mcg,g,gm,gram,grams,milligrams,units,unit,ml,cc,kg,meq,%,tablet,tablets,tab,tabs,capsule,capsules,pack,packs,patch,cream,ointment,drops,eye drops,drip,bolus,solution,xr,xl,er,sr,cr,hcl,hydrochloride,sulfate,acetate}"
+  - "{daily,weekly,monthly,nightly,bid,tid,qid,qd,qhs,b.i.d.,t.i.d.,q.i.d.,q.d.,q.h.s.,b.i.d,t.i.d,twice daily,once daily,a day,per day,/day,/kg,/m2,at bedtime}"
+  - "{therapy,therapies,treatment,treatments,monotherapy,regimen,regimens,use,usage,administration,infusion,infusions,injection,injections,ingestion,intake,exposure,application,instillation,combination,combined,concomitant,concurrent,adjuvant,maintenance,based,containing,medication,medications,drug,drugs,agent,agents}"
+  - "{low,high,standard,single} dose"
+  - "{long,short} term"
+TOGETHER: ["{in combination with,combined with,together with,along with,as well as,plus,+,/,&,and/or}"]
+SUCH_AS: ["{including,include,includes,included,such as,namely,specifically,mainly,particularly,especially,consisting of,characterized by,characterised by,manifested by,manifested as,manifesting as,presenting as,in the form of,accompanied by,i.e.,e.g.}"]
+
+# Grammar
+DETERMINER: ["{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,ten,first,second,third,few}"]
+DEGREE: ["{very,too,more,most,quite,somewhat,rather,really,extremely,so,bit,little,lot of,lots of,much,mild,mildly,moderate,severe,severely,significant,significantly,marked,markedly,slight,slightly,profound,serious,extreme,terrible,intolerable,persistent,transient,recurrent,excessive,further,frequent,occasional,acute,chronic,massive,unusual,life-threatening,reversible}"]
+BE: ["{is,are,was,were,be,been,being,has,have,had,having,does,do,did,gets,get,getting,feel,feeling,remained,remains}"]
+ADVERB: ["{also,now,currently,recently,still,just,only,all,partly,partially,part,least,largely,mostly,primarily,clearly,definitely,certainly,directly,immediately,promptly,rapidly,quickly,gradually,slowly,completely,eventually,finally,initially,therefore,thus,always,often,usually,commonly,frequently,occasionally,actually,temporarily,permanently,already,today,yesterday,ago,approximately,about,unfortunately,not only}"]
+PERSON: ["{he,she,him,i,we,you,patient,patients,pt,man,woman,men,women,male,female,boy,girl,child,children,infant,infants,neonate,adult,adults,adolescent,person,individuals,subjects,recipient,recipients,lady,gentleman}"]
+SAYS: ["{reports,reported,report,states,stated,says,said,notes,noted,describes,describe,endorses,mentions,present}"]
+BUT: ["{but,however,although,though,whereas,except,;}"]
+PREPOSITION: ["{of,in,on,at,to,by,with,from,as,for,into,over,through,per,via,than,up,out,between,among,within}"]
+LINKER: ["{and,or,which,who,whom,whose,that,there,where,what,how,so}"]
+COMMA: [","]
+COLON: [":", "=", "->", "→", ">"]
+DASH: ["-", "--"]
+OPEN: ["(", "["]
+CLOSE: [")", "]"]
+QUOTE: ['"', "'", “, ”]

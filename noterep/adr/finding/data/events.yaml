@@ -1,0 +1,65 @@
+# What the finder knows of events, besides the lexicon. Model-written.
+
+# Names that the tables use, with terms that the lexicon lacks or gives another name.
+terms:
+  supratherapeutic inr: ["{over,excessive,supratherapeutic} anticoagulation", overanticoagulated]
+  elevated liver enzymes: [transaminitis, hypertransaminasemia]
+  elevated creatinine: []
+  elevated creatine kinase: []
+  oversedation: [oversedated, over sedation, over sedated]
+
+# Results that are events: the name of a high one and the value from which it counts, and the same for a low one.
+# The limits are in the units that are usual in the United States, and well outside the reference ranges.
+results:
+  inr: {high: [supratherapeutic inr, 4]}
+  potassium: {high: [hyperkalemia, 5.6], low: [hypokalemia, 3]}
+  sodium: {high: [hypernatremia, 150], low: [hyponatremia, 129]}
+  glucose: {high: [hyperglycemia, 300], low: [hypoglycemia, 54]}
+  calcium: {high: [hypercalcemia, 11.5], low: [hypocalcemia]}
+  magnesium: {low: [hypomagnesemia]}
+  creatinine: {high: [elevated creatinine, 2]}
+  renal function: {low: [acute kidney injury], abnormal: [acute kidney injury]}
+  platelet count: {low: [thrombocytopenia, 99]}
+  white blood cell count: {high: [leukocytosis], low: [leukopenia, 2.5]}
+  absolute neutrophil count: {low: [neutropenia]}
+  hemoglobin: {low: [anemia]}
+  hematocrit: {low: [anemia]}
+  alanine aminotransferase: {high: [elevated liver enzymes, 150], abnormal: [elevated liver enzymes]}
+  aspartate aminotransferase: {high: [elevated liver enzymes, 150], abnormal: [elevated liver enzymes]}
+  liver function tests: {high: [elevated liver enzymes], abnormal: [elevated liver enzymes]}
+  transaminases: {high: [elevated liver enzymes], abnormal: [elevated liver enzymes]}
+  bilirubin: {high: [hyperbilirubinemia, 3]}
+  creatine kinase: {high: [elevated creatine kinase, 1000]}
+  ammonia: {high: [hyperammonemia]}
+  qtc: {high: [qt prolongation, 500]}
+  qt interval: {high: [qt prolongation]}
+  heart rate: {high: [tachycardia], low: [bradycardia, 45]}
+  blood pressure: {high: [hypertension], low: [hypotension]}
+  weight: {high: [weight gain], low: [weight loss]}
+
+# Words of a phrase that make it an event although the lexicon lacks it. A dash stands for any letters.
+clinical: >-
+  -itis -osis -oses -emia -aemia -penia -pathy -pathies -algia -algias -plasia -trophy -trophies -lysis -rrhea -rrhoea
+  -rrhage -rrhages -rrhagia -uria -plegia -paresis -kinesia -kinesias -tonia -esthesia -esthesias -opia -opsia -oma -omas
+  -ism -mania -megaly -spasm -spasms -edema -oedema -toxicity -toxic -cardia -pnea -philia -phagia -derma -dermia -clonus -pigmentation
+  syndrome syndromes disorder disorders disease injury damage failure dysfunction impairment insufficiency deficiency
+  deficit deficits defect defects disturbance disturbances abnormality abnormalities lesion lesions eruption eruptions
+  reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers
+  ulceration ulcerations necrosis inflammation infection infections block arrest death deaths prolongation suppression
+  depression retention obstruction occlusion perforation rupture discoloration irritation swelling attack attacks crisis
+  palsy paralysis movements behavior behaviour dreams nightmares infiltrates effusion malformation malformations toxicity
+not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
+
+# Words of an event's name that make it far more often a reason for a drug than a reaction to one.
+seldom: >-
+  cancer carcinoma adenocarcinoma neoplasm neoplasms tumor tumors leukemia lymphoma myeloma melanoma sarcoma metastasis metastases
+  malignancy mass diabetes hypertension hyperlipidemia hypercholesterolemia dyslipidemia coronary fibrillation arthritis
+  osteoarthritis asthma obstructive epilepsy schizophrenia bipolar hiv aids tuberculosis psoriasis crohn reflux dementia
+  alzheimer parkinson sclerosis obesity fracture hernia stenosis trauma wound pregnancy chronic infection cellulitis
+  abscess sinusitis bronchitis otitis pneumonia sepsis migraine transplant abuse dependence
+
+# What to call an event that is only a word of harm with one of these stems. Any other is an "adverse reaction".
+vague:
+  toxicity: [toxic, poison]
+  overdose: [overdos]
+  intolerance: [intoleran]

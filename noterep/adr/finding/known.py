@@ -1,0 +1,134 @@
+"""Which drugs are known to cause which events: the site's table and the built-in one. They answer question 1."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from noterep.adr.finding.grammar import DRUG, EVENT, data
+from noterep.adr.finding.names import Names
+from noterep.adr.finding.site_table import read_pairs
+from noterep.adr.settings import BLEEDING, BLEEDING_SITES, Adr, plain_name
+from noterep.text.rules import expand
+
+SITE, BUILT_IN = "site", "built-in, model-written"
+
+
+class Known(NamedTuple):
+    """What the tables say of a drug and an event."""
+
+    source: str  # SITE or BUILT_IN
+    specific: bool = False  # worth a look whenever the event is new in someone who takes the drug
+    serious: bool = False
+    days: int | None = None  # how soon after the drug's start it usually comes; None for any time
+
+
+class KnownReactions:
+    """Tells whether a drug is known to cause an event.
+
+    >>> known = KnownReactions(Adr(), Names(Adr()))
+    >>> known("warfarin", "gastrointestinal bleeding")
+    Known(source='built-in, model-written', specific=True, serious=True, days=None)
+    """
+
+    def __init__(self, settings: Adr, names: Names) -> None:
+        table = data("known")
+        self._names = names
+        self._classes: dict[str, list[str]] = {}
+        self._events: dict[str, dict[str, Known]] = defaultdict(dict)
+        serious = self._event_names(table["serious"])
+        for entry in table["reactions"]:
+            also, specific = (self._event_names(entry.get(key, "")) for key in ("also", "specific"))
+            facts = {
+                event: Known(BUILT_IN, event in specific, event in serious, entry.get("days"))
+                for event in sorted(also | specific)
+            }
+            for drug in self._drug_names(entry["drugs"]):
+                own = self._events[drug]
+                own |= {event: fact for event, fact in facts.items() if fact.specific or event not in own}
+        # Events that are specific to some drug are telling after any other too.
+        self.telling = frozenset(
+            event for own in self._events.values() for event, fact in own.items() if fact.specific
+        )
+        self.antidotes: dict[str, dict[str, str | None]] = defaultdict(
+            dict
+        )  # of a drug, with the implied event
+        for entry in table["antidotes"]:
+            for drug in self._drug_names(entry["drugs"]):
+                self.antidotes[drug] |= dict.fromkeys(self._drug_names(entry["antidote"]), entry.get("event"))
+        self._levels = {drug: sorted(self._event_names(own)) for drug, own in table["levels"].items()}
+        self._findings = {
+            event: sorted(self._event_names(entry["results"]))
+            for entry in table["findings"]
+            for event in self._event_names(entry["events"])
+        }
+        for drug, event, is_specific in self._of_the_site(settings):
+            fact = self._events[drug].get(event, Known(SITE, serious=event in serious))
+            self._events[drug][event] = fact._replace(source=SITE, specific=fact.specific or is_specific)
+
+    def __call__(self, drug: str, event: str) -> Known | None:
+        """Gives what is known of a drug and an event, by their names, or None.
+
+        A narrower event is known too, but not specific: "acute pancreatitis" where the table has "pancreatitis".
+        """
+        own = self.events_of(drug)
+        if event in own:
+            return own[event]
+        broader = own.get(event.partition(" ")[2]) or own.get(event.rpartition(" ")[2])
+        return broader and broader._replace(specific=False)
+
+    def events_of(self, drug: str) -> Mapping[str, Known]:
+        """Gives the events that a drug is known to cause."""
+        return self._events.get(drug, {})
+
+    def classes(self, drug: str) -> list[str]:
+        if drug not in self._classes:
+            self._classes[drug] = self._names.classes(drug)
+        return self._classes[drug]
+
+    def levels(self, drug: str) -> list[str]:
+        """Names the results that show too much of a drug."""
+        return [f"{drug} level", f"high {drug} level", *self._levels.get(drug, ())]
+
+    def findings(self, event: str) -> list[str]:
+        """Names the abnormal results that confirm an event."""
+        return [event, *self._findings.get(event, ())]
+
+    def pairs(self) -> Iterator[tuple[str, str, Known]]:
+        """Yields every drug and event of the tables, in order."""
+        for drug, own in sorted(self._events.items()):
+            yield from ((drug, event, fact) for event, fact in sorted(own.items()))
+
+    def _of_the_site(self, settings: Adr) -> Iterator[tuple[str, str, bool]]:
+        """Yields the site's pairs. One that the config spells out is specific; a table has far too many for that."""
+        is_table = isinstance(settings.known_reactions, str)
+        listed = read_pairs(str(settings.known_reactions)) if is_table else settings.known_pairs
+        terms = sorted({term for own in listed.values() for term in own})
+        named = {
+            term: _with_sites(name or plain_name(term))
+            for term, name in zip(terms, self._names.look_up(EVENT, terms), strict=True)
+        }
+        for term, name in zip(listed, self._names.look_up(DRUG, list(listed)), strict=True):
+            for drug in (self._names.members(term) if not is_table else ()) or [name or plain_name(term)]:
+                yield from ((drug, event, not is_table) for each in listed[term] for event in named[each])
+
+    def _drug_names(self, listed: str) -> set[str]:
+        return {name for term in terms_of(listed) for name in self._names.members(term)}
+
+    def _event_names(self, listed: str) -> set[str]:
+        terms = terms_of(listed)
+        names = self._names.look_up(EVENT, terms)
+        return {
+            each
+            for term, name in zip(terms, names, strict=True)
+            for each in _with_sites(name or plain_name(term))
+        }
+
+
+def terms_of(listed: str) -> list[str]:
+    """Splits a list of known.yaml into its terms."""
+    defined = {name: terms.split(",") for name, terms in data("known")["define"].items()}
+    return [term for pattern in listed.split(",") for term in expand(pattern, defined) if term]
+
+
+def _with_sites(event: str) -> set[str]:
+    return {event, *BLEEDING_SITES} if event == BLEEDING else {event}

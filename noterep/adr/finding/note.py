@@ -1,0 +1,34 @@
+"""One text of a run, for the steps that look at it closely."""
+
+from functools import cached_property
+
+import numpy as np
+
+from noterep.adr.finding.sentences import Sentence
+from noterep.adr.finding.sightings import Sightings
+
+
+class Note:
+    """A text with its sightings. Its sentences are parsed when they are first asked for."""
+
+    def __init__(self, text: str, sightings: Sightings, terms: range, sentences: range) -> None:
+        self.text, self.sightings, self.terms, self.sentences = text, sightings, terms, sentences
+        self._parsed: dict[int, Sentence] = {}
+
+    def sentence(self, number: int) -> Sentence:
+        if number not in self._parsed:
+            self._parsed[number] = Sentence(self.sightings, self.text, number)
+        return self._parsed[number]
+
+    def chosen(self, mask: np.ndarray) -> list[int]:
+        """Gives those of this text's terms that a mask of all the run's terms chooses."""
+        return (mask[self.terms.start : self.terms.stop].nonzero()[0] + self.terms.start).tolist()
+
+    @cached_property
+    def terms_by_name(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for term, name in zip(
+            self.terms, self.sightings.name[self.terms.start : self.terms.stop], strict=True
+        ):
+            found.setdefault(name, []).append(term)
+        return found

@@ -1,0 +1,87 @@
+"""Turns a note's links into the reactions that a pharmacist is shown."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from noterep.adr.finding.course import Exposure
+from noterep.adr.finding.grammar import data
+from noterep.adr.finding.known import KnownReactions
+from noterep.adr.finding.links import Link
+from noterep.adr.finding.note import Note
+from noterep.adr.finding.questions import answer, passage_of
+from noterep.adr.finding.results import Reaction
+from noterep.adr.finding.sentences import VAGUE
+from noterep.adr.scale import YES
+from noterep.adr.settings import BLEEDING, BLEEDING_SITES
+
+_WEIGHTS = data("patterns")["support"]
+
+
+def shown(links: Iterable[Link], known: KnownReactions) -> list[Link]:
+    """Keeps the best link of each drug and event, unless the note says more or says otherwise elsewhere."""
+    best: dict[tuple[str, str], Link] = {}
+    indications = set()
+    for link in links:
+        pair = link.drug.name, link.event.name
+        if link.score == -math.inf:
+            indications.add(pair)
+        elif link.score >= 0 and (pair not in best or _merit(link) > _merit(best[pair])):
+            best[pair] = link
+    blamed = {event for (_, event), link in best.items() if link.is_stated}
+    kept = [
+        link
+        for pair, link in best.items()
+        if link.is_stated or not (pair in indications or (link.event.name in blamed and link.is_inferred))
+    ]
+    events, drugs = defaultdict(set), defaultdict(set)
+    for link in kept:
+        if link.event.basis != VAGUE:
+            events[link.drug.name, link.past].add(link.event.name)
+        drugs[link.event.name].update(known.classes(link.drug.name))
+    return [
+        link
+        for link in kept
+        if not _says_less(link, events[link.drug.name, link.past])
+        and link.drug.name not in drugs[link.event.name]
+    ]
+
+
+def reaction_of(link: Link, note: Note, exposure: Exposure | None, known: KnownReactions) -> Reaction:
+    """Answers a link's questions, and lets the answers and what was done with the drug add to its confidence."""
+    answers = answer(link, note, known)
+    holds = {
+        "past": link.past,
+        "started": exposure and exposure.begun,
+        "stopped": exposure and exposure.stopped,
+        "named_again": exposure and len(exposure.terms) > 1,
+    }
+    score = link.score + sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
+    score += sum(_WEIGHTS.get(number, 0) for number, (said, _) in answers.items() if said == YES)
+    return Reaction(
+        link.drug.name,
+        link.event.name,
+        link.drug.span,
+        link.event.span,
+        round(1 / (1 + math.exp(-score)), 3),
+        {number: said for number, (said, _) in answers.items()},
+        {number: span for number, (_, span) in answers.items() if span},
+        passage_of(link, note),
+        link.past,
+    )
+
+
+def _merit(link: Link) -> tuple[bool, float]:
+    return link.is_stated, link.score
+
+
+def _says_less(link: Link, events: set[str]) -> bool:
+    """Tells whether a link's event is only a vaguer word for one of the drug's other events."""
+    if link.event.basis == VAGUE:
+        return (
+            bool(events)
+            and link.event.name == "adverse reaction"
+            or bool(events)
+            and link.event.name == "intolerance"
+        )
+    return link.event.name == BLEEDING and not events.isdisjoint(BLEEDING_SITES)
