@@ -1,4 +1,4 @@
-"""The built-in lexicon: two installed dictionaries, less their junk, plus everyday clinical terms."""
+"""The built-in lexicon: two installed dictionaries, less their junk, plus lists of everyday clinical terms."""
 
 import bz2
 import pickle
@@ -17,9 +17,12 @@ from noterep.text.lexicons.lists import Entry, read_list
 from noterep.text.settings import LexiconSource
 
 _LISTS = {
-    "disorder": ["disorders.txt"],
+    "disorder": ["disorders.txt", "findings.txt"],
     "drug": ["drugs.txt"],
+    "procedure": ["procedures.txt"],
+    "device": ["devices.txt"],
     "lab": ["labs.txt"],
+    "test": ["tests.txt"],
     "vital": ["vitals.txt"],
     "social": ["social.txt"],
 }
@@ -34,7 +37,7 @@ _BIOLOGY_BRANCH = re.compile(r"D(05|08|12\.(644|776)|13\.444|20|23)")
 _MEDICINE_SIGNS = ("drugbank_id", "medline_plus_id", "nhs_url", "wikipedia_url")
 _SHORTEST_TERM = 4  # the dictionaries are in lower case, so their acronyms cannot be told from words
 _SHORTEST_BRAND = 6  # of a rare drug; shorter ones are mostly surnames and foreign words
-_OWN, _NAME, _VARIANT, _RESPELT = range(4)  # ranks
+_SENSE, _OWN, _NAME, _VARIANT, _RESPELT = range(5)  # ranks
 _LAB_FORMS = ("serum {}", "plasma {}", "{} level", "{} levels", "serum {} level", "serum {} levels")
 _BRITISH = {
     "hemo": "haemo",
@@ -45,6 +48,11 @@ _BRITISH = {
     "rrhea": "rrhoea",
     "pnea": "pnoea",
     "tumor": "tumour",
+    "emic": "aemic",
+    "anesthe": "anaesthe",
+    "orthoped": "orthopaed",
+    "fecal": "faecal",
+    "ization": "isation",
 }
 _AMERICAN = re.compile("|".join(_BRITISH))
 
@@ -67,18 +75,19 @@ def read(source: LexiconSource) -> pa.Table:
         raise InputError(f"The built-in lexicon has the groups {', '.join(GROUPS)}, not {unknown[0]}.")
     groups = source.groups or GROUPS
     entries = {group: [entry for name in _LISTS[group] for entry in read_list(name)] for group in GROUPS}
-    rows = [row for group in GROUPS for row in _own_rows(group, entries[group])]
-    taken = {
-        term.lower() for _, term, _ in rows
-    }  # also by a group that is left out: creatinine is never a drug
-    rows = [row for row in rows if row[0].partition("/")[0] in groups]
-    rows += [
-        (concept_id, term, _OWN)
+    # A listed term is never the dictionary's, even if its group is left out: creatinine does not become a drug.
+    listed = {term.lower() for group in GROUPS for entry in entries[group] for term in entry.terms}
+    junk = {term.strip() for line in data_lines("junk.txt") for term in line.split(";")} | set(plain_words())
+    rows = [
+        (concept_id, term, _SENSE)
         for term, concept_id in listed_senses()
-        if concept_id.partition("/")[0] in groups
+        if concept_id.split("/")[0] in groups
     ]
-    for group in sorted(_DICTIONARIES.keys() & groups):
-        rows += [row for row in _dictionary_rows(group, entries[group]) if row[1] not in taken]
+    for group in groups:
+        if group in _DICTIONARIES:
+            rows += _joined_rows(group, entries[group], listed, junk)
+        else:
+            rows += _listed_rows(group, entries[group])
     return term_table(*map(list, zip(*rows, *_british(rows), strict=True)))
 
 
@@ -90,42 +99,40 @@ def _path(group: str) -> Path:
     return Path(spec.origin).with_name(f"{prefix}_ner_dictionary.pkl.bz2")
 
 
-def _own_rows(group: str, entries: list[Entry]) -> Iterator[Row]:
+def _listed_rows(group: str, entries: list[Entry]) -> Iterator[Row]:
     for entry in entries:
         concept_id = _concept_id(group, entry.name)
-        yield from ((concept_id, term, _OWN) for term in entry.terms)
-        if group == "lab":
-            yield from (
-                (concept_id, form.format(term), _VARIANT) for term in entry.terms for form in _LAB_FORMS
-            )
+        for term in entry.terms:
+            yield concept_id, term, _OWN
+            if group == "lab":
+                yield from ((concept_id, form.format(term), _VARIANT) for form in _LAB_FORMS)
 
 
-def _dictionary_rows(group: str, entries: list[Entry]) -> Iterator[Row]:
+def _joined_rows(group: str, entries: list[Entry], listed: set[str], junk: set[str]) -> Iterator[Row]:
+    """Yields the rows of a group's lists, and those of its dictionary that are neither listed nor junk."""
     prefix = _DICTIONARIES[group][1]
     with bz2.open(_path(group)) as file:
         dictionary = _PlainData(file).load()
     name_of = {term: names[0] for term, names in dictionary[f"{prefix}_variant_to_canonical"].items()}
     facts = dictionary[f"{prefix}_canonical_to_data"]
 
-    renamed = {
-        name_of[entry.name]: _concept_id(group, entry.name)
-        for entry in entries
-        if not entry.stands_apart and entry.name in name_of
-    }
-    junk = {term.strip() for line in data_lines("junk.txt") for term in line.split(";")} | set(plain_words())
+    apart = {entry.name for entry in entries if entry.mark == "+"}
+    shared = {name: name_of[name] for name in {entry.name for entry in entries} - apart if name in name_of}
+    ids = {name: _concept_id(group, name) for name in shared.values()}
+    ids |= {name_of[entry.name]: _concept_id(group, entry.name) for entry in entries if entry.mark == "="}
+    for entry in entries:
+        concept_id = ids[shared[entry.name]] if entry.name in shared else _concept_id(group, entry.name)
+        yield from ((concept_id, term, _OWN) for term in entry.terms)
+
     for term, name in name_of.items():
         is_inverted = ", " in f"{term} "  # "pain, chest" would match across the items of a list
-        if len(term) < _SHORTEST_TERM or is_inverted or term in junk or f"={name}" in junk:
+        if len(term) < _SHORTEST_TERM or is_inverted or term in listed or term in junk or f"={name}" in junk:
             continue
-        if (
-            group == "drug"
-            and term != name
-            and len(term) < _SHORTEST_BRAND
-            and not _is_marketed(facts.get(name, {}))
-        ):
+        is_short_brand = group == "drug" and term != name and len(term) < _SHORTEST_BRAND
+        if is_short_brand and not _is_marketed(facts.get(name, {})):
             continue
-        if name in renamed or _is_clinical(group, facts.get(name, {})):
-            yield renamed.get(name) or _concept_id(group, name), term, _NAME if term == name else _VARIANT
+        if name in ids or _is_clinical(group, facts.get(name, {})):
+            yield ids.get(name) or _concept_id(group, name), term, _NAME if term == name else _VARIANT
 
 
 def _is_marketed(facts: dict[str, Any]) -> bool:

@@ -6,9 +6,13 @@ Concepts are divided by line breaks or `|`, and a concept's terms by `;`. Its fi
     chest {pain,pressure}                braces hold other words for the same concept
     $joint = knee; {hip,coxal}           defines a set for the rest of the file
     $joint pain; pain in the $joint      one concept for each member of the set
-    +vertigo                             stands apart from the installed dictionary's concept for that word
 
-A name that the dictionary has, without +, takes over all the terms of the dictionary's concept.
+Where an installed dictionary knows the name, the terms are added to the dictionary's concept, unless it is marked:
+
+    +vertigo                             stands apart from the dictionary's concept, dizziness
+    =kidney stone(s)                     gives its name to the dictionary's concept, kidney calculi
+
+Entries with the same name are one concept, and a mark on one of them holds for all.
 """
 
 import re
@@ -24,7 +28,7 @@ _SET = re.compile(r"\$\w+")
 
 class Entry(NamedTuple):
     terms: list[str]
-    stands_apart: bool
+    mark: str  # "+", "=" or none
 
     @property
     def name(self) -> str:
@@ -34,9 +38,10 @@ class Entry(NamedTuple):
 def read_list(name: str) -> Iterator[Entry]:
     """Yields each concept of the list with this file name, with its patterns written out."""
     for concept in _written_out(data_lines(name)):
-        patterns = _PLURAL.sub(r"{,\1}", concept.lstrip("+ ")).split(";")
+        unmarked = concept.lstrip("+= ")
+        patterns = _PLURAL.sub(r"{,\1}", unmarked).split(";")
         terms = [term for pattern in patterns for term in expand(pattern, {})]
-        yield Entry(terms, concept.lstrip().startswith("+"))
+        yield Entry(terms, concept.removesuffix(unmarked).strip())
 
 
 def _written_out(lines: list[str]) -> Iterator[str]:
