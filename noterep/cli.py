@@ -17,7 +17,7 @@ from noterep.core.permissions import close_if_empty, current_umask, export_umask
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec", "scores")
 _TRACKED = ("run", "fit", "refresh", "evaluate", "train")  # in MLflow
-_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export")
+_WITHOUT_ENGINE = ("status", "diff", "export", "erase", "drop", "adr export")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -140,6 +140,10 @@ def _parser() -> argparse.ArgumentParser:
     command = add("export", "write the worklist as a page to read and a sheet to correct", to=steps)
     add_out(command, has_patients=True)
     add("check", "show what a sample of each source would give, and write nothing")
+    command = add("diff", "show what the config's lexicon and cues would change in the stored notes")
+    command.add_argument(
+        "--notes", type=int, metavar="N", help="about how many to compare; 10,000 by default"
+    )
     command = add("export", "write the features, labels, concept vectors and scores for other tools")
     add_out(command, has_patients=True)
     command.add_argument(

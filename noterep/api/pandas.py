@@ -92,11 +92,14 @@ def _comparable(column: str, value: Any, timezone: str) -> Any:
         return [_comparable(column, item, timezone) for item in value]
     if column.endswith("_id") or column in ("code", "value_text"):
         return str(value)
-    if column not in _TIME_COLUMNS:
-        return value
-    if not isinstance(value, str | date | np.datetime64):
+    return as_instant(value, timezone, column) if column in _TIME_COLUMNS else value
+
+
+def as_instant(value: Any, timezone: str, column: str) -> pa.Scalar:
+    """Reads a time that a column is compared with. One without a zone is in the warehouse's."""
+    is_time = isinstance(value, str | date | np.datetime64)
+    if not is_time or pd.isna(moment := pd.to_datetime(value, errors="coerce")):
         raise InputError(f"Compare {column} with a time.")
-    moment = pd.Timestamp(value)
     return pa.scalar(
         moment if moment.tz else moment.tz_localize(timezone, ambiguous=True, nonexistent="shift_forward"),
         TIME,

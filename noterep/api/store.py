@@ -1,7 +1,8 @@
 """A warehouse, from a notebook."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,14 @@ import pandas as pd
 import pyarrow as pa
 
 from noterep.api.feature_set import FeatureSet
+from noterep.api.find import Query, find_mentions
+from noterep.api.pandas import Patients, to_pandas
 from noterep.api.tables import read_public_table
 from noterep.core.errors import InputError
 from noterep.core.paths import absolute_location
 from noterep.public_tables import public_table
+from noterep.text.comparing import SAMPLED_NOTES, changed_mentions, sample_notes, with_snippets
+from noterep.text.stored import current_annotator
 from noterep.warehouse.consistent import read_consistently
 from noterep.warehouse.reader import Warehouse, open_published
 
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
     from noterep.api.model import Model
+    from noterep.text.annotator import Annotator
 
 
 def open(warehouse: str | os.PathLike[str]) -> "Store":
@@ -69,6 +75,46 @@ class Store:
         return read_consistently(
             self.location, lambda warehouse: read_public_table(warehouse, name, columns, filters, history)
         )
+
+    def concepts(self) -> pd.DataFrame:
+        """Gives the current lexicon's concepts as a table: concept_id, name, group, parents and codes."""
+        return read_consistently(self.location, current_annotator).concepts()
+
+    def find(
+        self,
+        what: str | int | Iterable[str | int],
+        *,
+        descendants: bool = True,
+        patient_ids: Patients = None,
+        as_of: str | date | None = None,
+        limit: int | None = None,
+        snippets: bool = True,
+        **flags: Any,
+    ) -> pd.DataFrame:
+        """Finds the mentions of a concept in the current notes, in order of patient, time and place in the note.
+
+        `what` is a term, a concept's id, name or standard code, or a list of them. `descendants=False` leaves out the
+        concepts below it. `patient_ids` is one id or several. `as_of` searches the notes as they were at that time.
+        `limit` keeps the first rows, and `snippets=False` reads no text. Any other keyword names a column of the
+        mentions and the value or values that it must have, such as `negated=False` or `level="high"`.
+        """
+        query = Query.of(
+            what, patient_ids, limit, flags, descendants=descendants, as_of=as_of, snippets=snippets
+        )
+        return read_consistently(self.location, lambda warehouse: find_mentions(warehouse, query))
+
+    def diff(self, annotator: "Annotator", *, notes: int = SAMPLED_NOTES) -> pd.DataFrame:
+        """Gives the mentions that `annotator` would gain, lose or change, beside the warehouse's current one.
+
+        `notes` is about how many of the current notes to compare them on. It writes nothing.
+        """
+
+        def read(warehouse: Warehouse) -> pd.DataFrame:
+            sample = sample_notes(warehouse, notes)
+            rows = changed_mentions(sample, current_annotator(warehouse), annotator)
+            return to_pandas(with_snippets(rows, sample), warehouse.state.timezone)
+
+        return read_consistently(self.location, read)
 
     def arrow(self, name: str, *, columns: Sequence[str] | None = None) -> pa.RecordBatchReader:
         """Streams the rows that `table` gives, for Polars, DuckDB and other readers of Arrow. Times are in UTC.

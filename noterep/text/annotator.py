@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 from pydantic import ValidationError
@@ -22,6 +22,9 @@ from noterep.text.rules import Rules, compile_rules
 from noterep.text.settings import ContextCues, ContextSetting, LexiconSetting, LexiconSource
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import Trie
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # half an emoji, which UTF-8 cannot hold
 
@@ -93,6 +96,10 @@ class Annotator:
         return mention_lists(
             offsets, concept_ids, reading.spans, reading.context.cues[:3], self.rules.phrases
         )
+
+    def concepts(self) -> "pd.DataFrame":
+        """Gives the lexicon's concepts and their ancestors as a table: concept_id, name, group, parents and codes."""
+        return self.lexicon.catalog.table().to_pandas()
 
     @cached_property
     def fingerprint(self) -> str:

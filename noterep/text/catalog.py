@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import Column, as_array, mask, offsets_of, spans
+from noterep.core.tokens import distinct_sorted
 from noterep.text.saved import Arrays
 
 Ids = str | Iterable[str]
@@ -81,13 +82,13 @@ class Catalog:
 
     @classmethod
     def build(cls, concept_ids: pa.Array, descriptions: Sequence[Description] = ()) -> Self:
-        """Catalogs some concepts and their ancestors. An id such as `drug/warfarin` is a name and a group by default."""
+        """Catalogs some concepts and their ancestors. An id such as `drug/warfarin` has a default name and group."""
         said = {
             each.name: pa.concat_tables([facts(), *(getattr(source, each.name) for source in descriptions)])
             for each in fields(Description)
         }
         links = pa.concat_tables([said["ingredients"], said["parents"]])
-        ids, children, parents = _with_ancestors(concept_ids, links)
+        ids, children, parents = with_ancestors(concept_ids, links)
         parts = pc.extract_regex(ids, r"^(?P<group>[a-z]+)/(?P<name>.+)$")
         name_in_id = pc.replace_substring(pc.struct_field(parts, "name"), "_", " ")
         ingredients = pc.unique(pc.index_in(said["ingredients"]["value"], ids)).drop_null()
@@ -134,7 +135,9 @@ class Catalog:
             "concept_id": self.ids,
             "name": self.names,
             "group": pc.if_else(pc.equal(self.groups, ""), None, self.groups),
-            "parents": pa.ListArray.from_arrays(self._up.offsets, self.ids.take(self._up.targets)),
+            "parents": distinct_sorted(
+                pa.ListArray.from_arrays(self._up.offsets, self.ids.take(self._up.targets))
+            ),
             "codes": pa.ListArray.from_arrays(code_offsets, self.codes),
         }
         return pa.table(columns).sort_by("concept_id")
@@ -152,7 +155,7 @@ class Catalog:
         return Links.of(self.parents.to_numpy(), self.children.to_numpy(), len(self.ids))
 
 
-def _with_ancestors(concept_ids: pa.Array, links: pa.Table) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+def with_ancestors(concept_ids: pa.Array, links: pa.Table) -> tuple[pa.Array, np.ndarray, np.ndarray]:
     """Adds some concepts' ancestors to their ids, and gives the distinct links among them all, as places."""
     named = [concept_ids.cast(pa.large_string()), *links["concept_id"].chunks, *links["value"].chunks]
     encoded = as_array(pa.chunked_array(named).dictionary_encode())

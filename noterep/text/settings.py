@@ -26,6 +26,7 @@ _FORMATS_OF_OPTION = {
     "columns": ("table",),
     "quoted": ("table", "omop"),
     "vocabularies": ("umls", "omop"),
+    "hierarchy": ("umls", "omop"),
 }
 
 
@@ -38,6 +39,7 @@ class LexiconSource(Section):
     semantic_types: tuple[str, ...] = ()  # umls: T047, or Disease or Syndrome
     domains: tuple[str, ...] = ()  # omop: Condition, Drug
     vocabularies: tuple[str, ...] = ()  # umls, omop
+    hierarchy: bool | tuple[str, ...] | None = None  # umls, omop: false to read none; umls: whose to read
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     quoted: bool | None = None
@@ -71,6 +73,8 @@ class LexiconSource(Section):
         for option, formats in _FORMATS_OF_OPTION.items():
             if getattr(self, option) not in (None, (), {}) and self.format not in formats:
                 raise ValueError(f"{option} needs format: {' or '.join(formats)}")
+        if isinstance(self.hierarchy, tuple) and self.format != "umls":
+            raise ValueError("a list under hierarchy needs format: umls")
         self.dialect()  # checks the encoding
         return self
 

@@ -4,8 +4,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import mask, with_columns
+from noterep.core.errors import InputError
 from noterep.core.hashing import KeyFilter
-from noterep.ingest.records import NOTE_FIELDS, NOTE_TOKENS, NOTES, VERSION
+from noterep.ingest.records import GIVEN, NOTE_FIELDS, NOTE_TOKENS, NOTES, VERSION
 from noterep.ingest.rewriting import clear, rewrite
 from noterep.ingest.settings import IngestSettings
 from noterep.ingest.undo import UndoneNotes
@@ -33,15 +34,32 @@ def load_annotator(data: bytes) -> AnyAnnotator:
 
 
 def save_annotator(writer: Writer, annotator: AnyAnnotator) -> None:
-    """Stores a copy of the annotator, unless the warehouse has one."""
-    if not writer.has(table := table_of(annotator.fingerprint)):
+    """Stores a copy of the annotator, unless the warehouse has one with the same names, hierarchy and codes."""
+    table = table_of(annotator.fingerprint)
+    built_from = BuiltFrom(settings=saved.digest(dictionary_of(annotator).lexicon.catalog.arrays()))
+    if writer.state.is_stale(table, built_from):
         data = annotator.dumps()
         parts = [data[start : start + _PART_BYTES] for start in range(0, len(data), _PART_BYTES)]
-        writer.write_in_order(table, pa.table({"part": parts}))
+        writer.write_in_order(table, pa.table({"part": parts}), replace=True)
+        writer.state.record(table, built_from)
+
+
+def dictionary_of(annotator: AnyAnnotator) -> Annotator:
+    """Gives the lexicon and rules of an annotator, without any pipeline."""
+    return annotator.dictionary if isinstance(annotator, PipelineAnnotator) else annotator
 
 
 def stored_annotator(warehouse: Warehouse, fingerprint: str) -> AnyAnnotator:
     return load_annotator(b"".join(warehouse.read_in_order(table_of(fingerprint))["part"].to_pylist()))
+
+
+def current_annotator(warehouse: Warehouse) -> Annotator:
+    """Loads the lexicon and rules whose mentions are the current ones."""
+    if (fingerprint := warehouse.state.annotator or GIVEN) == GIVEN:
+        raise InputError(
+            "The warehouse has no lexicon: its notes came annotated, or wait for `noterep annotate`."
+        )
+    return dictionary_of(stored_annotator(warehouse, fingerprint))
 
 
 def annotations_of(fingerprint: str) -> str:

@@ -62,9 +62,9 @@ class Warehouse:
         return self.read(table, where=where).sort_by(POSITION).drop_columns(POSITION)
 
     def stream(
-        self, table: str, columns: Sequence[str], where: pc.Expression | None = None
+        self, table: str, columns: Sequence[str], where: pc.Expression | None = None, is_sparse: bool = False
     ) -> Iterator[pa.Table]:
-        """Reads a table on the driver, a row group at a time."""
+        """Reads a table on the driver, a row group at a time. `is_sparse` says that few groups have such a row."""
         if not self.has(table):
             return iter(())
         if is_outdated(self.state, table):
@@ -72,7 +72,7 @@ class Warehouse:
             parts = map(upgraded, row_groups(rows, rows.schema.names, published))
             return ((part if where is None else part.filter(where)).select(list(columns)) for part in parts)
         published = self._is_published(table, where)
-        return row_groups(self.every_row(table), columns, published)
+        return row_groups(self.every_row(table), columns, published, is_sparse)
 
     def scan(
         self, engine: Engine, table: str, columns: Sequence[str], where: pc.Expression | None = None

@@ -24,10 +24,17 @@ def rows_where(dataset: ds.Dataset, where: pc.Expression) -> ds.Dataset:
 
 
 def row_groups(
-    dataset: ds.Dataset, columns: Sequence[str], where: pc.Expression | None
+    dataset: ds.Dataset, columns: Sequence[str], where: pc.Expression | None, is_sparse: bool = False
 ) -> Iterator[pa.Table]:
-    """Reads one row group at a time. Arrow's own scanner reads ahead without limit when its consumer is slow."""
+    """Reads one row group at a time. Arrow's own scanner reads ahead without limit when its consumer is slow.
+
+    With `is_sparse` it first reads only the condition's columns, and passes over the groups that have no such row.
+    """
     for file in map(_filterable, dataset.get_fragments(where)):
+        if is_sparse:
+            groups = file.split_by_row_group(where, dataset.schema)
+            wanted = [group for group in groups if group.scanner(dataset.schema, [], where).count_rows()]
+            file = file.subset(row_group_ids=[group.row_groups[0].id for group in wanted])
         yield from _read_groups(file, dataset.schema, columns, where)
 
 

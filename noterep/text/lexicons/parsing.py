@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import Column
+from noterep.core.arrays import Column, as_array
 from noterep.core.errors import InputError
 from noterep.ingest.blocks import line_blocks, within
 from noterep.ingest.files import list_files, open_input, reading
 from noterep.ingest.limits import lexicon_allowance
+from noterep.text.catalog import facts
 
 # Whole vocabularies hold such terms as "In" (indium), "A" and "10", which are on every page of a note.
 _TOO_SHORT = r"^\s*(.|\pL\p{Ll}|[\pN\pP\s]+|(?i:the|and|for|was|with|are|but|not|has|had|she|her|his))\s*$"
@@ -34,6 +35,18 @@ def code_system(name: str) -> str:
     """Gives a vocabulary one name, however UMLS, OMOP or an ontology spells it."""
     name = _RELEASE.sub("", name).upper().replace(" ", "_")
     return _CODE_SYSTEMS.get(name, name)
+
+
+def code_facts(concept_ids: Column, vocabularies: Column, codes: Column) -> pa.Table:
+    """Writes each concept's code with its vocabulary, as in MESH:D014859. An empty code is dropped."""
+    encoded = as_array(vocabularies).dictionary_encode()
+    systems = pa.array([code_system(name) for name in encoded.dictionary.to_pylist()], pa.string())
+    written = pc.binary_join_element_wise(systems.take(encoded.indices), codes.cast(pa.string()), ":")
+    return facts(concept_ids, pc.if_else(pc.equal(codes, ""), None, written))
+
+
+def distinct(rows: pa.Table) -> pa.Table:
+    return rows.group_by(rows.column_names, use_threads=False).aggregate([])
 
 
 def read_lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
