@@ -8,7 +8,9 @@ from noterep.synthetic.extract import USUAL_SUMMARIES, Extract, write_extract
 
 
 def synth(out: Path, patients: int, *, annotated: bool = False, seed: int = 0) -> None:
-    extract = generate(out, patients, annotated=annotated, summaries=USUAL_SUMMARIES, seed=seed)
+    extract = generate(
+        out, patients, annotated=annotated, summaries=USUAL_SUMMARIES, reactions=True, seed=seed
+    )
     Reporter().say(
         f"Wrote {patients:,} patients and {extract.notes:,} notes. Next: noterep run {extract.config}"
     )

@@ -17,6 +17,7 @@ from noterep.core.errors import InputError
 from noterep.synthetic.concepts import Concepts, make_concepts, vocabulary_size
 from noterep.synthetic.folder import ExtractFolder
 from noterep.synthetic.patients import HORIZON_DAYS, LOOKBACK_DAYS
+from noterep.synthetic.reactions import write_reactions
 from noterep.synthetic.summaries import write_summaries
 from noterep.synthetic.tables import Block
 
@@ -62,19 +63,23 @@ def write_extract(
     *,
     annotated: bool = False,
     summaries: int = 0,
+    reactions: bool = False,
     seed: int = 0,
     on_progress: Callable[[int], None] | None = None,
 ) -> Extract:
     """Writes a hospital into `out`, over any earlier one. `on_progress` gets the patients just done.
 
     In prose, up to `summaries` of the first part's patients also get a discharge summary with Naranjo answers.
+    With `reactions`, some patients get a note of an adverse drug reaction, among which a signal is planted.
     """
     if patients < 1:
         raise InputError(f"patients must be at least 1, not {patients}.")
     if seed < 0:
         raise InputError(f"seed must be at least 0, not {seed}.")
+    if annotated:
+        summaries, reactions = 0, False
     try:
-        return _write(out, patients, annotated, 0 if annotated else summaries, seed, on_progress)
+        return _write(out, patients, annotated, summaries, reactions, seed, on_progress)
     except OSError as error:
         raise InputError(f"Cannot write the extract to {out}: {error.strerror or error}.") from error
 
@@ -84,6 +89,7 @@ def _write(
     patients: int,
     annotated: bool,
     summaries: int,
+    reactions: bool,
     seed: int,
     on_progress: Callable[[int], None] | None,
 ) -> Extract:
@@ -99,7 +105,7 @@ def _write(
     pool = ThreadPoolExecutor(min(pa.cpu_count(), MOST_THREADS))
     try:
         with folder.writing(COHORT) as path, path.open("wb") as cohort:
-            for part in pool.map(partial(_write_part, folder, concepts, annotated, seed), blocks):
+            for part in pool.map(partial(_write_part, folder, concepts, annotated, reactions, seed), blocks):
                 csv.write_csv(part.cohort, cohort, _plain_text(",", header=cohort.tell() == 0))
                 notes += part.notes
                 events += part.events
@@ -117,22 +123,31 @@ def _write(
     with folder.writing(MAY_TREAT) as path:
         path.write_text("".join(f"{drug}:{disease},\n" for drug, disease in concepts.may_treat()))
     with folder.writing(CONFIG) as path:  # last, so that half an extract cannot be run
-        path.write_text(_config(patients, annotated, seed, with_adr=summaries > 0))
+        path.write_text(
+            _config(
+                patients, annotated, seed, with_answers=summaries > 0, with_adr=summaries > 0 or reactions
+            )
+        )
     return Extract(out / CONFIG, patients, notes, events, cohort_rows, len(concepts.ids))
 
 
 def _write_part(
-    folder: ExtractFolder, concepts: Concepts, annotated: bool, seed: int, patients: range
+    folder: ExtractFolder, concepts: Concepts, annotated: bool, reactions: bool, seed: int, patients: range
 ) -> _Part:
     block = Block(patients, concepts, seed)
     name = f"part-{patients.start // PATIENTS_PER_PART:05d}.parquet"
     source, row_groups = ("mentions", block.mentions()) if annotated else ("notes", block.notes())
     with folder.writing(f"{source}/{name}") as path:
         _write_row_groups(row_groups, path)
+    notes = block.note_count
+    if reactions:
+        notes += len(stated := write_reactions(block.treatments(), seed))
+        with folder.writing(f"notes/reactions-{name}") as path:
+            pq.write_table(stated, path, compression="zstd")
     events = block.events()
     with folder.writing(f"events/{name}") as path:
         pq.write_table(events, path, compression="zstd")
-    return _Part(len(patients), block.note_count, len(events), block.cohort())
+    return _Part(len(patients), notes, len(events), block.cohort())
 
 
 def _write_summaries(folder: ExtractFolder, block: Block, answered: int, seed: int) -> int:
@@ -161,12 +176,12 @@ def _plain_text(delimiter: str, header: bool = True) -> csv.WriteOptions:
     return csv.WriteOptions(include_header=header, delimiter=delimiter, quoting_style="none")
 
 
-def _config(patients: int, annotated: bool, seed: int, *, with_adr: bool) -> str:
+def _config(patients: int, annotated: bool, seed: int, *, with_answers: bool, with_adr: bool) -> str:
     source = "mentions" if annotated else "notes"
     config = {
         "warehouse": "warehouse",
         "sources": {source: {"path": source}, "events": {"path": "events"}}
-        | ({"answers": {"path": ANSWERS}} if with_adr else {}),
+        | ({"answers": {"path": ANSWERS}} if with_answers else {}),
         **({} if annotated else {"lexicon": {"path": LEXICON}}),
         "cohort": {"path": COHORT, "lookback": f"{LOOKBACK_DAYS}d", "horizon": f"{HORIZON_DAYS}d"},
         "vocabulary": {"min_notes": min(max(patients // 200, 2), PAPER_MIN_NOTES)},

@@ -30,8 +30,8 @@ class Block:
 
     def __init__(self, patients: range, concepts: Concepts, seed: int) -> None:
         self._concepts = concepts
-        streams = np.random.SeedSequence(seed, spawn_key=(patients.start,)).spawn(4)
-        history_seed, self._mention_seed, self._prose_seed, self._coding_seed = streams
+        streams = np.random.SeedSequence(seed, spawn_key=(patients.start,)).spawn(5)
+        history_seed, self._mention_seed, self._prose_seed, self._coding_seed, self._treatment_seed = streams
         self._histories = simulate(len(patients), np.random.default_rng(history_seed))
         self._patient_ids = pa.array([f"P{number + 1:07d}" for number in patients])
         self.note_count = len(self._histories.visits.day)
@@ -78,6 +78,16 @@ class Block:
         last_visits = np.flatnonzero(np.diff(self._histories.visits.patient, append=-1))[:count]
         headers = self._note_headers().take(last_visits)
         return with_columns(headers, note_id=pc.binary_join_element_wise(headers["note_id"], "DS", "-"))
+
+    def treatments(self) -> pa.Table:
+        """Gives a row for each patient and each drug for a disease of theirs, at one of the visits that address it."""
+        visits = self._histories.visits
+        visit, disease = np.nonzero(visits.addressed & (visits.severity > 0))
+        order = np.random.default_rng(self._treatment_seed).permutation(len(visit))
+        _, firsts = np.unique((visits.patient[visit] * len(DISEASES) + disease)[order], return_index=True)
+        drugs = pa.array([each.drugs for each in DISEASES]).take(disease[order[firsts]])
+        headers = self._note_headers().take(visit[order[firsts]])
+        return headers.take(pc.list_parent_indices(drugs)).append_column("drug", drugs.flatten())
 
     def _diagnoses(self) -> pa.Table:
         visits, rng = self._histories.visits, np.random.default_rng(self._coding_seed)
