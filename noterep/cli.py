@@ -17,7 +17,7 @@ from noterep.core.permissions import close_if_empty, current_umask, export_umask
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec", "scores")
 _TRACKED = ("run", "fit", "refresh", "evaluate", "train")  # in MLflow
-_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export")
+_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export", "adr report")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -137,7 +137,14 @@ def _parser() -> argparse.ArgumentParser:
     add("train", "learn from the answers", to=steps)
     add("score", "bring the worklist up to date", to=steps)
     add_out(add("evaluate", "measure the models on the test patients", to=steps), has_patients=False)
-    command = add("export", "write the worklist as a page to read and a sheet to correct", to=steps)
+    command = add("report", "write the committee's report, which holds no patient's data", to=steps)
+    add_out(command, has_patients=False)
+    command.add_argument("--from", dest="first", metavar="WHEN", help="a year, month or day, such as 2024-01")
+    command.add_argument("--to", dest="last", metavar="WHEN", help="the last one, which is included")
+    command.add_argument(
+        "--hide-below", type=int, default=5, metavar="N", help="hide counts of fewer patients; 5 by default"
+    )
+    command = add("export", "write the open cases as a workbook, and a listing of confirmed ones", to=steps)
     add_out(command, has_patients=True)
     add("check", "show what a sample of each source would give, and write nothing")
     command = add("export", "write the features, labels, concept vectors and scores for other tools")

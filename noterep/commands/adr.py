@@ -1,4 +1,4 @@
-"""`adr train`, `adr score`, `adr evaluate` and `adr export`. Each imports only its own step."""
+"""`adr train`, `adr score`, `adr evaluate`, `adr report` and `adr export`. Each imports only its own step."""
 
 from pathlib import Path
 
@@ -39,6 +39,15 @@ def evaluate(job: Job[Config], out: Path) -> None:
     with start_job(config, "ingest") as catching_up:
         ingest(catching_up)
     evaluate_models(job, out)
+
+
+def report(
+    job: Job[Config], out: Path, first: str | None = None, last: str | None = None, hide_below: int = 5
+) -> None:
+    from noterep.adr.committee.period import Period
+    from noterep.adr.committee.report import write_report
+
+    write_report(job, out, Period.parse(first, last), hide_below)
 
 
 def export(job: Job[Config], out: Path) -> None:
