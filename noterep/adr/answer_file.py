@@ -22,7 +22,7 @@ ANSWER_COLUMNS = Columns(
     ("start", "end", "drug", "event", "evidence", "suggested", "on_record", "patient_id"),
 )
 # Not 1 and 0, which on a worksheet are points.
-_WORDS = (
+ANSWER_WORDS = (
     dict.fromkeys(("yes", "y", "true"), YES)
     | dict.fromkeys(("no", "n", "false"), NO)
     | dict.fromkeys(("unknown", "donotknow", "dontknow", "notknown", "unsure", "unk"), UNKNOWN)
@@ -60,7 +60,7 @@ def _check(table: pa.Table, names: Mapping[str, str]) -> tuple[pa.Table, pa.Tabl
     columns = {
         "note_id": unguarded(checker.read("note_id", required=True)),
         "question": checker.read("question", _read_question, required=True),
-        "answer": checker.read("answer", lambda words: read_choice(words, _WORDS)),
+        "answer": checker.read("answer", lambda words: read_choice(words, ANSWER_WORDS)),
         **{name: pc.utf8_lower(checker.read(name)) for name in ("suggested", "on_record")},
         **{name: unguarded(checker.read(name)) for name in ("evidence", "patient_id")},
         **{name: checker.read(name, _read_whole_number) for name in ("start", "end")},

@@ -1,18 +1,28 @@
-"""The source `answers`. It is small, so the driver reads and stores it."""
+"""The source `answers`: sheets of answers about notes, and filled-in workbooks of cases.
+
+It is small, so the driver reads and stores it.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from operator import itemgetter
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from noterep.adr.answer_file import ANSWER_COLUMNS, Row, read_answers
-from noterep.adr.answer_versions import settle_answers
+from noterep.adr.answer_versions import Stored, settle_answers
 from noterep.adr.answers import read_stored
-from noterep.adr.settings import AdrSettings
-from noterep.adr.tables import ANSWERS, ANSWERS_READ
+from noterep.adr.returned import marks_of_reading
+from noterep.adr.settings import AdrSettings, plain_name
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, CASES
+from noterep.adr.workbook.deciding import decide
+from noterep.adr.workbook.reading import CASE_COLUMNS, read_case_rows
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
-from noterep.ingest.files import SourceFile
+from noterep.ingest.columns import MissingColumnsError
+from noterep.ingest.files import SourceFile, shown
 from noterep.ingest.inventory import Inventory
 from noterep.ingest.limits import Allowance
 from noterep.ingest.outcomes import QUARANTINED, Outcome
@@ -24,60 +34,99 @@ from noterep.warehouse.erased import Erased
 from noterep.warehouse.writer import Writer
 
 _MOST_ROWS, _MOST_BYTES = 500_000, 128 << 20  # in one delivery; each row is held as Python objects
+_TRIED_AGAIN = "It is skipped, and will be tried again."
 
 
-def prepare_answers(job: Job[AdrSettings]) -> Callable[[], None] | None:
-    """Reads and judges what is new, and gives the function that stores it once the notes are stored."""
+class Delivery(NamedTuple):
+    answers: list[Row]  # each of one question about a note
+    case_rows: list[Row]  # of workbooks
+    unreadable: dict[SourceFile, str]  # with the reason
+
+
+def prepare_answers(job: Job[AdrSettings], *, is_nightly: bool = False) -> Callable[[], None] | None:
+    """Reads and judges what is new, and gives the function that stores it once the notes are stored.
+
+    Rejected rows go back to their reviewers. Too many of a sheet's stop the job, as with any source, but a nightly
+    job only where `max_rejected_share` is set.
+    """
     config, state = job.config, job.warehouse.state
     if not (source := config.sources.answers):
         return None
     sifted, before = find_sheets(source.path), state.sources.get("answers")
     files = sifted.readable
     inventory = Inventory(files, source, "UTC", before)
-    rows, unreadable = read_answer_files(config, inventory.changed)
-    if unreadable:  # so that they are still news next time
+    delivery = read_answer_files(config, inventory.changed, has_cases=job.warehouse.has(CASES))
+    if unreadable := delivery.unreadable:  # so that they are still news next time
         inventory = Inventory([file for file in files if file not in unreadable], source, "UTC", before)
     state.sources["answers"] = inventory.state(forget_missing=any(file.is_table for file in files))
     for remark in (*sifted.remarks(), *unreadable.values()):
         job.progress.say(f"answers: {remark}")
     if not inventory.changed:
         return None
-    rows = _without_erased(rows, job.warehouse.erased())
-    tally_answers(rows).refuse_if_too_many_rejects(source)
+    answers, case_rows = (_without_erased(rows, job.warehouse.erased()) for rows in delivery[:2])
+
+    def check_rejects() -> None:
+        if not is_nightly or source.max_rejected_share is not None:
+            tally_answers(answers).refuse_if_too_many_rejects(source)
 
     def store() -> None:
         with job.progress.step("Storing answers"):
-            answered = (row["note_id"] for row in rows if row["outcome"] != Outcome.SKIPPED)
+            answered = (row["note_id"] for row in answers if row["outcome"] != Outcome.SKIPPED)
             stored = read_stored(job.warehouse, answered)
-            new, said = settle_answers(rows, stored, last_file_wins=source.order == "name")
-            tally = tally_answers(rows)
-            tally.refuse_if_too_many_rejects(source)
+            _reject_strange_names(config, answers, stored)
+            new, said = settle_answers(answers, stored, last_file_wins=source.order == "name")
+            check_rejects()
+            if case_rows:
+                decide(
+                    job.warehouse, sorted(case_rows, key=itemgetter("file"), reverse=source.order == "name")
+                )
+            rows = answers + case_rows
+            said += marks_of_reading(file.name for file in inventory.changed)
             _write(job.warehouse, new, said, [row for row in rows if row["outcome"] in QUARANTINED])
-        job.counts["answers"] = tally.counts
+        job.counts["answers"] = (tally := tally_answers(rows)).counts
         job.progress.say(str(tally))
+        if tally.outcomes[Outcome.REJECTED]:
+            job.progress.say("answers: `noterep adr export` returns the rows that could not be used.")
 
+    check_rejects()
     return store
 
 
 def read_answer_files(
-    config: AdrSettings, files: list[SourceFile], most_blocks: int | None = None
-) -> tuple[list[Row], dict[SourceFile, str]]:
+    config: AdrSettings, files: list[SourceFile], most_blocks: int | None = None, *, has_cases: bool = True
+) -> Delivery:
     """Reads the files' rows, and says why it skipped any file. One reviewer's sheet must not stop a folder of them."""
     source, names = config.sources.answers, config.adr_settings.names()
     assert source
     # Said outright, so that a backslash in an exported sheet's evidence is not taken for Spark's.
     source = source.model_copy(update={"escape": source.escape})
-    rows, unreadable, allowance = [], {}, Allowance(_MOST_ROWS, _MOST_BYTES)
+    as_exported = source.model_copy(update={"columns": {}})
+    delivery, allowance = Delivery([], [], {}), Allowance(_MOST_ROWS, _MOST_BYTES)
+
+    def read(file: SourceFile, spent: Allowance) -> None:
+        try:
+            sheets = read_sheets([file], ANSWER_COLUMNS, source, most_blocks, spent)
+        except MissingColumnsError as no_answers:
+            try:
+                sheets = read_sheets([file], CASE_COLUMNS, as_exported, most_blocks, spent)
+            except MissingColumnsError:
+                raise InputError(f"{no_answers} A workbook of cases needs its column Decision.") from None
+            if has_cases:
+                delivery.case_rows.extend(read_case_rows(sheets))
+            else:
+                delivery.unreadable[file] = f"{shown(file.path)}: there are no cases yet. {_TRIED_AGAIN}"
+        else:
+            delivery.answers.extend(read_answers(sheets, names))
+
     for file in files:
         try:
-            sheets = read_sheets([file], ANSWER_COLUMNS, source, most_blocks, spent := replace(allowance))
-            rows += read_answers(sheets, names)
+            read(file, spent := replace(allowance))
             allowance = spent
         except InputError as error:
             if file.path == source.path:
                 raise
-            unreadable[file] = f"{error} It is skipped, and will be tried again."
-    return rows, unreadable
+            delivery.unreadable[file] = f"{error} {_TRIED_AGAIN}"
+    return delivery
 
 
 def tally_answers(rows: list[Row]) -> Tally:
@@ -87,10 +136,35 @@ def tally_answers(rows: list[Row]) -> Tally:
     )
 
 
+def _reject_strange_names(config: AdrSettings, rows: list[Row], stored: Stored) -> None:
+    """Rejects the answers about a drug or event that neither noterep nor their note knows, such as `warfrin`."""
+    listed = set(config.adr_settings.names().values())
+
+    @cache
+    def is_known(kind: str, name: str) -> bool:
+        return bool(getattr(names(), kind)(name))
+
+    @cache
+    def names() -> object:
+        from noterep.adr.finding.names import Names
+
+        return Names(config.adr_settings, config.context)
+
+    for row in rows:
+        if row["outcome"] is None and (text := stored.notes.get(row["note_id"], {}).get("text")):
+            for kind in ("drug", "event"):
+                name = row[kind]
+                if name and name not in listed and name not in plain_name(text) and not is_known(kind, name):
+                    row["outcome"], row["reason"] = (
+                        Outcome.REJECTED,
+                        f"the {kind} is unknown, and is not in the note",
+                    )
+
+
 def _without_erased(rows: list[Row], erased: Erased) -> list[Row]:
-    """Blanks erased patients' rows. Only a file that names its patients, as the exported sheet does, tells which."""
+    """Blanks erased patients' rows. Only a file that names its patients, as the exported ones do, tells which."""
     covered = erased.covers(pa.Table.from_pylist(rows, ANSWERS_READ.schema).select(["note_id", "patient_id"]))
-    nothing = {"note_id": None, "outcome": Outcome.ERASED, "reason": None}
+    nothing = {"note_id": None, "file": "", "outcome": Outcome.ERASED, "reason": None}
     return [dict(nothing) if is_erased else row for row, is_erased in zip(rows, covered, strict=True)]
 
 

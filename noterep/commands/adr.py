@@ -51,6 +51,6 @@ def report(
 
 
 def export(job: Job[Config], out: Path) -> None:
-    from noterep.adr.export import export_worklist
+    from noterep.adr.export import export_cases
 
-    export_worklist(job, out)
+    export_cases(job, out)

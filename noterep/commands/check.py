@@ -48,12 +48,12 @@ def check(job: Job[Config]) -> None:
 def _check_answers(config: Config, source: AnswerSource) -> None:
     """A sheet that nobody has filled in yet is no fault, but one that cannot be read is."""
     sifted = find_sheets(source.path)
-    rows, unreadable = read_answer_files(config, sifted.readable, SAMPLED_BLOCKS)
-    print(tally := tally_answers(rows))
+    answers, case_rows, unreadable = read_answer_files(config, sifted.readable, SAMPLED_BLOCKS)
+    print(tally := tally_answers(answers + case_rows))
     _show(
         "answers", [*sifted.remarks(), *unreadable.values(), "their notes and evidence are checked at ingest"]
     )
-    tally.refuse_if_too_many_rejects(source)
+    tally_answers(answers).refuse_if_too_many_rejects(source)
     if not tally.has_news and tally.reasons:
         raise InputError(about_nothing_stored(tally, is_sample=False))
     if not tally.has_news and unreadable:

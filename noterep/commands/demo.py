@@ -1,6 +1,12 @@
-"""`demo`: the whole product on a small synthetic hospital."""
+"""`demo`: a tour of the product on a small synthetic hospital."""
 
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from noterep.commands import adr
 from noterep.commands.evaluate import evaluate
@@ -10,20 +16,17 @@ from noterep.commands.run import run
 from noterep.commands.synth import generate
 from noterep.commands.train import train
 from noterep.config import Config, load_config
-from noterep.core.errors import InputError
 from noterep.job import start_job
-from noterep.nn.extra import has_networks
-from noterep.synthetic.extract import ENCODER, MAY_TREAT
+from noterep.synthetic.extract import MAY_TREAT
 
 FOLDER = Path("noterep-demo")
-ADR_OUT = FOLDER / "adr"
+ADR_OUT, COMMITTEE_OUT, RESULTS = FOLDER / "adr", FOLDER / "committee", FOLDER / "results"
 PATIENTS, SUMMARIES = 2000, 160
 SETTINGS = (
     "feature_sets.recommended={kind: lsa}",
     "feature_sets.bow={kind: bow}",
     f"evaluation={{sizes: [125, 250, 500], repeats: 5, relations: [{MAY_TREAT}]}}",
 )
-NETWORKS = ("feature_sets.gru={kind: gru, units: 300, dim: 100}",)
 RISK_CONFIG, RISK_OUT = FOLDER / "risk.yaml", FOLDER / "risk"
 # The synthetic hospital's stays have no discharges.
 RISK = """\
@@ -47,55 +50,58 @@ NIGHTS = ("2023-10-01", "2023-10-02", "2023-10-03")
 
 
 def demo() -> None:
-    extract = generate(FOLDER, PATIENTS, summaries=SUMMARIES)
-    config = load_config(extract.config, SETTINGS + NETWORKS * has_networks())
-    with start_job(config, "run") as job:
-        run(job)
-    with start_job(config, "evaluate") as job:
-        evaluate(job, FOLDER / "results")
-    _score_risks()
-    without_bert = _why_no_bert()
-    _assess_reactions(config, with_bert=not without_bert)
-    print(f'The vectors: noterep.open("{FOLDER / "warehouse"}").feature_set("glove").features()')
-    print(f"The report, whose patients and scores are synthetic: {FOLDER / 'results' / 'report.html'}")
-    print(f"The nightly risk scores, from {RISK_CONFIG}: {RISK_OUT / 'models' / 'back' / 'scores.csv'}")
-    print(f"The adverse drug reactions to review: {ADR_OUT / 'worklist.html'}")
-    print(without_bert or f"How well BERT answers for them: {ADR_OUT / 'report.html'}")
+    """Runs the quickest part first, and names each result as soon as it can be opened."""
+    extract = generate(FOLDER, PATIENTS, summaries=SUMMARIES, reactions=True)
+    config, results = load_config(extract.config, SETTINGS), list[str]()
+    for part in (partial(_find_reactions, config), partial(_compare_vectors, config), _score_risks):
+        results += (own := part())
+        print(*own, sep="\n", flush=True)
+    print("\nAll the patients and scores are synthetic.", *results, sep="\n")
+    print(
+        f"\nTo review the adverse drug reactions in your browser, run:\n  {_program()} adr review {extract.config}"
+    )
 
 
-def _score_risks() -> None:
+def _find_reactions(config: Config) -> list[str]:
+    _do(config, "adr score", adr.score)
+    _do(config, "adr report", adr.report, COMMITTEE_OUT)
+    _do(config, "adr export", adr.export, ADR_OUT)
+    return [
+        f"The pharmacy committee's report: {COMMITTEE_OUT / 'report.html'}",
+        f"Its open cases as a workbook: {ADR_OUT / 'cases.xlsx'}",
+    ]
+
+
+def _compare_vectors(config: Config) -> list[str]:
+    _do(config, "run", run)
+    _do(config, "evaluate", evaluate, RESULTS)
+    return [
+        f"How well the patient vectors predict: {RESULTS / 'report.html'}",
+        f'The vectors: noterep.open("{FOLDER / "warehouse"}").feature_set("glove").features()',
+    ]
+
+
+def _score_risks() -> list[str]:
     RISK_CONFIG.write_text(RISK)
     config = load_config(RISK_CONFIG)
-    with start_job(config, "run") as job:
-        run(job)
-    with start_job(config, "train") as job:
-        train(job)
+    _do(config, "run", run)
+    _do(config, "train", train)
     for night in NIGHTS:
-        with start_job(config, "refresh") as job:
-            refresh(job, night)
-    with start_job(config, "export") as job:
-        export(job, RISK_OUT, ["scores"], [])
+        _do(config, "refresh", refresh, night)
+    _do(config, "export", export, RISK_OUT, ["scores"], [])
+    return [f"The nightly risk scores, from {RISK_CONFIG}: {RISK_OUT / 'models' / 'back' / 'scores.csv'}"]
 
 
-def _why_no_bert() -> str | None:
-    if not has_networks():
-        return "The GRU and BERT were left out, because the extra `networks` is not installed."
-    from noterep.nn.bert.checkpoint import locate
-
-    try:
-        locate(ENCODER)
-    except InputError as error:  # the rest of the demo needs no network
-        return f"BERT was left out. {error}"
-    return None
+def _do(config: Config, name: str, command: Callable[..., None], *options: Any) -> None:
+    with start_job(config, name) as job:
+        command(job, *options)
 
 
-def _assess_reactions(config: Config, *, with_bert: bool) -> None:
-    if with_bert:
-        with start_job(config, "adr train") as job:
-            adr.train(job)
-        with start_job(config, "adr evaluate") as job:
-            adr.evaluate(job, ADR_OUT)
-    with start_job(config, "adr score") as job:
-        adr.score(job)
-    with start_job(config, "adr export") as job:
-        adr.export(job, ADR_OUT)
+def _program() -> str:
+    """Names noterep as a shell would find it, since `make demo` runs it from an environment that is not active."""
+    program = Path(sys.executable).with_name("noterep")
+    if shutil.which("noterep") == str(program):
+        return "noterep"
+    return shlex.quote(
+        str(program.relative_to(Path.cwd()) if program.is_relative_to(Path.cwd()) else program)
+    )

@@ -32,7 +32,7 @@ def ingest(job: Job[Config], *, backfill: bool = False, as_of: datetime | None =
             if not as_of
         ),
         intake.prepare(),
-        prepare_answers(job),
+        prepare_answers(job, is_nightly=bool(as_of)),
     ]
     for store in filter(None, stores):
         store()

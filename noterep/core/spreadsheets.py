@@ -26,6 +26,10 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows([header, *rows])
 
 
+def unguarded_text(cell: str) -> str:
+    return cell.removeprefix("'") or cell
+
+
 def unguarded(cells: pa.Array) -> pa.Array:
     """Removes the apostrophes that `guarded` added."""
     return pc.replace_substring_regex(cells, r"(?s)^'(.)", r"\1")

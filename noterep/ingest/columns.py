@@ -14,6 +14,10 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).lower()
 
 
+class MissingColumnsError(InputError):
+    """A file lacks a column that it needs, and so may be another kind of table."""
+
+
 @dataclass(frozen=True)
 class Columns:
     required: Sequence[str]
@@ -48,7 +52,7 @@ class Columns:
     def locate(self, header: Sequence[str], path: str) -> dict[str, int]:
         """Finds each column's position in the header. Errors never quote the header: it may be a row of data."""
         if missing := self.missing(header):
-            raise InputError(
+            raise MissingColumnsError(
                 f"{path}: no column {', '.join(missing)}. If it has another name, set `columns: {{ours: theirs}}`."
             )
         return self._positions(header, path)

@@ -233,7 +233,8 @@ def reading(path: str) -> Iterator[None]:
         with reaching(path):
             yield
     except InputError as error:
-        raise InputError(str(error).replace(path, name)) from None
+        error.args = (str(error).replace(path, name),)
+        raise error from None
     except UnicodeError:
         raise InputError(
             f"{name}: the bytes are not text in the expected encoding. "
