@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,13 +21,13 @@ from noterep.adr.scale import QUESTIONS
 from noterep.adr.settings import AdrSettings
 from noterep.adr.sheet import write_sheet
 from noterep.adr.tables import CASES, WORKLIST
-from noterep.adr.workbook.layout import COLUMNS, TYPED
-from noterep.adr.workbook.reading import CASE_COLUMNS
+from noterep.adr.workbook.layout import COLUMNS
 from noterep.adr.workbook.writing import write_workbook
 from noterep.core.errors import InputError
 from noterep.core.locations import make_writable
 from noterep.core.staging import staged
 from noterep.ingest.blocks import Piece, read_piece, read_table
+from noterep.ingest.columns import Columns
 from noterep.ingest.records import of_current_versions
 from noterep.ingest.settings import Dialect
 from noterep.job import Job
@@ -146,12 +146,12 @@ def _clear(out: Path) -> None:
 def _is_filled_in(path: Path) -> bool:
     try:
         if path.name == WORKBOOK:  # in the columns that are meant for it, or in one that someone has added
-            shown = {column.name for column in COLUMNS} - set(TYPED)
-            blocks = read_piece(Piece(str(path)), replace(CASE_COLUMNS, keep_others=True), Dialect())
+            shown = [column.heading for column in COLUMNS if not column.hint]
+            blocks = read_piece(Piece(str(path)), Columns(["Decision"], shown, keep_others=True), Dialect())
             return any(
                 any(table[name].to_pylist())
                 for table, _ in blocks
-                for name in set(table.column_names) - shown
+                for name in set(table.column_names) - set(shown)
             )
         is_sheet = path.suffix == ".csv" and path.name != RETURNED
         return is_sheet and any(read_table(str(path), ("note_id", "answer"))["answer"].to_pylist())

@@ -1,4 +1,4 @@
-"""Short notes of suspected adverse drug reactions: a background that is alike for every drug, and one planted signal."""
+"""Short notes of adverse drug reactions: a background that is alike for every drug, and one planted signal."""
 
 import random
 from collections import defaultdict

@@ -11,18 +11,23 @@ from noterep.adr.decisions import read_decisions
 from noterep.adr.workbook.layout import COLUMNS, TYPED
 from tests.adr.planted import BLEED, Planted, bleed, case, rash
 
-NAMES = [column.name for column in COLUMNS]
+HEADINGS = {column.name: column.heading for column in COLUMNS}
+NAMES = list(HEADINGS)
 
 
 class Desk(Planted):
     def exported(self):
         """The workbook's rows, by case."""
         self.adr("export", "--out", self.folder / "out")
-        rows = openpyxl.load_workbook(self.folder / "out/cases.xlsx").active.iter_rows(3, values_only=True)
+        rows = openpyxl.load_workbook(self.folder / "out/cases.xlsx").active.iter_rows(2, values_only=True)
         return {row["case_id"]: row for row in (dict(zip(NAMES, row, strict=True)) for row in rows)}
 
     def hand_in(self, name, *rows, above=()):
-        lines = [*above, list(rows[0]), *([row.get(name) for name in rows[0]] for row in rows)]
+        lines = [
+            *above,
+            [HEADINGS.get(name, name) for name in rows[0]],
+            *([row.get(name) for name in rows[0]] for row in rows),
+        ]
         if name.endswith(".csv"):
             with (self.folder / "answers" / name).open("w", newline="") as file:
                 csv.writer(file, delimiter=";").writerows(lines)
@@ -65,22 +70,23 @@ def rows(first):
 def test_it_has_the_open_cases_with_their_evidence_and_lists_to_choose_from(first, rows):
     assert list(rows) == ["bleed", "rash", "cough"]
     assert rows["bleed"]["quotation"] == f'"{BLEED}"'
-    assert f'Q2 came after the drug: yes. "{BLEED}"' in rows["bleed"]["naranjo_answers"]
+    assert f'Q2 Came after the drug? Yes. "{BLEED}"' in rows["bleed"]["found"]
     assert rows["cough"]["event"] == "'=cough"
     assert not any(row[name] for row in rows.values() for name in TYPED)
     sheet = openpyxl.load_workbook(first[0].folder / "out/cases.xlsx").active
     lists = {
-        sheet.cell(2, next(iter(each.ranges)).min_col).value: each.formula1
+        NAMES[next(iter(each.ranges)).min_col - 1]: each.formula1
         for each in sheet.data_validations.dataValidation
+        if each.type
     }
     assert list(lists) == [
-        "Decision",
-        "Seriousness",
-        "Preventability",
-        "Outcome",
-        *(f"Q{n}" for n in range(1, 11)),
+        "decision",
+        "seriousness",
+        "preventability",
+        "outcome",
+        *(f"q{n}" for n in range(1, 11)),
     ]
-    assert lists["Decision"] == '"confirmed,dismissed,duplicate"'
+    assert lists["decision"] == '"confirmed,dismissed,duplicate"'
 
 
 def test_a_filled_workbook_is_kept_and_becomes_decisions_once(desk, capsys):
@@ -92,8 +98,8 @@ def test_a_filled_workbook_is_kept_and_becomes_decisions_once(desk, capsys):
         "comment": "Told her.",
     }
     for name, value in (typed | {"q2": "yes", "q3": "yes", "q3_evidence": '"it SETTLED  once"'}).items():
-        book.active.cell(3, NAMES.index(name) + 1, value)
-    book.active.cell(4, NAMES.index("decision") + 1, "dismissed")
+        book.active.cell(2, NAMES.index(name) + 1, value)
+    book.active.cell(3, NAMES.index("decision") + 1, "dismissed")
     book.save(path)
     desk.adr("export", "--out", path.parent, expect=2)
     assert "has been filled in" in capsys.readouterr().err

@@ -199,7 +199,7 @@ def _differences(changes: dict[str, Any], answers: dict[int, Answer], last: Row)
 
 
 def _answer(typed: Row, number: int, case: Row, notes: dict[str, Row]) -> Answer:
-    """Reads one answer. Evidence alone goes with the answer that was found, and that answer alone keeps its evidence."""
+    """Reads one answer. Evidence alone goes with the found answer, and that answer alone keeps its evidence."""
     name = f"q{number}"
     answer, quote = typed[name] or case[name] or UNKNOWN, typed[f"{name}_evidence"]
     if not quote:

@@ -21,7 +21,8 @@ from noterep.ingest.times import TimeReader
 from noterep.ingest.values import as_text, read_choice, tidy
 
 NAMING = ("case_id", "patient_id", "drug", "event", "stamp")
-CASE_COLUMNS = Columns(["decision"], [name for name in (*NAMING, *TYPED) if name != "decision"])
+_NAMES = {column.heading: column.name for column in COLUMNS if column.name in (*NAMING, *TYPED)}
+CASE_COLUMNS = Columns(["Decision"], [heading for heading in _NAMES if heading != "Decision"])
 DECIDING = tuple(name for name in TYPED if name != "reviewer")  # a name alone decides nothing
 UNTOUCHED = "no decision"
 
@@ -45,6 +46,7 @@ def read_case_rows(files: Iterable[tuple[str, Iterable[Block]]]) -> list[Row]:
     for file, blocks in files:
         own, names = [], {}
         for table, malformed in blocks:
+            table = table.rename_columns([_NAMES[heading] for heading in table.column_names])
             with checking(file):
                 good, rejected = _check(table)
             own += with_columns(good, file=file).to_pylist() + rejects(rejected, malformed, file).to_pylist()

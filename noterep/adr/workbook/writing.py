@@ -14,26 +14,16 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from noterep.adr.overlay import Row
 from noterep.adr.scale import NO, QUESTIONS, YES
-from noterep.adr.workbook.layout import COLUMNS
+from noterep.adr.workbook.layout import COLUMNS, INSTRUCTIONS, TOPICS
 from noterep.adr.workbook.stamp import stamp_of
 from noterep.core.spreadsheets import guarded
 
-_FIRST_ROW = 3  # below the hints and the headings
+_FIRST_ROW = 2  # nothing stands above the headings, which a sort would then move
 _LONGEST_QUOTATION, _LONGEST_EVIDENCE = 600, 160
-_TOPICS = {
-    1: "known reaction",
-    2: "came after the drug",
-    3: "better on stopping",
-    4: "back on restarting",
-    5: "other cause",
-    6: "back on placebo",
-    7: "toxic level",
-    8: "follows the dose",
-    9: "earlier reaction",
-    10: "objective evidence",
-}
 _LINE = Side("thin", color="D8DCE1")
 _LOOK = {"border": Border(_LINE, _LINE, _LINE, _LINE), "alignment": Alignment(vertical="top", wrap_text=True)}
+_STYLES = {"first_seen": "day", "case_id": "aside", "stamp": "aside"}  # of the columns that are not wrapped
+_LINE_POINTS, _MOST_POINTS, _WRAPPING = 15, 400, 1.1
 _TEXT = "@"  # the format under which whatever is typed stays text
 
 
@@ -53,14 +43,16 @@ def write_workbook(path: Path, cases: list[Row], returned: Mapping[str, str], ti
         own.style = style
         return own
 
-    sheet.append([cell(column.hint, "hint") for column in COLUMNS])
     sheet.append([cell(column.heading, "heading") for column in COLUMNS])
-    styles = {"first_seen": "day", "case_id": "aside", "stamp": "aside"}
-    for case in cases:
+    for row, case in enumerate(cases, _FIRST_ROW):
         shown = _shown(case, returned.get(case["case_id"]), zone)
+        sheet.row_dimensions[row].height = _height(shown)
         sheet.append(
-            [cell(shown[name], styles.get(name, "shown")) if name in shown else None for name, *_ in COLUMNS]
+            [cell(shown[name], _STYLES.get(name, "shown")) if name in shown else None for name, *_ in COLUMNS]
         )
+    instructions = book.create_sheet("How to fill it in")
+    for line in INSTRUCTIONS:
+        instructions.append([line])
     book.save(path)
 
 
@@ -69,10 +61,8 @@ def _styles() -> Iterable[NamedStyle]:
     yield NamedStyle("shown", plain, number_format=_TEXT, **_LOOK)
     yield NamedStyle("day", plain, number_format="yyyy-mm-dd", **_LOOK)
     yield NamedStyle("aside", quiet, alignment=Alignment("fill", "top"), number_format=_TEXT)
-    yield NamedStyle("hint", quiet, alignment=Alignment(vertical="bottom", wrap_text=True))
-    yield NamedStyle(
-        "heading", Font("Calibri", 11, bold=True, color="FFFFFF"), PatternFill("solid", "0B5C9C")
-    )
+    bold = Font("Calibri", 11, bold=True, color="FFFFFF")
+    yield NamedStyle("heading", bold, PatternFill("solid", "0B5C9C"), alignment=_LOOK["alignment"])
 
 
 def _lay_out(sheet: Any, last_row: int) -> None:
@@ -80,17 +70,18 @@ def _lay_out(sheet: Any, last_row: int) -> None:
     for place, column in enumerate(COLUMNS, 1):
         own = sheet.column_dimensions[letter := get_column_letter(place)]
         own.width = column.width
-        if column.is_typed:
+        if column.hint:
             own.fill, own.number_format = PatternFill("solid", "FFF9DB"), _TEXT
             own.border, own.alignment = _LOOK["border"], _LOOK["alignment"]
-        if column.choices:
-            choices = DataValidation("list", formula1=f'"{",".join(column.choices)}"', allow_blank=True)
-            choices.showErrorMessage, choices.error = True, f"Choose one of: {', '.join(column.choices)}."
-            choices.add(f"{letter}{_FIRST_ROW}:{letter}{last_row}")
-            sheet.data_validations.append(choices)
-    sheet.row_dimensions[1].height = 50
+            rule = DataValidation(prompt=column.hint, showInputMessage=True, allow_blank=True)
+            if column.choices:
+                rule.type, rule.formula1 = "list", f'"{",".join(column.choices)}"'
+                rule.showErrorMessage, rule.error = True, f"Choose one of: {', '.join(column.choices)}."
+            rule.add(f"{letter}{_FIRST_ROW}:{letter}{last_row}")
+            sheet.data_validations.append(rule)
+    sheet.row_dimensions[1].height = 2 * _LINE_POINTS + 4
     sheet.freeze_panes = f"C{_FIRST_ROW}"
-    sheet.auto_filter.ref = f"A{_FIRST_ROW - 1}:{get_column_letter(len(COLUMNS))}{last_row}"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(COLUMNS))}{last_row}"
 
 
 def _shown(case: Row, returned: str | None, zone: ZoneInfo) -> Row:
@@ -98,9 +89,19 @@ def _shown(case: Row, returned: str | None, zone: ZoneInfo) -> Row:
         "quotation": _quoted(case["sentence"], _LONGEST_QUOTATION),
         "remark": " ".join(_remarks(case, returned)),
         "first_seen": case["first_time"].astimezone(zone).date(),
-        "naranjo_answers": "\n".join(_answers(case)),
+        "found": "\n".join(_answers(case)),
         "stamp": stamp_of(case),
     }
+
+
+def _height(shown: Row) -> int:
+    """Estimates the points that a row's wrapped text takes, since not every program fits rows when it opens a file."""
+    lines = (
+        sum(int(_WRAPPING * len(line)) // width + 1 for line in shown[name].split("\n"))
+        for name, width, *_ in COLUMNS
+        if name in shown and name not in _STYLES
+    )
+    return min(_LINE_POINTS * max(lines) + 4, _MOST_POINTS)
 
 
 def _remarks(case: Row, returned: str | None) -> Iterable[str]:
@@ -126,7 +127,7 @@ def _answers(case: Row) -> Iterable[str]:
     for number in QUESTIONS:
         if (answer := case[f"q{number}"]) in (YES, NO):
             evidence = _quoted(case[f"q{number}_evidence"], _LONGEST_EVIDENCE)
-            yield f"Q{number} {_TOPICS[number]}: {answer}. {evidence}".rstrip()
+            yield f"{TOPICS[number]} {answer.capitalize()}. {evidence}".rstrip()
 
 
 def _quoted(text: str | None, longest: int) -> str:
