@@ -12,8 +12,9 @@ from noterep.adr.answer_versions import Stored
 from noterep.adr.knowledge import Knowledge
 from noterep.adr.reviews import Answer, Given
 from noterep.adr.spans import Span, locate
-from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY, WORKLIST
 from noterep.ingest.records import CURRENT_NOTES, NOTE_FIELDS, NOTES
+from noterep.ingest.twins import distinct_ids
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN, of_patients
 
@@ -47,6 +48,7 @@ def read_stored(warehouse: Warehouse, note_ids: Iterable[str]) -> Stored:
         {name: note | {"text": texts[note["version"]]} for name, note in notes.items()},
         current_answers(warehouse).to_pylist(),
         dict(zip(said["place"].to_pylist(), said["cells"].to_pylist(), strict=True)),
+        frozenset(distinct_ids(warehouse.read(WORKLIST, ["drug", "event"]).columns).to_pylist()),
     )
 
 

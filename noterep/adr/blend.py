@@ -73,7 +73,11 @@ class Blend:
 
     def _inputs(self, passages: Sequence[Passage], unaided: np.ndarray) -> np.ndarray:
         unaided = np.clip(unaided, _SUREST, 1 - _SUREST)
-        words = _tfidf(_counts(passages), self.buckets, self.idf) @ self.word_weights if len(self.buckets) else 0 * unaided
+        words = (
+            _tfidf(_counts(passages), self.buckets, self.idf) @ self.word_weights
+            if len(self.buckets)
+            else 0 * unaided
+        )
         found = [_first_stage(note, span, self.question) for note, span in passages]
         return np.column_stack([np.log(unaided / (1 - unaided)), words, np.array(found, float)])
 
@@ -84,7 +88,9 @@ def _first_stage(note: MarkedNote, span: Span, question: int) -> tuple[float, ..
     signs = {mark.signs for mark in note.marks if span[0] <= mark.start < span[1]}
     return (
         answer is not None and overlaps(span, answer.spans),
-        max((confidence for sentence, confidence in note.suspicions if overlaps(span, [sentence])), default=0),
+        max(
+            (confidence for sentence, confidence in note.suspicions if overlaps(span, [sentence])), default=0
+        ),
         DRUG_MARKS in signs,
         EVENT_MARKS in signs,
     )
@@ -122,4 +128,7 @@ def blend_table(blends: Mapping[int, Blend]) -> pa.Table:
 
 def blends_in(table: pa.Table) -> dict[int, Blend]:
     rows = table.select(_STORED.names).to_pylist()
-    return {row["question"]: Blend(row["question"], *(np.array(row[name]) for name in _STORED.names[1:])) for row in rows}
+    return {
+        row["question"]: Blend(row["question"], *(np.array(row[name]) for name in _STORED.names[1:]))
+        for row in rows
+    }

@@ -50,7 +50,9 @@ class Touched:
         """Finds those with a new row in an input, or with one that counts at only one of the two `as_of`s."""
         if (before := last_build(warehouse.state, built, inputs)) is None:
             return cls(None)
-        first, last = (pa.scalar(time, TIME) for time in sorted(each.as_of or END_OF_TIME for each in (before, inputs)))
+        first, last = (
+            pa.scalar(time, TIME) for time in sorted(each.as_of or END_OF_TIME for each in (before, inputs))
+        )
         found = [pa.array([], pa.string())]
         for table, run in before.runs.items():
             changed = pc.field(RUN) > run
@@ -64,7 +66,9 @@ class Touched:
                 table, changed = NOTES, pc.field("note_id").isin(note_ids)
             elif table == EVENTS:
                 changed &= pc.field("kind") == "drug"
-            found += [pc.unique(rows["patient_id"]) for rows in warehouse.stream(table, ["patient_id"], changed)]
+            found += [
+                pc.unique(rows["patient_id"]) for rows in warehouse.stream(table, ["patient_id"], changed)
+            ]
         return cls(distinct_ids(found))
 
     def __bool__(self) -> bool:

@@ -32,7 +32,9 @@ def fit_blends(
     return blends
 
 
-def _examples(question: int, reviews: Sequence[Review], paragraphs: Sequence[list[tuple[int, int]]]) -> Examples:
+def _examples(
+    question: int, reviews: Sequence[Review], paragraphs: Sequence[list[tuple[int, int]]]
+) -> Examples:
     asked = [
         (review, span)
         for review, spans in zip(reviews, paragraphs, strict=True)
@@ -48,7 +50,10 @@ def _examples(question: int, reviews: Sequence[Review], paragraphs: Sequence[lis
 
 def first_stage(reviews: Sequence[Review], readings: Sequence[Reading]) -> list[Reading]:
     """Gives the first stage's readings, of the same paragraphs as the encoder's."""
-    return [Reading.by_rules(review.case, reading.paragraphs) for review, reading in zip(reviews, readings, strict=True)]
+    return [
+        Reading.by_rules(review.case, reading.paragraphs)
+        for review, reading in zip(reviews, readings, strict=True)
+    ]
 
 
 def merit(question: int, reviews: Sequence[Review], readings: Sequence[Reading]) -> float:
@@ -64,7 +69,9 @@ def merit(question: int, reviews: Sequence[Review], readings: Sequence[Reading])
         return macro_f1(truth, predicted) if pairs else math.nan
     if len(set(truth)) < 2:
         return math.nan
-    return float(roc_auc_score([answer == YES for answer in truth], [reading.suspicion for _, reading in pairs]))
+    return float(
+        roc_auc_score([answer == YES for answer in truth], [reading.suspicion for _, reading in pairs])
+    )
 
 
 def questions_won(reader: Reader, validation: Sequence[Review], readings: Sequence[Reading]) -> list[int]:

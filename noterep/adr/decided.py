@@ -19,7 +19,9 @@ def read_decided(warehouse: Warehouse) -> list[Given]:
     """Reads what the confirmed and the dismissed cases say about each of their notes."""
     cases = current_cases(warehouse).filter(pc.field("status").isin([CONFIRMED, DISMISSED])).to_pylist()
     columns = ["note_id", *(f"q{number}_note_id" for number in QUESTIONS)]
-    notes = current_notes(warehouse, {case[name] for case in cases for name in columns} - {None}) if cases else {}
+    notes = (
+        current_notes(warehouse, {case[name] for case in cases for name in columns} - {None}) if cases else {}
+    )
     by_version = read_texts(warehouse, list(notes.values()))
     texts = {note_id: by_version[note["version"]] or "" for note_id, note in notes.items()}
     given = []
@@ -42,7 +44,11 @@ def _answers(case: Row, texts: dict[str, str]) -> Iterator[tuple[str, int, Answe
     """
     is_confirmed = case["status"] == CONFIRMED
     said = [
-        (number, case[f"q{number}"], *(case[f"q{number}_{part}"] for part in ("note_id", "evidence", "start")))
+        (
+            number,
+            case[f"q{number}"],
+            *(case[f"q{number}_{part}"] for part in ("note_id", "evidence", "start")),
+        )
         for number in QUESTIONS
         if is_confirmed or case[f"q{number}_source"] == REVIEWER
     ]

@@ -68,7 +68,11 @@ class Findings:
         return [*(out / f"{name}.csv" for name in self.tables), out / "report.html"]
 
     def metrics(self) -> dict[str, float]:
-        keys = {"relevance": ["label"], "causality": ["model"], "stages": ["question", "answered_by", "measure"]}
+        keys = {
+            "relevance": ["label"],
+            "causality": ["model"],
+            "stages": ["question", "answered_by", "measure"],
+        }
         keys |= dict.fromkeys(("relevance_baselines", "relevance_stages"), ["model", "label"])
         metrics = {
             ".".join(map(str, (name, *(row[key] for key in labels), column))): value

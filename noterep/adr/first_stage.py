@@ -82,5 +82,7 @@ def _first_of_each(sightings: pa.Table) -> pa.Table:
         is_result=pc.is_finite(sightings["value"]).fill_null(False),
         place=np.arange(len(sightings)),
     )
-    keys = ["row", "name", "is_drug", "started", "stopped", "is_old", "is_result"]
-    return sightings.take(sightings.group_by(keys, use_threads=False).aggregate([("place", "min")])["place_min"])
+    keys = ["row", "name", "is_drug", "started", "stopped", "is_old", "explained", "is_result"]
+    return sightings.take(
+        sightings.group_by(keys, use_threads=False).aggregate([("place", "min")])["place_min"]
+    )

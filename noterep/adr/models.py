@@ -41,7 +41,12 @@ class AdrModel(BaseModel):
 
 
 def save_adr_models(
-    writer: Writer, encoder: str, reader: Reader, won: list[int], causality: "Causality | None", patients: pa.Table
+    writer: Writer,
+    encoder: str,
+    reader: Reader,
+    won: list[int],
+    causality: "Causality | None",
+    patients: pa.Table,
 ) -> None:
     """Stores the models. Their rows need no order: each carries all that places it."""
     tables = reader.classifier.tables()

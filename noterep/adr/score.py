@@ -13,7 +13,7 @@ from noterep.adr.knowledge import Knowledge, knowledge_of
 from noterep.adr.models import model_of
 from noterep.adr.second_stage import update_readings
 from noterep.adr.settings import AdrSettings
-from noterep.adr.tables import ANSWERS, CASES, REACTIONS, READINGS, SIGHTINGS, WORKLIST
+from noterep.adr.tables import ANSWERS, CASES, REACTIONS, READINGS, WORKLIST
 from noterep.adr.worklist import answered_pairs, worklist_rows
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
@@ -23,7 +23,9 @@ from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN
 
 _RULES = 1  # raise it when the rules of cases change, so that every patient's are made again
-_UNPACKING = 4  # about how much memory the sightings of some notes take, for each byte that the notes have on disk
+_UNPACKING = (
+    4  # about how much memory the sightings of some notes take, for each byte that the notes have on disk
+)
 
 
 def expect_scoring(job: Job[AdrSettings]) -> None:
@@ -53,7 +55,8 @@ def update_worklist(job: Job[AdrSettings], as_of: datetime | None = None) -> Non
             pairs = _pairs(warehouse, touched, knowledge)
             current = of_current_versions(WORKLIST).among(warehouse, pairs)
             rows = engine.from_table(current).map_partitions(
-                lambda tables: (rows for some in tables for rows in worklist_rows(some, best)), WORKLIST.schema
+                lambda tables: (rows for some in tables for rows in worklist_rows(some, best)),
+                WORKLIST.schema,
             )
             touched.replace_rows(warehouse, WORKLIST, rows)
         update_cases(job, touched, pairs, knowledge, as_of)
@@ -70,7 +73,9 @@ def rebuild_worklist(job: Job[AdrSettings]) -> None:
 
 
 def _pairs(warehouse: Warehouse, touched: Touched, knowledge: Knowledge) -> pa.Table:
-    reactions, readings = (warehouse.read(table, table.schema.names, touched.where) for table in (REACTIONS, READINGS))
+    reactions, readings = (
+        warehouse.read(table, table.schema.names, touched.where) for table in (REACTIONS, READINGS)
+    )
     given = given_in(current_answers(warehouse), warehouse, knowledge)
     return answered_pairs(reactions, readings, touched.among(given), knowledge)
 

@@ -57,7 +57,10 @@ SIGHTINGS = Table(
         ("name_start", _NUMBER),
         ("name_end", _NUMBER),
         *_QUOTED,
-        *((flag, pa.bool_()) for flag in ("is_drug", "started", "stopped", "is_old", "is_result")),
+        *(
+            (flag, pa.bool_())
+            for flag in ("is_drug", "started", "stopped", "is_old", "explained", "is_result")
+        ),
     ],
 )
 # What the models made of a pair. It is kept apart from the worklist, so that a correction needs no encoder.

@@ -56,13 +56,13 @@ def episodes(claims: Iterable[Claim], knowledge: Knowledge) -> list[Episode]:
     found: list[Episode] = []
     for claim in sorted(claims, key=_order):
         fitting = [
-            each
-            for each in reversed(found)
-            if knowledge.is_same_pair(each, claim) and each.is_timely(claim)
+            each for each in reversed(found) if knowledge.is_same_pair(each, claim) and each.is_timely(claim)
         ]
         if not fitting:
             found.append(Episode(claim.drug, claim.event))
-        own = max(fitting or found[-1:], key=lambda each: (each.drug == claim.drug) + (each.event == claim.event))
+        own = max(
+            fitting or found[-1:], key=lambda each: (each.drug == claim.drug) + (each.event == claim.event)
+        )
         own.add(claim, knowledge)
     return _without_spare_links(found, knowledge)
 

@@ -86,7 +86,10 @@ def _likeness(before: list[Trace], now: list[Trace], knowledge: Knowledge) -> tu
 def _is_alike(kind: str, before: list[Trace], now: list[Trace], knowledge: Knowledge) -> bool:
     """Tells whether two cases' drugs, or events, have related names, or are the same words of the same note."""
     name, words = getattr(now[0], kind), f"{kind}_words"
-    if any(knowledge.related(knowledge.name_of(old) or old, name) for old in {getattr(each, kind) for each in before}):
+    if any(
+        knowledge.related(knowledge.name_of(old) or old, name)
+        for old in {getattr(each, kind) for each in before}
+    ):
         return True
     old, new = ({(each.note_id, getattr(each, words)) for each in side} for side in (before, now))
     return any(written for _, written in old & new)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from noterep.adr.cases.claims import DAY, Basis, Cited, Claim, Sighting
 from noterep.adr.cases.courses import Course, History
+from noterep.adr.cases.episodes import EPISODE
 from noterep.adr.entries import RULES
 from noterep.adr.knowledge import Knowledge, Watch
 from noterep.adr.scale import YES
@@ -28,6 +29,9 @@ def _is_suspect(history: History, course: Course, onset: Sighting, seen: Sightin
         return False
     # The first stage has read a sentence that has both, and found an indication there, or some other cause.
     if any(_in_one_sentence(each, onset) for each in history.drugs[course.first.name]):
+        return False
+    bout = [each for each in history.like(seen.name) if onset.time <= each.time <= onset.time + EPISODE]
+    if any(each.explained for each in bout):
         return False
     # A serious event is new each time. Another that the patient once had is likelier to be the same complaint.
     had_it = any(each.is_old and each.time <= onset.time for each in history.like(seen.name))
