@@ -95,6 +95,7 @@ class Courses:
             "known": fact and not fact.specific,
             "telling": not fact and event in self._known.telling,
             "seldom": not fact and is_seldom_a_reaction(event),
+            "treats": self._known.treats(drug, event),
             "new": seen.new[term],
             "measured": is_measured and event in self._known.telling,
             "soon_after_start": is_soon,

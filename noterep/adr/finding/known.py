@@ -61,6 +61,11 @@ class KnownReactions:
             for entry in table["findings"]
             for event in self._event_names(entry["events"])
         }
+        self._treated: dict[str, set[str]] = defaultdict(set)
+        for entry in table["treats"]:
+            events = self._event_names(entry["events"])
+            for drug in self._drug_names(entry["drugs"]):
+                self._treated[drug] |= events
         for drug, event, is_specific in self._of_the_site(settings):
             fact = self._events[drug].get(event, Known(SITE, serious=event in serious))
             self._events[drug][event] = fact._replace(source=SITE, specific=fact.specific or is_specific)
@@ -79,6 +84,10 @@ class KnownReactions:
     def events_of(self, drug: str) -> Mapping[str, Known]:
         """Gives the events that a drug is known to cause."""
         return self._events.get(drug, {})
+
+    def treats(self, drug: str, event: str) -> bool:
+        """Tells whether an event is a usual reason to give a drug."""
+        return event in self._treated.get(drug, ())
 
     def classes(self, drug: str) -> list[str]:
         if drug not in self._classes:

@@ -111,7 +111,9 @@ def _of_members(
         is_old = event.term >= 0 and sightings.historical[event.term]
         for drug in drugs.members[:: -1 if drugs.place < events.place else 1][:_MOST_MEMBERS]:
             score = weight + _BY_BASIS[event.basis]
-            if fact := known(drug.name, event.name):
+            if not wording.is_stated and known.treats(drug.name, event.name):
+                score += _WEIGHTS["treats"]
+            elif fact := known(drug.name, event.name):
                 score += _WEIGHTS["specific" if fact.specific else "known"]
             elif event.name in known.telling:
                 score += _WEIGHTS["telling"]

@@ -41,14 +41,12 @@ class Names:
         cues = (context or ContextCues()).model_dump()
         cues["pseudo"] += _ENDINGS
         built_in = Annotator.from_config(None, ContextCues(**cues))
-        own = {
-            name: [term for pattern in patterns for term in expand(pattern, {})]
-            for name, patterns in data("events")["terms"].items()
-        }
+        own = data("events")
         added = [
             _terms("drug", settings.drug_terms),
             _terms("disorder", settings.event_terms),
-            _terms("disorder", own),
+            _terms("drug", _expanded(own["drugs"])),
+            _terms("disorder", _expanded(own["terms"])),
         ]
         self._built_in = built_in.lexicon
         self.annotator = Annotator._of(_extended(built_in.lexicon, compile_lexicon(added)), built_in.rules)
@@ -61,9 +59,10 @@ class Names:
             *(each.partition(_ADDED)[2] for each in ids[len(self._built_in.names) :]),
         ]
         self.of_concepts = np.array([plain_name(name) for name in plain], object)
-        self._rename(EVENT, own, within_names=False, below=False)
         self._rename(DRUG, settings.drug_terms, within_names=True, below=bool(settings.drugs))
         self._rename(EVENT, settings.event_terms, within_names=True, below=bool(settings.events))
+        others = _concepts(self.annotator.lexicon, own["not_drugs"], whole=True)
+        self.kinds[others[(others >= 0) & (others < len(self._built_in.names))]] = ord(THING)
         self._all = {kind: set(self.of_concepts[self.kinds == ord(kind)]) for kind in (DRUG, EVENT, LAB)}
         self._listed = {DRUG: settings.drugs, EVENT: settings.events}
 
@@ -144,6 +143,10 @@ class Names:
         for place, name in renamed.items():
             if place < len(self._built_in.concept_ids) and self.kinds[place] == ord(kind):
                 self.of_concepts[place] = name
+
+
+def _expanded(listed: Terms) -> Terms:
+    return {name: [term for each in patterns for term in expand(each, {})] for name, patterns in listed.items()}
 
 
 def _terms(group: str, listed: Terms) -> pa.Table:

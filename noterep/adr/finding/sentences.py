@@ -13,10 +13,12 @@ _PHRASES = patterns("phrases")
 _CHUNKS = re.compile(f"({_PHRASES['drugs'].pattern})|{_PHRASES['nouns'].pattern}")
 _THAT = re.compile(f"({_PHRASES['that_drug'].pattern})|{_PHRASES['that_event'].pattern}")
 _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
+_TROUBLE = GRAMMAR.compile("TROUBLE WORD | WORD TROUBLE")
 _INTOLERANT = GRAMMAR.characters("INTOLERANT")
+_MADE = GRAMMAR.characters("MADE_FEEL")
 _UNNAMED = "".join(GRAMMAR.characters("DETERMINER DEGREE QUOTE"))
 _CLINICAL = re.compile(
-    r"\b(?!(?:{})\b)(?:{})$".format(
+    r"(?!(?:{})$)(?:{})".format(
         *("|".join(data("events")[key].replace("-", r"\w+").split()) for key in ("not_clinical", "clinical"))
     )
 )
@@ -105,7 +107,7 @@ class Sentence:
         first, stop = stop - len(phrase.lstrip(_UNNAMED)), first + len(phrase.rstrip(_UNNAMED))
         start, end = span = items.span(first, stop)
         words = self._text[start:end].lower()
-        if _CLINICAL.match(words, max(words.rfind(" "), words.rfind("\n"), words.rfind("-")) + 1):
+        if _TROUBLE.search(phrase) or _CLINICAL.fullmatch(words.replace("-", " ").split()[-1]):
             basis = CLINICAL
         elif _PHRASES["before_an_event"].search(before):
             basis = GUESSED
@@ -113,6 +115,8 @@ class Sentence:
             return []
         if end - start > LONGEST_NAME or items.is_negated(first):
             return []
+        if basis == GUESSED and before[-1] in _MADE:
+            words = f"feeling {words}"
         return [Named(plain_name(words), span, self.number, basis=basis)]
 
     def _vague_events(self) -> Iterator[Group]:

@@ -20,6 +20,7 @@ CAUSE:
   - "{cause,causes,etiology,source,culprit,causative agent,causative factor} {of,for}"
   - "{gives,give,gave,giving} {him,her,me,them}"
 MADE: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel,become,get}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {,to,to be,to feel,to have,to become,to get}"]
+MADE_FEEL: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {to be,to feel}"]
 CULPRIT: ["{culprit,offending agent,offending drug,causative,causative agent,etiologic agent,etiological factor,aetiological factor,implicated,to blame,responsible,cause,etiology,contributing,contributor,incriminated}"]
 ATTRIBUTE: ["{attribute,attributes,attributed,attributing,relates,related,blames,blamed,ascribes,ascribed,associates}"]
 BECAUSE: ["{because,because of,due to,secondary to,owing to,on account of,2/2,d/t,s/t,given,in view of,in light of,result of}", "in {the,} setting of"]
@@ -72,7 +73,7 @@ FALL: ["{low,lower,decrease,decreased,decreasing,drop,dropped,dropping,fell,fall
 ABNORMAL: ["{abnormal,abnormality,abnormalities,deranged,derangement,worsening,deterioration,impaired}"]
 
 # Time
-AFTER: ["{after,following,since,upon,post,subsequent to,status post,s/p,shortly after,soon after,ever since,whenever}"]
+AFTER: ["{after,following,since,upon,post,subsequent to,shortly after,soon after,ever since,whenever}"]
 WHILE: ["{while,whilst,during,when,under,throughout,in the course of,during the course of,each time,every time}"]
 BEFORE: ["{before,prior to,preceded,preceding,predated,predates,predating,antedated,until}"]
 THEN: ["{later,thereafter,afterward,afterwards,subsequently,then,followed by,next day,following day,next morning,following morning,since then,after which,after that,soon,shortly,within,into}"]
@@ -86,7 +87,7 @@ NOT: ["{no,not,never,without,nor,neither,denies,denied,unlikely,doubt,doubtful,u
 WARNING:
   - "{risk,risks,warned,warning,warnings,cautioned,counseled,counselled,educated,consent,consented,precautions,possibility of developing,chance of,potential for,fear of,afraid,avoid,avoiding,avoided,contraindicated,contraindication,precluding,precludes,candidate}"
   - "{monitor,monitored,monitoring,watch,watching,look out,observe,screen,call,return} for"
-  - "{if,unless,in case,should he,should she,should you,in the event}"
+  - "{rule out,r/o,evaluate for,if,unless,in case,should he,should she,should you,in the event}"
   - "{potential,possible,common,usual} {side effects,adverse effects,complications,toxicities,adverse reactions}"
 TALK: ["{discussed,discussion,discussing,explained,reviewed,informed,advised,instructed,told,understands,aware,talked about,went over,including but not limited to}"]
 CAN: ["{can,may,could,might,will,would,should,sometimes,tend to,tends to,known to}"]
@@ -95,7 +96,7 @@ HEDGE:
   - "{likely,possibly,probably,presumably,perhaps,maybe,may,might,could,possible,probable,presumed,suspected,suspect,suspicious,thought,felt,believed,believes,thinks,feels,question,questionable,apparently,appears,seems,seemed,concern,concerning,considered,potentially,wonder,whether,?}"
   - "{cannot,cant,can not,could not} {exclude,rule out,be excluded,be ruled out}"
 # The wording of a case report, where even a bare "with" suggests blame.
-REPORT: ["{case,cases,case report,we report,we describe,we present,been reported,been described,is reported,is described,are reported,are described,is presented,are presented,literature,authors,patients,rare,rarely,fatal,incidence,reports of,report of,our patient}"]
+REPORT: ["{case,cases,case report,we present a,we conclude,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,clinicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,we report,we describe,we present,been reported,been described,is reported,is described,are reported,are described,is presented,are presented,literature,authors,patients,rare,rarely,fatal,incidence,reports of,report of,our patient}"]
 RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,grandfather,wife,husband} {had,has,developed,died,got}", family history]
 # Reasons for stopping a drug that are no reaction.
 NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects}"]
@@ -116,10 +117,13 @@ THAT_DRUG: ["{the,this,that,these,those,both,either,his,her} {,new,offending} {m
 THAT_EVENT: ["{symptoms,symptom,the reaction,this reaction,the episode,this episode,the event,the condition,this condition,this problem,these findings,these changes,the lesions,the eruption,these effects}"]
 PRONOUN: ["{it,they,them,this,these}"]
 
+# Words that make an event of the noun phrase that they are in.
+TROUBLE: ["{problem,problems,trouble,difficulty,difficulties,issues} with", "{loss,shortening,thinning,damage} of", "{damage,injury} to", "to {swell,close,itch,race,hurt,ache,fall out}"]
+
 # Parts of a drug's phrase
 FORM:
   - "{oral,orally,po,p.o.,p.o,iv,i.v.,intravenous,intravenously,im,intramuscular,subcutaneous,sq,subq,topical,topically,inhaled,intrathecal,intravitreal,systemic,epidural,transdermal,ophthalmic,nasal,depot,liposomal,pegylated,recombinant}"
-  - "{mg,mcg,g,gm,gram,grams,milligrams,units,unit,ml,cc,kg,meq,%,tablet,tablets,tab,tabs,capsule,capsules,pack,packs,patch,cream,ointment,drops,eye drops,drip,bolus,solution,xr,xl,er,sr,cr,hcl,hydrochloride,sulfate,acetate}"
+  - "{mg,mcg,g,gm,gram,grams,milligrams,units,unit,ml,cc,kg,meq,%,tablet,tablets,tab,tabs,capsule,capsules,pack,packs,patch,cream,ointment,drops,eye drops,drip,bolus,solution,xr,xl,er,sr,cr,hcl,hydrochloride,sulfate,acetate,salts,alpha,alfa,beta,anesthesia,pulse,pulsed,bolus}"
   - "{daily,weekly,monthly,nightly,bid,tid,qid,qd,qhs,b.i.d.,t.i.d.,q.i.d.,q.d.,q.h.s.,b.i.d,t.i.d,twice daily,once daily,a day,per day,/day,/kg,/m2,at bedtime}"
   - "{therapy,therapies,treatment,treatments,monotherapy,regimen,regimens,use,usage,administration,infusion,infusions,injection,injections,ingestion,intake,exposure,application,instillation,combination,combined,concomitant,concurrent,adjuvant,maintenance,based,containing,medication,medications,drug,drugs,agent,agents}"
   - "{low,high,standard,single} dose"

@@ -2,11 +2,23 @@
 
 # Names that the tables use, with terms that the lexicon lacks or gives another name.
 terms:
+  akathisia: []
+  allergic reaction: ["{allergic,hypersensitivity} {reaction,reactions}"]
+  myopathy: [myopathies]
+  liver injury: [drug induced liver injury, DILI]
+  heparin-induced thrombocytopenia: [HIT, HITT]
   supratherapeutic inr: ["{over,excessive,supratherapeutic} anticoagulation", overanticoagulated]
   elevated liver enzymes: [transaminitis, hypertransaminasemia]
   elevated creatinine: []
   elevated creatine kinase: []
   oversedation: [oversedated, over sedation, over sedated]
+
+# Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
+drugs:
+  interferon: [interferons, IFN, peginterferon]
+  salicylate: [salicylates]
+  immunosuppressant: [immunosuppression]
+not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, serotonin, carbon dioxide]
 
 # Results that are events: the name of a high one and the value from which it counts, and the same for a low one.
 # The limits are in the units that are usual in the United States, and well outside the reference ranges.
@@ -27,7 +39,6 @@ results:
   alanine aminotransferase: {high: [elevated liver enzymes, 150], abnormal: [elevated liver enzymes]}
   aspartate aminotransferase: {high: [elevated liver enzymes, 150], abnormal: [elevated liver enzymes]}
   liver function tests: {high: [elevated liver enzymes], abnormal: [elevated liver enzymes]}
-  transaminases: {high: [elevated liver enzymes], abnormal: [elevated liver enzymes]}
   bilirubin: {high: [hyperbilirubinemia, 3]}
   creatine kinase: {high: [elevated creatine kinase, 1000]}
   ammonia: {high: [hyperammonemia]}
@@ -47,15 +58,16 @@ clinical: >-
   reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers
   ulceration ulcerations necrosis inflammation infection infections block arrest death deaths prolongation suppression
   depression retention obstruction occlusion perforation rupture discoloration irritation swelling attack attacks crisis
+  collapse degeneration episode episodes events complications symptoms effects abnormalities nodules thrombi sedation
   palsy paralysis movements behavior behaviour dreams nightmares infiltrates effusion malformation malformations toxicity
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
 
 # Words of an event's name that make it far more often a reason for a drug than a reaction to one.
 seldom: >-
   cancer carcinoma adenocarcinoma neoplasm neoplasms tumor tumors leukemia lymphoma myeloma melanoma sarcoma metastasis metastases
-  malignancy mass diabetes hypertension hyperlipidemia hypercholesterolemia dyslipidemia coronary fibrillation arthritis
+  malignancy mass polycythemia diabetes hypertension hyperlipidemia hypercholesterolemia dyslipidemia coronary fibrillation arthritis
   osteoarthritis asthma obstructive epilepsy schizophrenia bipolar hiv aids tuberculosis psoriasis crohn reflux dementia
-  alzheimer parkinson sclerosis obesity fracture hernia stenosis trauma wound pregnancy chronic infection cellulitis
+  alzheimer parkinson sclerosis obesity fracture hernia stenosis trauma wound pregnancy chronic cellulitis
   abscess sinusitis bronchitis otitis pneumonia sepsis migraine transplant abuse dependence
 
 # What to call an event that is only a word of harm with one of these stems. Any other is an "adverse reaction".

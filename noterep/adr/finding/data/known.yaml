@@ -19,7 +19,7 @@ define:
   allergy: anaphylaxis, angioedema, urticaria, allergic reaction
   marrow: neutropenia, febrile neutropenia, leukopenia, thrombocytopenia, pancytopenia, myelosuppression
   stomach: nausea, vomiting, diarrhea, abdominal pain, dyspepsia
-  sedation: sedation, somnolence, lethargy, confusion, altered mental status, delirium, dizziness, fall
+  sedation: sedation, somnolence, lethargy, confusion, altered mental status, delirium, dizziness
   low_pressure: hypotension, orthostatic hypotension, dizziness, lightheadedness, syncope
   slow_heart: bradycardia, heart block
   long_qt: qt prolongation, torsades de pointes
@@ -51,7 +51,7 @@ reactions:
   - {drugs: "estrogen, oral contraceptive, tamoxifen, raloxifene", specific: "deep vein thrombosis, pulmonary embolism", also: hot flashes}
   - {drugs: bisphosphonate, specific: "osteonecrosis, esophagitis", also: "hypocalcemia, dyspepsia"}
   # Pain, sedation and anesthesia
-  - {drugs: "opioid, benzodiazepine, barbiturate, propofol", specific: "respiratory depression, oversedation", also: "$sedation, apnea, hypotension, unresponsive"}
+  - {drugs: "opioid, benzodiazepine, barbiturate", specific: "respiratory depression, oversedation", also: "$sedation, apnea, hypotension, unresponsive"}
   - {drugs: opioid, also: "constipation, nausea, vomiting, pruritus, urinary retention, ileus, hallucinations"}
   - {drugs: "tramadol, meperidine, bupropion, theophylline, imipenem, cefepime", also: seizure}
   - drugs: nsaid
@@ -135,6 +135,22 @@ reactions:
   - {drugs: albuterol, also: "tachycardia, tremor, palpitations, hypokalemia"}
   - {drugs: potassium chloride, specific: hyperkalemia}
   - {drugs: ferrous sulfate, also: "constipation, nausea"}
+
+# What a drug is given for, or meant to do. Nothing but outright blame makes a reaction of these.
+treats:
+  - {drugs: "analgesic, opioid, nsaid, acetaminophen, local anesthetic", events: "pain, back pain, low back pain, chronic pain, fever, arthralgia"}
+  - {drugs: "anticoagulant, antiplatelet, thrombolytic", events: "deep vein thrombosis, pulmonary embolism, thrombosis, atrial fibrillation, atrial flutter, stroke, myocardial infarction, chest pain"}
+  - {drugs: antibiotic, events: "infection, pneumonia, cellulitis, sepsis, urinary tract infection, abscess, cough, fever, pain, swelling"}
+  - {drugs: "anticonvulsant, benzodiazepine", events: "seizure, epilepsy, anxiety"}
+  - {drugs: "antipsychotic, antidepressant, lithium", events: "psychosis, depression, anxiety, schizophrenia"}
+  - {drugs: "antiemetic, antacid, proton pump inhibitor", events: "nausea, vomiting, heartburn"}
+  - {drugs: "bronchodilator, corticosteroid", events: "wheezing, asthma, dyspnea, cough, pain, back pain, low back pain"}
+  - {drugs: nitroglycerin, events: "chest pain, angina"}
+  - {drugs: diuretic, events: "edema, heart failure, dyspnea"}
+  - {drugs: "beta blocker, calcium channel blocker, amiodarone, digoxin", events: "atrial fibrillation, tachycardia, hypertension, palpitations"}
+  - {drugs: insulin, events: hyperglycemia}
+  - {drugs: filgrastim, events: neutropenia}
+  - {drugs: propofol, events: "somnolence, sedation"}
 
 # Each antidote, the drugs that it reverses, and the event that giving it implies where the text names none.
 antidotes:

@@ -2,7 +2,7 @@
 
 sets:
   FILL: "[BE HEDGE ADVERB CAN DEGREE to which that]"
-  NOUNS: "[WORD EVENT DETERMINER DEGREE QUOTE ABNORMAL]"
+  NOUNS: "[WORD EVENT DETERMINER DEGREE QUOTE ABNORMAL TROUBLE]"
   # Anything that does not end a link between a drug and an event.
   GAP: "[^DRUG EVENT D E BUT END]"
   NEAR: "[^DRUG EVENT D E BUT END COMMA PERSON TREAT FOR and who]"
@@ -15,8 +15,10 @@ sets:
 
 # How items are gathered into lists before a sentence is judged.
 phrases:
-  drugs: A_DRUG ( ( COMMA ( A_DRUG | WORD ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} ){,4}
-  nouns: NOUNS{1,8} ( HARM (?<= WORD . ) )?
+  drugs: >-
+    A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG
+    | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) ){,4}
+  nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) )?
   events: >-
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
   # What comes before words that name an event even if nothing else suggests it.
@@ -67,38 +69,46 @@ marks:
 # Whatever else the sentence says, these make it no reaction.
 never:
   hypothetical:
-    - WARNING ANY{,14} E
-    - TALK ANY{,10} [HARM CAN SUCH_AS] ANY{,8} E
-    - E ANY{,12} BE [FILL]{,2} TALK
+    - ^ (?! ANY* REPORT ) ANY* WARNING ANY{,30} E
+    - WARNING NEAR{,2} E (?! GAP{,2} [AFTER DUE_TO ASSOCIATED] )
+    - ^ (?! ANY* REPORT ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY{,8} E | E [of with] D )
+    - ^ (?! ANY* REPORT ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
-    - ^ (?! ANY* REPORT ) ANY* D [^BUT END E]{,6} CAN ADVERB{,2} ( CAUSE | MADE | BE ASSOCIATED ) (?<! [causing contributing] ) (?<! be . ) GAP{,3} E
-    - ^ (?! ANY* REPORT ) ANY* E [can will would] ADVERB? [BE AROSE occur develop]
+    - "[prevent preventing avoid] GAP{,4} E"
+    - ^ (?! ANY* REPORT ) ANY* D [^BUT END E]{,10} CAN [ADVERB WORD PREPOSITION]{,4} [cause lead_to result_in produce make_him make_her] GAP{,3} E
+    - ^ (?! ANY* REPORT ) ANY* E [can will would may] ADVERB? [occur develop]
   denied:
     - E GAP{,5} NOT [FILL WORD]{,4} [DUE_TO ASSOCIATED from HARM to] GAP{,3} D
     - E GAP{,5} NOT FILL{,3} D INDUCED
     - NOT [FILL PERSON think believe]{1,4} ( D GAP{,4} [CAUSE MADE] | E GAP{,4} [DUE_TO from] )
     - D FILL{,3} NOT [FILL WORD]{,4} [CAUSE MADE ASSOCIATED] GAP{,3} E
     - NOT [WORD BE of for ONSET PAST]{,3} ( D INDUCED? )? E
+    - NOT FILL{,3} STOP D GAP{,6} BECAUSE GAP{,3} E
     - RELATIVE GAP{,4} E
   not taken:
     - E ANY* MISSED [of on with TAKING PERIOD]{,2} D
     - E ANY* D [MISSED ALLERGY]
     - D MISSED ANY* E
     - MISSED [of on with]? D ANY* E
-    - PLAN NOT [BE]{,2} [START TAKING] D
-  replacement:
+    - PLAN NOT BE{,2} [START TAKING] D
+    - BECAUSE D ALLERGY
+  another drug:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
-    - E ANY* ( SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D ) (?<! AFTER ..... ) (?<! AFTER ... )
+    - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
+    - E GAP{,5} AFTER GAP{,2} SWITCH GAP{,1} from D GAP{,4} to DRUG
+    - DRUG INDUCED E (?! GAP{,2} [DUE_TO ASSOCIATED AFTER] )
 
 # The drug is given for the event. That overrides all but outright blame, here and elsewhere in the note.
 indications:
   - D ( GAP{,5} DRUG )? [^DRUG EVENT E BUT END STOP ONSET PRESENTS REDUCE SWITCH]{,5} ( FOR | TREAT [of PAST]? ) [PAST WORD HEDGE of]{,3} E
   - "[START TAKING RAISE RESTART CONTINUE on] [on with of]? D [^DRUG EVENT E BUT END STOP REDUCE SWITCH INTOLERANT]{,4} BECAUSE GAP{,4} E"
-  - D [FILL]{,3} [START TAKING RAISE RESTART] [^DRUG EVENT E BUT END STOP]{,3} BECAUSE GAP{,4} E
+  - D FILL{,3} [START TAKING RAISE RESTART] [^DRUG EVENT E BUT END STOP]{,3} BECAUSE GAP{,4} E
   - E [FILL COMMA THEN WORD NOT and PERSON]{,5} ( TREAT | [treated managed] ) NEAR{,3} D
-  - E [FILL COMMA THEN NOT and]{,4} IMPROVE [^STOP REDUCE SWITCH DRUG EVENT END BUT]{,4} D (?! FILL{,3} [STOP REDUCE SWITCH] )
-  - ( IMPROVE | TREAT ) [of in]? E [^STOP REDUCE SWITCH DRUG EVENT END BUT DUE_TO ASSOCIATED]{,3} D (?! FILL{,3} [STOP REDUCE SWITCH] )
-  - ( FOR | BECAUSE ) [PAST]? E [COMMA PERSON FILL THEN]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
+  - E ( COMMA [PREPOSITION WHILE WORD]{,4} COMMA | [FILL COMMA which] ){1,4} [treated_with managed_with] D
+  - E [FILL COMMA THEN NOT and]{,4} [IMPROVE stopped] [^STOP REDUCE SWITCH DRUG END BUT]{,6} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
+  - IMPROVE to [WORD of ADVERB]{,4} E [AFTER with] NEAR{,2} D
+  - ( IMPROVE | TREAT ) [of in from]? E [^STOP REDUCE SWITCH DRUG EVENT END BUT DUE_TO ASSOCIATED]{,4} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
+  - ( FOR | BECAUSE ) PAST? E [COMMA PERSON FILL THEN]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
   - E COMMA? for which GAP{,5} D
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - D FILL{,3} [IMPROVE REDUCE] E
@@ -106,29 +116,35 @@ indications:
 # These weaken everything but outright blame.
 doubts:
   - E [FILL COMMA OPEN]{,5} [DUE_TO INDUCED] [^D END]{,3} ( DRUG | [EVENT WORD THING] (?! GAP{,3} D ) )
-  - DRUG INDUCED E
   - E [^IMPROVE END]{,6} [AFTER WHILE] [^D END]{,3} STOP of? D (?! ANY* IMPROVE ) (?<! IMPROVE ...... )
   - E GAP{,4} BEFORE GAP{,4} D
-  - PERSON ( with | BE | with PAST ) E GAP{,5} [TAKING START on WHILE AFTER] GAP{,2} D ANY* [ONSET AROSE]
-  - PERSON with E [WHILE TAKING on who]
+  # The event describes who the patient is.
+  - PERSON [COMMA who BE]{,3} ( with | suffering from | affected by | diagnosed with ) [PAST WORD of]{,3} E (?! [DUE_TO ASSOCIATED AFTER] NEAR{,3} D (?! ANY* ONSET ) )
+  - EVENT ANY* PERSON [COMMA who BE]{,3} with E
+  - EVENT ANY* [in FOR] E (?! [DUE_TO ASSOCIATED] )
+  - E PERSON (?<! E [he she we] )
+  - FOR [PAST WORD of]{,2} E
+  - E [^D END]* ONSET NEAR{,2} EVENT [^D END]* D (?<! E and ONSET EVENT .. )
 
 # Each kind of link, with its weight in log odds. The first that matches counts.
 links:
   blamed:
     weight: 3.0
     patterns:
-      - D INDUCED [HARM WORD RISE FALL REPORT of in]{,2} E
-      - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR]{,8} DUE_TO NEAR{,4} D
-      - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN]{,6} HARM [of to from with] NEAR{,2} D
-      - E [FILL COMMA OPEN DASH COLON]{,5} ( from | ATTRIBUTE ) NEAR{,2} D
-      - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM]
+      - D INDUCED [HARM WORD RISE FALL REPORT COMMA of in]{,2} E
+      - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING]{,8} DUE_TO NEAR{,4} D
+      - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORT as but and]{,7} HARM [of to from with ASSOCIATED] NEAR{,2} D
+      - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED ) NEAR{,2} D
+      - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
+      - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
-      - D ( FOR EVENT )? [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE] [NEAR]{,4} E
+      - D [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE] NEAR{,4} E
+      - D FOR EVENT COMMA? ( which | BUT PRONOUN )? FILL{,3} [CAUSE MADE] (?<! complicated_by ) NEAR{,4} E
       - D HARM [COMMA OPEN COLON DASH FILL with of SUCH_AS]{1,4} E
-      - HARM [of to from with] D [COMMA OPEN COLON DASH FILL with PERSON SUCH_AS ONSET]{1,5} E
-      - ALLERGY ANY* D [OPEN DASH COLON COMMA]? ( [HARM] COLON? | [OPEN DASH COLON with] | [which PERSON BE ONSET]{2,4} ) E
+      - HARM [of to from with ASSOCIATED] D [COMMA OPEN COLON DASH FILL with PERSON SUCH_AS ONSET]{1,5} E
+      - ALLERGY ANY* D [OPEN DASH COLON COMMA]? ( HARM COLON? | [OPEN DASH COLON with] | [which PERSON BE ONSET]{2,4} ) E
       - ALLERGY ANY* D E
-      - E GAP{,6} D FILL{1,5} [WORD]? FILL{,2} CULPRIT
+      - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} WORD? FILL{,2} CULPRIT
   acted on:
     weight: 2.0
     patterns:
@@ -136,10 +152,9 @@ links:
       - D ( FOR EVENT )? [^DRUG EVENT E END]{,8} [STOP REDUCE SWITCH INTOLERANT] ( [to with by] DRUG )? GAP{,5} BECAUSE GAP{,4} E
       - SWITCH from? D GAP{,2} DRUG? GAP{,3} BECAUSE GAP{,4} E
       - BECAUSE GAP{,2} E [COMMA PERSON FILL THEN]{,6} ( [STOP REDUCE SWITCH] [of from]? D | D FILL{,4} [STOP REDUCE SWITCH] )
-      - ( INTOLERANT | HARM to ) D [COMMA OPEN COLON DASH with PERSON BE ONSET as]{1,4} E
-      - D FILL{,3} STOP GAP{,2} ( for | [AFTER WHILE] GAP{,2} ONSET ) E
-      - STOP D ( for | [AFTER WHILE] GAP{,2} ONSET ) E
-      - E GAP{,3} [requiring necessitating necessitated required prompting prompted CAUSE] WORD? ( [STOP REDUCE] of? D | D [STOP REDUCE] )
+      - ( INTOLERANT | [HARM ALLERGY] to ) D [COMMA OPEN COLON DASH with PERSON BE ONSET as]{1,4} E
+      - ( D FILL{,3} [STOP REDUCE] GAP{,2} | [STOP REDUCE] D ) ( for | [AFTER WHILE] GAP{,2} ONSET? ) E
+      - E GAP{,3} [requiring necessitating necessitated required prompting prompted CAUSE so therefore] [WORD PERSON]? ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
       - E ANY{,8} IMPROVE GAP{,8} ( [STOP REDUCE] [of in DOSE]{,3} D | D FILL{,3} [STOP REDUCE withdrawal] )
       - IMPROVE [of in] E GAP{,5} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE withdrawal] )
       - ( STOP of? D | D FILL{,3} STOP ) GAP{,6} ( E GAP{,3} IMPROVE | IMPROVE [of in] E )
@@ -150,32 +165,45 @@ links:
     patterns:
       - E [^DRUG D BUT END TREAT]{,9} ASSOCIATED NEAR{,4} D
       - D [^DRUG E BUT END]{,9} ASSOCIATED GAP{,4} E
-      - ASSOCIATED ( D and E | E and D )
-      - E [^DRUG D BUT END STOP START SWITCH TREAT]{,12} DUE_TO [^D END BUT]{,6} D
+      - "[ASSOCIATED association_of] ( D [and with] E | E [and with] D )"
+      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT]{,6} D
       - HARM [of to from with] D GAP{,6} E
-  in order:
-    weight: 0.9
+      - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
+      - role of D in GAP{,3} E
+  new on the drug:
+    weight: 1.1
     patterns:
-      - E [^DRUG D BUT END TREAT]{,10} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP]{,6} D
-      - E [^DRUG D BUT END TREAT]{,4} PERIOD [of into] [START TAKING]? of? D
-      - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,6} [TAKING on] NEAR{,2} D
-      - ( ONSET | AROSE ) [^DRUG D END BUT]{,2} E NEAR{,3} [on with TAKING] NEAR{,1} D
-      - E FILL{,3} AROSE [^DRUG D BUT END TREAT]{,6} [on with TAKING] NEAR{,1} D
+      - ( ONSET | PRESENTS ) GAP{,4} E [^DRUG D BUT END TREAT]{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP]{,7} D
+      - E [^DRUG D BUT END TREAT]{,4} AROSE [^DRUG D BUT END TREAT]{,8} [AFTER WHILE on with TAKING] [^DRUG D BUT END STOP]{,5} D
+      - E [^DRUG D BUT END TREAT]{,4} PERIOD [of into AFTER] [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
+      - E [^DRUG D BUT END TREAT]{,4} [AFTER WHILE] [PERSON BE]{,2} ( [START RAISE] [of on with in DOSE]{,3} D | D FILL{,2} [START RAISE] )
+      - "[ONSET AROSE] [^DRUG D END BUT]{,5} E NEAR{,3} [on with TAKING to] NEAR{,1} D"
       - D [^DRUG E END STOP]{,14} ONSET NEAR{,3} E
       - D [^DRUG E END STOP]{,14} E FILL{,2} [developed occurred appeared ensued arose]
-      - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? GAP{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
-      - D GAP{,6} followed by E
+      - D GAP{,6} followed_by E
+  in order:
+    weight: 0.3
+    patterns:
+      - E [^DRUG D BUT END TREAT COMMA]{,3} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP COMMA]{,4} D
+      - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,2} D
+      - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
+      - PERSON [BE PRESENTS] E [with on] D
   alongside:
     weight: -0.5
     patterns:
-      - E [FILL COMMA]{,2} [with on to TAKING] NEAR{,1} D
-      - E [of and in] D
+      - E [^DRUG D BUT END TREAT]{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP]{,8} D
+      - E [FILL COMMA]{,2} [with on to by TAKING] NEAR{,1} D
+      - E [of and in COLON] D
       - D [and COLON OPEN DASH with]? E
-      - D [^DRUG E END STOP]{,14} PRESENTS NEAR{,3} E
+      - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
       - D ( FOR EVENT )? GAP{,4} BUT GAP{,4} E
       - E ANY{,8} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
       - E [^D END]{,10} [TAKING on] NEAR{,1} D
-      - D ANY{,14} [ONSET THEN] NEAR{,3} E
+      - D [^END E]{,14} [ONSET THEN] NEAR{,3} E
+  in one sentence:
+    weight: -1.3
+    patterns:
+      - ^ (?= ANY* REPORT )
 
 # An event that says only "a reaction" needs to stand right beside its drug.
 vague:
@@ -183,15 +211,18 @@ vague:
   - E [to of from with on DUE_TO ASSOCIATED AFTER WHILE] NEAR{,2} D
   - D FILL{,3} CAUSE E
   - D FILL{,3} STOP BECAUSE E | STOP D BECAUSE E
+  - D [COMMA BUT PERSON BE ADVERB ONSET]{2,5} E (?! DRUG )
   - E D
 
 # What raises or lowers a link that was found.
 hints:
-  hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE [WORD]? D INDUCED
+  hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
   report: REPORT
-  past: PAST [^BUT END ONSET PRESENTS now today]{,3} [D E] | [D E] GAP{,3} [in_the_past years_ago year_ago last_year as_a_child previously] | ALLERGY [to COLON] ANY* D
+  past: >-
+    PAST [^BUT END ONSET PRESENTS now today]{,3} [D E] | [D E] GAP{,3} [in_the_past years_ago year_ago last_year as_a_child previously]
+    | ALLERGY [to COLON] ANY* D
   # A drug that is withheld for an old event is not blamed for it, unless the event came while it was taken.
-  precaution: BECAUSE [WORD]? PAST E (?! ANY{,3} [WHILE AFTER on with DUE_TO from ASSOCIATED] NEAR{,2} [D DRUG] )
+  precaution: BECAUSE WORD? PAST E (?! ANY{,3} [WHILE AFTER on with DUE_TO from ASSOCIATED] NEAR{,2} [D DRUG] )
 
 # The Naranjo questions. Each pattern is tried on the sentences that name the drug or the event, each with the next.
 # The first answer that matches counts.
@@ -283,13 +314,14 @@ weights:
   clinical: -0.3  # the lexicon lacks it, but it sounds like one
   guessed: -1.5  # only its place makes it one
   vague: -1.2
-  seldom: -1.2
+  seldom: -1.0
   in_a_list: -0.2  # it is not the member nearest to the drug
   seldom_in_a_list: -2.0
   refers_back: -0.6
   # The tables
   specific: 1.2
   known: 0.8
+  treats: -2.0
   telling: 0.4  # specific to another drug
   # The note's course, for a drug and an event that no sentence links
   unlinked: -2.4
