@@ -37,7 +37,7 @@ _BIOLOGY_BRANCH = re.compile(r"D(05|08|12\.(644|776)|13\.444|20|23)")
 _MEDICINE_SIGNS = ("drugbank_id", "medline_plus_id", "nhs_url", "wikipedia_url")
 _SHORTEST_TERM = 4  # the dictionaries are in lower case, so their acronyms cannot be told from words
 _SHORTEST_BRAND = 6  # of a rare drug; shorter ones are mostly surnames and foreign words
-_SENSE, _OWN, _NAME, _VARIANT, _RESPELT = range(5)  # ranks
+_SENSE, OWN, NAME, _VARIANT, _RESPELT = range(5)  # ranks
 _LAB_FORMS = ("serum {}", "plasma {}", "{} level", "{} levels", "serum {} level", "serum {} levels")
 _BRITISH = {
     "hemo": "haemo",
@@ -99,30 +99,34 @@ def _path(group: str) -> Path:
     return Path(spec.origin).with_name(f"{prefix}_ner_dictionary.pkl.bz2")
 
 
+def read_dictionary(group: str) -> tuple[dict[str, str], dict[str, dict[str, Any]]]:
+    """Reads an installed dictionary: the name of each term's concept, and what it knows under each name."""
+    prefix = _DICTIONARIES[group][1]
+    with bz2.open(_path(group)) as file:
+        dictionary = _PlainData(file).load()
+    name_of = {term: names[0] for term, names in dictionary[f"{prefix}_variant_to_canonical"].items()}
+    return name_of, dictionary[f"{prefix}_canonical_to_data"]
+
+
 def _listed_rows(group: str, entries: list[Entry]) -> Iterator[Row]:
     for entry in entries:
-        concept_id = _concept_id(group, entry.name)
+        concept_id = concept_id_of(group, entry.name)
         for term in entry.terms:
-            yield concept_id, term, _OWN
+            yield concept_id, term, OWN
             if group == "lab":
                 yield from ((concept_id, form.format(term), _VARIANT) for form in _LAB_FORMS)
 
 
 def _joined_rows(group: str, entries: list[Entry], listed: set[str], junk: set[str]) -> Iterator[Row]:
     """Yields the rows of a group's lists, and those of its dictionary that are neither listed nor junk."""
-    prefix = _DICTIONARIES[group][1]
-    with bz2.open(_path(group)) as file:
-        dictionary = _PlainData(file).load()
-    name_of = {term: names[0] for term, names in dictionary[f"{prefix}_variant_to_canonical"].items()}
-    facts = dictionary[f"{prefix}_canonical_to_data"]
-
+    name_of, facts = read_dictionary(group)
     apart = {entry.name for entry in entries if entry.mark == "+"}
     shared = {name: name_of[name] for name in {entry.name for entry in entries} - apart if name in name_of}
-    ids = {name: _concept_id(group, name) for name in shared.values()}
-    ids |= {name_of[entry.name]: _concept_id(group, entry.name) for entry in entries if entry.mark == "="}
+    ids = {name: concept_id_of(group, name) for name in shared.values()}
+    ids |= {name_of[entry.name]: concept_id_of(group, entry.name) for entry in entries if entry.mark == "="}
     for entry in entries:
-        concept_id = ids[shared[entry.name]] if entry.name in shared else _concept_id(group, entry.name)
-        yield from ((concept_id, term, _OWN) for term in entry.terms)
+        concept_id = ids[shared[entry.name]] if entry.name in shared else concept_id_of(group, entry.name)
+        yield from ((concept_id, term, OWN) for term in entry.terms)
 
     for term, name in name_of.items():
         is_inverted = ", " in f"{term} "  # "pain, chest" would match across the items of a list
@@ -132,7 +136,7 @@ def _joined_rows(group: str, entries: list[Entry], listed: set[str], junk: set[s
         if is_short_brand and not _is_marketed(facts.get(name, {})):
             continue
         if name in ids or _is_clinical(group, facts.get(name, {})):
-            yield ids.get(name) or _concept_id(group, name), term, _NAME if term == name else _VARIANT
+            yield ids.get(name) or concept_id_of(group, name), term, NAME if term == name else _VARIANT
 
 
 def _is_marketed(facts: dict[str, Any]) -> bool:
@@ -146,7 +150,7 @@ def _is_clinical(group: str, facts: dict[str, Any]) -> bool:
     return any(sign in facts for sign in _MEDICINE_SIGNS) or not any(map(_BIOLOGY_BRANCH.match, branches))
 
 
-def _concept_id(group: str, name: str) -> str:
+def concept_id_of(group: str, name: str) -> str:
     """Makes a concept's id from its group and name.
 
     The dictionaries' MeSH ids are often another concept's (warfarin has the rodenticides').
