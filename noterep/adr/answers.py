@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.answer_file import Row
 from noterep.adr.answer_versions import Stored
-from noterep.adr.knowledge import Knowledge
 from noterep.adr.reviews import Answer, Given
 from noterep.adr.spans import Span, locate
 from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY, WORKLIST
@@ -17,6 +16,9 @@ from noterep.ingest.records import CURRENT_NOTES, NOTE_FIELDS, NOTES
 from noterep.ingest.twins import distinct_ids
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN, of_patients
+
+if TYPE_CHECKING:
+    from noterep.adr.knowledge import Knowledge
 
 
 def current_notes(warehouse: Warehouse, note_ids: Iterable[str]) -> dict[str, Row]:
@@ -52,7 +54,7 @@ def read_stored(warehouse: Warehouse, note_ids: Iterable[str]) -> Stored:
     )
 
 
-def given_in(answers: pa.Table, warehouse: Warehouse, knowledge: Knowledge) -> list[Given]:
+def given_in(answers: pa.Table, warehouse: Warehouse, knowledge: "Knowledge") -> list[Given]:
     """Groups rows of `answers` by note, drug and event, under the names that those have today.
 
     An answer outlives an amendment of its note, and its evidence is looked for in the new text.

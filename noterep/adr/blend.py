@@ -1,11 +1,10 @@
 """Weighs the encoder's opinion of a paragraph with the first stage's findings there, and with the paragraph's words."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 from noterep.adr.marking import DRUG_MARKS, EVENT_MARKS, MarkedNote
 from noterep.adr.spans import Span, overlaps
@@ -43,6 +42,11 @@ class Blend:
     idf: np.ndarray
     word_weights: np.ndarray
     weights: np.ndarray  # the last is the intercept
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> "Blend":
+        """Loads one from its row of `BLENDS`."""
+        return cls(row["question"], *(np.array(row[each.name]) for each in fields(cls)[1:]))
 
     @classmethod
     def fit(cls, question: int, training: Examples, validation: Examples, unaided: np.ndarray) -> "Blend":
@@ -114,21 +118,3 @@ def _tfidf(counts: "sparse.csr_matrix", buckets: np.ndarray, idf: np.ndarray) ->
     from sklearn.preprocessing import normalize
 
     return normalize(counts[:, buckets].multiply(idf).tocsr())
-
-
-_STORED = pa.schema(
-    {"question": pa.int32(), "buckets": pa.list_(pa.int64())}
-    | dict.fromkeys(("idf", "word_weights", "weights"), pa.list_(pa.float64()))
-)
-
-
-def blend_table(blends: Mapping[int, Blend]) -> pa.Table:
-    return pa.Table.from_pylist([vars(blend) for blend in blends.values()], _STORED)
-
-
-def blends_in(table: pa.Table) -> dict[int, Blend]:
-    rows = table.select(_STORED.names).to_pylist()
-    return {
-        row["question"]: Blend(row["question"], *(np.array(row[name]) for name in _STORED.names[1:]))
-        for row in rows
-    }

@@ -5,8 +5,10 @@ from typing import NamedTuple, Protocol
 from noterep.adr.entries import CONFIG, RULES
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.finding.known import SITE
-from noterep.adr.settings import BLEEDING, BLEEDING_SITES, AdrSettings
+from noterep.adr.hierarchy import Hierarchy
+from noterep.adr.settings import AdrSettings
 from noterep.job import Job
+from noterep.text.annotator import Annotator
 
 _SITE_DAYS = 90
 _FEW_EVENTS = 20  # a table with more for a drug lists all that its label does
@@ -30,8 +32,10 @@ class Watch(NamedTuple):
 class Knowledge:
     def __init__(self, finder: ReactionFinder) -> None:
         self.finder = finder
-        self._below: dict[str, frozenset[str]] = {}
-        self._classes: dict[str, str | None] = {}
+        lexicon = Annotator.default().lexicon
+        self._hierarchy = Hierarchy(
+            lexicon.catalog, finder.names.of_concepts[: len(lexicon.concept_ids)].tolist()
+        )
         self._names: dict[str, str | None] = {}
         self._watches: dict[tuple[str, str], Watch | None] = {}
 
@@ -48,7 +52,7 @@ class Knowledge:
         """
         if general is None or general == name:
             return True
-        return name is not None and (name in self._narrower(general) or name.endswith(f" {general}"))
+        return name is not None and (general in self._hierarchy.above(name) or name.endswith(f" {general}"))
 
     def related(self, one: str, other: str) -> bool:
         return self.covers(one, other) or self.covers(other, one)
@@ -58,15 +62,12 @@ class Knowledge:
 
     def specificity(self, drug: str | None, event: str | None) -> tuple[int, ...]:
         """Gives a sort key that puts the more particular pairs last."""
-        breadth = sum(len(self._narrower(name)) for name in (drug, event) if name)
-        return drug is not None, event is not None, -breadth
+        names = [name for name in (drug, event) if name]
+        depth = sum(len(self._hierarchy.above(name)) for name in names)
+        return drug is not None, event is not None, depth, sum(map(len, names))
 
     def drug_class(self, drug: str) -> str | None:
-        """Names a drug's nearest class. A class is its own."""
-        if drug not in self._classes:
-            is_class = len(self._narrower(drug)) > 1
-            self._classes[drug] = drug if is_class else next(iter(self.finder.names.classes(drug)), None)
-        return self._classes[drug]
+        return self._hierarchy.nearest_class(drug)
 
     def is_similar_drug(self, one: str, other: str) -> bool:
         own = self.drug_class(one)
@@ -96,12 +97,6 @@ class Knowledge:
             if known.source == SITE and (is_telling or is_chosen)
             else None
         )
-
-    def _narrower(self, name: str) -> frozenset[str]:
-        if name not in self._below:
-            sites = BLEEDING_SITES if name == BLEEDING else ()
-            self._below[name] = frozenset({name, *self.finder.names.members(name), *sites})
-        return self._below[name]
 
 
 def knowledge_of(job: Job[AdrSettings]) -> Knowledge:

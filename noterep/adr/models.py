@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 from pydantic import BaseModel
 
-from noterep.adr.blend import blend_table, blends_in
-from noterep.adr.relevance import Reader
 from noterep.adr.scale import IS_REACTION
 from noterep.adr.tables import BLENDS, CAUSALITY, TRAINING_PATIENTS, encoder_table
 from noterep.core.errors import InputError
@@ -20,6 +18,7 @@ from noterep.warehouse.writer import Writer
 
 if TYPE_CHECKING:
     from noterep.adr.causality import Causality
+    from noterep.adr.relevance import Reader
 
 
 class AdrModel(BaseModel):
@@ -43,7 +42,7 @@ class AdrModel(BaseModel):
 def save_adr_models(
     writer: Writer,
     encoder: str,
-    reader: Reader,
+    reader: "Reader",
     won: list[int],
     causality: "Causality | None",
     patients: pa.Table,
@@ -52,7 +51,8 @@ def save_adr_models(
     tables = reader.classifier.tables()
     for name, rows in tables.items():
         writer.write(encoder_table(name), rows, replace=True, about_no_patient=True)
-    writer.write(BLENDS, blend_table(reader.blends), replace=True, about_no_patient=True)
+    blends = pa.Table.from_pylist(list(map(vars, reader.blends.values())), BLENDS.schema)
+    writer.write(BLENDS, blends, replace=True, about_no_patient=True)
     writer.write(TRAINING_PATIENTS, patients, replace=True)
     model = AdrModel(
         run=writer.run,
@@ -96,12 +96,15 @@ def forget_trained_on(writer: Writer, patients: pa.Array, erasure: Erasure) -> N
         del state.tables[CAUSALITY]  # the purge deletes what the state does not list
 
 
-def load_reader(warehouse: Warehouse, precision: Precision) -> Reader:
+def load_reader(warehouse: Warehouse, precision: Precision) -> "Reader":
+    from noterep.adr.blend import Blend
+    from noterep.adr.relevance import Reader
+
     model = trained_model(warehouse)
     classifier = PairClassifier.load(
         {name: warehouse.read(encoder_table(name)) for name in model.encoder_tables}
     )
-    blends = blends_in(warehouse.read(BLENDS)) if warehouse.has(BLENDS) else {}
+    blends = {row["question"]: Blend.of(row) for row in warehouse.read(BLENDS).to_pylist()}
     return Reader(classifier, tuple(model.questions), model.paragraph_sentences, precision, blends)
 
 

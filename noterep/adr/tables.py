@@ -138,7 +138,14 @@ EXPOSURES = Table(
 
 TRAINING_PATIENTS = Table("adr/training_patients", [("patient_id", _TEXT), ("split", _TEXT)])
 CAUSALITY = UNTRACEABLE  # the causality models' n-grams
-BLENDS = "adr/blends"
+BLENDS = Table(
+    "adr/blends",
+    [
+        ("question", _NUMBER),
+        ("buckets", pa.list_(pa.int64())),
+        *((name, pa.list_(pa.float64())) for name in ("idf", "word_weights", "weights")),
+    ],
+)
 
 
 def encoder_table(name: str) -> str:

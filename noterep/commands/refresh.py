@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 
-from noterep.adr.score import expect_scoring, update_worklist
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.tracking import check_tracking
@@ -31,6 +30,8 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         expect_annotation(job)
         expect_vectors(job)
     if config.adr:
+        from noterep.adr.score import expect_scoring, update_worklist  # its rules take a moment to load
+
         expect_scoring(job)
     refuse_far_future(job.warehouse, moment)
     is_first_load = not job.warehouse.has(NOTES)
