@@ -64,7 +64,7 @@ class Courses:
         }
         acted = sorted(term for each in exposures.values() for term in each.begun + each.stopped)
         for event, terms in events.items() if acted else ():
-            if seen.new[terms[0]] or event in known.telling:
+            if seen.new[terms[0]] or known.is_telling(event):
                 after = bisect_left(acted, terms[0])
                 pairs.update(
                     (seen.name[term], event) for term in acted[max(after - _MOST_NEAR, 0) : after + 1]
@@ -93,11 +93,11 @@ class Courses:
             "unlinked": True,
             "specific": fact and fact.specific,
             "known": fact and not fact.specific,
-            "telling": not fact and event in self._known.telling,
+            "telling": not fact and self._known.is_telling(event),
             "seldom": not fact and is_seldom_a_reaction(event),
             "treats": self._known.treats(drug, event),
             "new": seen.new[term],
-            "measured": is_measured and event in self._known.telling,
+            "measured": is_measured and self._known.is_telling(event),
             "soon_after_start": is_soon,
             "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),
             "stopped": bool(stopped),

@@ -11,6 +11,7 @@ from noterep.adr.settings import BLEEDING, BLEEDING_SITES, Adr, plain_name
 from noterep.text.rules import expand
 
 SITE, BUILT_IN = "site", "built-in, model-written"
+_TYPICAL = frozenset(data("events")["typical"].split())
 
 
 class Known(NamedTuple):
@@ -45,8 +46,7 @@ class KnownReactions:
             for drug in self._drug_names(entry["drugs"]):
                 own = self._events[drug]
                 own |= {event: fact for event, fact in facts.items() if fact.specific or event not in own}
-        # Events that are specific to some drug are telling after any other too.
-        self.telling = frozenset(
+        self._telling = frozenset(
             event for own in self._events.values() for event, fact in own.items() if fact.specific
         )
         self.antidotes: dict[str, dict[str, str | None]] = defaultdict(
@@ -84,6 +84,10 @@ class KnownReactions:
     def events_of(self, drug: str) -> Mapping[str, Known]:
         """Gives the events that a drug is known to cause."""
         return self._events.get(drug, {})
+
+    def is_telling(self, event: str) -> bool:
+        """Tells whether an event is specific to some drug or typical of reactions, so that any drug may be suspected."""
+        return event in self._telling or not _TYPICAL.isdisjoint(event.split())
 
     def treats(self, drug: str, event: str) -> bool:
         """Tells whether an event is a usual reason to give a drug."""

@@ -46,6 +46,7 @@ class Wording(NamedTuple):
     weight: float
     is_stated: bool = False
     past: bool = False
+    is_report: bool = False  # where "children" are no relatives
 
 
 def worth_reading(sightings: Sightings) -> np.ndarray:
@@ -56,7 +57,7 @@ def worth_reading(sightings: Sightings) -> np.ndarray:
     follows_drug[1:] |= follows_drug[:-1].copy()
     may_refer = having("THAT_DRUG") | having("PRONOUN") & having("CAUSE MADE STOP RESTART INTOLERANT")
     may_have_event = having(
-        "EVENT INDUCED DUE_TO CAUSE MADE HARM INTOLERANT ONSET ASSOCIATED REPORT ALLERGY AFTER WHILE"
+        "EVENT INDUCED DUE_TO CAUSE MADE HARM INTOLERANT ONSET ASSOCIATED REPORTING from ALLERGY AFTER WHILE"
     )
     return np.flatnonzero((has_drug | follows_drug & may_refer) & may_have_event)
 
@@ -74,7 +75,7 @@ def links_in(sentence: Sentence, sightings: Sightings, known: KnownReactions) ->
             outline = list(sentence.outline)
             outline[drugs.place], outline[events.place] = D, E
             if wording := _read(opening + "".join(outline), events.members[0].basis == VAGUE):
-                yield from _of_members(wording, drugs, events, sentence.number, sightings, known)
+                yield from _of_members(wording, drugs, events, sentence, sightings, known)
 
 
 def is_seldom_a_reaction(event: str) -> bool:
@@ -95,18 +96,18 @@ def _read(outline: str, is_vague: bool) -> Wording | None:
     hints = {name for name, hint in _HINTS.items() if hint.search(outline)}
     if weight != BLAMED and _DOUBT.search(outline):
         hints.add("doubt")
-    if is_stated:
-        hints.discard("report")
-    return Wording(weight + sum(_WEIGHTS[name] for name in hints), is_stated, "past" in hints)
+    weight += sum(_WEIGHTS[name] for name in hints if not (is_stated and name == "report"))
+    return Wording(weight, is_stated, "past" in hints, "report" in hints)
 
 
 def _of_members(
-    wording: Wording, drugs: Group, events: Group, sentence: int, sightings: Sightings, known: KnownReactions
+    wording: Wording, drugs: Group, events: Group, sentence: Sentence, sightings: Sightings, known: KnownReactions
 ) -> Iterator[Link]:
     weight = wording.weight + _WEIGHTS["refers_back"] * (drugs.refers_back or events.refers_back)
+    has_rival = sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
     nearest_first = events.members[:: 1 if drugs.place < events.place else -1]
     for rank, event in enumerate(nearest_first[:_MOST_MEMBERS]):
-        if event.term >= 0 and (sightings.negated[event.term] or sightings.family[event.term]):
+        if event.term >= 0 and (sightings.negated[event.term] or sightings.family[event.term] and not wording.is_report):
             continue
         is_old = event.term >= 0 and sightings.historical[event.term]
         for drug in drugs.members[:: -1 if drugs.place < events.place else 1][:_MOST_MEMBERS]:
@@ -115,11 +116,12 @@ def _of_members(
                 score += _WEIGHTS["treats"]
             elif fact := known(drug.name, event.name):
                 score += _WEIGHTS["specific" if fact.specific else "known"]
-            elif event.name in known.telling:
+            elif known.is_telling(event.name):
                 score += _WEIGHTS["telling"]
             elif is_seldom_a_reaction(event.name):
                 score += _WEIGHTS["seldom"] + _WEIGHTS["seldom_in_a_list"] * (rank > 0)
+                score += _WEIGHTS["seldom_beside_another"] * (has_rival and not wording.is_stated)
             elif rank:
                 score += _WEIGHTS["in_a_list"]
             past = wording.past or is_old or sightings.allergy[drug.term]
-            yield Link(score, drug, event, sentence, bool(past), wording.is_stated)
+            yield Link(score, drug, event, sentence.number, bool(past), wording.is_stated)

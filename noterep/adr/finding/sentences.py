@@ -109,15 +109,19 @@ class Sentence:
         words = self._text[start:end].lower()
         if _TROUBLE.search(phrase) or _CLINICAL.fullmatch(words.replace("-", " ").split()[-1]):
             basis = CLINICAL
-        elif _PHRASES["before_an_event"].search(before):
+        elif _PHRASES["before_an_event"].search(before) or self._is_subject(before, stop):
             basis = GUESSED
         else:
             return []
         if end - start > LONGEST_NAME or items.is_negated(first):
             return []
-        if basis == GUESSED and before[-1] in _MADE:
+        if basis == GUESSED and before[-1:] in _MADE:
             words = f"feeling {words}"
         return [Named(plain_name(words), span, self.number, basis=basis)]
+
+    def _is_subject(self, before: str, stop: int) -> bool:
+        """Tells whether a phrase opens a sentence such as "Nail staining from hydroquinone"."""
+        return not before and bool(_PHRASES["after_an_event"].match(self._sightings.string, stop))
 
     def _vague_events(self) -> Iterator[Group]:
         for found in _HARMS.finditer(self.outline):

@@ -55,7 +55,7 @@ CONTINUE: ["{continue,continued,continuing,continuation,continues}"]
 MISSED: ["{missed,missing,ran out,run out,running out,noncompliance,noncompliant,non-compliance,nonadherence,lack of,subtherapeutic,inadequate,insufficient,withdrawal,forgot,skipped,without,failure of,resistance,resistant,deficiency}"]
 TREAT:
   - "{treat,treats,treating,to treat,control,controls,controlled,controlling,prevent,prevents,prevented,preventing,prevention,prophylaxis,prophylactic,prophylactically,cover,coverage}"
-  - "{relieve,relieves,relieved,relief,help,helps,helped,helping,helpful,alleviated,respond,responds,responded,responding,response,responsive,unresponsive to,refractory,effective,efficacy,ineffective,benefit,successfully,successful,remission,suppressed,corrected,reversed,reversal,cured,stable,failed}"
+  - "{relieve,relieves,relieved,relief,help,helps,helped,helping,helpful,alleviated,respond,responds,responded,responding,response,responsive,unresponsive to,refractory to,effective,efficacy,ineffective,benefit,successfully,successful,remission,suppressed,corrected,reversed,reversal,cured,stable,failed}"
   - "{require,requires,required,requiring,necessitating,necessitated,needed,needing,prn,as needed,p.r.n.,p.r.n,indicated,despite,in spite of}"
 FOR: [for, "{for,in} {,the} {treatment,management,therapy,control} of", "{treatment,management,therapy} of", against]
 
@@ -96,7 +96,12 @@ HEDGE:
   - "{likely,possibly,probably,presumably,perhaps,maybe,may,might,could,possible,probable,presumed,suspected,suspect,suspicious,thought,felt,believed,believes,thinks,feels,question,questionable,apparently,appears,seems,seemed,concern,concerning,considered,potentially,wonder,whether,?}"
   - "{cannot,cant,can not,could not} {exclude,rule out,be excluded,be ruled out}"
 # The wording of a case report, where even a bare "with" suggests blame.
-REPORT: ["{case,cases,case report,we present a,we conclude,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,clinicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,we report,we describe,we present,been reported,been described,is reported,is described,are reported,are described,is presented,are presented,literature,authors,patients,rare,rarely,fatal,incidence,reports of,report of,our patient}"]
+CASE_REPORT:
+  - "{we,to,authors} {report,describe,present,discuss}"
+  - "{been,is,are} {reported,described,presented}"
+  - "{report,reports} of"
+  - "{case report,case reports,this case,these cases,a case,cases,literature,our patient}"
+REPORT: ["{case,cases,we conclude,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,clinicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,authors,patients,rare,rarely,fatal,incidence,it is concluded}"]
 RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,grandfather,wife,husband} {had,has,developed,died,got}", family history]
 # Reasons for stopping a drug that are no reaction.
 NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects}"]
@@ -132,11 +137,11 @@ TOGETHER: ["{in combination with,combined with,together with,along with,as well 
 SUCH_AS: ["{including,include,includes,included,such as,namely,specifically,mainly,particularly,especially,consisting of,characterized by,characterised by,manifested by,manifested as,manifesting as,presenting as,in the form of,accompanied by,i.e.,e.g.}"]
 
 # Grammar
-DETERMINER: ["{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,ten,first,second,third,few}"]
-DEGREE: ["{very,too,more,most,quite,somewhat,rather,really,extremely,so,bit,little,lot of,lots of,much,mild,mildly,moderate,severe,severely,significant,significantly,marked,markedly,slight,slightly,profound,serious,extreme,terrible,intolerable,persistent,transient,recurrent,excessive,further,frequent,occasional,acute,chronic,massive,unusual,life-threatening,reversible}"]
+DETERMINER: ["{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,first,second,third,few}"]
+DEGREE: ["{very,too,more,most,quite,somewhat,rather,really,extremely,so,bit,little,lot of,lots of,much,mild,mildly,moderate,severe,severely,significant,significantly,marked,markedly,slight,slightly,profound,serious,extreme,terrible,intolerable,persistent,transient,recurrent,excessive,further,frequent,occasional,acute,chronic,massive,unusual,life-threatening,reversible,known,well-known,common,important,major,main,unexpected,unwanted,refractory,prolonged,rare,uncommon,fatal,recognized}"]
 BE: ["{is,are,was,were,be,been,being,has,have,had,having,does,do,did,gets,get,getting,feel,feeling,remained,remains}"]
 ADVERB: ["{also,now,currently,recently,still,just,only,all,partly,partially,part,least,largely,mostly,primarily,clearly,definitely,certainly,directly,immediately,promptly,rapidly,quickly,gradually,slowly,completely,eventually,finally,initially,therefore,thus,always,often,usually,commonly,frequently,occasionally,actually,temporarily,permanently,already,today,yesterday,ago,approximately,about,unfortunately,not only}"]
-PERSON: ["{he,she,him,i,we,you,patient,patients,pt,man,woman,men,women,male,female,boy,girl,child,children,infant,infants,neonate,adult,adults,adolescent,person,individuals,subjects,recipient,recipients,lady,gentleman}"]
+PERSON: ["{a patient,a child,an infant,a woman,a man,our patient,he,she,him,i,we,you,patient,patients,pt,man,woman,men,women,male,female,boy,girl,child,children,infant,infants,neonate,adult,adults,adolescent,person,individuals,subjects,recipient,recipients,lady,gentleman}"]
 SAYS: ["{reports,reported,report,states,stated,says,said,notes,noted,describes,describe,endorses,mentions,present}"]
 BUT: ["{but,however,although,though,whereas,except,;}"]
 PREPOSITION: ["{of,in,on,at,to,by,with,from,as,for,into,over,through,per,via,than,up,out,between,among,within}"]

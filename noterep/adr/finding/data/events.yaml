@@ -52,15 +52,20 @@ results:
 clinical: >-
   -itis -osis -oses -emia -aemia -penia -pathy -pathies -algia -algias -plasia -trophy -trophies -lysis -rrhea -rrhoea
   -rrhage -rrhages -rrhagia -uria -plegia -paresis -kinesia -kinesias -tonia -esthesia -esthesias -opia -opsia -oma -omas
-  -ism -mania -megaly -spasm -spasms -edema -oedema -toxicity -toxic -cardia -pnea -philia -phagia -derma -dermia -clonus -pigmentation
+  -ism -mania -megaly -spasm -spasms -edema -oedema -toxicity -toxic -cardia -pnea -philia -phagia -mastia -ptosis -iasis -ergy -asia -ataxia -derma -dermia -clonus -pigmentation
   syndrome syndromes disorder disorders disease injury damage failure dysfunction impairment insufficiency deficiency
   deficit deficits defect defects disturbance disturbances abnormality abnormalities lesion lesions eruption eruptions
   reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers
   ulceration ulcerations necrosis inflammation infection infections block arrest death deaths prolongation suppression
   depression retention obstruction occlusion perforation rupture discoloration irritation swelling attack attacks crisis
-  collapse degeneration episode episodes events complications symptoms effects abnormalities nodules thrombi sedation
+  effect detachment staining hyperactivity interaction collapse degeneration episode episodes events complications symptoms effects abnormalities nodules thrombi sedation
   palsy paralysis movements behavior behaviour dreams nightmares infiltrates effusion malformation malformations toxicity
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
+
+# Words of an event's name that make it typical of reactions to drugs.
+typical: >-
+  toxicity ototoxicity cardiotoxicity neurotoxicity nephrotoxicity reaction reactions allergy eruption eruptions dermatitis
+  vasculitis encephalopathy leukoencephalopathy neuropathy retinopathy nephritis nephrotic eosinophilia hemolytic
 
 # Words of an event's name that make it far more often a reason for a drug than a reaction to one.
 seldom: >-

@@ -7,6 +7,7 @@ sets:
   GAP: "[^DRUG EVENT D E BUT END]"
   NEAR: "[^DRUG EVENT D E BUT END COMMA PERSON TREAT FOR and who]"
   ANY: "[^END]"
+  REPORTING: "[REPORT CASE_REPORT]"
   DOSED: "[FORM NUMBER DOSE QUOTE]"
   A_DRUG: >-
     ( [DETERMINER DOSED]{,4} ( [FORM DOSE] [of with] [DETERMINER DOSED]{,4} )? DRUG
@@ -16,15 +17,17 @@ sets:
 # How items are gathered into lists before a sentence is judged.
 phrases:
   drugs: >-
-    A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG
+    A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG | (?<= FORM ) with A_DRUG
     | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) ){,4}
   nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) )?
   events: >-
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
   # What comes before words that name an event even if nothing else suggests it.
   before_an_event: >-
-    ( DRUG INDUCED | MADE | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
+    ( DRUG INDUCED | MADE | ONSET | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
     | ( [STOP INTOLERANT] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE ) $
+  after_an_event: >-
+    FILL{,3} ( [DUE_TO ASSOCIATED from AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
   # A word that stands for the last drug, or for the last event.
   that_drug: >-
     THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
@@ -69,14 +72,14 @@ marks:
 # Whatever else the sentence says, these make it no reaction.
 never:
   hypothetical:
-    - ^ (?! ANY* REPORT ) ANY* WARNING ANY{,30} E
+    - ^ (?! ANY* REPORTING ) ANY* WARNING ANY{,30} E
     - WARNING NEAR{,2} E (?! GAP{,2} [AFTER DUE_TO ASSOCIATED] )
-    - ^ (?! ANY* REPORT ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY{,8} E | E [of with] D )
-    - ^ (?! ANY* REPORT ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
+    - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY{,8} E | E [of with] D )
+    - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
     - "[prevent preventing avoid] GAP{,4} E"
-    - ^ (?! ANY* REPORT ) ANY* D [^BUT END E]{,10} CAN [ADVERB WORD PREPOSITION]{,4} [cause lead_to result_in produce make_him make_her] GAP{,3} E
-    - ^ (?! ANY* REPORT ) ANY* E [can will would may] ADVERB? [occur develop]
+    - ^ (?! ANY* REPORTING ) ANY* D [^BUT END E]{,10} CAN [ADVERB WORD PREPOSITION]{,4} [cause lead_to result_in produce make_him make_her] GAP{,3} E
+    - ^ (?! ANY* REPORTING ) ANY* E [can will would may] ADVERB? [occur develop]
   denied:
     - E GAP{,5} NOT [FILL WORD]{,4} [DUE_TO ASSOCIATED from HARM to] GAP{,3} D
     - E GAP{,5} NOT FILL{,3} D INDUCED
@@ -96,6 +99,7 @@ never:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
     - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
     - E GAP{,5} AFTER GAP{,2} SWITCH GAP{,1} from D GAP{,4} to DRUG
+    - E ASSOCIATED D INDUCED EVENT
     - DRUG INDUCED E (?! GAP{,2} [DUE_TO ASSOCIATED AFTER] )
 
 # The drug is given for the event. That overrides all but outright blame, here and elsewhere in the note.
@@ -115,12 +119,13 @@ indications:
 
 # These weaken everything but outright blame.
 doubts:
-  - E [FILL COMMA OPEN]{,5} [DUE_TO INDUCED] [^D END]{,3} ( DRUG | [EVENT WORD THING] (?! GAP{,3} D ) )
+  - E [FILL COMMA OPEN]{,5} DUE_TO [^D END]{,3} ( DRUG | [EVENT WORD THING] (?! GAP{,3} D ) )
   - E [^IMPROVE END]{,6} [AFTER WHILE] [^D END]{,3} STOP of? D (?! ANY* IMPROVE ) (?<! IMPROVE ...... )
   - E GAP{,4} BEFORE GAP{,4} D
   # The event describes who the patient is.
-  - PERSON [COMMA who BE]{,3} ( with | suffering from | affected by | diagnosed with ) [PAST WORD of]{,3} E (?! [DUE_TO ASSOCIATED AFTER] NEAR{,3} D (?! ANY* ONSET ) )
+  - PERSON [COMMA who BE]{,3} ( with | suffering from | affected by | diagnosed [with of] ) [PAST WORD of]{,3} E (?! [DUE_TO ASSOCIATED AFTER] NEAR{,3} D (?! ANY* ONSET ) )
   - EVENT ANY* PERSON [COMMA who BE]{,3} with E
+  - PERSON with E ANY* ( ONSET | PRESENTS | EVENT AROSE )
   - EVENT ANY* [in FOR] E (?! [DUE_TO ASSOCIATED] )
   - E PERSON (?<! E [he she we] )
   - FOR [PAST WORD of]{,2} E
@@ -131,14 +136,14 @@ links:
   blamed:
     weight: 3.0
     patterns:
-      - D INDUCED [HARM WORD RISE FALL REPORT COMMA of in]{,2} E
+      - D INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING]{,8} DUE_TO NEAR{,4} D
-      - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORT as but and]{,7} HARM [of to from with ASSOCIATED] NEAR{,2} D
+      - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED ) NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
-      - D [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE] NEAR{,4} E
+      - D [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE] [NEAR COMMA]{,4} PERSON? E
       - D FOR EVENT COMMA? ( which | BUT PRONOUN )? FILL{,3} [CAUSE MADE] (?<! complicated_by ) NEAR{,4} E
       - D HARM [COMMA OPEN COLON DASH FILL with of SUCH_AS]{1,4} E
       - HARM [of to from with ASSOCIATED] D [COMMA OPEN COLON DASH FILL with PERSON SUCH_AS ONSET]{1,5} E
@@ -170,19 +175,20 @@ links:
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
       - role of D in GAP{,3} E
+      - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
     weight: 1.1
     patterns:
       - ( ONSET | PRESENTS ) GAP{,4} E [^DRUG D BUT END TREAT]{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP]{,7} D
       - E [^DRUG D BUT END TREAT]{,4} AROSE [^DRUG D BUT END TREAT]{,8} [AFTER WHILE on with TAKING] [^DRUG D BUT END STOP]{,5} D
-      - E [^DRUG D BUT END TREAT]{,4} PERIOD [of into AFTER] [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
+      - E [^DRUG D BUT END TREAT]{,8} PERIOD [of into AFTER] [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
       - E [^DRUG D BUT END TREAT]{,4} [AFTER WHILE] [PERSON BE]{,2} ( [START RAISE] [of on with in DOSE]{,3} D | D FILL{,2} [START RAISE] )
       - "[ONSET AROSE] [^DRUG D END BUT]{,5} E NEAR{,3} [on with TAKING to] NEAR{,1} D"
       - D [^DRUG E END STOP]{,14} ONSET NEAR{,3} E
       - D [^DRUG E END STOP]{,14} E FILL{,2} [developed occurred appeared ensued arose]
       - D GAP{,6} followed_by E
   in order:
-    weight: 0.3
+    weight: 0.5
     patterns:
       - E [^DRUG D BUT END TREAT COMMA]{,3} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP COMMA]{,4} D
       - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,2} D
@@ -193,6 +199,7 @@ links:
     patterns:
       - E [^DRUG D BUT END TREAT]{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP]{,8} D
       - E [FILL COMMA]{,2} [with on to by TAKING] NEAR{,1} D
+      - E [in of] NEAR{,2} D [treated INDUCED]
       - E [of and in COLON] D
       - D [and COLON OPEN DASH with]? E
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
@@ -201,9 +208,9 @@ links:
       - E [^D END]{,10} [TAKING on] NEAR{,1} D
       - D [^END E]{,14} [ONSET THEN] NEAR{,3} E
   in one sentence:
-    weight: -1.3
+    weight: -1.0
     patterns:
-      - ^ (?= ANY* REPORT )
+      - ^ (?= ANY* CASE_REPORT )
 
 # An event that says only "a reaction" needs to stand right beside its drug.
 vague:
@@ -217,7 +224,7 @@ vague:
 # What raises or lowers a link that was found.
 hints:
   hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
-  report: REPORT
+  report: REPORTING
   past: >-
     PAST [^BUT END ONSET PRESENTS now today]{,3} [D E] | [D E] GAP{,3} [in_the_past years_ago year_ago last_year as_a_child previously]
     | ALLERGY [to COLON] ANY* D
@@ -312,9 +319,10 @@ weights:
   doubt: -2.5
   # The event
   clinical: -0.3  # the lexicon lacks it, but it sounds like one
-  guessed: -1.5  # only its place makes it one
+  guessed: -1.1  # only its place makes it one
   vague: -1.2
-  seldom: -1.0
+  seldom: -0.5
+  seldom_beside_another: -1.2
   in_a_list: -0.2  # it is not the member nearest to the drug
   seldom_in_a_list: -2.0
   refers_back: -0.6
@@ -322,7 +330,7 @@ weights:
   specific: 1.2
   known: 0.8
   treats: -2.0
-  telling: 0.4  # specific to another drug
+  telling: 0.6  # specific to another drug, or typical of reactions
   # The note's course, for a drug and an event that no sentence links
   unlinked: -2.4
   new: 0.7
