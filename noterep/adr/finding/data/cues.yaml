@@ -130,14 +130,14 @@ FORM:
   - "{oral,orally,po,p.o.,p.o,iv,i.v.,intravenous,intravenously,im,intramuscular,subcutaneous,sq,subq,topical,topically,inhaled,intrathecal,intravitreal,systemic,epidural,transdermal,ophthalmic,nasal,depot,liposomal,pegylated,recombinant}"
   - "{mg,mcg,g,gm,gram,grams,milligrams,units,unit,ml,cc,kg,meq,%,tablet,tablets,tab,tabs,capsule,capsules,pack,packs,patch,cream,ointment,drops,eye drops,drip,bolus,solution,xr,xl,er,sr,cr,hcl,hydrochloride,sulfate,acetate,salts,alpha,alfa,beta,anesthesia,pulse,pulsed,bolus}"
   - "{daily,weekly,monthly,nightly,bid,tid,qid,qd,qhs,b.i.d.,t.i.d.,q.i.d.,q.d.,q.h.s.,b.i.d,t.i.d,twice daily,once daily,a day,per day,/day,/kg,/m2,at bedtime}"
-  - "{therapy,therapies,treatment,treatments,monotherapy,regimen,regimens,use,usage,administration,infusion,infusions,injection,injections,ingestion,intake,exposure,application,instillation,combination,combined,concomitant,concurrent,adjuvant,maintenance,based,containing,medication,medications,drug,drugs,agent,agents}"
+  - "{therapy,therapies,treatment,treatments,monotherapy,regimen,regimens,use,usage,administration,infusion,infusions,injection,injections,ingestion,intake,exposure,application,instillation,combination,combined,extended-release,immediate-release,sustained-release,continuous,concomitant,concurrent,adjuvant,maintenance,based,containing,medication,medications,drug,drugs,agent,agents}"
   - "{low,high,standard,single} dose"
   - "{long,short} term"
 TOGETHER: ["{in combination with,combined with,together with,along with,as well as,plus,+,/,&,and/or}"]
 SUCH_AS: ["{including,include,includes,included,such as,namely,specifically,mainly,particularly,especially,consisting of,characterized by,characterised by,manifested by,manifested as,manifesting as,presenting as,in the form of,accompanied by,i.e.,e.g.}"]
 
 # Grammar
-DETERMINER: ["{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,first,second,third,few}"]
+DETERMINER: ["{episode,episodes,bout,bouts,symptoms,signs,sign,exacerbation,aggravation,worsening,degree} of", "{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,first,second,third,few}"]
 DEGREE: ["{very,too,more,most,quite,somewhat,rather,really,extremely,so,bit,little,lot of,lots of,much,mild,mildly,moderate,severe,severely,significant,significantly,marked,markedly,slight,slightly,profound,serious,extreme,terrible,intolerable,persistent,transient,recurrent,excessive,further,frequent,occasional,acute,chronic,massive,unusual,life-threatening,reversible,known,well-known,common,important,major,main,unexpected,unwanted,refractory,prolonged,rare,uncommon,fatal,recognized}"]
 BE: ["{is,are,was,were,be,been,being,has,have,had,having,does,do,did,gets,get,getting,feel,feeling,remained,remains}"]
 ADVERB: ["{also,now,currently,recently,still,just,only,all,partly,partially,part,least,largely,mostly,primarily,clearly,definitely,certainly,directly,immediately,promptly,rapidly,quickly,gradually,slowly,completely,eventually,finally,initially,therefore,thus,always,often,usually,commonly,frequently,occasionally,actually,temporarily,permanently,already,today,yesterday,ago,approximately,about,unfortunately,not only}"]

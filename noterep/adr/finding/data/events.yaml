@@ -15,10 +15,12 @@ terms:
 
 # Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
 drugs:
+  niacin: [nicotinic acid]
+  gold salts: ["gold {therapy,treatment,injections,compounds}", chrysotherapy]
   interferon: [interferons, IFN, peginterferon]
   salicylate: [salicylates]
   immunosuppressant: [immunosuppression]
-not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, serotonin, carbon dioxide]
+not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide]
 
 # Results that are events: the name of a high one and the value from which it counts, and the same for a low one.
 # The limits are in the units that are usual in the United States, and well outside the reference ranges.
@@ -58,7 +60,7 @@ clinical: >-
   reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers
   ulceration ulcerations necrosis inflammation infection infections block arrest death deaths prolongation suppression
   depression retention obstruction occlusion perforation rupture discoloration irritation swelling attack attacks crisis
-  effect detachment staining hyperactivity interaction collapse degeneration episode episodes events complications symptoms effects abnormalities nodules thrombi sedation
+  retardation effect detachment staining hyperactivity interaction collapse degeneration events complications symptoms effects abnormalities nodules thrombi sedation
   palsy paralysis movements behavior behaviour dreams nightmares infiltrates effusion malformation malformations toxicity
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
 

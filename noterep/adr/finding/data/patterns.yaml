@@ -136,8 +136,8 @@ links:
   blamed:
     weight: 3.0
     patterns:
-      - D INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
-      - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING]{,8} DUE_TO NEAR{,4} D
+      - D DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
+      - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
       - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED ) NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
@@ -174,6 +174,7 @@ links:
       - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT]{,6} D
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
+      - E [in with SETTING] D HARM
       - role of D in GAP{,3} E
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
@@ -194,6 +195,7 @@ links:
       - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,2} D
       - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
       - PERSON [BE PRESENTS] E [with on] D
+      - PERSON [TAKING on] D ( FOR EVENT )? [BE PRESENTS] E
   alongside:
     weight: -0.5
     patterns:
