@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
 
 from noterep.adr.cases.claims import DAY, Sighting
 from noterep.adr.knowledge import Knowledge
@@ -13,6 +15,7 @@ _AFTER_NOTE, _AFTER_ORDER, _AFTER_STOP = 180 * DAY, 90 * DAY, 14 * DAY
 _ORDER_LAG = DAY
 # An event that is noted again within this time may never have gone.
 _LINGERS = 365 * DAY
+_TIME = attrgetter("time")
 
 
 @dataclass
@@ -41,25 +44,27 @@ class History:
         ):
             (self.drugs if each.is_drug else self.events)[each.name].append(each)
         self.courses = {drug: _courses(own) for drug, own in self.drugs.items()}
-        self._onsets: dict[str, dict[int, Sighting]] = {}
+        self._like: dict[str, list[Sighting]] = {}
+        self._bouts: dict[str, list[Sighting]] = {}
 
     def like(self, event: str) -> list[Sighting]:
         """Gives the sightings of an event under any name, wider or narrower, in order of time."""
-        related = (own for name, own in self.events.items() if self._knowledge.related(name, event))
-        return sorted((each for own in related for each in own), key=lambda each: each.time)
+        if event not in self._like:
+            related = (own for name, own in self.events.items() if self._knowledge.related(name, event))
+            self._like[event] = sorted((each for own in related for each in own), key=_TIME)
+        return self._like[event]
+
+    def bouts(self, event: str) -> list[Sighting]:
+        """Gives the first sighting of each bout of an event."""
+        if event not in self._bouts:
+            current = [each for each in self.like(event) if not each.is_old]
+            later = (each for last, each in pairwise(current) if each.time - last.time > _LINGERS)
+            self._bouts[event] = [*current[:1], *later]
+        return self._bouts[event]
 
     def onset(self, event: str, time: int) -> Sighting | None:
-        """Finds the first sighting of the bout of an event that was seen at a time."""
-        if event not in self._onsets:
-            self._onsets[event], last = {}, None
-            for each in self.like(event):
-                if not each.is_old:
-                    is_same_bout = last is not None and each.time - last <= _LINGERS
-                    self._onsets[event][each.time] = (
-                        self._onsets[event][last] if is_same_bout and last else each
-                    )
-                    last = each.time
-        return self._onsets[event].get(time)
+        """Finds the first sighting of the bout of an event that was the latest at a time."""
+        return next((each for each in reversed(self.bouts(event)) if each.time <= time), None)
 
     def course_before(self, drug: str, onset: int) -> Course | None:
         """Finds the course of a drug that had begun, and still acted, when an event began."""

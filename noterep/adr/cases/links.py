@@ -1,6 +1,7 @@
 """Links a drug to a later event that it is known to cause, where no note has put the two together."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from noterep.adr.cases.claims import DAY, Basis, Cited, Claim, Sighting
 from noterep.adr.cases.courses import Course, History
@@ -8,43 +9,49 @@ from noterep.adr.cases.episodes import EPISODE
 from noterep.adr.entries import RULES
 from noterep.adr.knowledge import Knowledge, Watch
 from noterep.adr.scale import YES
+from noterep.adr.spans import overlaps
 
 _SOON = 30 * DAY  # the delay at which the time since the drug's start counts half
 
 
 def links(history: History, knowledge: Knowledge) -> Iterator[Claim]:
     """Gives a claim for each sighting of an event that began while a drug that causes it was being taken."""
-    for drug in history.courses:
-        for event, sightings in history.events.items():
-            if watch := knowledge.watch(drug, event):
-                for seen in sightings:
-                    onset = None if seen.is_old else history.onset(event, seen.time)
-                    course = onset and history.course_before(drug, onset.time)
-                    if onset and course and _is_suspect(history, course, onset, seen, watch):
-                        yield _claim(course, onset, seen, watch)
+    for drug, event in product(history.courses, history.events):
+        if watch := knowledge.watch(drug, event):
+            for onset in history.bouts(event):
+                course = history.course_before(drug, onset.time)
+                if course and _is_suspect(history, course, event, onset, watch):
+                    last = min(course.end, onset.time + EPISODE)
+                    yield from (
+                        _claim(course, onset, each, watch)
+                        for each in history.events[event]
+                        if onset.time <= each.time <= last and not each.is_old
+                    )
 
 
-def _is_suspect(history: History, course: Course, onset: Sighting, seen: Sighting, watch: Watch) -> bool:
-    if seen.time > course.end or (watch.days and onset.time - course.start > watch.days * DAY):
+def _is_suspect(history: History, course: Course, event: str, onset: Sighting, watch: Watch) -> bool:
+    if watch.days and onset.time - course.start > watch.days * DAY:
         return False
     # The first stage has read a sentence that has both, and found an indication there, or some other cause.
     if any(_in_one_sentence(each, onset) for each in history.drugs[course.first.name]):
         return False
-    bout = [each for each in history.like(seen.name) if onset.time <= each.time <= onset.time + EPISODE]
-    if any(each.explained for each in bout):
+    sightings = history.like(event)
+    if any(each.explained and 0 <= each.time - onset.time <= EPISODE for each in sightings):
         return False
     # A serious event is new each time. Another that the patient once had is likelier to be the same complaint.
-    had_it = any(each.is_old and each.time <= onset.time for each in history.like(seen.name))
+    had_it = any(each.is_old and each.time <= onset.time for each in sightings)
     return watch.is_serious or onset.started or not had_it
 
 
-def _in_one_sentence(one: Sighting, other: Sighting) -> bool:
+def _in_one_sentence(drug: Sighting, event: Sighting) -> bool:
+    one, other = drug.passage, event.passage
     return bool(
-        one.passage
-        and other.passage
-        and one.passage.version == other.passage.version
-        and one.passage.span[0] < other.passage.span[1]
-        and other.passage.span[0] < one.passage.span[1]
+        one
+        and other
+        and one.version == other.version
+        and one.span
+        and other.span
+        and overlaps(one.span, [other.span])
     )
 
 
