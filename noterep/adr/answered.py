@@ -1,33 +1,38 @@
 """The answered cases, and the encoder's reading of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
-from noterep.adr.answers import read_given, read_texts
-from noterep.adr.marking import PairFinder
+from noterep.adr.answers import given_in, read_texts
+from noterep.adr.decided import read_decided
+from noterep.adr.knowledge import knowledge_of
+from noterep.adr.marking import mark_notes
 from noterep.adr.relevance import CASES_AT_ONCE, Reader, Reading
-from noterep.adr.reviews import Review, known_answers
+from noterep.adr.reviews import Answer, Given, Review
+from noterep.adr.scale import YES
 from noterep.adr.settings import AdrSettings
 from noterep.core.errors import InputError
 from noterep.core.settings import DEFAULT_COHORT
 from noterep.job import Job
+from noterep.timeline.cohort import current_cohort
 from noterep.timeline.rows import hashed_split
 from noterep.warehouse.reader import Warehouse
 
 
-def load_reviews(warehouse: Warehouse, config: AdrSettings) -> list[Review]:
-    settings, given = config.adr_settings, read_given(warehouse)
+def load_reviews(job: Job[AdrSettings], warehouse: Warehouse, answers: pa.Table) -> list[Review]:
+    """Reads what reviewers have said of each pair in each note, in these rows of `answers` and in their decisions."""
+    knowledge = knowledge_of(job)
+    given = _together([*given_in(answers, warehouse, knowledge), *read_decided(warehouse)])
     texts = read_texts(warehouse, [each.note for each in given])
     if not (given := [each for each in given if texts[each.note["version"]]]):
         raise InputError(
-            "The warehouse has no answers. Name them under `sources.answers`; "
-            "`noterep adr score` and `noterep adr export` make a sheet to fill in."
+            "The warehouse has no answers, and no decisions. Confirm and dismiss cases in `noterep adr review`, "
+            "or name filled sheets from `noterep adr export` under `sources.answers`."
         )
-    cases = PairFinder(settings, config.context).cases(
-        [(texts[each.note["version"]], each.drug, each.event) for each in given]
-    )
-    splits = _splits(warehouse, [each.note["patient_id"] for each in given])
+    cases = mark_notes([(texts[each.note["version"]], each.drug, each.event) for each in given], knowledge)
+    splits = _splits(job, warehouse, [each.note["patient_id"] for each in given])
     return [
         Review(
             each.note["note_id"],
@@ -35,19 +40,29 @@ def load_reviews(warehouse: Warehouse, config: AdrSettings) -> list[Review]:
             split,
             case,
             each.answers,
-            known_answers(settings, each.drug, each.event),
+            {1: Answer(YES)} if knowledge.known_by(each.drug, each.event) else {},
             each.is_complete,
         )
         for each, case, split in zip(given, cases, splits, strict=True)
     ]
 
 
-def _splits(warehouse: Warehouse, patients: list[str]) -> list[str]:
-    cohort, stated = warehouse.state.cohorts.get(DEFAULT_COHORT), {}
-    if cohort and not cohort.test_after:
-        stated = dict(
-            zip(*warehouse.read(cohort.table, ["patient_id", "split"]).to_pydict().values(), strict=True)
-        )
+def _together(given: Sequence[Given]) -> list[Given]:
+    """Joins what was said of one pair in one note. The later has the last word."""
+    joined: dict[tuple[str | None, ...], Given] = {}
+    for each in given:
+        before = joined.get(key := (each.note["note_id"], each.drug, each.event), each)
+        is_complete = before.is_complete or each.is_complete
+        joined[key] = replace(each, answers=before.answers | each.answers, is_complete=is_complete)
+    return list(joined.values())
+
+
+def _splits(job: Job[AdrSettings], warehouse: Warehouse, patients: list[str]) -> list[str]:
+    """Gives each patient the split that the cohort's file states, or else the one that their id hashes to."""
+    cohort, stated = job.config.all_cohorts.get(DEFAULT_COHORT), {}
+    if cohort and cohort.path and not cohort.test_after:
+        rows = current_cohort(job, warehouse, DEFAULT_COHORT).rows
+        stated = dict(zip(*rows.select(["patient_id", "split"]).to_pydict().values(), strict=True))
     hashed = hashed_split(pa.array(patients, pa.string())).to_pylist()
     return [stated.get(patient, split) for patient, split in zip(patients, hashed, strict=True)]
 

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from noterep.adr.answer_file import Row
 from noterep.adr.answer_versions import Stored
+from noterep.adr.knowledge import Knowledge
 from noterep.adr.reviews import Answer, Given
 from noterep.adr.spans import Span, locate
 from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY
-from noterep.ingest.records import CURRENT_NOTES, NOTES
+from noterep.ingest.records import CURRENT_NOTES, NOTE_FIELDS, NOTES
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN, of_patients
 
@@ -20,7 +21,7 @@ from noterep.warehouse.tables import RUN, of_patients
 def current_notes(warehouse: Warehouse, note_ids: Iterable[str]) -> dict[str, Row]:
     """Reads some notes, less their text, by id. A retracted note is left out."""
     where = pc.field("note_id").isin(pa.array(set(note_ids), pa.string()))
-    notes = CURRENT_NOTES.read(warehouse, ["note_id", "patient_id", "note_time", "version"], where)
+    notes = CURRENT_NOTES.read(warehouse, [*dict(NOTE_FIELDS), "version"], where)
     return {note["note_id"]: note for note in notes.to_pylist()}
 
 
@@ -49,16 +50,12 @@ def read_stored(warehouse: Warehouse, note_ids: Iterable[str]) -> Stored:
     )
 
 
-def read_given(warehouse: Warehouse) -> list[Given]:
-    """Reads the answers that count now, grouped by note, drug and event.
+def given_in(answers: pa.Table, warehouse: Warehouse, knowledge: Knowledge) -> list[Given]:
+    """Groups rows of `answers` by note, drug and event, under the names that those have today.
 
     An answer outlives an amendment of its note, and its evidence is looked for in the new text.
     """
-    rows = (
-        current_answers(warehouse)
-        .sort_by([(name, "ascending") for name in (*KEY, "start", "end")])
-        .to_pylist()
-    )
+    rows = answers.sort_by([(name, "ascending") for name in (*KEY, "start", "end")]).to_pylist()
     notes = current_notes(warehouse, (row["note_id"] for row in rows)) if rows else {}
     rows = [row | {"note": notes[row["note_id"]]} for row in rows if row["note_id"] in notes]
     amended = [
@@ -71,8 +68,7 @@ def read_given(warehouse: Warehouse) -> list[Given]:
     return [
         Given(
             notes[note_id],
-            drug,
-            event,
+            *(name and (knowledge.name_of(name) or name) for name in (drug, event)),
             {
                 number: Answer(own[0]["answer"], tuple(filter(None, (_span(row, texts) for row in own))))
                 for number, own in questions.items()

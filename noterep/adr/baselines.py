@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from noterep.adr.causality import NGRAM_OPTIONS, macro_f1
 from noterep.adr.reviews import Review
+from noterep.adr.scale import QUESTIONS
 from noterep.adr.spans import Span, overlaps
 
 
@@ -25,6 +26,7 @@ class Judged(NamedTuple):
             (review.case.marked(span), question, overlaps(span, answer.spans))
             for review, spans in zip(reviews, paragraphs, strict=True)
             for question, answer in review.located.items()
+            if question in QUESTIONS
             for span in spans
         ]
         columns = zip(*rows, strict=True) if rows else ((), (), ())

@@ -7,7 +7,7 @@ from noterep.adr.scale import QUESTIONS
 from noterep.adr.spans import Span
 from noterep.adr.tables import ANSWER_PARTS
 
-MODEL, REVIEWER, CONFIG = "model", "reviewer", "config"  # who gave an answer
+RULES, MODEL, REVIEWER, CONFIG = "rules", "model", "reviewer", "config"  # who gave an answer
 
 
 class Cell(NamedTuple):

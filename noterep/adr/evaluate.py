@@ -1,7 +1,11 @@
-"""`adr evaluate`: the models and their baselines on the test patients, as tables, a report and an MLflow run."""
+"""`adr evaluate`: the models and their baselines on the test patients, as tables, a report and an MLflow run.
+
+It takes no lock and writes nothing to the warehouse, so it runs beside the nightly job.
+"""
 
 from pathlib import Path
 
+from noterep.adr.answer_source import answers_with_news
 from noterep.adr.answered import load_reviews, readings_of
 from noterep.adr.findings import Trial, find
 from noterep.adr.models import load_causality, load_reader, trained_model
@@ -18,9 +22,9 @@ def evaluate_models(job: Job[AdrSettings], out: Path) -> None:
     config = job.config
     warehouse = open_published(config.warehouse)
     tables, model = warehouse.delta_versions(), trained_model(warehouse)
-    training, validation, test = _as_fitted(job, warehouse, load_reviews(warehouse, config))
+    training, validation, test = _as_fitted(job, warehouse, load_reviews(job, warehouse, answers_with_news(config, warehouse)))
     reader, causality = load_reader(warehouse, config.adr_settings.precision), load_causality(warehouse)
-    trial = Trial(training, validation, test, readings_of(job, reader, test, "test"))
+    trial = Trial(training, validation, test, readings_of(job, reader, test, "test"), model.won)
     with job.progress.step("Fitting the baselines"):
         findings = find(trial, reader, causality, config.seed)
     with writing(out):

@@ -1,7 +1,8 @@
 """Tests the models and their baselines, and writes up what came of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,17 @@ import pandas as pd
 from noterep.adr import measures
 from noterep.adr.baselines import Judged, by_tfidf
 from noterep.adr.causality import Causality, Labelled
+from noterep.adr.contest import first_stage, merit
+from noterep.adr.models import duties
 from noterep.adr.relevance import Reader, Reading
 from noterep.adr.reviews import Review, score_of
-from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
+from noterep.adr.scale import CATEGORIES, IS_REACTION, QUESTIONS, category_of
 from noterep.adr.splits import has_categories
 from noterep.core.errors import InputError
 from noterep.evaluation.report import render
 
 SUM, MAJORITY, WITHOUT_RETRIEVAL = "sum", "majority", "_without_retrieval"
+FIRST, SECOND, TOGETHER = "first_stage", "second_stage", "together"
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,19 @@ class Trial:
     training: list[Review]
     validation: list[Review]
     test: list[Review]
-    readings: list[Reading]  # of the test cases
+    readings: list[Reading]  # the second stage's, of the test cases
+    won: list[int]  # the questions that it takes over
+
+    @cached_property
+    def stages(self) -> dict[str, list[Reading]]:
+        """The test cases' readings by each stage, and by the two together, which is what the cases show."""
+        first = first_stage(self.test, self.readings)
+        return {
+            FIRST: first,
+            "encoder_alone": [replace(each, relevance=each.unaided) for each in self.readings],
+            SECOND: self.readings,
+            TOGETHER: [own.over(other, self.won) for own, other in zip(self.readings, first, strict=True)],
+        }
 
 
 @dataclass(frozen=True)
@@ -52,7 +68,8 @@ class Findings:
         return [*(out / f"{name}.csv" for name in self.tables), out / "report.html"]
 
     def metrics(self) -> dict[str, float]:
-        keys = {"relevance": ["label"], "relevance_baselines": ["model", "label"], "causality": ["model"]}
+        keys = {"relevance": ["label"], "causality": ["model"], "stages": ["question", "answered_by", "measure"]}
+        keys |= dict.fromkeys(("relevance_baselines", "relevance_stages"), ["model", "label"])
         metrics = {
             ".".join(map(str, (name, *(row[key] for key in labels), column))): value
             for name, labels in (keys | {"questions": ["question"]}).items()
@@ -65,10 +82,17 @@ class Findings:
     def headlines(self) -> list[str]:
         relevance = self.tables["relevance"].set_index("label")["f1"]
         baselines = self.tables["relevance_baselines"].set_index(["model", "label"])["f1"]
+        stages = self.tables["relevance_stages"].set_index(["model", "label"])["f1"]
         scores = self.tables["causality"].set_index("model")["macro_f1"]
         sentences = [
             f"Relevant paragraphs: macro-F1 {relevance['macro']:.3f}, beside {baselines['tfidf', 'macro']:.3f} "
-            f"for tf-idf and {baselines[MAJORITY, 'macro']:.3f} for the majority."
+            f"for tf-idf and {baselines[MAJORITY, 'macro']:.3f} for the majority. "
+            f"Alone, the first stage has {stages[FIRST, 'macro']:.3f} and the encoder {stages['encoder_alone', 'macro']:.3f}."
+        ]
+        sentences += [
+            f"Confirmed cases ranked above dismissed ones: AUROC {row[FIRST]:.3f} for the first stage and "
+            f"{row[SECOND]:.3f} for the second."
+            for row in self.tables["stages"].dropna().query("measure == 'auroc'").to_dict("records")
         ]
         if len(scores):
             shown = " and ".join(f"{scores[name]:.3f} for {name}" for name in self.chosen)
@@ -101,14 +125,18 @@ def find(trial: Trial, reader: Reader, causality: Causality | None, seed: int) -
         "tfidf": by_tfidf(training, validation, judged),
         MAJORITY: np.full(len(judged.texts), measures.most_common(training.relevant.tolist(), False)),
     }
+    by_stage = {
+        name: measures.relevance_table(judged.relevant, measures.predicted_relevance(trial.test, readings))
+        for name, readings in trial.stages.items()
+    }
     tables = {
-        "relevance": measures.relevance_table(
-            judged.relevant, measures.predicted_relevance(trial.test, trial.readings)
-        ),
+        "relevance": by_stage.pop(TOGETHER),
+        "relevance_stages": _stacked(by_stage),
         "relevance_baselines": _stacked(
             {name: measures.relevance_table(judged.relevant, flags) for name, flags in baselines.items()}
         ),
-        "questions": measures.question_table(trial.training, trial.test, trial.readings, judged),
+        "questions": measures.question_table(trial.training, trial.test, trial.stages[TOGETHER], judged),
+        "stages": _stage_table(trial),
         **_causality_tables(trial, causality, seed),
     }
     splits = {"training": trial.training, "validation": trial.validation, "test": trial.test}
@@ -116,8 +144,23 @@ def find(trial: Trial, reader: Reader, causality: Causality | None, seed: int) -
         tables,
         {name: (len({review.patient_id for review in own}), len(own)) for name, own in splits.items()},
         [SUM, *([causality.best] if causality else [])],
-        measures.drugs_told_apart(trial.test, trial.readings),
+        measures.drugs_told_apart(trial.test, trial.stages[TOGETHER]),
     )
+
+
+def _stage_table(trial: Trial) -> pd.DataFrame:
+    """Sets the two stages side by side on each question, by the measure that chose between them in validation."""
+    rows = [
+        {
+            "question": duties([question]),
+            "answered_by": SECOND if question in trial.won else FIRST,
+            "measure": "auroc" if question == IS_REACTION else "macro_f1",
+            "cases": sum(question in review.answers for review in trial.test),
+            **{name: merit(question, trial.test, trial.stages[name]) for name in (FIRST, SECOND)},
+        }
+        for question in sorted({number for review in trial.test for number in review.answers})
+    ]
+    return pd.DataFrame(rows)
 
 
 def _causality_tables(trial: Trial, causality: Causality | None, seed: int) -> dict[str, pd.DataFrame]:
@@ -130,7 +173,11 @@ def _causality_tables(trial: Trial, causality: Causality | None, seed: int) -> d
     predictions = (
         causality.predict([reading.retrieved(review.case) for review, reading in test]) if causality else {}
     )
-    predictions[SUM] = [score_of(reading.answers | review.known).category for review, reading in test]
+    predictions[SUM] = [
+        score_of(reading.answers | review.known).category
+        for review, reading in zip(trial.test, trial.stages[TOGETHER], strict=True)
+        if review.is_complete
+    ]
     if has_categories(trial.training):
         validation = _whole_notes(trial.validation)
         unaided = Causality.fit(training, validation if validation.texts else training, seed)

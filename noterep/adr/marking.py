@@ -1,26 +1,25 @@
-"""What is assessed: a drug and an event in a note."""
+"""A note as the encoder reads it: its sentences, where it names a drug and an event, and the first stage's findings."""
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from noterep.adr.finding.grammar import DRUG, EVENT
+from noterep.adr.knowledge import Knowledge
+from noterep.adr.overlay import Row
 from noterep.adr.paragraphs import sentence_bounds
-from noterep.adr.settings import BLEEDING, BLEEDING_SITES, Adr, covers
+from noterep.adr.reviews import Answer, Answers
+from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.spans import Span
-from noterep.core.hashing import fingerprint
-from noterep.core.tokens import FLAGS
-from noterep.text.annotator import Annotator
-from noterep.text.settings import ContextCues, ContextSetting
 
 DRUG_MARKS, EVENT_MARKS = "«»", "{}"
-# To the annotator these negate. But a reaction that has ended did happen, and is often told in just these words.
-_ENDINGS = ("resolved", "subsided", "gone", "went away", "disappeared", "abated", "ceased", "resolution of")
+Subject = tuple[str, str | None, str | None]  # a text, a drug and an event
 
 
 class Mark(NamedTuple):
@@ -30,7 +29,7 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Case:
+class MarkedNote:
     """A note, with the drug and the event to assess in it.
 
     Without a drug or an event, it is about any that the note has.
@@ -41,6 +40,8 @@ class Case:
     drug: str | None
     event: str | None
     marks: list[Mark]  # where the text names them, in order
+    suspicions: list[tuple[Span, float]]  # each sentence in which the first stage suspects the pair, and how surely
+    by_rules: Answers
 
     def marked(self, span: Span) -> str:
         """Gives a span's text as the models read it, with signs around the drug and the event.
@@ -57,83 +58,69 @@ class Case:
         return "".join(pieces) + self.text[done : span[1]]
 
 
-@dataclass(frozen=True)
-class PairFinder:
-    """Finds the listed drugs and events in notes.
-
-    It has an annotator of its own, so that the lists mean the same under any lexicon.
-    """
-
-    settings: Adr
-    context: ContextSetting = None
-
-    @cached_property
-    def annotator(self) -> Annotator:
-        listed = self.settings.drug_terms | self.settings.event_terms
-        context = (self.context or ContextCues()).model_dump()
-        context["pseudo"] += _ENDINGS
-        return Annotator({term: name for name, terms in listed.items() for term in (name, *terms)}, context)
-
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(self.annotator.fingerprint, sorted(self.settings.drug_terms))
-
-    def pairs(self, texts: pa.Array | pa.ChunkedArray) -> Iterator[tuple[int, str, str]]:
-        """Finds each pair of a drug and an event that a text affirms of the patient, with the text's position."""
-        mentions = self.annotator.annotate_batch(texts)
-        affirmed = pa.Table.from_struct_array(mentions.flatten())
-        affirmed = affirmed.append_column("text", mentions.value_parent_indices())
-        for flag in FLAGS:
-            affirmed = affirmed.filter(~affirmed[flag].to_numpy())
-        named = affirmed.group_by("text", use_threads=False).aggregate([("concept_id", "distinct")])
-        for position, names in zip(*named.to_pydict().values(), strict=True):
-            events = self.settings.event_terms.keys() & names
-            if events & BLEEDING_SITES:
-                events.discard(BLEEDING)
-            for drug, event in product(sorted(self.settings.drug_terms.keys() & names), sorted(events)):
-                yield position, drug, event
-
-    def cases(self, subjects: Sequence[tuple[str, str | None, str | None]]) -> list[Case]:
-        """Makes a case from each text, drug and event, by finding its sentences and where it names the two."""
-        texts = list(dict.fromkeys(text for text, _, _ in subjects))
-        mentions = self.annotator.annotate_batch(pa.array(texts, pa.large_string())).to_pylist()
-        read = dict(zip(texts, zip(sentence_bounds(texts), mentions, strict=True), strict=True))
-        cases = []
-        for text, drug, event in subjects:
-            bounds, found = read[text]
-            drugs, events = (
-                _spans(text, found, drug, self.settings.drug_terms),
-                _spans(text, found, event, self.settings.event_terms),
+def mark_notes(subjects: Sequence[Subject], knowledge: Knowledge) -> list[MarkedNote]:
+    """Reads each text for its drug and event."""
+    texts = list(dict.fromkeys(text for text, _, _ in subjects))
+    column, found = pa.array(texts, pa.large_string()), defaultdict(list)
+    for reaction in knowledge.finder.find_batch(column)[0].to_pylist():
+        found[texts[reaction["row"]]].append(reaction)
+    read = dict(zip(texts, zip(sentence_bounds(texts), _mentions(column, knowledge), strict=True), strict=True))
+    notes = []
+    for text, drug, event in subjects:
+        bounds, mentions = read[text]
+        own = [
+            each
+            for each in found[text]
+            if knowledge.covers(drug, each["drug"]) and knowledge.covers(event, each["event"])
+        ]
+        marks = {
+            Mark(*span, signs)
+            for kind, key, name, signs in ((DRUG, "drug", drug, DRUG_MARKS), (EVENT, "event", event, EVENT_MARKS))
+            for span in (
+                *_spans(text, [each for each in mentions if each.kind == kind], name, knowledge),
+                *((each[f"{key}_start"], each[f"{key}_end"]) for each in own),
             )
-            # Answers about the whole of a note that names nothing listed must be about other drugs and events.
-            if drug is None and not drugs:
-                drugs = _spans_of_any("drug", text)
-            if event is None and not events:
-                events = _spans_of_any("disorder", text)
-            marks = [Mark(*span, DRUG_MARKS) for span in drugs] + [
-                Mark(*span, EVENT_MARKS) for span in events
-            ]
-            cases.append(Case(text, bounds, drug, event, sorted(marks)))
-        return cases
+        }
+        suspicions = [((each["sentence_start"], each["sentence_end"]), each["confidence"]) for each in own]
+        ordered = sorted(marks, key=lambda mark: (mark.start, -mark.end, mark.signs))
+        notes.append(MarkedNote(text, bounds, drug, event, ordered, suspicions, _answers(own)))
+    return notes
 
 
-def _spans(text: str, mentions: list[dict[str, Any]], name: str | None, listed: dict[str, Any]) -> list[Span]:
-    if name is not None and name not in listed:  # the answers may be about any drug or event
-        words = r"[\s-]+".join(map(re.escape, name.split()))
-        return [found.span() for found in re.finditer(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE)]
-    return [
-        (mention["start"], mention["end"])
-        for mention in mentions
-        if (named := mention["concept_id"]) in listed and (covers(name, named) or covers(named, name))
+class _Mention(NamedTuple):
+    kind: str
+    name: str
+    span: Span
+
+
+def _mentions(texts: pa.Array, knowledge: Knowledge) -> Iterator[list[_Mention]]:
+    """Gives each text's mentions, whether it affirms them or not."""
+    names = knowledge.finder.names
+    for reading in names.annotator.read(texts):
+        kinds, named = map(chr, names.kinds[reading.concept]), names.of_concepts[reading.concept]
+        mentions = list(map(_Mention, kinds, named, map(tuple, reading.spans.T.tolist())))
+        ends = np.cumsum(reading.mention_counts).tolist()
+        yield from (mentions[start:end] for start, end in zip([0, *ends], ends, strict=False))
+
+
+def _spans(text: str, mentions: list[_Mention], name: str | None, knowledge: Knowledge) -> list[Span]:
+    """Finds where a text names a drug or an event. Without a name it is any listed one, or else any at all."""
+    if name is None:
+        listed = [each for each in mentions if knowledge.finder.names.is_wanted(each.kind, each.name)]
+        return [each.span for each in listed or mentions]
+    words = r"[\s-]+".join(map(re.escape, name.split()))
+    return [each.span for each in mentions if knowledge.related(name, each.name)] or [
+        found.span() for found in re.finditer(rf"(?<!\w){words}(?!\w)", text, re.IGNORECASE)
     ]
 
 
-def _spans_of_any(group: str, text: str) -> list[Span]:
-    return [
-        (each.start, each.end)
-        for each in _built_in().annotate(text)
-        if each.concept_id.startswith(f"{group}/")
-    ]
-
-
-_built_in = cache(Annotator.default)
+def _answers(reactions: list[Row]) -> Answers:
+    """Puts together the first stage's answers for reactions that come best first."""
+    answers: Answers = {}
+    for reaction in reversed(reactions):
+        sentence = reaction["sentence_start"], reaction["sentence_end"]
+        answers[IS_REACTION] = Answer(YES, (sentence,), reaction["confidence"])
+        for each in reaction["answers"]:
+            spans = () if each["start"] is None else ((each["start"], each["end"]),)
+            answers[each["question"]] = Answer(each["answer"], spans)
+    return answers

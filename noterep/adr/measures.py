@@ -13,20 +13,20 @@ from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 from noterep.adr.baselines import Judged
 from noterep.adr.causality import macro_f1
 from noterep.adr.relevance import Reading
-from noterep.adr.reviews import Answer, Review
-from noterep.adr.scale import CATEGORIES, UNKNOWN
+from noterep.adr.reviews import SILENCE, Review
+from noterep.adr.scale import CATEGORIES, QUESTIONS, UNKNOWN
 from noterep.adr.spans import overlaps
 
 _SCORES = ("precision", "recall", "f1")
-_SILENCE = Answer(UNKNOWN)
 
 
 def predicted_relevance(reviews: Sequence[Review], readings: Sequence[Reading]) -> np.ndarray:
-    """Gives the encoder's flag of relevance for each paragraph and question, in the order of `Judged.of`."""
+    """Gives the readings' flag of relevance for each paragraph and question, in the order of `Judged.of`."""
     flags = [
         reading.relevant.get(question, np.zeros(len(reading.paragraphs), bool))
         for review, reading in zip(reviews, readings, strict=True)
         for question in review.located
+        if question in QUESTIONS
     ]
     return np.concatenate([np.zeros(0, bool), *flags])
 
@@ -78,9 +78,9 @@ def question_table(
     training: Sequence[Review], reviews: Sequence[Review], readings: Sequence[Reading], judged: Judged
 ) -> pd.DataFrame:
     rows, relevant = [], predicted_relevance(reviews, readings)
-    for question in sorted({number for review in reviews for number in review.answers}):
+    for question in sorted({number for review in reviews for number in review.answers} & QUESTIONS.keys()):
         pairs = [
-            (review.answers[question], reading.answers.get(question, _SILENCE))
+            (review.answers[question], reading.answers.get(question, SILENCE))
             for review, reading in zip(reviews, readings, strict=True)
             if question in review.answers
         ]
@@ -116,10 +116,10 @@ def drugs_told_apart(reviews: Sequence[Review], readings: Sequence[Reading]) -> 
         if review.case.drug:
             of_event[review.note_id, review.case.event].append((review.answers, reading.answers))
     return [
-        all(read.get(question, _SILENCE).value == given[question].value for given, read in (one, other))
+        all(read.get(question, SILENCE).value == given[question].value for given, read in (one, other))
         for drugs in of_event.values()
         for one, other in combinations(drugs, 2)
-        for question in one[0].keys() & other[0].keys()
+        for question in one[0].keys() & other[0].keys() & QUESTIONS.keys()
         if one[0][question].value != other[0][question].value
     ]
 

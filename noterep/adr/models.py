@@ -1,13 +1,16 @@
 """The ADR models' tables. A new fit replaces the last one."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pydantic import BaseModel
 
+from noterep.adr.blend import blend_table, blends_in
 from noterep.adr.relevance import Reader
-from noterep.adr.tables import CAUSALITY, TRAINING_PATIENTS, encoder_table
+from noterep.adr.scale import IS_REACTION
+from noterep.adr.tables import BLENDS, CAUSALITY, TRAINING_PATIENTS, encoder_table
 from noterep.core.errors import InputError
 from noterep.nn.bert.classifier import PairClassifier, Precision
 from noterep.warehouse.reader import Warehouse
@@ -29,15 +32,22 @@ class AdrModel(BaseModel):
     questions: list[int]
     paragraph_sentences: int
     causality: dict[str, Any] | None = None  # those models, less their n-grams, which are note text
+    takes_over: list[int] | None = None  # None in a model that was fitted before there was a first stage
+
+    @property
+    def won(self) -> list[int]:
+        """The questions that this model answers in place of the first stage."""
+        return self.questions if self.takes_over is None else self.takes_over
 
 
 def save_adr_models(
-    writer: Writer, encoder: str, reader: Reader, causality: "Causality | None", patients: pa.Table
+    writer: Writer, encoder: str, reader: Reader, won: list[int], causality: "Causality | None", patients: pa.Table
 ) -> None:
     """Stores the models. Their rows need no order: each carries all that places it."""
     tables = reader.classifier.tables()
     for name, rows in tables.items():
         writer.write(encoder_table(name), rows, replace=True, about_no_patient=True)
+    writer.write(BLENDS, blend_table(reader.blends), replace=True, about_no_patient=True)
     writer.write(TRAINING_PATIENTS, patients, replace=True)
     model = AdrModel(
         run=writer.run,
@@ -46,6 +56,7 @@ def save_adr_models(
         encoder_tables=list(tables),
         questions=list(reader.questions),
         paragraph_sentences=reader.paragraph_sentences,
+        takes_over=won,
     )
     if causality:
         ngrams, model.causality = causality.stored()
@@ -53,6 +64,11 @@ def save_adr_models(
     elif writer.has(CAUSALITY):
         writer.write(CAUSALITY, writer.read(CAUSALITY)[:0], replace=True, about_no_patient=True)
     writer.state.adr = model.model_dump(mode="json")
+
+
+def duties(questions: Collection[int]) -> str:
+    """Spells out a model's questions, such as "ranking, 2, 5"."""
+    return ", ".join("ranking" if number == IS_REACTION else str(number) for number in questions) or "nothing"
 
 
 def model_of(state: State) -> AdrModel | None:
@@ -80,7 +96,8 @@ def load_reader(warehouse: Warehouse, precision: Precision) -> Reader:
     classifier = PairClassifier.load(
         {name: warehouse.read(encoder_table(name)) for name in model.encoder_tables}
     )
-    return Reader(classifier, tuple(model.questions), model.paragraph_sentences, precision)
+    blends = blends_in(warehouse.read(BLENDS)) if warehouse.has(BLENDS) else {}
+    return Reader(classifier, tuple(model.questions), model.paragraph_sentences, precision, blends)
 
 
 def load_causality(warehouse: Warehouse) -> "Causality | None":

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from noterep.adr.marking import Case
-from noterep.adr.scale import YES, NaranjoScore, naranjo_score
-from noterep.adr.settings import BLEEDING, Adr, covers
+from noterep.adr.scale import QUESTIONS, UNKNOWN, YES, NaranjoScore, naranjo_score
 from noterep.adr.spans import Span
+
+if TYPE_CHECKING:
+    from noterep.adr.marking import MarkedNote
 
 
 class Answer(NamedTuple):
@@ -15,18 +16,17 @@ class Answer(NamedTuple):
     spans: tuple[Span, ...] = ()  # the evidence
     confidence: float = 1.0
 
+    @property
+    def first_span(self) -> tuple[int | None, int | None]:
+        return self.spans[0] if self.spans else (None, None)
+
 
 Answers = dict[int, Answer]
+SILENCE = Answer(UNKNOWN)
 
 
 def score_of(answers: Mapping[int, Answer]) -> NaranjoScore:
-    return naranjo_score({number: answer.value for number, answer in answers.items()})
-
-
-def known_answers(settings: Adr, drug: str | None, event: str | None) -> Answers:
-    """Answers question 1 with yes if the config lists the reaction as known: that question is about the literature."""
-    is_known = any(covers(known, event) for known in settings.known_pairs.get(drug or "", ()))
-    return {1: Answer(YES)} if is_known else {}
+    return naranjo_score({number: answer.value for number, answer in answers.items() if number in QUESTIONS})
 
 
 @dataclass
@@ -39,10 +39,6 @@ class Given:
     answers: Answers
     is_complete: bool  # false if they only corrected some of the model's answers, and so gave no total
 
-    def precedence(self) -> tuple[bool, ...]:
-        """Gives a sort key that puts the more particular answers last, so that they override the more general."""
-        return self.drug is not None, self.event is not None, self.event != BLEEDING
-
 
 @dataclass(frozen=True)
 class Review:
@@ -51,9 +47,9 @@ class Review:
     note_id: str
     patient_id: str
     split: str
-    case: Case
+    case: "MarkedNote"
     answers: Answers
-    known: Answers  # from the config
+    known: Answers  # from the tables of known reactions
     is_complete: bool
 
     @property

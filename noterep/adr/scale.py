@@ -36,6 +36,9 @@ QUESTIONS = {
     9: Question(1, 0, "Did {drug} or a similar drug cause {event} in the past?"),
     10: Question(1, 0, "Did objective evidence confirm {event} on {drug}?"),
 }
+# The encoder is also asked whether there is a reaction at all. That ranks the cases, and is no part of the scale.
+IS_REACTION = 0
+ASKED = {IS_REACTION: Question(0, 0, "Did {drug} cause {event}?")} | QUESTIONS
 
 
 @dataclass(frozen=True)

@@ -1,115 +1,91 @@
-"""Brings the worklist up to date. Only notes that are new or changed are read."""
+"""`adr score`: brings the worklist and the cases up to date. Only new notes are read, and only their patients redone."""
 
-import math
-from collections.abc import Iterator
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answers import read_given
-from noterep.adr.marking import PairFinder
-from noterep.adr.models import AdrModel, load_causality, load_reader, model_of
-from noterep.adr.relevance import CASES_AT_ONCE
+from noterep.adr.answers import current_answers, given_in
+from noterep.adr.cases.update import update_cases
+from noterep.adr.changes import Touched
+from noterep.adr.first_stage import notes_read, update_reactions
+from noterep.adr.knowledge import Knowledge, knowledge_of
+from noterep.adr.models import model_of
+from noterep.adr.second_stage import update_readings
 from noterep.adr.settings import AdrSettings
-from noterep.adr.tables import ANSWERS, READINGS, WORKLIST
-from noterep.adr.worklist import Assessor, assemble, with_pairs
-from noterep.core.arrays import slices
+from noterep.adr.tables import ANSWERS, CASES, REACTIONS, READINGS, SIGHTINGS, WORKLIST
+from noterep.adr.worklist import answered_pairs, worklist_rows
 from noterep.core.errors import InputError
-from noterep.core.hashing import digest, fingerprint
-from noterep.engine.dataset import Dataset, Tables
-from noterep.ingest.records import NOTES, REPLACEMENTS, of_current_versions, scan_current
+from noterep.core.hashing import fingerprint
+from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, REPLACEMENTS, of_current_versions
 from noterep.job import Job
-from noterep.nn.extra import require_networks
-from noterep.warehouse.state import BuiltFrom
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN
 
-_PAIRS = READINGS.schema.append(pa.field("text", pa.string()))
-_PAIRS_PER_TASK = 2000
+_RULES = 1  # raise it when the rules of cases change, so that every patient's are made again
+_UNPACKING = 4  # about how much memory the sightings of some notes take, for each byte that the notes have on disk
 
 
 def expect_scoring(job: Job[AdrSettings]) -> None:
-    """Tells the job how much memory the notes that wait for the model would take in this process."""
+    """Tells the job how much memory the findings in the notes that wait would take in this process."""
     warehouse = job.warehouse
-    if warehouse.state.adr:
-        done = warehouse.state.has_read(READINGS, NOTES, _reading_by(job)[1].settings)
-        job.engines.expect(warehouse.stored_bytes(NOTES, done))  # they unpack, and only some have a pair
+    if job.config.adr or warehouse.has(WORKLIST):
+        done, _ = notes_read(warehouse.state, REACTIONS, knowledge_of(job).finder.fingerprint)
+        job.engines.expect(_UNPACKING * warehouse.stored_bytes(NOTES, done))
 
 
-def update_worklist(job: Job[AdrSettings]) -> None:
-    warehouse, settings, state = job.warehouse, job.config.adr_settings, job.warehouse.state
+def update_worklist(job: Job[AdrSettings], as_of: datetime | None = None) -> None:
+    """Updates the worklist, which is of the notes' current versions, and the cases, which are as of a time if given."""
+    warehouse, state = job.warehouse, job.warehouse.state
     if not state.last_prose:
         raise InputError("The ADR worklist needs notes with their text. Name them under `sources.notes`.")
-    model = model_of(state)
-    read = _update_readings(job, model)
+    knowledge, model = knowledge_of(job), model_of(state)
+    update_reactions(job, knowledge.finder)
+    update_readings(job, knowledge, model)
     best = model.causality["best"] if model and model.causality else None
     inputs = state.inputs(
-        READINGS, REPLACEMENTS, ANSWERS, settings=fingerprint(settings.known_reactions, best)
+        *(NOTES, REPLACEMENTS, EVENTS, EVENT_REPLACEMENTS, ANSWERS),
+        settings=fingerprint(_RULES, knowledge.finder.fingerprint, model and model.run, best),
+        as_of=as_of,
     )
-    if state.is_stale(WORKLIST, inputs):
-        with job.progress.step("Writing the worklist"):
-            readings = of_current_versions(READINGS).read(warehouse, READINGS.schema.names)
-            warehouse.write(WORKLIST, assemble(readings, read_given(warehouse), settings, best), replace=True)
-        state.record(WORKLIST, inputs)
-    pairs = warehouse.count_rows(WORKLIST)
-    job.counts["worklist"] = {"pairs": pairs, "newly_read": read}
-    job.progress.say(
-        f"The worklist has {pairs:,} pairs, {read:,} of them newly read"
-        + ("" if model else ". There is no model yet, so only reviewers' answers are known.")
-    )
+    if state.is_stale(CASES, inputs) and (touched := Touched.since_built(warehouse, CASES, inputs)):
+        with job.engine_step("Writing the worklist") as engine:
+            pairs = _pairs(warehouse, touched, knowledge)
+            current = of_current_versions(WORKLIST).among(warehouse, pairs)
+            rows = engine.from_table(current).map_partitions(
+                lambda tables: (rows for some in tables for rows in worklist_rows(some, best)), WORKLIST.schema
+            )
+            touched.replace_rows(warehouse, WORKLIST, rows)
+        update_cases(job, touched, pairs, knowledge, as_of)
+    state.record(CASES, inputs)
+    _tell(job)
 
 
 def rebuild_worklist(job: Job[AdrSettings]) -> None:
-    """Reads every note again after a repair, if there is a worklist."""
+    """Brings the worklist and the cases in line with a repair, if there are any."""
+    state = job.warehouse.state
     if job.warehouse.has(WORKLIST):
-        job.warehouse.state.built_from.pop(READINGS, None)
-        update_worklist(job)
+        before = state.built_from.get(CASES)
+        update_worklist(job, before and before.as_of)
 
 
-def _reading_by(job: Job[AdrSettings]) -> tuple[PairFinder, BuiltFrom]:
-    """Gives what finds the pairs, and what the readings would be built from now."""
-    state, model = job.warehouse.state, model_of(job.warehouse.state)
-    finder = job.once("pair finder", lambda: PairFinder(job.config.adr_settings, job.config.context))
-    settings = fingerprint(finder.fingerprint, model and model.run)
-    return finder, BuiltFrom(runs={"notes": state.last_prose}, settings=settings)
+def _pairs(warehouse: Warehouse, touched: Touched, knowledge: Knowledge) -> pa.Table:
+    reactions, readings = (warehouse.read(table, table.schema.names, touched.where) for table in (REACTIONS, READINGS))
+    given = given_in(current_answers(warehouse), warehouse, knowledge)
+    return answered_pairs(reactions, readings, touched.among(given), knowledge)
 
 
-def _update_readings(job: Job[AdrSettings], model: AdrModel | None) -> int:
-    """Finds the pairs in the notes that these lists and this model have not read, scores them, and counts them."""
-    warehouse, state = job.warehouse, job.warehouse.state
-    finder, inputs = _reading_by(job)
-    if not state.is_stale(READINGS, inputs):
-        return 0
-    if model:
-        require_networks()
-    done = state.has_read(READINGS, NOTES, inputs.settings)
-    with job.engine_step("Finding drugs and events") as engine:
-        is_new = (pc.field(RUN) > done) & pc.field("text").is_valid()
-        notes = scan_current(
-            engine, warehouse, NOTES, ["note_id", "patient_id", "note_time", "version", "text"], is_new
-        )
-        pairs = notes.map(lambda rows: with_pairs(rows, finder), _PAIRS if model else READINGS.schema).keep()
-        count = pairs.count()
-    with job.progress.step("Scoring"):
-        if count and model:
-            reader = load_reader(warehouse, finder.settings.precision)
-            pairs = _assessed(pairs, count, Assessor(finder, reader, load_causality(warehouse)))
-        if count or not done:
-            warehouse.write(READINGS, pairs, replace=not done)
-    state.record(READINGS, inputs)
-    return count
-
-
-def _assessed(pairs: Dataset, count: int, assessor: Assessor) -> Dataset:
-    """Adds the models' answers. Few notes have a pair and each takes long, so they are first dealt out evenly."""
-    shared, cores = pairs.engine.share(assessor), pairs.engine.cores
-    tasks, keys = (
-        min(count, cores * math.ceil(count / (cores * _PAIRS_PER_TASK))),
-        ["note_id", "drug", "event"],
+def _tell(job: Job[AdrSettings]) -> None:
+    warehouse = job.warehouse
+    pairs, read = (
+        warehouse.dataset(table, where).count_rows()
+        for table, where in ((WORKLIST, None), (REACTIONS, pc.field(RUN) == warehouse.run))
     )
-
-    def read(tables: Tables) -> Iterator[pa.Table]:
-        return (shared.value.with_readings(some) for rows in tables for some in slices(rows, CASES_AT_ONCE))
-
-    return pairs.shuffle(lambda rows: digest(rows, keys) % tasks, tasks, keys).map_partitions(
-        read, READINGS.schema
+    cases = warehouse.read(CASES, ["past", "linked"])
+    past, linked = (pc.sum(cases[name]).as_py() or 0 for name in cases.column_names)
+    job.counts["worklist"] = {"pairs": pairs, "newly_read": read, "cases": len(cases)}
+    job.progress.say(f"The worklist has {pairs:,} pairs, {min(read, pairs):,} of them newly read.")
+    job.progress.say(
+        f"There are {len(cases):,} cases: {len(cases) - past - linked:,} that a note states, "
+        f"{linked:,} linked across notes, and {past:,} old reactions."
     )

@@ -165,8 +165,3 @@ class AdrSettings(TimelineSettings, TextSettings, TrainingSettings):
     def adr_settings(self) -> Adr:
         """The section, or its defaults. The `adr` commands need none; only with one does `refresh` keep a worklist."""
         return self.adr or Adr()
-
-
-def covers(general: str | None, name: str | None) -> bool:
-    """Tells whether what is said of one drug or event holds for another. None stands for any."""
-    return general in (None, name) or (general == BLEEDING and name in BLEEDING_SITES)

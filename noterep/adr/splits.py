@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from noterep.adr.reviews import Review
-from noterep.adr.scale import category_of
+from noterep.adr.scale import QUESTIONS, category_of
 from noterep.core.hashing import hash_strings
 
 _TRAINING_PER_VALIDATION = 6  # as in 60/10/30
@@ -34,7 +34,7 @@ def has_categories(training: Sequence[Review]) -> bool:
     """
     complete = [review for review in training if review.is_complete]
     return (
-        len({number for review in complete for number in review.answers}) > 1
+        len({number for review in complete for number in review.answers} & QUESTIONS.keys()) > 1
         and len({category_of(review.total) for review in complete}) > 1
         and len({review.patient_id for review in training if _has_evidence(review)}) > 1
     )

@@ -30,6 +30,36 @@ KEY = ("note_id", "drug", "event", "question")
 CURRENT_ANSWERS = Selection(ANSWERS, last_run_by=KEY)
 # Hashes of a file with a question about a pair, and of the cells that it had for it when it was read.
 ANSWERS_READ = Table("adr/answers_read", [*_IDS, ("place", _TEXT), ("cells", _TEXT)])
+
+DRUG, EVENT = "drug", "event"  # the kinds of thing that a note names
+_NOTE = [*_IDS, _VERSION, ("note_time", TIME), ("available_time", TIME)]
+_NAMED = [(f"{kind}_{edge}", _NUMBER) for kind in (DRUG, EVENT) for edge in ("start", "end")]
+_QUOTED = [("start", _NUMBER), ("end", _NUMBER), ("sentence", _TEXT)]
+# The pairs that the first stage suspects in each version of a note.
+REACTIONS = Table(
+    "adr/reactions",
+    [
+        *_NOTE,
+        *_PAIR,
+        *_NAMED,
+        *_QUOTED,
+        ("confidence", pa.float32()),
+        ("past", pa.bool_()),
+        ("answers", pa.list_(pa.struct(_ANSWER))),
+    ],
+)
+# The drugs and events that each version of a note affirms, by which notes are linked.
+SIGHTINGS = Table(
+    "adr/sightings",
+    [
+        *_NOTE,
+        ("name", _TEXT),
+        ("name_start", _NUMBER),
+        ("name_end", _NUMBER),
+        *_QUOTED,
+        *((flag, pa.bool_()) for flag in ("is_drug", "started", "stopped", "is_old", "is_result")),
+    ],
+)
 # What the models made of a pair. It is kept apart from the worklist, so that a correction needs no encoder.
 READINGS = Table(
     "adr/readings",
@@ -56,9 +86,6 @@ WORKLIST = Table(
     ],
 )
 
-DRUG, EVENT = "drug", "event"  # the kinds of thing that a note names
-_TIMES = [("note_time", TIME), ("available_time", TIME)]
-_SPANS = [(f"{part}{edge}", _NUMBER) for part in ("drug_", "event_", "") for edge in ("start", "end")]
 # Where a case's answer is from. An answer with no note rests on a table, or on the source `events`.
 CASE_ANSWER_PARTS = {"": _TEXT, "_source": _TEXT, "_note_id": _TEXT, "_start": _NUMBER, "_end": _NUMBER}
 # One row for each patient's reaction, before reviewers' decisions. The queue is ranked by `confidence` alone.
@@ -84,13 +111,17 @@ CASE_NOTES = Table(
     "adr/case_notes",
     [
         ("case_id", _TEXT),
-        *_IDS,
-        _VERSION,
-        *_TIMES,
-        *_SPANS,
-        ("sentence", _TEXT),
-        ("repeats", pa.bool_()),  # an earlier note of the case has the same sentence
+        *_NOTE,
+        *_NAMED,
+        *_QUOTED,
+        ("repeats", pa.bool_()),  # it only copies or recalls what an earlier note of the case said
     ],
+)
+# Each note that a case has ever had, with the case's names then and the note's own words for them. It is only added
+# to, and outlives every repair, so that a case which is found again gets its old id.
+CASE_IDS = Table(
+    "adr/case_ids",
+    [("case_id", _TEXT), *_IDS, ("note_time", TIME), *_PAIR, ("drug_words", _TEXT), ("event_words", _TEXT)],
 )
 # Who was given which drug and who had which event, whether or not there is a case. `kind` is DRUG or EVENT.
 EXPOSURES = Table(
@@ -104,6 +135,7 @@ EXPOSURES = Table(
 
 TRAINING_PATIENTS = Table("adr/training_patients", [("patient_id", _TEXT), ("split", _TEXT)])
 CAUSALITY = UNTRACEABLE  # the causality models' n-grams
+BLENDS = "adr/blends"
 
 
 def encoder_table(name: str) -> str:

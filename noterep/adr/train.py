@@ -6,9 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.answered import load_reviews, readings_of
+from noterep.adr.answers import current_answers
+from noterep.adr.contest import fit_blends, questions_won
 from noterep.adr.causality import Causality, Labelled
 from noterep.adr.examples import make_examples, questions_with_evidence
-from noterep.adr.models import save_adr_models
+from noterep.adr.models import duties, save_adr_models
 from noterep.adr.relevance import CLASSES, Reader, Reading
 from noterep.adr.reviews import Review
 from noterep.adr.settings import AdrSettings
@@ -35,7 +37,7 @@ def load_encoder(job: Job[AdrSettings]) -> PairClassifier:
 
 def train_models(job: Job[AdrSettings], classifier: PairClassifier) -> None:
     config, settings = job.config, job.config.adr_settings
-    training, validation = divide(load_reviews(job.warehouse, config))
+    training, validation = divide(load_reviews(job, job.warehouse, current_answers(job.warehouse)))
     if not (questions := questions_with_evidence(training)):
         raise InputError(
             f"None of the {len(training):,} answered cases of training patients marks its evidence. "
@@ -47,17 +49,19 @@ def train_models(job: Job[AdrSettings], classifier: PairClassifier) -> None:
             untrained, training + validation, settings.irrelevant_per_answer, config.seed
         )
     reader, curves = _fine_tune(job, "the encoder", untrained, examples)
+    reader, readings = _blended(job, reader, training, validation)
+    won = questions_won(reader, validation, readings)
 
-    causality, held_out = None, [review for review in validation if review.is_complete]
+    causality, held_out = None, any(review.is_complete for review in validation)
     if has_categories(training):
-        checked = _labelled(held_out, readings_of(job, reader, held_out, "validation"))
+        checked = _labelled(validation, readings)
         learned = _cross_fitted(job, untrained, examples, training)
         with job.progress.step("Fitting the causality models"):
             causality = Causality.fit(learned, checked if held_out else learned, config.seed)
 
     splits = {review.patient_id: review.split for review in training + validation}
     patients = pa.table([list(splits), list(splits.values())], schema=TRAINING_PATIENTS.schema)
-    save_adr_models(job.warehouse, redact(settings.encoder), reader, causality, patients)
+    save_adr_models(job.warehouse, redact(settings.encoder), reader, won, causality, patients)
     job.counts["adr"] = counts = {
         "patients": len(splits),
         "cases": len(training + validation),
@@ -67,7 +71,7 @@ def train_models(job: Job[AdrSettings], classifier: PairClassifier) -> None:
         "in validation" if held_out else "on its own training cases, since no validation case is complete"
     )
     job.progress.say(
-        f"Questions that the encoder answers: {', '.join(map(str, questions))}. "
+        f"The encoder learned: {duties(questions)}. It beat the first stage in validation at, and takes over: {duties(won)}. "
         + (
             f"Of the causality models, {causality.best} did best {judged_on}."
             if causality
@@ -75,6 +79,16 @@ def train_models(job: Job[AdrSettings], classifier: PairClassifier) -> None:
         )
     )
     job.track("adr train", metrics=counts, curves=curves)
+
+
+def _blended(
+    job: Job[AdrSettings], reader: Reader, training: list[Review], validation: list[Review]
+) -> tuple[Reader, list[Reading]]:
+    """Gives the reader its blends, and has it read the validation cases with them."""
+    readings = readings_of(job, reader, validation, "validation")
+    with job.progress.step("Blending the two stages"):
+        reader = replace(reader, blends=fit_blends(reader, training, validation, readings))
+    return reader, readings_of(job, reader, validation, "validation") if reader.blends else readings
 
 
 def _fine_tune(
@@ -105,5 +119,5 @@ def _cross_fitted(
 
 
 def _labelled(reviews: list[Review], readings: list[Reading]) -> Labelled:
-    texts = [reading.retrieved(review.case) for review, reading in zip(reviews, readings, strict=True)]
-    return Labelled(texts, [review.total for review in reviews])
+    complete = [pair for pair in zip(reviews, readings, strict=True) if pair[0].is_complete]
+    return Labelled([reading.retrieved(review.case) for review, reading in complete], [review.total for review, _ in complete])

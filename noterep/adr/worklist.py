@@ -1,120 +1,100 @@
-"""From notes to readings, which the engine's tasks make, and from readings and people's answers to the worklist."""
+"""Lays the first stage's, the model's and people's answers over each other, for each pair in each note."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
 
 import pyarrow as pa
 
-from noterep.adr.entries import CONFIG, MODEL, REVIEWER
-from noterep.adr.marking import PairFinder
-from noterep.adr.reviews import Answer, Answers, Given, known_answers, score_of
-from noterep.adr.scale import QUESTIONS, UNKNOWN
-from noterep.adr.settings import Adr, covers
-from noterep.adr.tables import ANSWER_PARTS, READINGS, WORKLIST
-from noterep.core.arrays import with_columns
+from noterep.adr.entries import MODEL, REVIEWER, RULES
+from noterep.adr.knowledge import Knowledge
+from noterep.adr.overlay import Row
+from noterep.adr.reviews import Answer, Given, score_of
+from noterep.adr.scale import IS_REACTION, QUESTIONS, UNKNOWN, YES
+from noterep.adr.tables import ANSWER_PARTS, REACTIONS, WORKLIST
+from noterep.core.arrays import in_microseconds, slices
 
-if TYPE_CHECKING:
-    from noterep.adr.causality import Causality
-    from noterep.adr.relevance import Reader
-
-Row = dict[str, Any]
+_ANSWERS = pa.list_(pa.struct({"question": pa.int32()} | {"answer": pa.string()} | {name[1:]: kind for name, kind in ANSWER_PARTS.items() if name}))
+# A pair that only a reviewer has answered for has no `confidence`.
+PAIRS = pa.schema(
+    [*(field for field in REACTIONS.schema if field.name != "answers"), ("answers", _ANSWERS), ("causality_category", pa.string())]
+)
+_KEY = ("version", "drug", "event")
 _ROWS_AT_ONCE = 10_000
 
 
-def with_pairs(notes: pa.Table, finder: PairFinder) -> pa.Table:
-    """Gives a row for each pair of a drug and an event in each note."""
-    found = list(finder.pairs(notes["text"]))
-    positions, drugs, events = zip(*found, strict=True) if found else ((), (), ())
-    return with_columns(
-        notes.take(pa.array(positions, pa.int64())),
-        drug=pa.array(drugs, pa.string()),
-        event=pa.array(events, pa.string()),
-    )
-
-
-@dataclass(frozen=True)
-class Assessor:
-    finder: PairFinder
-    reader: "Reader"
-    causality: "Causality | None"
-
-    def with_readings(self, pairs: pa.Table) -> pa.Table:
-        cases = self.finder.cases(
-            list(zip(*pairs.select(["text", "drug", "event"]).to_pydict().values(), strict=True))
-        )
-        readings = self.reader.read(cases)
-        answers = [
-            [
-                (number, answer.value, *_first_span(answer), answer.confidence)
-                for number, answer in reading.answers.items()
-            ]
-            for reading in readings
-        ]
-        pairs = with_columns(pairs, answers=pa.array(answers, READINGS.schema.field("answers").type))
-        if self.causality is None:
-            return pairs
-        texts = [reading.retrieved(case) for case, reading in zip(cases, readings, strict=True)]
-        return with_columns(pairs, causality_category=self.causality.predict(texts)[self.causality.best])
-
-
-def assemble(
-    readings: pa.Table, given: Sequence[Given], settings: Adr, causality_model: str | None
-) -> Iterator[pa.Table]:
-    """Makes the worklist: each pair that was found, and each other one that a reviewer has answered for."""
+def answered_pairs(reactions: pa.Table, readings: pa.Table, given: Sequence[Given], knowledge: Knowledge) -> pa.Table:
+    """Gives each pair that was found, and each other one that a reviewer has answered for, with its answers."""
     of_note: dict[str, list[Given]] = defaultdict(list)
-    for each in sorted(given, key=Given.precedence):
+    for each in sorted(given, key=lambda each: knowledge.specificity(each.drug, each.event)):
         of_note[each.note["note_id"]].append(each)
-    added = _only_answered(readings, of_note)
-    yield WORKLIST.schema.empty_table()
-    for batch in pa.concat_tables([readings.select(READINGS.schema.names), added]).to_batches(_ROWS_AT_ONCE):
-        rows = [
-            _row(row, of_note.get(row["note_id"], ()), settings, causality_model) for row in batch.to_pylist()
+    read = {tuple(row[name] for name in _KEY): row for row in readings.drop_columns("note_time").to_pylist()}
+    pairs = pa.concat_tables([reactions, _only_answered(reactions, of_note, knowledge)])
+    parts = (
+        [
+            _answered(pair, read.get(tuple(pair[name] for name in _KEY)), of_note.get(pair["note_id"], ()), knowledge)
+            for pair in in_microseconds(some).to_pylist()
         ]
+        for some in slices(pairs, _ROWS_AT_ONCE)
+    )
+    return pa.concat_tables([PAIRS.empty_table(), *(pa.Table.from_pylist(rows, PAIRS) for rows in parts)])
+
+
+def _only_answered(reactions: pa.Table, of_note: Mapping[str, list[Given]], knowledge: Knowledge) -> pa.Table:
+    found = defaultdict(list)
+    for version, drug, event in zip(*reactions.select(_KEY).to_pydict().values(), strict=True):
+        found[version].append((drug, event))
+    rows = [
+        each.note | {"drug": each.drug, "event": each.event}
+        for given in of_note.values()
+        for each in given
+        if each.drug and each.event and not any(_is_about(each, *pair, knowledge) for pair in found[each.note["version"]])
+    ]
+    return pa.Table.from_pylist(rows, reactions.schema)
+
+
+def _is_about(given: Given, drug: str, event: str, knowledge: Knowledge) -> bool:
+    return knowledge.covers(given.drug, drug) and knowledge.covers(given.event, event)
+
+
+def _answered(pair: Row, reading: Row | None, given: Sequence[Given], knowledge: Knowledge) -> Row:
+    drug, event = pair["drug"], pair["event"]
+    answers = {each["question"]: each | {"source": RULES} for each in pair["answers"] or ()}
+    if reading:
+        answers |= {each["question"]: each | {"source": MODEL} for each in reading["answers"] or ()}
+        pair["causality_category"] = reading["causality_category"]
+        if suspicion := answers.pop(IS_REACTION, None):
+            pair["confidence"] = suspicion["confidence"]
+    if source := knowledge.known_by(drug, event):
+        answers[1] = _row(1, Answer(YES), source)
+    for each in given:
+        if _is_about(each, drug, event, knowledge):
+            is_of_version = each.note["version"] == pair["version"]  # or else the evidence lies elsewhere
+            answers |= {
+                number: _row(number, answer if is_of_version else Answer(answer.value), REVIEWER)
+                for number, answer in each.answers.items()
+            }
+    return pair | {"answers": list(answers.values())}
+
+
+def _row(question: int, answer: Answer, source: str) -> Row:
+    start, end = answer.first_span
+    return {"question": question, "answer": answer.value, "start": start, "end": end, "confidence": answer.confidence, "source": source}
+
+
+def worklist_rows(pairs: pa.Table, causality_model: str | None) -> Iterator[pa.Table]:
+    """Spreads the pairs' answers over the worklist's columns, and adds them up."""
+    for some in slices(pairs, _ROWS_AT_ONCE):
+        rows = [_spread(pair, causality_model) for pair in in_microseconds(some).to_pylist()]
         yield pa.Table.from_pylist(rows, WORKLIST.schema)
 
 
-def _only_answered(readings: pa.Table, of_note: Mapping[str, list[Given]]) -> pa.Table:
-    found = defaultdict(list)
-    for note_id, drug, event in zip(
-        *readings.select(["note_id", "drug", "event"]).to_pydict().values(), strict=True
-    ):
-        found[note_id].append((drug, event))
-    rows = [
-        each.note | {"drug": each.drug, "event": each.event}
-        for note_id, given in of_note.items()
-        for each in given
-        if each.drug and each.event and not any(_is_about(each, *pair) for pair in found[note_id])
-    ]
-    return pa.Table.from_pylist(rows, READINGS.schema)
-
-
-def _is_about(given: Given, drug: str, event: str) -> bool:
-    return covers(given.drug, drug) and covers(given.event, event)
-
-
-def _row(reading: Row, given: Sequence[Given], settings: Adr, causality_model: str | None) -> Row:
-    drug, event = reading["drug"], reading["event"]
-    guessed = {
-        each["question"]: Answer(
-            each["answer"],
-            () if each["start"] is None else ((each["start"], each["end"]),),
-            each["confidence"],
-        )
-        for each in reading["answers"] or ()
-    }
-    layers = [(MODEL, guessed), (CONFIG, known_answers(settings, drug, event))]
-    layers += [(REVIEWER, each.answers) for each in given if _is_about(each, drug, event)]
-    answers: Answers = {number: answer for _, layer in layers for number, answer in layer.items()}
-    sources = {number: source for source, layer in layers for number in layer}
-    row = reading | asdict(score_of(answers)) | {f"q{number}": UNKNOWN for number in QUESTIONS}
-    for number, answer in answers.items():
-        parts = (answer.value, *_first_span(answer), answer.confidence, sources[number])
-        row |= {f"q{number}{name}": part for name, part in zip(ANSWER_PARTS, parts, strict=True)}
-    category = causality_model and reading["causality_category"]
+def _spread(pair: Row, causality_model: str | None) -> Row:
+    answers = {each["question"]: Answer(each["answer"]) for each in pair["answers"]}
+    row = pair | asdict(score_of(answers)) | {f"q{number}": UNKNOWN for number in QUESTIONS}
+    if all(answer.value == UNKNOWN for answer in answers.values()):
+        row["category"] = None
+    for each in pair["answers"]:
+        row |= {f"q{each['question']}{part}": each[part[1:] or "answer"] for part in ANSWER_PARTS}
+    category = causality_model and pair["causality_category"]
     return row | {"causality_category": category, "causality_model": category and causality_model}
-
-
-def _first_span(answer: Answer) -> tuple[int | None, int | None]:
-    return answer.spans[0] if answer.spans else (None, None)

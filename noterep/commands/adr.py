@@ -7,7 +7,8 @@ from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.locations import make_writable
 from noterep.core.tracking import check_tracking
-from noterep.job import Job, start_job
+from noterep.ingest.times import read_moment
+from noterep.job import Job
 from noterep.warehouse.reader import Warehouse
 
 
@@ -20,12 +21,13 @@ def train(job: Job[Config]) -> None:
     train_models(job, encoder)
 
 
-def score(job: Job[Config]) -> None:
+def score(job: Job[Config], as_of: str | None = None) -> None:
     from noterep.adr.score import expect_scoring, update_worklist
 
+    moment = read_moment(as_of, job.config.timezone, "--as-of") if as_of else None
     expect_scoring(job)
     ingest(job)
-    update_worklist(job)
+    update_worklist(job, moment)
 
 
 def evaluate(job: Job[Config], out: Path) -> None:
@@ -35,9 +37,6 @@ def evaluate(job: Job[Config], out: Path) -> None:
     check_tracking(config.tracking, config.warehouse)
     trained_model(Warehouse(config.warehouse))
     make_writable(out)
-    # There may be new answers. This is a job of its own, so that the long part holds no lock.
-    with start_job(config, "ingest") as catching_up:
-        ingest(catching_up)
     evaluate_models(job, out)
 
 

@@ -7,6 +7,7 @@ files, and publishes that it has. Whichever job comes next finishes a purge that
 import pyarrow as pa
 
 from noterep.adr.models import forget_trained_on
+from noterep.adr.tables import CASES
 from noterep.config import Config
 from noterep.features.featurize import invalidate_vectors
 from noterep.features.versions import count_fitted_on
@@ -39,8 +40,9 @@ def erase_patients(job: Job[Config], ids: pa.Array, merges: Merges) -> None:
         erasure = hide(warehouse, erasable)
         erasure.fitted_on = count_fitted_on(warehouse, seen) | count_trained_on(warehouse, seen)
         forget_trained_on(warehouse, seen, erasure)
-        if len(erasable.misfiled_under):  # other patients' vectors may have a share of those notes
+        if len(erasable.misfiled_under):  # other patients' vectors and cases may have a share of those notes
             invalidate_vectors(warehouse.state)
+            warehouse.state.built_from.pop(CASES, None)
         warehouse.state.erasure = erasure
         warehouse.publish("erase (hidden)", {}, {})
     job.finish_erasure(warehouse)

@@ -50,7 +50,7 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
     for name in config.models.keys() - state.models.keys():
         job.progress.say(f"model {name}: passed over, since it is not trained yet. Run `noterep train`.")
     if config.adr:
-        update_worklist(job)
+        update_worklist(job, moment if as_of else None)
     for source, counts in ({"notes": {"read": 0, "stored": 0, "quarantined": 0}} | job.counts).items():
         metrics |= {f"{source}.{key}": count for key, count in counts.items() if isinstance(count, int)}
     job.track("refresh", metrics=metrics)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.table import Table
 
-from noterep.adr.models import model_of
+from noterep.adr.models import duties, model_of
 from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
 from noterep.ingest.source_settings import about_older_readers
@@ -73,10 +73,11 @@ def status(job: Job[Config]) -> None:
         fitted = (
             model.encoder,
             f"{spell(model.created)}, run {model.run}",
-            ", ".join(map(str, model.questions)),
+            duties(model.questions),
+            duties(model.won),
             model.causality["best"] if model.causality else "none",
         )
-        console.print(_table(["ADR encoder", "fitted", "questions", "causality model"], [fitted]))
+        console.print(_table(["ADR encoder", "fitted", "learned", "takes over", "causality model"], [fitted]))
     runs = [
         (
             str(run["run"]),

@@ -26,8 +26,7 @@ def rebuild_from_notes(job: Job[Config], *, has_changed: bool) -> None:
     catch_up_all(job)
     rebuild_vectors(job, anew=has_changed)
     rescore_all(job)
-    if has_changed:
-        rebuild_worklist(job)
+    rebuild_worklist(job)
     if has_changed and job.warehouse.state.feature_sets:
         job.progress.say(
             "Fitted versions keep their weights. `noterep fit` makes new ones from the notes as they now are."

@@ -153,3 +153,8 @@ def to_bytes(table: pa.Table) -> bytes:
     with pa.ipc.new_stream(sink, table.schema) as stream:
         stream.write_table(table)
     return sink.getvalue().to_pybytes()
+
+
+def in_microseconds(rows: pa.Table) -> pa.Table:
+    """Turns the times into whole numbers, which Python reads and compares much faster."""
+    return with_columns(rows, **{field.name: rows[field.name].cast(pa.int64()) for field in rows.schema if field.type == TIME})

@@ -1,0 +1,78 @@
+"""When a patient took each drug, and when each event began, by all their notes and orders."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from noterep.adr.cases.claims import DAY, Sighting
+from noterep.adr.knowledge import Knowledge
+
+# How long a drug is taken to go on after the last sign of it.
+_AFTER_NOTE, _AFTER_ORDER, _AFTER_STOP = 180 * DAY, 90 * DAY, 14 * DAY
+# An event that is noted within a day of an order is as likely to be the reason for it.
+_ORDER_LAG = DAY
+# An event that is noted again within this time may never have gone.
+_LINGERS = 365 * DAY
+
+
+@dataclass
+class Course:
+    """A stretch of time in which a drug was taken, or still acted."""
+
+    first: Sighting
+    end: int
+    stop: Sighting | None = None
+
+    @property
+    def start(self) -> int:
+        """The time after which an event is known to have come later than the drug."""
+        return self.first.time + (0 if self.first.passage else _ORDER_LAG)
+
+
+class History:
+    """One patient's sightings."""
+
+    def __init__(self, sightings: Iterable[Sighting], knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self.drugs: dict[str, list[Sighting]] = defaultdict(list)
+        self.events: dict[str, list[Sighting]] = defaultdict(list)
+        for each in sorted(sightings, key=lambda each: (each.time, each.stopped, each.name, each.passage or ())):
+            (self.drugs if each.is_drug else self.events)[each.name].append(each)
+        self.courses = {drug: _courses(own) for drug, own in self.drugs.items()}
+        self._onsets: dict[str, dict[int, Sighting]] = {}
+
+    def like(self, event: str) -> list[Sighting]:
+        """Gives the sightings of an event under any name, wider or narrower, in order of time."""
+        related = (own for name, own in self.events.items() if self._knowledge.related(name, event))
+        return sorted((each for own in related for each in own), key=lambda each: each.time)
+
+    def onset(self, event: str, time: int) -> Sighting | None:
+        """Finds the first sighting of the bout of an event that was seen at a time."""
+        if event not in self._onsets:
+            self._onsets[event], last = {}, None
+            for each in self.like(event):
+                if not each.is_old:
+                    is_same_bout = last is not None and each.time - last <= _LINGERS
+                    self._onsets[event][each.time] = self._onsets[event][last] if is_same_bout and last else each
+                    last = each.time
+        return self._onsets[event].get(time)
+
+    def course_before(self, drug: str, onset: int) -> Course | None:
+        """Finds the course of a drug that had begun, and still acted, when an event began."""
+        return next((each for each in self.courses.get(drug, ()) if each.start < onset <= each.end), None)
+
+
+def _courses(sightings: list[Sighting]) -> list[Course]:
+    courses: list[Course] = []
+    for each in sightings:
+        going = courses[-1] if courses and each.time <= courses[-1].end else None
+        if each.stopped:
+            if going and not going.stop:
+                going.stop, going.end = each, each.time + _AFTER_STOP
+        elif not each.is_old:
+            end = each.time + (_AFTER_NOTE if each.passage else _AFTER_ORDER)
+            if going:
+                going.stop, going.end = None, max(end, going.end)
+            else:
+                courses.append(Course(each, end))
+    return courses

@@ -1,0 +1,62 @@
+"""Links a drug to a later event that it is known to cause, where no note has put the two together."""
+
+from collections.abc import Iterator
+
+from noterep.adr.cases.claims import DAY, Basis, Cited, Claim, Sighting
+from noterep.adr.cases.courses import Course, History
+from noterep.adr.entries import RULES
+from noterep.adr.knowledge import Knowledge, Watch
+from noterep.adr.scale import YES
+
+_SOON = 30 * DAY  # the delay at which the time since the drug's start counts half
+
+
+def links(history: History, knowledge: Knowledge) -> Iterator[Claim]:
+    """Gives a claim for each sighting of an event that began while a drug that causes it was being taken."""
+    for drug in history.courses:
+        for event, sightings in history.events.items():
+            if watch := knowledge.watch(drug, event):
+                for seen in sightings:
+                    onset = None if seen.is_old else history.onset(event, seen.time)
+                    course = onset and history.course_before(drug, onset.time)
+                    if onset and course and _is_suspect(history, course, onset, seen, watch):
+                        yield _claim(course, onset, seen, watch)
+
+
+def _is_suspect(history: History, course: Course, onset: Sighting, seen: Sighting, watch: Watch) -> bool:
+    if seen.time > course.end or (watch.days and onset.time - course.start > watch.days * DAY):
+        return False
+    # The first stage has read a sentence that has both, and found an indication there, or some other cause.
+    if any(_in_one_sentence(each, onset) for each in history.drugs[course.first.name]):
+        return False
+    # A serious event is new each time. Another that the patient once had is likelier to be the same complaint.
+    had_it = any(each.is_old and each.time <= onset.time for each in history.like(seen.name))
+    return watch.is_serious or onset.started or not had_it
+
+
+def _in_one_sentence(one: Sighting, other: Sighting) -> bool:
+    return bool(
+        one.passage
+        and other.passage
+        and one.passage.version == other.passage.version
+        and one.passage.span[0] < other.passage.span[1]
+        and other.passage.span[0] < one.passage.span[1]
+    )
+
+
+def _claim(course: Course, onset: Sighting, seen: Sighting, watch: Watch) -> Claim:
+    assert seen.passage
+    closeness = _SOON / (_SOON + onset.time - course.start)
+    was_stopped = course.stop is not None and 0 <= course.stop.time - onset.time <= 7 * DAY
+    confidence = 0.4 * watch.is_serious + 0.3 * closeness + 0.15 * was_stopped + 0.15 * (not seen.is_result)
+    answers = {2: followed(course)} | ({10: cited(seen)} if seen.is_result else {})
+    return Claim(course.first.name, seen.name, Basis.LINKED, confidence, seen.passage, answers)
+
+
+def followed(course: Course) -> Cited:
+    """Answers that the event came after the drug, with the first sign of the drug as evidence."""
+    return cited(course.first)
+
+
+def cited(sighting: Sighting) -> Cited:
+    return Cited(YES, RULES, sighting.passage, sighting.passage and sighting.passage.span)
