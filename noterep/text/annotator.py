@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 from pydantic import ValidationError
@@ -22,6 +22,9 @@ from noterep.text.rules import Rules, compile_rules
 from noterep.text.settings import ContextCues, ContextSetting, LexiconSetting, LexiconSource
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import Trie
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SURROGATE = re.compile("[\ud800-\udfff]")  # half an emoji, which UTF-8 cannot hold
 
@@ -72,7 +75,7 @@ class Annotator:
 
     def annotate(self, text: str) -> list[Mention]:
         """Finds the mentions in a text, in order. A notebook shows them highlighted in the text."""
-        texts = pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
+        texts = as_texts(text)
         return AnnotatedNote(text, [Mention(**row) for row in self.annotate_batch(texts)[0].as_py()])
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
@@ -93,6 +96,10 @@ class Annotator:
         return mention_lists(
             offsets, concept_ids, reading.spans, reading.context.cues[:3], self.rules.phrases
         )
+
+    def concepts(self) -> "pd.DataFrame":
+        """Gives the lexicon's concepts and their ancestors as a table: concept_id, name, group, parents and codes."""
+        return self.lexicon.catalog.table().to_pandas()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -131,6 +138,11 @@ class Annotator:
 
     def __repr__(self) -> str:
         return f"Annotator({len(self.lexicon.concept_ids):,} concepts, fingerprint {self.fingerprint})"
+
+
+def as_texts(text: str) -> pa.Array:
+    """Makes a batch of one text, with the same offsets."""
+    return pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
 
 
 def _validated(section: Any, values: Mapping[str, Any]) -> Any:
