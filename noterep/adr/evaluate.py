@@ -22,7 +22,9 @@ def evaluate_models(job: Job[AdrSettings], out: Path) -> None:
     config = job.config
     warehouse = open_published(config.warehouse)
     tables, model = warehouse.delta_versions(), trained_model(warehouse)
-    training, validation, test = _as_fitted(job, warehouse, load_reviews(job, warehouse, answers_with_news(config, warehouse)))
+    training, validation, test = _as_fitted(
+        job, warehouse, load_reviews(job, warehouse, answers_with_news(config, warehouse))
+    )
     reader, causality = load_reader(warehouse, config.adr_settings.precision), load_causality(warehouse)
     trial = Trial(training, validation, test, readings_of(job, reader, test, "test"), model.won)
     with job.progress.step("Fitting the baselines"):

@@ -91,7 +91,11 @@ class Knowledge:
             return Watch(known.serious, known.days)
         is_telling = known.serious or event in table.telling
         is_chosen = sum(each.source == SITE for each in table.events_of(drug).values()) <= _FEW_EVENTS
-        return Watch(known.serious, known.days or _SITE_DAYS) if known.source == SITE and (is_telling or is_chosen) else None
+        return (
+            Watch(known.serious, known.days or _SITE_DAYS)
+            if known.source == SITE and (is_telling or is_chosen)
+            else None
+        )
 
     def _narrower(self, name: str) -> frozenset[str]:
         if name not in self._below:

@@ -40,7 +40,9 @@ class MarkedNote:
     drug: str | None
     event: str | None
     marks: list[Mark]  # where the text names them, in order
-    suspicions: list[tuple[Span, float]]  # each sentence in which the first stage suspects the pair, and how surely
+    suspicions: list[
+        tuple[Span, float]
+    ]  # each sentence in which the first stage suspects the pair, and how surely
     by_rules: Answers
 
     def marked(self, span: Span) -> str:
@@ -64,7 +66,9 @@ def mark_notes(subjects: Sequence[Subject], knowledge: Knowledge) -> list[Marked
     column, found = pa.array(texts, pa.large_string()), defaultdict(list)
     for reaction in knowledge.finder.find_batch(column)[0].to_pylist():
         found[texts[reaction["row"]]].append(reaction)
-    read = dict(zip(texts, zip(sentence_bounds(texts), _mentions(column, knowledge), strict=True), strict=True))
+    read = dict(
+        zip(texts, zip(sentence_bounds(texts), _mentions(column, knowledge), strict=True), strict=True)
+    )
     notes = []
     for text, drug, event in subjects:
         bounds, mentions = read[text]
@@ -75,7 +79,10 @@ def mark_notes(subjects: Sequence[Subject], knowledge: Knowledge) -> list[Marked
         ]
         marks = {
             Mark(*span, signs)
-            for kind, key, name, signs in ((DRUG, "drug", drug, DRUG_MARKS), (EVENT, "event", event, EVENT_MARKS))
+            for kind, key, name, signs in (
+                (DRUG, "drug", drug, DRUG_MARKS),
+                (EVENT, "event", event, EVENT_MARKS),
+            )
             for span in (
                 *_spans(text, [each for each in mentions if each.kind == kind], name, knowledge),
                 *((each[f"{key}_start"], each[f"{key}_end"]) for each in own),

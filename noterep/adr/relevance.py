@@ -54,7 +54,9 @@ class Reading:
     def over(self, other: "Reading", questions: Collection[int]) -> "Reading":
         """Lays this reading of some questions over another reading."""
         relevance = other.relevance | {number: self.relevance[number] for number in questions}
-        return Reading(self.paragraphs, relevance, other.answers | {number: self.answers[number] for number in questions})
+        return Reading(
+            self.paragraphs, relevance, other.answers | {number: self.answers[number] for number in questions}
+        )
 
     @property
     def relevant(self) -> dict[int, np.ndarray]:
@@ -77,7 +79,9 @@ class Reader:
     questions: tuple[int, ...]  # those that it has seen evidence for
     paragraph_sentences: int
     precision: Precision = "auto"
-    blends: Mapping[int, Blend] = field(default_factory=dict)  # by question; without one the encoder decides alone
+    blends: Mapping[int, Blend] = field(
+        default_factory=dict
+    )  # by question; without one the encoder decides alone
 
     def fits(self, case: MarkedNote) -> Callable[[Span], bool]:
         """Gives a function that tells whether a span of the case has room in the encoder beside every question."""
@@ -143,7 +147,9 @@ class Reader:
         """Replaces the encoder's relevance by the blend's. Which answer a relevant span gives stays the encoder's."""
         found = list(found)
         for question, blend in self.blends.items():
-            if places := [place for place, (_, asked, spans) in enumerate(groups) if asked == question and spans]:
+            if places := [
+                place for place, (_, asked, spans) in enumerate(groups) if asked == question and spans
+            ]:
                 passages = [(groups[place][0], span) for place in places for span in groups[place][2]]
                 answers = np.concatenate([found[place][:, 1:] for place in places]) + _TINY
                 unaided = answers.sum(axis=1)

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from noterep.adr.answered import load_reviews, readings_of
 from noterep.adr.answers import current_answers
-from noterep.adr.contest import fit_blends, questions_won
 from noterep.adr.causality import Causality, Labelled
+from noterep.adr.contest import fit_blends, questions_won
 from noterep.adr.examples import make_examples, questions_with_evidence
 from noterep.adr.models import duties, save_adr_models
 from noterep.adr.relevance import CLASSES, Reader, Reading
@@ -120,4 +120,7 @@ def _cross_fitted(
 
 def _labelled(reviews: list[Review], readings: list[Reading]) -> Labelled:
     complete = [pair for pair in zip(reviews, readings, strict=True) if pair[0].is_complete]
-    return Labelled([reading.retrieved(review.case) for review, reading in complete], [review.total for review, _ in complete])
+    return Labelled(
+        [reading.retrieved(review.case) for review, reading in complete],
+        [review.total for review, _ in complete],
+    )

@@ -14,16 +14,28 @@ from noterep.adr.scale import IS_REACTION, QUESTIONS, UNKNOWN, YES
 from noterep.adr.tables import ANSWER_PARTS, REACTIONS, WORKLIST
 from noterep.core.arrays import in_microseconds, slices
 
-_ANSWERS = pa.list_(pa.struct({"question": pa.int32()} | {"answer": pa.string()} | {name[1:]: kind for name, kind in ANSWER_PARTS.items() if name}))
+_ANSWERS = pa.list_(
+    pa.struct(
+        {"question": pa.int32()}
+        | {"answer": pa.string()}
+        | {name[1:]: kind for name, kind in ANSWER_PARTS.items() if name}
+    )
+)
 # A pair that only a reviewer has answered for has no `confidence`.
 PAIRS = pa.schema(
-    [*(field for field in REACTIONS.schema if field.name != "answers"), ("answers", _ANSWERS), ("causality_category", pa.string())]
+    [
+        *(field for field in REACTIONS.schema if field.name != "answers"),
+        ("answers", _ANSWERS),
+        ("causality_category", pa.string()),
+    ]
 )
 _KEY = ("version", "drug", "event")
 _ROWS_AT_ONCE = 10_000
 
 
-def answered_pairs(reactions: pa.Table, readings: pa.Table, given: Sequence[Given], knowledge: Knowledge) -> pa.Table:
+def answered_pairs(
+    reactions: pa.Table, readings: pa.Table, given: Sequence[Given], knowledge: Knowledge
+) -> pa.Table:
     """Gives each pair that was found, and each other one that a reviewer has answered for, with its answers."""
     of_note: dict[str, list[Given]] = defaultdict(list)
     for each in sorted(given, key=lambda each: knowledge.specificity(each.drug, each.event)):
@@ -32,7 +44,12 @@ def answered_pairs(reactions: pa.Table, readings: pa.Table, given: Sequence[Give
     pairs = pa.concat_tables([reactions, _only_answered(reactions, of_note, knowledge)])
     parts = (
         [
-            _answered(pair, read.get(tuple(pair[name] for name in _KEY)), of_note.get(pair["note_id"], ()), knowledge)
+            _answered(
+                pair,
+                read.get(tuple(pair[name] for name in _KEY)),
+                of_note.get(pair["note_id"], ()),
+                knowledge,
+            )
             for pair in in_microseconds(some).to_pylist()
         ]
         for some in slices(pairs, _ROWS_AT_ONCE)
@@ -48,7 +65,9 @@ def _only_answered(reactions: pa.Table, of_note: Mapping[str, list[Given]], know
         each.note | {"drug": each.drug, "event": each.event}
         for given in of_note.values()
         for each in given
-        if each.drug and each.event and not any(_is_about(each, *pair, knowledge) for pair in found[each.note["version"]])
+        if each.drug
+        and each.event
+        and not any(_is_about(each, *pair, knowledge) for pair in found[each.note["version"]])
     ]
     return pa.Table.from_pylist(rows, reactions.schema)
 
@@ -79,7 +98,14 @@ def _answered(pair: Row, reading: Row | None, given: Sequence[Given], knowledge:
 
 def _row(question: int, answer: Answer, source: str) -> Row:
     start, end = answer.first_span
-    return {"question": question, "answer": answer.value, "start": start, "end": end, "confidence": answer.confidence, "source": source}
+    return {
+        "question": question,
+        "answer": answer.value,
+        "start": start,
+        "end": end,
+        "confidence": answer.confidence,
+        "source": source,
+    }
 
 
 def worklist_rows(pairs: pa.Table, causality_model: str | None) -> Iterator[pa.Table]:

@@ -1,4 +1,4 @@
-"""`adr train`, `adr score`, `adr evaluate` and `adr export`. Each imports only its own step."""
+"""`adr train`, `adr score`, `adr evaluate`, `adr report` and `adr export`. Each imports only its own step."""
 
 from pathlib import Path
 
@@ -40,7 +40,16 @@ def evaluate(job: Job[Config], out: Path) -> None:
     evaluate_models(job, out)
 
 
-def export(job: Job[Config], out: Path) -> None:
-    from noterep.adr.export import export_worklist
+def report(
+    job: Job[Config], out: Path, first: str | None = None, last: str | None = None, hide_below: int = 5
+) -> None:
+    from noterep.adr.committee.period import Period
+    from noterep.adr.committee.report import write_report
 
-    export_worklist(job, out)
+    write_report(job, out, Period.parse(first, last), hide_below)
+
+
+def export(job: Job[Config], out: Path) -> None:
+    from noterep.adr.export import export_cases
+
+    export_cases(job, out)

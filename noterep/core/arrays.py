@@ -157,4 +157,6 @@ def to_bytes(table: pa.Table) -> bytes:
 
 def in_microseconds(rows: pa.Table) -> pa.Table:
     """Turns the times into whole numbers, which Python reads and compares much faster."""
-    return with_columns(rows, **{field.name: rows[field.name].cast(pa.int64()) for field in rows.schema if field.type == TIME})
+    return with_columns(
+        rows, **{field.name: rows[field.name].cast(pa.int64()) for field in rows.schema if field.type == TIME}
+    )

@@ -14,7 +14,12 @@ from noterep.adr.spans import Span
 from noterep.adr.tables import CASE_ANSWER_PARTS
 
 # Each basis has its own range of `confidence`, so that one sort ranks the queue.
-_RANGES = {Basis.STATED: (0.5, 1), Basis.LINKED: (0.25, 0.5), Basis.PAST: (0, 0.25), Basis.ANSWERED: (0.5, 0.5)}
+_RANGES = {
+    Basis.STATED: (0.5, 1),
+    Basis.LINKED: (0.25, 0.5),
+    Basis.PAST: (0, 0.25),
+    Basis.ANSWERED: (0.5, 0.5),
+}
 _NOWHERE = None, None
 
 
@@ -48,7 +53,9 @@ def _answers(
 ) -> dict[int, Cited]:
     """Takes each answer from a reviewer, or else from the latest note that has one, or else from the whole record."""
     offered = list(_from_the_record(episode, earlier, history, knowledge))
-    for claim, repeats in sorted(_with_repeats(episode), key=lambda each: (each[0].basis != Basis.LINKED, not each[1])):
+    for claim, repeats in sorted(
+        _with_repeats(episode), key=lambda each: (each[0].basis != Basis.LINKED, not each[1])
+    ):
         # To a note that recalls this very episode, it is an earlier reaction.
         recalls = claim.basis == Basis.PAST and episode.start < claim.time
         offered += [
@@ -71,9 +78,16 @@ def _from_the_record(
         yield 2, followed(course)
     yield from ((10, sign.answers[10]) for sign in reversed(episode.signs) if 10 in sign.answers)
     for other in earlier:
-        is_alike = knowledge.is_similar_drug(other.drug, episode.drug) and knowledge.related(other.event, episode.event)
+        is_alike = knowledge.is_similar_drug(other.drug, episode.drug) and knowledge.related(
+            other.event, episode.event
+        )
         is_over = other.last_news is None or other.drug == episode.drug or other.last_news < episode.start
-        if is_alike and is_over and other.start < episode.start and other.best.basis in (Basis.PAST, Basis.STATED):
+        if (
+            is_alike
+            and is_over
+            and other.start < episode.start
+            and other.best.basis in (Basis.PAST, Basis.STATED)
+        ):
             yield 9, Cited(YES, RULES, other.best.passage, other.best.passage.span)
 
 

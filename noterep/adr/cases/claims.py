@@ -51,13 +51,14 @@ class Sighting(NamedTuple):
     started: bool
     stopped: bool
     is_old: bool  # in the past, or in a list of allergies
+    explained: bool  # the note blames the event on something that is no drug
     is_result: bool  # an abnormal value
 
     @classmethod
     def of(cls, row: Row) -> "Sighting":
         span, is_drug = span_of(row, "name_"), row["is_drug"]
         passage = row["note_id"] and Passage.of(row, *((span, None) if is_drug else (None, span)))
-        flags = row["started"], row["stopped"], row["is_old"], row["is_result"]
+        flags = row["started"], row["stopped"], row["is_old"], row["explained"], row["is_result"]
         return cls(row["name"], is_drug, row["note_time"], passage, *flags)
 
 

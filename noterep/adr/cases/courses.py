@@ -36,7 +36,9 @@ class History:
         self._knowledge = knowledge
         self.drugs: dict[str, list[Sighting]] = defaultdict(list)
         self.events: dict[str, list[Sighting]] = defaultdict(list)
-        for each in sorted(sightings, key=lambda each: (each.time, each.stopped, each.name, each.passage or ())):
+        for each in sorted(
+            sightings, key=lambda each: (each.time, each.stopped, each.name, each.passage or ())
+        ):
             (self.drugs if each.is_drug else self.events)[each.name].append(each)
         self.courses = {drug: _courses(own) for drug, own in self.drugs.items()}
         self._onsets: dict[str, dict[int, Sighting]] = {}
@@ -53,7 +55,9 @@ class History:
             for each in self.like(event):
                 if not each.is_old:
                     is_same_bout = last is not None and each.time - last <= _LINGERS
-                    self._onsets[event][each.time] = self._onsets[event][last] if is_same_bout and last else each
+                    self._onsets[event][each.time] = (
+                        self._onsets[event][last] if is_same_bout and last else each
+                    )
                     last = each.time
         return self._onsets[event].get(time)
 

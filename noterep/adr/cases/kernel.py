@@ -76,4 +76,6 @@ def _placed(claim: Claim, history: History) -> Claim:
     if claim.basis != Basis.ANSWERED:
         return claim
     passages = (each.passage for each in history.like(claim.event) if each.passage)
-    return claim._replace(passage=next((each for each in passages if each.version == claim.passage.version), claim.passage))
+    return claim._replace(
+        passage=next((each for each in passages if each.version == claim.passage.version), claim.passage)
+    )

@@ -12,9 +12,7 @@ IS_ORDER = (pc.field("kind") == "drug") & ~pc.field("deleted") & pc.field("event
 
 def ordered_drugs(events: pa.Table, finder: ReactionFinder) -> pa.Table:
     """Finds the drugs that events name, in their text or as their code. Each is kept once a day for each patient."""
-    label = pc.binary_join_element_wise(
-        events["value_text"], events["code"], "\n\n", null_handling="replace"
-    )
+    label = pc.binary_join_element_wise(events["value_text"], events["code"], "\n\n", null_handling="replace")
     labels = as_array(label).dictionary_encode()
     named = finder.find_batch(labels.dictionary)[1].filter(pc.field("is_drug")).select(["row", "name"])
     orders = with_columns(
@@ -27,5 +25,5 @@ def ordered_drugs(events: pa.Table, finder: ReactionFinder) -> pa.Table:
         .group_by(["patient_id", "name", "day"], use_threads=False)
         .aggregate([("event_time", "min")])
     )
-    flags = dict.fromkeys(("started", "stopped", "is_old", "is_result"), False)
+    flags = dict.fromkeys(("started", "stopped", "is_old", "explained", "is_result"), False)
     return with_columns(daily, note_time=daily["event_time_min"], is_drug=True, **flags)

@@ -66,7 +66,9 @@ def _sightings(
             (EVENTS, ORDER_COLUMNS, touched.where & IS_ORDER),
         )
     )
-    return in_notes.union(orders.map(lambda rows: ordered_drugs(rows, knowledge.value.finder), SIGHTINGS.schema))
+    return in_notes.union(
+        orders.map(lambda rows: ordered_drugs(rows, knowledge.value.finder), SIGHTINGS.schema)
+    )
 
 
 def _with_ids(warehouse: Writer, cases: pa.Table, touched: Touched, knowledge: Knowledge) -> pa.Table:
@@ -77,10 +79,14 @@ def _with_ids(warehouse: Writer, cases: pa.Table, touched: Touched, knowledge: K
     record = with_columns(record, patient=Merges.stored(warehouse).follow(record["patient_id"]))
     record = record.filter(pc.field("patient").isin(pc.unique(cases["patient_id"])))
     former: dict[str, dict[str, list[Trace]]] = defaultdict(lambda: defaultdict(list))
-    for row in in_microseconds(record.sort_by([(name, "ascending") for name in (RUN, "note_time", "case_id", "note_id")])).to_pylist():
+    for row in in_microseconds(
+        record.sort_by([(name, "ascending") for name in (RUN, "note_time", "case_id", "note_id")])
+    ).to_pylist():
         former[row["patient"]][row["case_id"]].append(Trace(*(row[name] for name in Trace._fields)))
     of_patient: dict[str, list[list[Trace]]] = defaultdict(list)
-    for case in in_microseconds(cases.select(["patient_id", "drug", "event", "first_time", "notes"])).to_pylist():
+    for case in in_microseconds(
+        cases.select(["patient_id", "drug", "event", "first_time", "notes"])
+    ).to_pylist():
         of_patient[case["patient_id"]].append(list(traces_of(case)))
 
     # Once a merge is withdrawn, two patients may have had one id.
