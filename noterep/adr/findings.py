@@ -73,7 +73,7 @@ class Findings:
             "causality": ["model"],
             "stages": ["question", "answered_by", "measure"],
         }
-        keys |= dict.fromkeys(("relevance_baselines", "relevance_stages"), ["model", "label"])
+        keys |= {"relevance_baselines": ["model", "label"], "relevance_stages": ["model", "label"]}
         metrics = {
             ".".join(map(str, (name, *(row[key] for key in labels), column))): value
             for name, labels in (keys | {"questions": ["question"]}).items()
@@ -91,7 +91,8 @@ class Findings:
         sentences = [
             f"Relevant paragraphs: macro-F1 {relevance['macro']:.3f}, beside {baselines['tfidf', 'macro']:.3f} "
             f"for tf-idf and {baselines[MAJORITY, 'macro']:.3f} for the majority. "
-            f"Alone, the first stage has {stages[FIRST, 'macro']:.3f} and the encoder {stages['encoder_alone', 'macro']:.3f}."
+            f"Alone, the first stage has {stages[FIRST, 'macro']:.3f} "
+            f"and the encoder {stages['encoder_alone', 'macro']:.3f}."
         ]
         sentences += [
             f"Confirmed cases ranked above dismissed ones: AUROC {row[FIRST]:.3f} for the first stage and "

@@ -1,4 +1,4 @@
-"""`adr score`: brings the worklist and the cases up to date. Only new notes are read, and only their patients redone."""
+"""`adr score`: brings the worklist and the cases up to date, for the patients whose records have changed."""
 
 from datetime import datetime
 

@@ -71,7 +71,8 @@ def train_models(job: Job[AdrSettings], classifier: PairClassifier) -> None:
         "in validation" if held_out else "on its own training cases, since no validation case is complete"
     )
     job.progress.say(
-        f"The encoder learned: {duties(questions)}. It beat the first stage in validation at, and takes over: {duties(won)}. "
+        f"The encoder learned: {duties(questions)}. "
+        f"It takes over where it beat the first stage in validation: {duties(won)}. "
         + (
             f"Of the causality models, {causality.best} did best {judged_on}."
             if causality

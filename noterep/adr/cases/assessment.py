@@ -53,7 +53,7 @@ def _answers(
 ) -> dict[int, Cited]:
     """Takes each answer from a reviewer, or else from the latest note that has one, or else from the whole record."""
     offered = list(_from_the_record(episode, earlier, history, knowledge))
-    for claim, repeats in sorted(
+    for claim, _ in sorted(
         _with_repeats(episode), key=lambda each: (each[0].basis != Basis.LINKED, not each[1])
     ):
         # To a note that recalls this very episode, it is an earlier reaction.

@@ -5,7 +5,7 @@ note may be withdrawn, and its drug and event may be renamed. So it is recognise
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection
 from itertools import count
 from typing import NamedTuple
 
@@ -27,13 +27,10 @@ class Trace(NamedTuple):
     drug_words: str | None
     event_words: str | None
 
-
-def traces_of(case: Row) -> Iterator[Trace]:
-    """Gives a case's notes, apart from those that it only cites for an earlier reaction."""
-    for note in case["notes"]:
-        if note["note_time"] >= case["first_time"] or note["event_start"] is None:
-            names = case["drug"], case["event"], _words(note, DRUG), _words(note, EVENT)
-            yield Trace(note["note_id"], case["patient_id"], note["note_time"], *names)
+    @classmethod
+    def of(cls, note: Row) -> "Trace":
+        """Makes one from a row of `CASE_NOTES` that also has its case's drug and event."""
+        return cls(*(note[name] for name in cls._fields[:5]), _words(note, DRUG), _words(note, EVENT))
 
 
 def _words(note: Row, kind: str) -> str | None:
@@ -60,7 +57,7 @@ def former_ids(
         if (best := max(likeness, default=(0, 0)))[0]:
             heirs[likeness.index(best)].append((case_id, best[0]))
     return {
-        place: max(own, key=lambda each: (each[1] > 1, len(own) > 1 and each[0] in decided(), each[1] > 1))[0]
+        place: max(own, key=lambda each: (len(own) > 1 and each[0] in decided(), each[1] > 1))[0]
         for place, own in heirs.items()
     }
 
@@ -95,7 +92,6 @@ def _is_alike(kind: str, before: list[Trace], now: list[Trace], knowledge: Knowl
     return any(written for _, written in old & new)
 
 
-def new_id(traces: Iterable[Trace], taken: Collection[str]) -> str:
+def new_id(first: Trace, taken: Collection[str]) -> str:
     """Makes an id that is the same on every engine, and that tells nothing of the patient."""
-    first = next(iter(traces))
     return next(each for number in count() if (each := fingerprint(first[:5], number)) not in taken)

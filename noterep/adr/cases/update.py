@@ -3,12 +3,15 @@
 from collections import defaultdict
 from datetime import datetime
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.cases.exposures import exposures_of
-from noterep.adr.cases.identity import Trace, former_ids, new_id, traces_of
+from noterep.adr.cases.identity import Trace, former_ids, new_id
 from noterep.adr.cases.kernel import CASES_WITH_NOTES, cases_of
 from noterep.adr.cases.orders import IS_ORDER, ORDER_COLUMNS, ordered_drugs
 from noterep.adr.changes import END_OF_TIME, Touched
@@ -16,7 +19,7 @@ from noterep.adr.decisions import read_decisions
 from noterep.adr.knowledge import Knowledge
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import CASE_IDS, CASE_NOTES, CASES, EXPOSURES, SIGHTINGS
-from noterep.core.arrays import as_array, conform, in_microseconds, with_columns
+from noterep.core.arrays import as_array, in_microseconds, with_columns
 from noterep.engine.dataset import Dataset, Engine, Shared
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import EVENTS, NOTES, Replacements, scan_versions
@@ -52,7 +55,9 @@ def update_cases(
         exposures = built.select(EXPOSURES.schema.names).filter(pc.field("kind").is_valid())
         touched.replace_rows(warehouse, EXPOSURES, exposures)
         touched.replace_rows(warehouse, CASES, engine.from_table(cases.drop_columns("notes")))
-        touched.replace_rows(warehouse, CASE_NOTES, engine.from_table(_each_note(cases)))
+        touched.replace_rows(
+            warehouse, CASE_NOTES, engine.from_table(_each_note(cases, "case_id", "patient_id"))
+        )
         built.release()
 
 
@@ -75,29 +80,17 @@ def _with_ids(warehouse: Writer, cases: pa.Table, touched: Touched, knowledge: K
     """Gives the cases their ids, and records each note that is new to one."""
     cases = cases.sort_by([(name, "ascending") for name in ("patient_id", "first_time", "drug", "event")])
     record = warehouse.read(CASE_IDS, [*CASE_IDS.schema.names, RUN])
+    former = _former_traces(record, Merges.stored(warehouse), pc.unique(cases["patient_id"]))
     taken = set(pc.unique(record["case_id"]).to_pylist())
-    record = with_columns(record, patient=Merges.stored(warehouse).follow(record["patient_id"]))
-    record = record.filter(pc.field("patient").isin(pc.unique(cases["patient_id"])))
-    former: dict[str, dict[str, list[Trace]]] = defaultdict(lambda: defaultdict(list))
-    for row in in_microseconds(
-        record.sort_by([(name, "ascending") for name in (RUN, "note_time", "case_id", "note_id")])
-    ).to_pylist():
-        former[row["patient"]][row["case_id"]].append(Trace(*(row[name] for name in Trace._fields)))
-    of_patient: dict[str, list[list[Trace]]] = defaultdict(list)
-    for case in in_microseconds(
-        cases.select(["patient_id", "drug", "event", "first_time", "notes"])
-    ).to_pylist():
-        of_patient[case["patient_id"]].append(list(traces_of(case)))
-
     # Once a merge is withdrawn, two patients may have had one id.
     in_use = set(warehouse.read(CASES, ["case_id"], ~touched.where)["case_id"].to_pylist())
     decided = cache(lambda: set(read_decisions(warehouse)["case_id"].to_pylist()))
     ids, news = [], []
-    for patient, own in of_patient.items():
+    for patient, own in _traces(cases).items():
         before = {case_id: traces for case_id, traces in former[patient].items() if case_id not in in_use}
         found = former_ids(own, before, knowledge, decided)
         for place, traces in enumerate(own):
-            ids.append(case_id := found.get(place) or new_id(traces, taken))
+            ids.append(case_id := found.get(place) or new_id(traces[0], taken))
             taken.add(case_id)
             in_use.add(case_id)
             known = set(before.get(case_id, ()))
@@ -107,8 +100,33 @@ def _with_ids(warehouse: Writer, cases: pa.Table, touched: Touched, knowledge: K
     return with_columns(cases, case_id=pa.array(ids, pa.string()))
 
 
-def _each_note(cases: pa.Table) -> pa.Table:
+def _former_traces(record: pa.Table, merges: Merges, patients: pa.Array) -> dict[str, dict[str, list[Trace]]]:
+    """Groups some patients' rows of `CASE_IDS` by patient and by case, oldest first."""
+    record = with_columns(record, survivor=merges.follow(record["patient_id"]))
+    record = record.filter(pc.field("survivor").isin(patients))
+    order = [(name, "ascending") for name in (RUN, "note_time", "case_id", "note_id")]
+    former: dict[str, dict[str, list[Trace]]] = defaultdict(lambda: defaultdict(list))
+    for row in in_microseconds(record.sort_by(order)).to_pylist():
+        former[row["survivor"]][row["case_id"]].append(Trace(*(row[name] for name in Trace._fields)))
+    return former
+
+
+def _traces(cases: pa.Table) -> dict[str, list[list[Trace]]]:
+    """Gives each patient's cases as their notes, apart from those that are only cited for an earlier reaction."""
+    numbered = with_columns(cases, number=np.arange(len(cases)))
+    notes = _each_note(numbered, "number", "patient_id", "drug", "event", "first_time")
+    notes = notes.filter(
+        (pc.field("note_time") >= pc.field("first_time")) | pc.field("event_start").is_null()
+    )
+    of_patient = defaultdict(list)
+    for (patient, _), own in groupby(in_microseconds(notes).to_pylist(), itemgetter("patient_id", "number")):
+        of_patient[patient].append(list(map(Trace.of, own)))
+    return of_patient
+
+
+def _each_note(cases: pa.Table, *columns: str) -> pa.Table:
+    """Gives a row for each note of each case, with some of the case's columns."""
     lists = as_array(cases["notes"])
-    owners = cases.select(["case_id", "patient_id"]).take(pc.list_parent_indices(lists))
-    notes = conform(pa.Table.from_struct_array(lists.flatten()), CASE_NOTES.schema)
-    return with_columns(notes, case_id=owners["case_id"], patient_id=owners["patient_id"])
+    owners = cases.select(columns).take(pc.list_parent_indices(lists))
+    notes = pa.table(lists.flatten().flatten(), CASE_NOTES.schema)
+    return with_columns(notes, **{name: owners[name] for name in columns})
