@@ -17,7 +17,7 @@ from noterep.core.permissions import close_if_empty, current_umask, export_umask
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec", "scores")
 _TRACKED = ("run", "fit", "refresh", "evaluate", "train")  # in MLflow
-_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export")
+_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export", "adr review")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -139,6 +139,8 @@ def _parser() -> argparse.ArgumentParser:
     add_out(add("evaluate", "measure the models on the test patients", to=steps), has_patients=False)
     command = add("export", "write the worklist as a page to read and a sheet to correct", to=steps)
     add_out(command, has_patients=True)
+    command = add("review", "serve the page on which cases are reviewed, on this machine alone", to=steps)
+    command.add_argument("--port", type=int, default=0, metavar="N", help="any free one by default")
     add("check", "show what a sample of each source would give, and write nothing")
     command = add("export", "write the features, labels, concept vectors and scores for other tools")
     add_out(command, has_patients=True)

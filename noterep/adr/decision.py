@@ -1,9 +1,10 @@
 """What a reviewer may decide about a case."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 from uuid import uuid4
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from noterep.adr.scale import QUESTIONS
 from noterep.adr.settings import LONGEST_NAME
@@ -45,18 +46,18 @@ class Answer(_Strict):
 
 
 class MissedCase(_Strict):
-    """A case that a reviewer adds. It has the sentence that tells of it, or else its time."""
+    """A case that a reviewer adds. It has the sentence that tells of it, or else its day."""
 
     patient_id: str
     drug: _Name
     event: _Name
     evidence: Span | None = None
-    time: AwareDatetime | None = None
+    day: date | None = Field(None, ge=date(1900, 1, 1), le=date(2999, 12, 31))  # in the warehouse's zone
 
     @model_validator(mode="after")
     def _has_a_time(self) -> Self:
-        if not (self.evidence or self.time):
-            raise ValueError("give the evidence or the time")
+        if not (self.evidence or self.day):
+            raise ValueError("give the evidence or the day")
         return self
 
 

@@ -111,6 +111,11 @@ class CaseBook:
         )
         self.cases = _best_first(cases)
 
+    def require_writable(self) -> None:
+        """Fails now if this user could not record a decision."""
+        with self._journal.changing():
+            pass
+
     def cases_with_notes(self, where: pc.Expression) -> list[Row]:
         cases = self.cases.filter(where)
         notes = notes_by_case(self.notes, cases["case_id"])
@@ -184,7 +189,7 @@ class CaseBook:
         if about is None or decision.missed is None:
             raise RefusedError("The warehouse has no such patient.")
         notes = shown_versions(versions[about["patient_id"]], [])
-        case = missed_case(decision.missed, notes) | about
+        case = missed_case(decision.missed, notes, self.warehouse.state.timezone) | about
         own = self.cases_with_notes(pc.field("patient_id") == case["patient_id"])
         if any(is_same_case(case, other) for other in (*own, *others)):
             raise RefusedError("The patient already has this case.")
@@ -246,15 +251,16 @@ class CaseBook:
         return decisions, cases, pa.concat_tables([notes, notes_of_decisions(of_kept)])
 
 
-def with_is_current(warehouse: Warehouse, notes: pa.Table) -> pa.Table:
-    ended = warehouse.read(REPLACEMENTS, ["version"], of_patients(pc.unique(notes["patient_id"])))
+def with_is_current(notes: pa.Table, ended: pa.Table) -> pa.Table:
+    """Tells of versions of notes whether they are neither retracted nor among those that have ended."""
     is_outdated = pc.or_(notes["deleted"], pc.is_in(notes["version"], as_array(ended["version"])))
     return with_columns(notes, is_current=pc.invert(is_outdated))
 
 
 def _read_notes(warehouse: Warehouse, patients: Collection[str], note_ids: Collection[str]) -> list[Row]:
     where = of_patients(pa.array(list(patients))) & pc.field("note_id").isin(list(note_ids))
-    return with_is_current(warehouse, warehouse.read(NOTES, [*NOTE_COLUMNS, "text"], where)).to_pylist()
+    notes = warehouse.read(NOTES, [*NOTE_COLUMNS, "text"], where)
+    return with_is_current(notes, warehouse.read(REPLACEMENTS, ["version"], where)).to_pylist()
 
 
 def _best_first(cases: pa.Table) -> pa.Table:

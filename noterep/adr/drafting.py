@@ -1,8 +1,9 @@
 """Makes the row that stores a decision: the whole case as the reviewer left it."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 from noterep.adr.decision import Decision, MissedCase, Span
 from noterep.adr.overlay import ANSWER_PARTS, ASSESSMENT, CONFIRMED, NEW, REVIEWER, Row, score_of
@@ -30,14 +31,15 @@ def cited_note_ids(case: Row) -> list[str]:
     return list(dict.fromkeys(filter(None, map(case.get, names))))
 
 
-def missed_case(missed: MissedCase, notes: dict[str, Row]) -> Row:
+def missed_case(missed: MissedCase, notes: dict[str, Row], timezone: str) -> Row:
     """Makes the case that a reviewer adds, with its `notes`."""
+    began = missed.day and datetime.combine(missed.day, time.min, ZoneInfo(timezone))
     case: Row = {
         "case_id": uuid4().hex[:16],
         "patient_id": missed.patient_id,
         "drug": plain_name(missed.drug),
         "event": plain_name(missed.event),
-        **dict.fromkeys(("first_time", "last_time"), missed.time),
+        **dict.fromkeys(("first_time", "last_time"), began),
         "confidence": 1.0,
         "past": False,
         "linked": False,
@@ -51,7 +53,7 @@ def missed_case(missed: MissedCase, notes: dict[str, Row]) -> Row:
     if span := missed.evidence:
         quoted = {"note_id": span.note_id, "sentence": _words(span, notes)}
         note = notes[span.note_id]
-        case |= quoted | dict.fromkeys(("first_time", "last_time"), missed.time or note["note_time"])
+        case |= quoted | dict.fromkeys(("first_time", "last_time"), began or note["note_time"])
         case["notes"] = [note | quoted | {"start": span.start, "end": span.end, "repeats": False}]
     return case
 

@@ -41,6 +41,12 @@ def evaluate(job: Job[Config], out: Path) -> None:
     evaluate_models(job, out)
 
 
+def review(job: Job[Config], port: int) -> None:
+    from noterep.adr.review.server import serve
+
+    serve(job.config.warehouse, port, job.config.adr_settings.names())
+
+
 def export(job: Job[Config], out: Path) -> None:
     from noterep.adr.export import export_worklist
 

@@ -46,7 +46,7 @@ class Warehouse:
         if is_outdated(self.state, table):
             columns = self.schema(table).names
             return ds.dataset([self.schema(table).empty_table(), *self.stream(table, columns, where)])
-        published = self._is_published(table, where)
+        published = self.is_published(table, where)
         return rows_where(self.every_row(table), published)
 
     def read(
@@ -68,10 +68,10 @@ class Warehouse:
         if not self.has(table):
             return iter(())
         if is_outdated(self.state, table):
-            published, rows = self._is_published(table, None), self.every_row(table)
+            published, rows = self.is_published(table, None), self.every_row(table)
             parts = map(upgraded, row_groups(rows, rows.schema.names, published))
             return ((part if where is None else part.filter(where)).select(list(columns)) for part in parts)
-        published = self._is_published(table, where)
+        published = self.is_published(table, where)
         return row_groups(self.every_row(table), columns, published)
 
     def scan(
@@ -80,7 +80,7 @@ class Warehouse:
         """Reads a table in the engine's tasks. The driver only lists the row groups that may have such rows."""
         if not self.has(table) or is_outdated(self.state, table):
             return engine.from_table(self.read(table, columns, where))
-        published, rows = self._is_published(table, where), self.every_row(table)
+        published, rows = self.is_published(table, where), self.every_row(table)
         return scan_row_groups(engine, rows, self.path(table), columns, published)
 
     def stored_bytes(self, table: str, after_run: int = 0) -> int:
@@ -143,7 +143,7 @@ class Warehouse:
         with reaching(self.location):
             return {file.path for file in self._filesystem.get_file_info(log) if file.extension == "json"}
 
-    def _is_published(self, table: str, where: pc.Expression | None) -> pc.Expression:
+    def is_published(self, table: str, where: pc.Expression | None) -> pc.Expression:
         """Makes the condition for the rows that readers see.
 
         Call it before opening the table. It finds the erased ids in the table itself, which a purge may rewrite.

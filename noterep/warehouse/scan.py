@@ -19,7 +19,7 @@ _DECODING = 3  # about how much a row group grows when its dictionaries are spel
 
 
 def rows_where(dataset: ds.Dataset, where: pc.Expression) -> ds.Dataset:
-    files = _files_with(dataset, where)
+    files = files_with(dataset, where)
     return ds.FileSystemDataset(files, dataset.schema, dataset.format, dataset.filesystem).filter(where)
 
 
@@ -38,7 +38,7 @@ def scan_row_groups(
     schema = dataset.schema
     groups = [
         (file.path, group.id, _DECODING * group.total_byte_size)
-        for file in _files_with(dataset, where)
+        for file in files_with(dataset, where)
         for group in file.subset(where, schema).row_groups
     ]
     starts = offsets_of(np.array([size for *_, size in groups], np.int64))
@@ -57,7 +57,7 @@ def scan_row_groups(
     return engine.map_items(shares, read, pa.schema(map(schema.field, columns)), len(shares))
 
 
-def _files_with(dataset: ds.Dataset, where: pc.Expression) -> list[ds.ParquetFileFragment]:
+def files_with(dataset: ds.Dataset, where: pc.Expression) -> list[ds.ParquetFileFragment]:
     with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:
         return list(pool.map(_filterable, dataset.get_fragments(where)))
 

@@ -1,0 +1,1 @@
+"""`adr review`: the page on which pharmacists review cases, and its server."""

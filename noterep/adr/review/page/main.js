@@ -1,0 +1,203 @@
+// Ties the page together: what each key and button does, one thing at a time, and keeping up with the warehouse.
+
+import * as adding from "./adding.js";
+import * as openCase from "./case.js";
+import * as decisions from "./decisions.js";
+import { byId, element, fill, span } from "./dom.js";
+import * as notes from "./notes.js";
+import { hideNotice, tell, warn } from "./notice.js";
+import * as queue from "./queue.js";
+import { ask } from "./server.js";
+
+const PULSE_SECONDS = 3;
+const DONE = { confirmed: "Confirmed", dismissed: "Dismissed", duplicate: "Marked as a duplicate", new: "Reopened" };
+
+const ACTIONS = {
+  confirm: () => setStatus("confirmed"),
+  dismiss: () => setStatus("dismissed"),
+  duplicate: () => setStatus("duplicate"),
+  reopen: () => setStatus("new"),
+  undo,
+  next: () => move(1),
+  previous: () => move(-1),
+  open: () => queue.selected() && open(queue.selected().case_id),
+  back,
+  leave: () => (openCase.chosenQuestion() ? openCase.choose(null) : back()),
+  add: () => adding.open(openCase.current()?.patient_id),
+  rename: decisions.askName,
+  search: queue.focusSearch,
+  earlierNote: () => notes.turn(-1),
+  laterNote: () => notes.turn(1),
+  ...Object.fromEntries(["yes", "no", "unknown"].map((answer) => [answer, () => openCase.answer(answer)])),
+  ...Object.fromEntries([..."1234567890"].map((key, place) => [`question${key}`, () => openCase.choose(place + 1)])),
+};
+
+// Each line has the keys as they are shown, what they do, and each key's action.
+const DECIDING = [
+  ["C", "confirm", { c: "confirm" }],
+  ["D", "dismiss", { d: "dismiss" }],
+  ["X", "duplicate", { x: "duplicate", o: "reopen", a: "add" }],
+  ["U", "undo", { u: "undo" }],
+];
+const QUEUE_KEYS = [
+  ["↑ ↓", "move", { arrowup: "previous", k: "previous", arrowdown: "next", j: "next" }],
+  ["Enter", "open", { enter: "open" }],
+  ...DECIDING,
+  ["/", "search", { "/": "search" }],
+];
+const CASE_KEYS = [
+  ...DECIDING,
+  ["1 … 0", "question", Object.fromEntries([..."1234567890"].map((key) => [key, `question${key}`]))],
+  ["Y N ?", "answer", { y: "yes", n: "no", "?": "unknown" }],
+  ["← →", "note", { arrowleft: "earlierNote", arrowright: "laterNote" }],
+  ["K J", "previous, next case", { k: "previous", j: "next", enter: "next" }],
+  ["Esc", "back", { escape: "leave" }],
+];
+
+let turn = Promise.resolve();
+let interruptions = 0;
+let shownRun = null;
+let hasLeftQueue = false; // the open case, so that the queue's selected one is already the next
+
+/** Runs some work after all that was asked for earlier, unless that fails or brings up a case not yet seen. */
+function act(work) {
+  const before = interruptions;
+  turn = turn
+    .then(() => before === interruptions && work())
+    .catch(recover)
+    .finally(drawKeys);
+  return turn;
+}
+
+async function recover(error) {
+  interruptions += 1;
+  warn(error.message);
+  if (error instanceof decisions.OvertakenError || error.isGone) await refresh().catch(() => {});
+}
+
+/** Reads the queue and the open case again. It closes a case that is gone. */
+async function refresh() {
+  await reloadQueue();
+  const view = openCase.current();
+  if (!view) return;
+  await openCase.load(view.case_id).catch((error) => {
+    if (!error.isGone) throw error;
+    openCase.close();
+    warn("The case that was open is no longer in the warehouse.");
+  });
+}
+
+async function reloadQueue() {
+  const before = queue.selected()?.case_id;
+  await queue.load();
+  hasLeftQueue ||= before !== queue.selected()?.case_id;
+}
+
+async function open(caseId) {
+  await openCase.load(caseId);
+  queue.select(caseId);
+  hasLeftQueue &&= queue.selected()?.case_id !== caseId;
+}
+
+function back() {
+  openCase.close();
+  queue.select(queue.selected()?.case_id);
+}
+
+async function move(step) {
+  const view = openCase.current();
+  const isSelectedNext = view && step > 0 && hasLeftQueue;
+  const caseId = isSelectedNext ? queue.selected()?.case_id : await queue.neighbour(step);
+  if (!view) return queue.select(caseId);
+  return caseId ? open(caseId) : back();
+}
+
+/** Records a change to the open case, or else to the selected one, and shows what the server now has. */
+async function save(change, said) {
+  await decisions.decide(openCase.current() ?? queue.selected(), change).catch((error) => {
+    error.message = `Not saved. ${error.message}`;
+    throw error;
+  });
+  tell(`${said}. `, element("button", { type: "button", onclick: () => act(undo) }, "Undo ", element("kbd", {}, "U")));
+  await refresh();
+}
+
+async function setStatus(status) {
+  const target = openCase.current() ?? queue.selected();
+  if (!target || target.status === status || (status === "new" && !target.found)) return;
+  await save({ status }, `${DONE[status]}: ${target.drug} → ${target.event}`);
+  // A confirmed case stays in sight, for its answers to be checked.
+  if (status === "confirmed" && !openCase.current()) await open(target.case_id);
+  if (["dismissed", "duplicate"].includes(status) && openCase.current()) {
+    await move(1);
+    interruptions += 1;
+  }
+}
+
+async function undo() {
+  const caseId = await decisions.undo();
+  if (!caseId) return tell("There is nothing to undo.");
+  tell("Undone.");
+  await reloadQueue();
+  queue.select(caseId);
+  if (openCase.current()) await open(caseId).catch((error) => (error.isGone ? back() : Promise.reject(error)));
+}
+
+async function add(missed) {
+  const caseId = await decisions.add(missed);
+  tell("Added the case. Its answers can now be filled in.");
+  act(() => reloadQueue().then(() => open(caseId)));
+}
+
+/** Shows each run that a job publishes, since it may have brought new cases or erased a patient. */
+async function keepUp() {
+  const { run } = await ask("pulse").catch(() => ({ run: shownRun }));
+  if (run !== shownRun) {
+    await act(async () => {
+      hideNotice();
+      await Promise.all([refresh(), adding.recheck()]);
+      shownRun = run;
+    });
+  }
+  setTimeout(keepUp, PULSE_SECONDS * 1000);
+}
+
+const keysNow = () => (openCase.current() ? CASE_KEYS : QUEUE_KEYS);
+
+function drawKeys() {
+  const keycap = (key) => (key === "…" ? key : element("kbd", {}, key));
+  fill(byId("keys"), keysNow().map(([shown, meaning]) => span("", shown.split(" ").map(keycap), ` ${meaning}`)));
+}
+
+const actionOf = (key, keys) => keys.map(([, , actions]) => actions[key]).find(Boolean);
+
+function perform(name) {
+  if (byId("notice").matches(".bad")) hideNotice();
+  return ACTIONS[name]?.();
+}
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  const key = event.key.toLowerCase();
+  if (event.target.matches("input, select, textarea")) return key === "escape" && event.target.blur();
+  if ((key === "enter" && event.target.matches("button")) || (event.shiftKey && key.startsWith("arrow"))) return;
+  const name = actionOf(key, keysNow());
+  if (name) event.preventDefault();
+  if (event.repeat && (openCase.current() || !["next", "previous"].includes(name))) return;
+  // By its turn a case may have opened or closed, and the key then has that view's meaning.
+  if (actionOf(key, [...QUEUE_KEYS, ...CASE_KEYS])) act(() => perform(actionOf(key, keysNow())));
+});
+
+addEventListener("click", ({ target, detail }) => {
+  const pressed = target.closest("button");
+  if (detail > 0) pressed?.blur(); // or else Enter would press it again
+  if (pressed?.dataset.action) act(() => perform(pressed.dataset.action));
+});
+
+addEventListener("beforeunload", (event) => openCase.hasUnsavedComment() && event.preventDefault());
+
+decisions.start();
+queue.start(act, open);
+openCase.start({ act, save, open });
+adding.start(add);
+act(async () => (shownRun = await queue.load())).then(keepUp);
