@@ -15,7 +15,8 @@ from noterep.warehouse.patient_index import PatientIndex
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import of_patients
 
-_TEXTS_KEPT = 200  # every correction shows its case again
+# Every correction shows its case again.
+_PATIENTS_KEPT, _TEXTS_KEPT = 20, 200
 
 
 class PatientRecords:
@@ -24,24 +25,26 @@ class PatientRecords:
     def __init__(self, warehouse: Warehouse, earlier: Self | None = None) -> None:
         self._notes: PatientIndex = PatientIndex(warehouse, NOTES, earlier._notes if earlier else None)
         self._replacements, self._exposures = warehouse.dataset(REPLACEMENTS), warehouse.dataset(EXPOSURES)
+        self._versions: OrderedDict[str, pa.Table] = OrderedDict()
         self._texts: OrderedDict[int, str] = OrderedDict()
 
     def versions(self, patient_id: str) -> pa.Table:
         """Lists every version of a patient's notes, without their text."""
-        ended = self._replacements.to_table(["version"], of_patients(pa.array([patient_id])))
-        return with_is_current(self._notes.read(patient_id, NOTE_COLUMNS), ended)
+        if patient_id not in self._versions:
+            _keep_newest(self._versions, _PATIENTS_KEPT)
+            ended = self._replacements.to_table(["version"], of_patients(pa.array([patient_id])))
+            self._versions[patient_id] = with_is_current(self._notes.read(patient_id, NOTE_COLUMNS), ended)
+        return self._versions[patient_id]
 
     def with_text(self, versions: list[Row]) -> list[Row]:
         """Adds `text` to some of the rows that `versions` gave."""
+        _keep_newest(self._texts, _TEXTS_KEPT)
         if unread := [note for note in versions if note["version"] not in self._texts]:
             read = self._notes.read_again(pa.Table.from_pylist(unread), "version", ["version", "text"])
             self._texts.update(
                 zip(read["version"].to_pylist(), read["text"].fill_null("").to_pylist(), strict=True)
             )
-        notes = [note | {"text": self._texts[note["version"]]} for note in versions]
-        while len(self._texts) > _TEXTS_KEPT:
-            self._texts.popitem(last=False)
-        return notes
+        return [note | {"text": self._texts[note["version"]]} for note in versions]
 
     def read_notes(self, patient_ids: Collection[str], note_ids: Collection[str]) -> list[Row]:
         """Does what `decisions.ReadNotes` says."""
@@ -54,3 +57,8 @@ class PatientRecords:
         return self._exposures.to_table(
             EXPOSURES.schema.names, of_patients(pa.array([patient_id]))
         ).to_pylist()
+
+
+def _keep_newest(cache: OrderedDict, most: int) -> None:
+    while len(cache) > most:
+        cache.popitem(last=False)
