@@ -244,7 +244,7 @@ class CaseBook:
     @staticmethod
     def _laid_over(decisions: pa.Table, found: pa.Table, notes: pa.Table) -> tuple[pa.Table, ...]:
         """Gives the decisions under their current ids, the cases, and the cases' notes."""
-        decisions = with_current_ids(decisions, found, notes)
+        decisions = with_current_ids(decisions, found)
         cases = laid_over(found, notes, decisions)
         kept = cases.select(["case_id", "found"]).filter(~pc.field("found"))
         of_kept = last_by(decisions.filter(_is_among("case_id", kept)), "case_id")

@@ -40,6 +40,7 @@ def missed_case(missed: MissedCase, notes: dict[str, Row], timezone: str) -> Row
         "drug": plain_name(missed.drug),
         "event": plain_name(missed.event),
         **dict.fromkeys(("first_time", "last_time"), began),
+        "note_id": None,
         "confidence": 1.0,
         "past": False,
         "linked": False,

@@ -5,6 +5,7 @@ A decision holds the whole case as the reviewer left it, with its notes, so only
 
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -51,23 +52,27 @@ CURRENT_CASES = Table(
     ],
 )
 _PAIR = ("patient_id", "drug", "event")
+_IDENTITY = (*_PAIR, "first_time", "last_time", "note_id")
+_WEEK = timedelta(days=7)
 _NOTE = ("case_id", "note_id", "available_time")  # unlike its version, this outlives a merge and a reload
 
 
-def with_current_ids(decisions: pa.Table, cases: pa.Table, notes: pa.Table) -> pa.Table:
+def with_current_ids(decisions: pa.Table, cases: pa.Table) -> pa.Table:
     """Gives decisions the id that their case has now.
 
     A case may be found under another id after a merge, or after a reviewer has added it.
     """
-    last = last_by(decisions, "filed_as")
-    lost = last.filter(~_among(last["filed_as"], cases["case_id"]))
+    last = last_by(decisions, "filed_as").select(["filed_as", *_IDENTITY])
+    lost, cases = (
+        last.filter(~_among(last["filed_as"], cases["case_id"])),
+        cases.select(["case_id", *_IDENTITY]),
+    )
     rivals = cases.filter(_among(joined(cases, _PAIR), joined(lost, _PAIR)))
-    by_pair, rival_notes = defaultdict(list), notes_by_case(notes, rivals["case_id"])
-    for case in rivals.select(["case_id", *_PAIR, "first_time", "last_time"]).to_pylist():
-        by_pair[_pair_of(case)].append(case | {"notes": rival_notes[case["case_id"]]})
-    lost = lost.filter(_among(joined(lost, _PAIR), joined(rivals, _PAIR)))
+    by_pair = defaultdict(list)
+    for case in rivals.to_pylist():
+        by_pair[_pair_of(case)].append(case)
     moved = {}
-    for decided in lost.select(["filed_as", *_PAIR, "first_time", "last_time", "notes"]).to_pylist():
+    for decided in lost.filter(_among(joined(lost, _PAIR), joined(rivals, _PAIR))).to_pylist():
         if same := [case["case_id"] for case in by_pair[_pair_of(decided)] if is_same_case(decided, case)]:
             moved[decided["filed_as"]] = min(same)
     places = pc.index_in(decisions["filed_as"], pa.array(list(moved), _TEXT))
@@ -76,10 +81,10 @@ def with_current_ids(decisions: pa.Table, cases: pa.Table, notes: pa.Table) -> p
 
 
 def is_same_case(one: Row, other: Row) -> bool:
-    """Tells whether two cases are of one patient, drug and event, and share a note or some time."""
-    note_ids = [{note["note_id"] for note in case["notes"]} for case in (one, other)]
-    overlap = one["first_time"] <= other["last_time"] and other["first_time"] <= one["last_time"]
-    return _pair_of(one) == _pair_of(other) and (overlap or bool(note_ids[0] & note_ids[1]))
+    """Tells whether two cases are of one patient, drug and event, and quote one note or lie within a week."""
+    gap = max(one["first_time"], other["first_time"]) - min(one["last_time"], other["last_time"])
+    quote_one_note = one["note_id"] is not None and one["note_id"] == other["note_id"]
+    return _pair_of(one) == _pair_of(other) and (gap <= _WEEK or quote_one_note)
 
 
 def laid_over(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.Table:

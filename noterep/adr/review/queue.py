@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from noterep.adr.overlay import STATUSES, Row, notes_by_case
 from noterep.adr.review.desk import Published
-from noterep.adr.tables import DRUG, EVENT
+from noterep.adr.review.views import SENTENCE, marks_of
 from noterep.core.arrays import TIME, mask
 
 MOST_ROWS = 5000
@@ -95,21 +95,20 @@ def _counted(values: pa.ChunkedArray) -> list[tuple[str, int]]:
 
 
 def _line(published: Published, case: Row, notes: list[Row]) -> Row:
-    quoted = next((note for note in notes if note["note_id"] == case["note_id"]), None)
+    # The note's own row has the sentence with its line breaks, which the offsets count.
+    quoted = next((note for note in notes if note["note_id"] == case["note_id"] and note["sentence"]), None)
     return {name: case[name] for name in _SHOWN} | {
         "first_time": published.local(case["first_time"]),
-        "sentence": case["sentence"] or "",
-        "marks": _names_in(case["sentence"], quoted) if quoted else [],
+        "sentence": (quoted or case)["sentence"] or "",
+        "marks": _names_in_sentence(quoted) if quoted else [],
         "note_ids": [note["note_id"] for note in notes],
     }
 
 
-def _names_in(sentence: str, note: Row) -> list[Row]:
-    """Finds the drug and the event in a note's sentence."""
+def _names_in_sentence(note: Row) -> list[Row]:
     start, end = note["start"], note["end"]
     return [
-        {"kind": kind, "start": first - start, "end": last - start}
-        for kind in (DRUG, EVENT)
-        for first, last in [(note[f"{kind}_start"], note[f"{kind}_end"])]
-        if None not in (start, first) and len(sentence) == end - start and start <= first and last <= end
+        mark | {"start": mark["start"] - start, "end": mark["end"] - start}
+        for mark in marks_of(note)
+        if mark["kind"] != SENTENCE and start <= mark["start"] and mark["end"] <= end
     ]

@@ -10,6 +10,7 @@ from noterep.adr.scale import QUESTIONS, UNKNOWN, naranjo_score
 from noterep.adr.tables import DRUG, EVENT
 from noterep.core.errors import InputError
 
+SENTENCE = "sentence"
 _ABOUT_A_CASE = (
     *("case_id", "patient_id", "drug", "drug_class", "event", "note_id", "confidence", "total", "category"),
     *("past", "linked", "added", "found", "status", "reopened_from", "decision_id", "reviewer", *ASSESSMENT),
@@ -107,15 +108,16 @@ def _notes(published: Published, notes: dict[str, Row], case: Row) -> list[Row]:
             "in_case": note["note_id"] in ids_in_case,
             "is_new": note["note_id"] in new,
             "repeats": bool(own and own["repeats"]),
-            "marks": _marks(own) if own else [],
+            "marks": marks_of(own) if own else [],
         }
         for note in sorted(notes.values(), key=lambda note: (note["note_time"], note["note_id"]))
         for own in [in_case.get(note["version"])]
     ]
 
 
-def _marks(note: Row) -> list[Row]:
-    kinds = {"sentence": "", DRUG: f"{DRUG}_", EVENT: f"{EVENT}_"}
+def marks_of(note: Row) -> list[Row]:
+    """Gives the spans of the sentence, the drug and the event that a row of a case's notes has."""
+    kinds = {SENTENCE: "", DRUG: f"{DRUG}_", EVENT: f"{EVENT}_"}
     return [
         {"kind": kind, "start": note[f"{prefix}start"], "end": note[f"{prefix}end"]}
         for kind, prefix in kinds.items()
