@@ -6,7 +6,7 @@ UV := .tools/bin/uv
 LONG_TESTS := tests/commands/test_repairs.py tests/notebooks
 WEED := .tools/servers/bin/weed
 
-.PHONY: setup demo test test-slow slow-tests long-tests spark35-tests test-cluster java constraints
+.PHONY: setup demo test test-slow slow-tests long-tests spark35-tests test-cluster java browser constraints
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
@@ -25,7 +25,7 @@ test: setup
 test-slow: setup
 	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests) long-tests
 
-slow-tests: .venv-peers/.installed
+slow-tests: .venv-peers/.installed browser
 	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10 \
 	  $(addprefix --ignore=,$(LONG_TESTS))
 
@@ -47,6 +47,12 @@ $(WEED):
 java:
 	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 || \
 	  { echo "Java is missing: install Java 17 (Debian, Ubuntu: apt install openjdk-17-jre-headless; macOS: brew install openjdk@17)."; exit 1; }
+
+# The review page is tested in Chromium. Root, as in CI, gets Debian's; anyone else is told how to.
+browser:
+	@test -n "$$NOTEREP_BROWSER" || command -v chromium >/dev/null || \
+	  { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; } || \
+	  { echo "Chromium is missing: install it (Debian: apt install chromium), or name its program in NOTEREP_BROWSER."; exit 1; }
 
 $(UV):
 	$(PYTHON) -m pip install --quiet --target .tools uv

@@ -37,7 +37,7 @@ class Server:
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = os.environ.get("NOTEREP_BROWSER") or shutil.which("chromium") or shutil.which("google-chrome")
+    program = os.environ.get("NOTEREP_BROWSER") or shutil.which("chromium")
     assert program, "Install Chromium, or name it in NOTEREP_BROWSER."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_LOOPBACK_ONLY)

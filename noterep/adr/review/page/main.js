@@ -112,23 +112,23 @@ async function move(step) {
   return caseId ? open(caseId) : back();
 }
 
-/** Records a change to the open case, or else to the selected one, and shows what the server now has. */
+/** Records a change to the open case, or else to the selected one. */
 async function save(change, said) {
   await decisions.decide(openCase.current() ?? queue.selected(), change).catch((error) => {
     error.message = `Not saved. ${error.message}`;
     throw error;
   });
   tell(`${said}. `, element("button", { type: "button", onclick: () => act(undo) }, "Undo ", element("kbd", {}, "U")));
-  await refresh();
 }
 
 async function setStatus(status) {
   const target = openCase.current() ?? queue.selected();
   if (!target || target.status === status || (status === "new" && !target.found)) return;
   await save({ status }, `${DONE[status]}: ${target.drug} → ${target.event}`);
-  // A confirmed case stays in sight, for its answers to be checked.
-  if (status === "confirmed" && !openCase.current()) await open(target.case_id);
-  if (["dismissed", "duplicate"].includes(status) && openCase.current()) {
+  await reloadQueue();
+  // A confirmed case comes into sight or stays there, for its answers to be checked.
+  if (["confirmed", "new"].includes(status)) return open(target.case_id);
+  if (openCase.current()) {
     await move(1);
     interruptions += 1;
   }
@@ -198,6 +198,6 @@ addEventListener("beforeunload", (event) => openCase.hasUnsavedComment() && even
 
 decisions.start();
 queue.start(act, open);
-openCase.start({ act, save, open });
+openCase.start({ act, open, save: (change, said) => save(change, said).then(refresh) });
 adding.start(add);
 act(async () => (shownRun = await queue.load())).then(keepUp);

@@ -4,16 +4,30 @@ import { button, dayOf, element, span } from "./dom.js";
 
 const instant = (time) => Date.parse(`${time.replace(" ", "T")}Z`);
 
+const DAY = 86_400_000;
+const LEAST_MARGIN = 60 * DAY; // on each side of the case
+
+/** Tells which part of the record to show: the case's notes with a margin, so that a long record does not squeeze them. */
+function extent(view) {
+  const range = (times) => [times.toSorted()[0], times.toSorted().at(-1)].map(instant);
+  const timesOf = (notes) => notes.map((note) => note.time);
+  const [first, last] = range([...timesOf(view.notes), ...Object.values(view.periods).flat()]);
+  const [from, to] = range([...timesOf(view.notes.filter((note) => note.in_case)), ...view.periods.event]);
+  const margin = Math.max(LEAST_MARGIN, (to - from) / 2);
+  return [Math.max(first, from - margin), Math.min(last, to + margin)];
+}
+
 /** Gives the timeline's elements. `open` is called with the id of the note whose dot is clicked. */
 export function timeline(view, shownId, open) {
-  const times = [...view.notes.map((note) => note.time), ...Object.values(view.periods).flat()].sort();
-  const [first, last] = [instant(times[0]), instant(times.at(-1))];
+  const [first, last] = extent(view);
   const percent = (time) => (last > first ? (100 * (instant(time) - first)) / (last - first) : 50);
+  const notes = view.notes.filter(({ time }) => first <= instant(time) && instant(time) <= last);
 
   function dot(note, kind) {
-    const className = ["dot", kind, note.repeats && "repeats", note.is_new && "new", note.note_id === shownId && "shown"];
-    const title = [note.time, note.type, note.repeats && "repeats earlier text"].filter(Boolean).join(" · ");
-    const made = button({ className: className.filter(Boolean).join(" "), title, tabIndex: -1, onclick: () => open(note.note_id) });
+    const change = kind === "drug" && note.drug_change; // "started" or "stopped"
+    const classes = ["dot", kind, change, note.repeats && "repeats", note.is_new && "new", note.note_id === shownId && "shown"];
+    const title = [note.time, note.type, change, note.repeats && "repeats earlier text"].filter(Boolean).join(" · ");
+    const made = button({ className: classes.filter(Boolean).join(" "), title, tabIndex: -1, onclick: () => open(note.note_id) });
     made.style.left = `${percent(note.time)}%`;
     return made;
   }
@@ -21,24 +35,26 @@ export function timeline(view, shownId, open) {
   function bar(kind) {
     if (!view.periods[kind]) return null;
     const [from, to] = view.periods[kind];
-    const made = element("span", { className: `bar ${kind}`, title: `In the record from ${dayOf(from)} to ${dayOf(to)}` });
-    Object.assign(made.style, { left: `${percent(from)}%`, right: `${100 - percent(to)}%` });
+    const made = element("span", { className: `bar ${kind}`, title: `${dayOf(from)} to ${dayOf(to)}` });
+    const within = (share) => `${Math.min(100, Math.max(0, share))}%`;
+    Object.assign(made.style, { left: within(percent(from)), right: within(100 - percent(to)) });
     return made;
   }
 
   function lane(kind) {
-    const naming = view.notes.filter((note) => note.marks.some((mark) => mark.kind === kind));
+    const naming = notes.filter((note) => note.marks.some((mark) => mark.kind === kind));
     return [
       element("span", { className: `label ${kind}`, title: view[kind] }, view[kind]),
       span("lane", bar(kind), naming.map((note) => dot(note, kind))),
     ];
   }
 
-  const days = new Set([times[0], times.at(-1)].map(dayOf));
+  const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => dayOf(new Date(first + share * (last - first)).toISOString()));
+  const days = new Set(last - first >= 4 * DAY ? ticks : [ticks[0], ticks.at(-1)]);
   return [
     lane("drug"),
     lane("event"),
-    [span("label quiet", "all notes"), span("lane", view.notes.map((note) => dot(note, "any")))],
+    [span("label quiet", "all notes"), span("lane", notes.map((note) => dot(note, "any")))],
     [span("label"), span("axis quiet", [...days].map((day) => span("", day)))],
   ];
 }
