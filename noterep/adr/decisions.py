@@ -236,7 +236,10 @@ class CaseBook:
             return STORED_DECISIONS.empty_table()
         if self.warehouse.state.erasure:
             rows = rows.filter(~are_erased(rows, self._erased))
-        return self._of_survivors(conform(rows, STORED_DECISIONS))
+        rows = self._of_survivors(conform(rows, STORED_DECISIONS))
+        # Once a merge is withdrawn, a case may be another patient's than it was when it was decided.
+        owners = self._found["patient_id"].take(pc.index_in(rows["filed_as"], as_array(self._found["case_id"])))
+        return with_columns(rows, patient_id=pc.coalesce(owners, rows["patient_id"]))
 
     def _of_survivors(self, rows: pa.Table) -> pa.Table:
         return with_columns(rows, patient_id=self.merges.follow(rows["patient_id"]))

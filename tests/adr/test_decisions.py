@@ -159,6 +159,19 @@ def test_decisions_follow_a_merge_and_are_erased_under_either_id(ward, capsys):
     assert ward.statuses() == {"rash": "confirmed"}
 
 
+def test_a_decision_goes_back_with_its_case_when_a_merge_is_withdrawn(ward):
+    (ward.folder / "merges.csv").write_text("old_id,new_id\nann,bob\n")
+    ward.do("ingest", sources__merges="{path: merges.csv}")
+    ward.plant(bleed(patient_id="bob")).decide("bleed", "confirmed", comment="Quixotic")
+    ward.do("ingest")
+    book = CaseBook(ward.plant(bleed(patient_id="ann")).reader)
+    book.record([Decision(case_id="bleed", reviewer="Ada", outcome="recovered")])
+    assert book.cases["patient_id"].to_pylist() == ["ann"]
+    assert book.decisions["patient_id"].to_pylist() == ["ann", "ann"]
+    ward.erase("ann")
+    assert ward.files_with("Quixotic") == []
+
+
 def test_an_erasure_that_is_cut_short_hides_decisions_and_the_next_job_removes_them(ward, monkeypatch):
     ward.decide("bleed", "confirmed", comment="Quixotic")
     with monkeypatch.context() as patch:

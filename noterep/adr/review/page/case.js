@@ -6,12 +6,15 @@ import * as notes from "./notes.js";
 import { ask } from "./server.js";
 
 const form = byId("assessment");
+const { comment } = form.elements;
+const menus = form.querySelectorAll("select");
 let view = null;
 let question = null; // the number of the one that keys and selections apply to
 let app;
 
 export const current = () => view;
-export const hasUnsavedComment = () => view !== null && form.elements.comment.value !== (view.comment ?? "");
+export const hasUnsavedComment = () => view !== null && comment.value !== (view.comment ?? "").replace(/\r\n?/g, "\n");
+export const saveComment = () => hasUnsavedComment() && app.save({ comment: comment.value || null }, "Saved the comment");
 
 /** `act` runs what the reviewer asked for in its turn, `save` records a change to this case, `open` opens another. */
 export function start(given) {
@@ -22,12 +25,17 @@ export function start(given) {
     dropEvidence: (number) => app.act(() => correct(number, { evidence: null }, "evidence")),
   });
   notes.start(app.act, (evidence) => app.act(() => question && correct(question, { evidence }, "evidence")));
-  form.addEventListener("change", ({ target }) => {
-    const change = { [target.name]: target.value || null };
-    app.act(() => app.save(change, `Saved the ${target.name}`));
-    if (target.matches("select")) target.blur(); // or else the next key would choose again
-  });
+  comment.addEventListener("blur", () => app.act(saveComment));
+  for (const menu of menus) {
+    menu.addEventListener("change", () => {
+      const change = { [menu.name]: menu.value || null };
+      menu.blur(); // or else the next key would choose again
+      app.act(() => app.save(change, `Saved the ${menu.name}`)).then(() => view && drawMenu(menu));
+    });
+  }
 }
+
+const drawMenu = (menu) => (menu.value = view[menu.name] ?? "");
 
 export async function load(caseId) {
   const loaded = await ask("case", { case_id: caseId });
@@ -39,9 +47,8 @@ export async function load(caseId) {
   byId("case").hidden = false;
   drawHeading();
   answers.draw(view, question);
-  for (const field of form.elements) {
-    if (field.name !== "comment" || !keepsComment) field.value = view[field.name] ?? "";
-  }
+  menus.forEach(drawMenu);
+  if (!keepsComment) comment.value = view.comment ?? "";
   fill(byId("related"), others(), history());
   if (isAnother) byId("assessment-pane").scrollTop = 0;
   await notes.update(view);
@@ -64,6 +71,13 @@ export function choose(number) {
   question = number;
   answers.draw(view, question);
   return notes.showEvidence(question);
+}
+
+/** Chooses a question by its key. Words that were selected while none was chosen become its evidence. */
+export async function chooseByKey(number) {
+  const evidence = notes.selection();
+  if (evidence) await correct(number, { evidence }, "evidence");
+  return choose(number);
 }
 
 /** Answers the chosen question. Its evidence stays, unless the answer is "unknown". */

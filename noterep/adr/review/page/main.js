@@ -29,7 +29,7 @@ const ACTIONS = {
   earlierNote: () => notes.turn(-1),
   laterNote: () => notes.turn(1),
   ...Object.fromEntries(["yes", "no", "unknown"].map((answer) => [answer, () => openCase.answer(answer)])),
-  ...Object.fromEntries([..."1234567890"].map((key, place) => [`question${key}`, () => openCase.choose(place + 1)])),
+  ...Object.fromEntries([..."1234567890"].map((key, place) => [`question${key}`, () => openCase.chooseByKey(place + 1)])),
 };
 
 // Each line has the keys as they are shown, what they do, and each key's action.
@@ -115,7 +115,7 @@ async function move(step) {
 /** Records a change to the open case, or else to the selected one. */
 async function save(change, said) {
   await decisions.decide(openCase.current() ?? queue.selected(), change).catch((error) => {
-    error.message = `Not saved. ${error.message}`;
+    error.message = `${error.isOffline ? "This may not have been saved" : "Not saved"}. ${error.message}`;
     throw error;
   });
   tell(`${said}. `, element("button", { type: "button", onclick: () => act(undo) }, "Undo ", element("kbd", {}, "U")));
@@ -154,9 +154,12 @@ async function keepUp() {
   const { run } = await ask("pulse").catch(() => ({ run: shownRun }));
   if (run !== shownRun) {
     await act(async () => {
-      hideNotice();
+      const before = openCase.current();
+      hideNotice("good");
       await Promise.all([refresh(), adding.recheck()]);
       shownRun = run;
+      const now = openCase.current();
+      if (now && now.decision_id !== before.decision_id) throw new Error(`${now.reviewer} has changed this case meanwhile.`);
     });
   }
   setTimeout(keepUp, PULSE_SECONDS * 1000);
@@ -171,8 +174,9 @@ function drawKeys() {
 
 const actionOf = (key, keys) => keys.map(([, , actions]) => actions[key]).find(Boolean);
 
-function perform(name) {
-  if (byId("notice").matches(".bad")) hideNotice();
+async function perform(name) {
+  hideNotice("bad");
+  await openCase.saveComment(); // in case that failed when its field was left
   return ACTIONS[name]?.();
 }
 

@@ -2,7 +2,7 @@
 
 import { button, byId, counted, dayOf, fill, span } from "./dom.js";
 import { ask } from "./server.js";
-import { marked, onSelected, reveal } from "./text.js";
+import { marked, onSelected, reveal, selectedIn } from "./text.js";
 import { timeline } from "./timeline.js";
 
 let view = null;
@@ -17,7 +17,13 @@ export function start(act, onEvidence) {
     open(target.value);
     target.blur();
   });
-  onSelected(byId("note"), (chosen) => onEvidence({ note_id: shownId, ...chosen }));
+  onSelected(byId("note"), () => onEvidence(selection()));
+}
+
+/** Gives the words that are selected in the note as evidence, or null. */
+export function selection() {
+  const chosen = selectedIn(byId("note"));
+  return chosen && { note_id: shownId, ...chosen };
 }
 
 export const describe = (note) => [dayOf(note.time), note.type ?? note.note_id].join(" · ");

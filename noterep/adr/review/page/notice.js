@@ -6,8 +6,8 @@ const SECONDS_SHOWN = 6;
 let timer;
 
 export function tell(...content) {
-  show("notice", content);
-  timer = setTimeout(hideNotice, SECONDS_SHOWN * 1000);
+  show("notice good", content);
+  timer = setTimeout(hideNotice, SECONDS_SHOWN * 1000, "good");
 }
 
 /** Shows a problem, which stays until the reviewer does something else. */
@@ -15,8 +15,10 @@ export function warn(...content) {
   show("notice bad", content);
 }
 
-export function hideNotice() {
-  byId("notice").hidden = true;
+/** Takes the line away if it is of this kind, "good" or "bad". */
+export function hideNotice(kind) {
+  const notice = byId("notice");
+  if (notice.classList.contains(kind)) fill(Object.assign(notice, { hidden: true }));
 }
 
 function show(className, content) {
