@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from noterep.adr.decision import Decision, MissedCase, Span
 from noterep.adr.overlay import ANSWER_PARTS, ASSESSMENT, CONFIRMED, NEW, REVIEWER, Row, score_of
-from noterep.adr.scale import QUESTIONS, UNKNOWN
+from noterep.adr.scale import QUESTIONS, UNKNOWN, YES
 from noterep.adr.settings import plain_name
 from noterep.core.errors import InputError
 
@@ -38,6 +38,7 @@ def missed_case(missed: MissedCase, notes: dict[str, Row], timezone: str) -> Row
         "case_id": uuid4().hex[:16],
         "patient_id": missed.patient_id,
         "drug": plain_name(missed.drug),
+        "drug_class": missed.drug_class,
         "event": plain_name(missed.event),
         **dict.fromkeys(("first_time", "last_time"), began),
         "note_id": None,
@@ -51,6 +52,8 @@ def missed_case(missed: MissedCase, notes: dict[str, Row], timezone: str) -> Row
     }
     if not (case["drug"] and case["event"]):
         raise RefusedError("Name the drug and the event.")
+    if missed.known_by:
+        case |= {"q1": YES, "q1_source": missed.known_by}
     if span := missed.evidence:
         quoted = {"note_id": span.note_id, "sentence": _words(span, notes)}
         note = notes[span.note_id]

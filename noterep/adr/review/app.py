@@ -7,16 +7,17 @@ in the body of a POST, and so is in no address.
 
 import secrets
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TypeVar, get_args
 
 from flask import Flask, Response, abort, render_template, request
 from pydantic import BaseModel, Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from noterep.adr.decision import LONGEST_COMMENT, Decision, Outcome, Preventability, Seriousness
+from noterep.adr.decision import LONGEST_COMMENT, Decision, MissedCase, Outcome, Preventability, Seriousness
 from noterep.adr.decisions import NO_SUCH_CASE, OVERTAKEN
 from noterep.adr.drafting import RefusedError
+from noterep.adr.knowledge import Knowledge
 from noterep.adr.overlay import Row
 from noterep.adr.review.desk import Desk, Published
 from noterep.adr.review.queue import Query, queue
@@ -57,8 +58,8 @@ class _Note(_Patient):
     version: int = Field(ge=-(2**63), lt=2**63)
 
 
-def create_app(desk: Desk, token: str, names: Mapping[str, str]) -> Flask:
-    """Makes the application. `names` maps terms, such as brands, to the names that an added case gets for them."""
+def create_app(desk: Desk, token: str, knowledge: Callable[[], Knowledge]) -> Flask:
+    """Makes the application. It asks for `knowledge`, which is slow to make, only when a case is added."""
     app = Flask(__name__, static_folder="page", static_url_path=f"/{token}")
     app.config["TRUSTED_HOSTS"] = _LOOPBACK
 
@@ -100,22 +101,27 @@ def create_app(desk: Desk, token: str, names: Mapping[str, str]) -> Flask:
     serve("case", _Case, lambda now, asked: case_view(now, asked.case_id))
     serve("patient", _Patient, lambda now, asked: patient_view(now, asked.patient_id))
     serve("note", _Note, lambda now, asked: note_text(now, asked.patient_id, asked.version))
-    serve("decide", Decision, lambda now, decision: _decide(now, decision, names))
+    serve("decide", Decision, lambda now, decision: _decide(now, decision, knowledge))
     app.register_error_handler(Exception, _failure)
     return app
 
 
-def _decide(published: Published, decision: Decision, names: Mapping[str, str]) -> Row:
-    if missed := decision.missed:
-        missed.drug, missed.event = (
-            names.get(plain_name(each), each) for each in (missed.drug, missed.event)
-        )
+def _decide(published: Published, decision: Decision, knowledge: Callable[[], Knowledge]) -> Row:
+    if decision.missed:
+        decision.missed = _looked_up(decision.missed, knowledge())
     ((case_id, refusal),) = published.book.record([decision])
     if refusal == OVERTAKEN:
         return {"overtaken": True}
     if refusal:
         raise (GoneError if refusal == NO_SUCH_CASE else RefusedError)(refusal)
     return {"case_id": case_id}
+
+
+def _looked_up(missed: MissedCase, knowledge: Knowledge) -> MissedCase:
+    """Gives an added case the names, the class and the answer to question 1 that it would have if it were found."""
+    drug, event = (knowledge.name_of(name) or name for name in map(plain_name, (missed.drug, missed.event)))
+    known = {"drug_class": knowledge.drug_class(drug), "known_by": knowledge.known_by(drug, event)}
+    return missed.model_copy(update={"drug": drug, "event": event, **known})
 
 
 def _failure(error: Exception) -> Reply:

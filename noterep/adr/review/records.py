@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Self
 
 import pyarrow as pa
@@ -9,12 +10,13 @@ import pyarrow.compute as pc
 
 from noterep.adr.decisions import NOTE_COLUMNS, with_is_current
 from noterep.adr.overlay import Row
-from noterep.adr.tables import EXPOSURES
+from noterep.adr.tables import EXPOSURES, SIGHTINGS
 from noterep.ingest.records import NOTES, REPLACEMENTS
 from noterep.warehouse.patient_index import PatientIndex
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import of_patients
 
+_SIGHTING = ("version", "name", "name_start", "name_end", "started", "stopped")
 # Every correction shows its case again.
 _PATIENTS_KEPT, _TEXTS_KEPT = 20, 200
 
@@ -24,21 +26,27 @@ class PatientRecords:
 
     def __init__(self, warehouse: Warehouse, earlier: Self | None = None) -> None:
         self._notes: PatientIndex = PatientIndex(warehouse, NOTES, earlier._notes if earlier else None)
+        self._sightings: PatientIndex = PatientIndex(
+            warehouse, SIGHTINGS, earlier._sightings if earlier else None
+        )
         self._replacements, self._exposures = warehouse.dataset(REPLACEMENTS), warehouse.dataset(EXPOSURES)
-        self._versions: OrderedDict[str, pa.Table] = OrderedDict()
+        self.versions = lru_cache(_PATIENTS_KEPT)(self._versions)
+        self.sightings = lru_cache(_PATIENTS_KEPT)(self._sightings_of)
         self._texts: OrderedDict[int, str] = OrderedDict()
 
-    def versions(self, patient_id: str) -> pa.Table:
+    def _versions(self, patient_id: str) -> pa.Table:
         """Lists every version of a patient's notes, without their text."""
-        if patient_id not in self._versions:
-            _keep_newest(self._versions, _PATIENTS_KEPT)
-            ended = self._replacements.to_table(["version"], of_patients(pa.array([patient_id])))
-            self._versions[patient_id] = with_is_current(self._notes.read(patient_id, NOTE_COLUMNS), ended)
-        return self._versions[patient_id]
+        ended = self._replacements.to_table(["version"], of_patients(pa.array([patient_id])))
+        return with_is_current(self._notes.read(patient_id, NOTE_COLUMNS), ended)
+
+    def _sightings_of(self, patient_id: str) -> pa.Table:
+        """Lists where the patient's notes name drugs and events."""
+        return self._sightings.read(patient_id, _SIGHTING)
 
     def with_text(self, versions: list[Row]) -> list[Row]:
         """Adds `text` to some of the rows that `versions` gave."""
-        _keep_newest(self._texts, _TEXTS_KEPT)
+        while len(self._texts) > _TEXTS_KEPT:
+            self._texts.popitem(last=False)
         if unread := [note for note in versions if note["version"] not in self._texts]:
             read = self._notes.read_again(pa.Table.from_pylist(unread), "version", ["version", "text"])
             self._texts.update(
@@ -57,8 +65,3 @@ class PatientRecords:
         return self._exposures.to_table(
             EXPOSURES.schema.names, of_patients(pa.array([patient_id]))
         ).to_pylist()
-
-
-def _keep_newest(cache: OrderedDict, most: int) -> None:
-    while len(cache) > most:
-        cache.popitem(last=False)

@@ -72,7 +72,7 @@ async function show(noteId, { stay = false } = {}) {
   byId("note-hint").textContent = hint(note);
   byId("note-hint").classList.toggle("active", question !== null);
   fill(byId("note"), note && marked(note.text, [...note.marks, ...evidenceIn(note)]));
-  if (!stay) reveal(byId("note"), "chosen", "sentence", "evidence");
+  if (!stay) reveal(byId("note"), "chosen", "sentence", "evidence", "event", "drug");
 }
 
 function evidenceIn(note) {
