@@ -26,8 +26,7 @@ from noterep.adr.overlay import (
     notes_of_decisions,
     with_current_ids,
 )
-from noterep.adr.settings import plain_name
-from noterep.adr.tables import CASE_NOTES, CASES, DRUG, EXPOSURES
+from noterep.adr.tables import CASE_NOTES, CASES
 from noterep.core.arrays import as_array, conform, with_columns
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import EVENTS, NOTES, REPLACEMENTS
@@ -83,7 +82,7 @@ class CaseBook:
 
     def __init__(self, warehouse: Warehouse, read_notes: ReadNotes | None = None) -> None:
         self.warehouse, self.merges = warehouse, Merges.stored(warehouse)
-        self._read_notes = read_notes or partial(_read_notes, warehouse)
+        self._read_notes = read_notes or partial(note_versions, warehouse)
         self._erased = warehouse.erased()
         self._found, self._found_notes = (
             self._of_survivors(warehouse.read(table, table.schema.names)) for table in (CASES, CASE_NOTES)
@@ -111,6 +110,11 @@ class CaseBook:
         )
         self.cases = _best_first(cases)
 
+    def require_writable(self) -> None:
+        """Fails now if this user could not record a decision."""
+        with self._journal.changing():
+            pass
+
     def cases_with_notes(self, where: pc.Expression) -> list[Row]:
         cases = self.cases.filter(where)
         notes = notes_by_case(self.notes, cases["case_id"])
@@ -122,7 +126,7 @@ class CaseBook:
             return []
         self.catch_up()
         versions = self._versions_cited(decisions)  # first, since other reviewers wait for what follows
-        missed = {each.decision_id: self._about_missed(each.missed) for each in decisions if each.missed}
+        missed = {each.decision_id: self._patient_of(each.missed) for each in decisions if each.missed}
         with self._journal.changing():
             self.catch_up()
             warehouse = self.warehouse
@@ -179,26 +183,25 @@ class CaseBook:
         return signed(as_found | {"status": NEW, "added": False, "notes": case["notes"]}, last, decision)
 
     def _added(
-        self, decision: Decision, about: Row | None, versions: dict[str, list[Row]], others: Collection[Row]
+        self, decision: Decision, patient: str | None, versions: dict[str, list[Row]], others: Collection[Row]
     ) -> Row:
-        if about is None or decision.missed is None:
+        if patient is None or decision.missed is None:
             raise RefusedError("The warehouse has no such patient.")
-        notes = shown_versions(versions[about["patient_id"]], [])
-        case = missed_case(decision.missed, notes) | about
+        notes = shown_versions(versions[patient], [])
+        case = missed_case(decision.missed, notes, self.warehouse.state.timezone) | {"patient_id": patient}
         own = self.cases_with_notes(pc.field("patient_id") == case["patient_id"])
         if any(is_same_case(case, other) for other in (*own, *others)):
             raise RefusedError("The patient already has this case.")
         return decided(case, None, decision, notes)
 
-    def _about_missed(self, missed: MissedCase) -> Row | None:
-        """Finds the id and the drug's class that an added case gets, or None if there is no such patient."""
-        warehouse, patient = self.warehouse, self.merges.survivor(missed.patient_id.strip())
+    def _patient_of(self, missed: MissedCase) -> str | None:
+        """Gives the id under which an added case's patient is stored, or None if there is no such patient."""
+        patient = self.merges.survivor(missed.patient_id.strip())
         own = of_patients(pa.array([patient]))
-        if not any(len(warehouse.read(table, ["patient_id"], own)) for table in (NOTES, EVENTS)):
-            return None
-        is_drug = (pc.field("kind") == DRUG) & (pc.field("name") == plain_name(missed.drug))
-        classes = warehouse.dataset(EXPOSURES, is_drug).head(1, columns=["drug_class"])["drug_class"]
-        return {"patient_id": patient, "drug_class": classes[0].as_py() if len(classes) else None}
+        is_stored = any(
+            self.warehouse.dataset(table, own).head(1, columns=["patient_id"]) for table in (NOTES, EVENTS)
+        )
+        return patient if is_stored else None
 
     def _cases_of(self, decisions: Sequence[Decision]) -> dict[str, Row]:
         return {case["case_id"]: case for case in self.cases_with_notes(_about(decisions))}
@@ -231,7 +234,12 @@ class CaseBook:
             return STORED_DECISIONS.empty_table()
         if self.warehouse.state.erasure:
             rows = rows.filter(~are_erased(rows, self._erased))
-        return self._of_survivors(conform(rows, STORED_DECISIONS))
+        rows = self._of_survivors(conform(rows, STORED_DECISIONS))
+        # Once a merge is withdrawn, a case may be another patient's than it was when it was decided.
+        owners = self._found["patient_id"].take(
+            pc.index_in(rows["filed_as"], as_array(self._found["case_id"]))
+        )
+        return with_columns(rows, patient_id=pc.coalesce(owners, rows["patient_id"]))
 
     def _of_survivors(self, rows: pa.Table) -> pa.Table:
         return with_columns(rows, patient_id=self.merges.follow(rows["patient_id"]))
@@ -239,22 +247,28 @@ class CaseBook:
     @staticmethod
     def _laid_over(decisions: pa.Table, found: pa.Table, notes: pa.Table) -> tuple[pa.Table, ...]:
         """Gives the decisions under their current ids, the cases, and the cases' notes."""
-        decisions = with_current_ids(decisions, found, notes)
+        decisions = with_current_ids(decisions, found)
         cases = laid_over(found, notes, decisions)
         kept = cases.select(["case_id", "found"]).filter(~pc.field("found"))
         of_kept = last_by(decisions.filter(_is_among("case_id", kept)), "case_id")
         return decisions, cases, pa.concat_tables([notes, notes_of_decisions(of_kept)])
 
 
-def with_is_current(warehouse: Warehouse, notes: pa.Table) -> pa.Table:
-    ended = warehouse.read(REPLACEMENTS, ["version"], of_patients(pc.unique(notes["patient_id"])))
+def with_is_current(notes: pa.Table, ended: pa.Table) -> pa.Table:
+    """Tells of versions of notes whether they are neither retracted nor among those that have ended."""
     is_outdated = pc.or_(notes["deleted"], pc.is_in(notes["version"], as_array(ended["version"])))
     return with_columns(notes, is_current=pc.invert(is_outdated))
 
 
-def _read_notes(warehouse: Warehouse, patients: Collection[str], note_ids: Collection[str]) -> list[Row]:
-    where = of_patients(pa.array(list(patients))) & pc.field("note_id").isin(list(note_ids))
-    return with_is_current(warehouse, warehouse.read(NOTES, [*NOTE_COLUMNS, "text"], where)).to_pylist()
+def note_versions(
+    warehouse: Warehouse, patients: Collection[str], note_ids: Collection[str] = ()
+) -> list[Row]:
+    """Reads every version of some patients' notes, or of those with these ids, as `ReadNotes` gives them."""
+    where = of_patients(pa.array(list(patients), pa.string()))
+    if note_ids:
+        where &= pc.field("note_id").isin(list(note_ids))
+    notes = warehouse.read(NOTES, [*NOTE_COLUMNS, "text"], where)
+    return with_is_current(notes, warehouse.read(REPLACEMENTS, ["version"], where)).to_pylist()
 
 
 def _best_first(cases: pa.Table) -> pa.Table:
