@@ -12,10 +12,13 @@ from rich.table import Table
 from noterep.adr.models import model_of
 from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
+from noterep.ingest.records import GIVEN
 from noterep.ingest.source_settings import about_older_readers
 from noterep.job import Job
 from noterep.models.scores import last_night
 from noterep.models.trained import info_of
+from noterep.text.saved import ENGINE_VERSION
+from noterep.text.stored import engine_of
 from noterep.warehouse.reader import Warehouse, open_published
 from noterep.warehouse.state import FeatureSetState, State, Version
 
@@ -60,6 +63,8 @@ def status(job: Job[Config]) -> None:
             ["feature set", "version", "fitted", "settings", "annotator", "code", "refreshed as of"], versions
         )
     )
+    for remark in _about_older_engines(warehouse):
+        console.print(remark)
     if state.cohorts:
         console.print(_table(["cohort", "rows", "tasks", "split"], _cohorts(warehouse, spell)))
     if state.models:
@@ -88,6 +93,19 @@ def status(job: Job[Config]) -> None:
         for run in warehouse.runs().to_pylist()[-_LAST_RUNS:]
     ]
     console.print(_table(["run", "command", "finished", "seconds", "counts"], runs))
+
+
+def _about_older_engines(warehouse: Warehouse) -> Iterable[str]:
+    for name, stored in warehouse.state.feature_sets.items():
+        for number, version in stored.versions.items():
+            if (
+                version.annotator != GIVEN
+                and (engine := engine_of(warehouse, version.annotator)) < ENGINE_VERSION
+            ):
+                yield (
+                    f"{name} v{number} was fitted under annotation engine {engine}. "
+                    f"New notes are read by engine {ENGINE_VERSION}, with the version's own lexicon and cues."
+                )
 
 
 def _settings(stored: FeatureSetState, number: int) -> str:

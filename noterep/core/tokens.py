@@ -1,4 +1,7 @@
-"""A token is a concept id plus the flags that hold: `C0015967:family:negated`."""
+"""A token is a concept id plus the flags that hold: `C0015967:family:negated`.
+
+An allergy and a level stand before those flags, since they say what the thing is: `lab/inr:high:uncertain`.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -7,15 +10,30 @@ import pyarrow.compute as pc
 from noterep.core.arrays import Column, as_array, mask, offsets_of
 
 FLAGS = ("family", "negated", "uncertain")
+TOKEN_PARTS = ("concept_id", *FLAGS, "allergy", "level")  # the columns of a mention that make its token
 # A note's tokens travel through shuffles as one string, which is several times faster than as an array.
 SEPARATOR = "\x1f"
 RESERVED = rf"[\x00-\x1f]|:({'|'.join(FLAGS)})"
 
-_SUFFIXES = ["".join(f":{flag}" for bit, flag in enumerate(FLAGS) if bits >> bit & 1) for bits in range(8)]
+_SUFFIXES = [
+    mark + "".join(f":{flag}" for bit, flag in enumerate(FLAGS) if bits >> bit & 1)
+    for mark in ("", ":allergy", ":high", ":low")
+    for bits in range(1 << len(FLAGS))
+]
 
 
-def make_tokens(concept_id: Column, family: Column, negated: Column, uncertain: Column) -> pa.Array:
+def make_tokens(
+    concept_id: Column,
+    family: Column,
+    negated: Column,
+    uncertain: Column,
+    allergy: Column | None = None,
+    level: Column | None = None,
+) -> pa.Array:
     bits = mask(family).view("u1") | mask(negated).view("u1") << 1 | mask(uncertain).view("u1") << 2
+    if allergy is not None and level is not None:
+        marks = mask(allergy), mask(pc.equal(level, "high")), mask(pc.equal(level, "low"))
+        bits |= np.select(marks, [1, 2, 3]).astype("u1") << len(FLAGS)
     return pc.binary_join_element_wise(as_array(concept_id).cast(pa.string()), pc.take(_SUFFIXES, bits), "")
 
 

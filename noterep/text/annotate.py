@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import Column, as_array, with_columns
-from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset
 from noterep.ingest.records import GIVEN, NOTE_FIELDS, NOTE_TOKENS, NOTES
 from noterep.job import Job
@@ -65,12 +64,9 @@ def annotate_all(job: Job[TextSettings]) -> None:
 def catch_up_all(job: Job[TextSettings]) -> None:
     """Gives the new notes to the current annotator, and to that of every version."""
     catch_up(job, job.warehouse.state.annotator or GIVEN)
-    for name, feature_set in job.warehouse.state.feature_sets.items():
-        for number, version in feature_set.versions.items():
-            try:
-                catch_up(job, version.annotator)
-            except InputError as error:  # an earlier release's annotator must not block its replacement
-                job.progress.say(f"{name} v{number} cannot take new notes: {error}")
+    for feature_set in job.warehouse.state.feature_sets.values():
+        for version in feature_set.versions.values():
+            catch_up(job, version.annotator)
 
 
 def catch_up(job: Job[TextSettings], fingerprint: str, annotator: AnyAnnotator | None = None) -> None:

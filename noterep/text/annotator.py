@@ -1,33 +1,31 @@
 """The dictionary annotator: a compiled lexicon and the context rules."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
-from noterep.core.arrays import Column, offsets_of
+from noterep.core.arrays import Column
 from noterep.core.errors import InputError
 from noterep.text import saved
 from noterep.text.context import read_context
 from noterep.text.display import AnnotatedNote
 from noterep.text.lexicon import Lexicon, check_terms, compile_lexicon, term_table
 from noterep.text.matcher import match
-from noterep.text.mentions import MENTION, Mention, mention_lists
+from noterep.text.mentions import MENTION, Mention
+from noterep.text.ranges import rows_by_concept
 from noterep.text.reading import Reading
 from noterep.text.rules import Rules, compile_rules
 from noterep.text.settings import ContextCues, ContextSetting, LexiconSetting, LexiconSource
-from noterep.text.tokenizer import tokenize
-from noterep.text.trie import Trie
-
-_SURROGATE = re.compile("[\ud800-\udfff]")  # half an emoji, which UTF-8 cannot hold
+from noterep.text.tokenizer import Tokens, tokenize, tokenize_one
 
 
 class Annotator:
-    """Finds a lexicon's concepts in text, and whether each is negated, a relative's or uncertain.
+    """Finds a lexicon's concepts in text, and what the text says of each, such as that it is negated or past.
 
     >>> Annotator({"fever": "C0015967"}).annotate("Denies fever.")[0].negated
     True
@@ -55,7 +53,7 @@ class Annotator:
 
     @classmethod
     def default(cls) -> Self:
-        """Builds an annotator with the built-in lexicon of drugs, disorders and symptoms."""
+        """Builds an annotator with the built-in lexicon of disorders, drugs, procedures, tests and more."""
         return cls.from_config(None, None)
 
     @classmethod
@@ -72,8 +70,10 @@ class Annotator:
 
     def annotate(self, text: str) -> list[Mention]:
         """Finds the mentions in a text, in order. A notebook shows them highlighted in the text."""
-        texts = pa.array([_SURROGATE.sub("\ufffd", text)], pa.large_string())
-        return AnnotatedNote(text, [Mention(**row) for row in self.annotate_batch(texts)[0].as_py()])
+        reading = self._read(tokenize_one(text))
+        concept_ids, phrases, section_names = self._names
+        mentions = reading.found.as_objects(concept_ids[reading.concept].tolist(), phrases, section_names)
+        return AnnotatedNote(text, mentions)
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
         """Finds the mentions in many texts, and gives a list for each text: an empty one for a null."""
@@ -82,17 +82,35 @@ class Annotator:
 
     def read(self, texts: Column) -> Iterator[Reading]:
         """Reads texts, and yields what it found in one run of whole texts after another."""
-        for tokens in tokenize(texts):
-            first, stop, concept = match(tokens, self.lexicon.trie)
-            yield Reading(tokens, first, stop, concept, read_context(tokens, self.rules, first, stop))
+        return map(self._read, tokenize(texts))
+
+    def read_around(
+        self, tokens: Tokens, first: np.ndarray, stop: np.ndarray, concept: np.ndarray
+    ) -> Reading:
+        """Reads what the text says of mentions that were found elsewhere. One of no known concept has -1."""
+        is_drug, range_rows = self._concepts
+        context = read_context(tokens, self.rules, first, stop, is_drug[concept], range_rows.take(concept, 0))
+        return Reading(tokens, first, stop, concept, context)
 
     def mentions_of(self, reading: Reading) -> pa.ListArray:
         """Gives the list of mentions of each text of a reading."""
-        concept_ids = self.lexicon.concept_ids.take(reading.concept)
-        offsets = offsets_of(reading.mention_counts)
-        return mention_lists(
-            offsets, concept_ids, reading.spans, reading.context.cues[:3], self.rules.phrases
-        )
+        concept_ids, rules = self.lexicon.concept_ids.take(reading.concept), self.rules
+        return reading.found.as_lists(reading.mention_counts, concept_ids, rules.phrases, rules.section_names)
+
+    def _read(self, tokens: Tokens) -> Reading:
+        return self.read_around(tokens, *match(tokens, self.lexicon.trie))
+
+    @cached_property
+    def _concepts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each concept is a drug, and its rows of limits. The last entry is for an unknown concept."""
+        range_rows = rows_by_concept(self.lexicon, self.rules.range_terms)
+        return np.append(self.lexicon.is_drug, False), np.vstack([range_rows, np.int32([[-1, -1]])])
+
+    @cached_property
+    def _names(self) -> tuple[np.ndarray, list[str], list[str | None]]:
+        """The concept ids, the phrases and the sections' names as Python's strings."""
+        concept_ids = self.lexicon.concept_ids.to_numpy(zero_copy_only=False)
+        return concept_ids, self.rules.phrases.to_pylist(), [*self.rules.section_names.to_pylist(), None]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -107,18 +125,11 @@ class Annotator:
         return cls.from_arrays(saved.unpack(data))
 
     def arrays(self) -> saved.Arrays:
-        return self.lexicon.arrays() | {
-            "cue_keys": pa.array(self.rules.trie.keys),
-            "cue_nodes": pa.array(self.rules.trie.nodes),
-            "cue_phrases": self.rules.phrases,
-            "cue_roles": pa.array(self.rules.roles),
-        }
+        return self.lexicon.arrays() | self.rules.arrays()
 
     @classmethod
     def from_arrays(cls, arrays: saved.Arrays) -> Self:
-        cues = Trie.of(arrays["cue_keys"].to_numpy(), arrays["cue_nodes"].to_numpy())
-        rules = Rules(cues, arrays["cue_phrases"], arrays["cue_roles"].to_numpy().copy())
-        return cls._of(Lexicon.from_arrays(arrays), rules)
+        return cls._of(Lexicon.from_arrays(arrays), Rules.from_arrays(arrays))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Annotator) and self.fingerprint == other.fingerprint

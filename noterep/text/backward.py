@@ -20,7 +20,9 @@ def choose_directions(role: np.ndarray, shape: np.ndarray) -> None:
         here, before, after = role[k], role[k - 1], role[k + 1]
         if not here & r.SCOPED:
             continue
-        if here & r.AFTER and here & r.FORWARD:
+        if here & r.UNCERTAIN and here & r.BEFORE_PHRASE and _leads_to_cause(role, k):
+            here = here & ~r.AFTER | r.CAUSE  # "hematuria, likely from warfarin" leaves the hematuria certain
+        elif here & r.AFTER and here & r.FORWARD:
             here &= ~r.FORWARD if after & _ENDS_PHRASE and not after & r.MENTION else ~r.AFTER
         if here & r.BEFORE_WORDS and (here & r.STATE or shape[k] & t.HYPHENED):
             if _is_plain(before) and not here & r.BREAK:
@@ -34,10 +36,20 @@ def choose_directions(role: np.ndarray, shape: np.ndarray) -> None:
         role[k] = here
 
 
+@njit(cache=True, nogil=True)
+def _leads_to_cause(role: np.ndarray, cue: int) -> bool:
+    k = cue + 1
+    while k - cue < MARGIN and role[k] & (r.FILLER | r.HELPING) and not role[k] & (r.BREAK | r.CAUSE):
+        k += 1
+    is_set_off = role[cue - 1] & _SETS_OFF != 0  # "rash, possibly on starting it"
+    leads = role[k] & r.CAUSE or (role[k] & r.ASIDE and is_set_off) or role[k] & r.SOURCE
+    return (leads != 0 and not role[k] & r.BREAK) or role[cue] & r.CAUSE != 0
+
+
 @njit(cache=True, nogil=True, inline="always")
 def _is_plain(role: int) -> bool:
     """Tells whether an item is an ordinary word: no cue, word of grammar or punctuation."""
-    return not role & ~(r.MENTION | r.BREAK)
+    return not role & ~(r.MENTIONED | r.DRUG | r.BREAK)
 
 
 @njit(cache=True, nogil=True)
@@ -48,7 +60,7 @@ def reach_back(role: np.ndarray, flags: int) -> np.ndarray:
         if not role[cue] & flags or role[cue] & r.BREAK:
             continue
         if role[cue] & r.AFTER:
-            first, stop = _subject_of(role, cue)
+            first, stop = subject_of(role, cue)
             for k in range(first, stop):
                 cues[k] = cue
         elif role[cue] & r.SUFFIX:
@@ -57,7 +69,7 @@ def reach_back(role: np.ndarray, flags: int) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _subject_of(role: np.ndarray, cue: int) -> tuple[int, int]:
+def subject_of(role: np.ndarray, cue: int) -> tuple[int, int]:
     """Finds the items that a cue such as "was ruled out" is about: one phrase, or a list if the verb allows one."""
     stop, is_singular = _verb_before(role, cue)
     is_family = role[cue] & r.FAMILY != 0

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import mask, offsets_of
+from noterep.core.arrays import mask
 from noterep.core.errors import InputError
 from noterep.core.tokens import FLAGS, RESERVED
 from noterep.text.annotator import Annotator
-from noterep.text.context import read_context
+from noterep.text.context import CUED_FLAGS
 from noterep.text.items import NO_PHRASE
 from noterep.text.matcher import match
-from noterep.text.mentions import mention_lists
+from noterep.text.mentions import Found
 from noterep.text.tokenizer import tokenize
 
 _KEY = ["note", "begin", "end"]
@@ -37,13 +37,15 @@ def to_mentions(
     notes = rows["note"].to_numpy()
     spans, words = _in_code_points(texts, notes, np.stack([rows["begin"], pc.add(rows["end"], 1)]))
 
-    cues, phrases = _cues(texts, notes, spans, dictionary), dictionary.rules.phrases
-    if "assertions" in annotations:
-        phrases = _apply_assertions(cues, phrases, rows["assertions"].combine_chunks(), labels)
     concept_ids = _resolved(rows["concepts"]) if "concepts" in annotations else _looked_up(words, dictionary)
     keep = mask(concept_ids.is_valid()) & (spans[0] < spans[1])
-    offsets = offsets_of(np.bincount(notes[keep], minlength=len(texts)))
-    return mention_lists(offsets, concept_ids.filter(keep), spans[:, keep], cues[:, keep], phrases)
+    concepts = pc.index_in(concept_ids, dictionary.lexicon.concept_ids).fill_null(-1).to_numpy()
+    found, phrases = _read_around(texts, notes, spans, concepts, dictionary), dictionary.rules.phrases
+    if "assertions" in annotations:
+        phrases = _apply_assertions(found.cues, phrases, rows["assertions"].combine_chunks(), labels)
+    kept = Found(*(column[..., keep] for column in vars(found).values()))
+    counts = np.bincount(notes[keep], minlength=len(texts))
+    return kept.as_lists(counts, concept_ids.filter(keep), phrases, dictionary.rules.section_names)
 
 
 def _rows(lists: pa.ListArray, name: str) -> pa.Table:
@@ -67,9 +69,13 @@ def _in_code_points(texts: pa.Array, notes: np.ndarray, units: np.ndarray) -> tu
     return spans, pa.array(words, pa.large_string())
 
 
-def _cues(texts: pa.Array, notes: np.ndarray, spans: np.ndarray, dictionary: Annotator) -> np.ndarray:
-    cues = np.full((len(FLAGS), len(notes)), NO_PHRASE, np.int32)
-    done = 0
+def _read_around(
+    texts: pa.Array, notes: np.ndarray, spans: np.ndarray, concepts: np.ndarray, dictionary: Annotator
+) -> Found:
+    """Reads the context of each chunk by the dictionary's rules. A chunk without a word has none."""
+    n, done = len(notes), 0
+    cues = np.full((len(CUED_FLAGS), n), NO_PHRASE, np.int32)
+    found = Found(spans, cues, np.full(n, -1), np.full(n, np.nan), np.zeros(n, np.int8))
     for tokens in tokenize(texts):
         sizes = np.diff(tokens.bounds)
         place = np.repeat(np.arange(done, done + len(sizes)), sizes) << 32
@@ -77,10 +83,12 @@ def _cues(texts: pa.Array, notes: np.ndarray, spans: np.ndarray, dictionary: Ann
         firsts = np.searchsorted(place | tokens.end, notes[rows] << 32 | spans[0, rows], "right")
         stops = np.searchsorted(place | tokens.start, notes[rows] << 32 | spans[1, rows])
         has_words = firsts < stops
-        context = read_context(tokens, dictionary.rules, firsts[has_words], stops[has_words])
-        cues[:, rows[has_words]] = context.cues[:3]
+        rows = rows[has_words]
+        own = dictionary.read_around(tokens, firsts[has_words], stops[has_words], concepts[rows]).context
+        cues[:, rows], found.section[rows] = own.cues, own.section
+        found.value[rows], found.level[rows] = own.value, own.level
         done += len(sizes)
-    return cues
+    return found
 
 
 def _apply_assertions(

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from html import escape
 
-from noterep.core.tokens import FLAGS
+from noterep.text.context import CUED_FLAGS
 from noterep.text.mentions import Mention
 
 _LONGEST_SHOWN = 100_000  # characters; a browser stalls on much more
 # Pale fills under dark text read on light and dark themes alike. Flags are also spelled out.
-_FILLS = {"family": "#e3d7ff", "negated": "#ffd6d2", "uncertain": "#ffeaa8", "affirmed": "#c9f0d3"}
+_FILLS = {"family": "#e3d7ff", "negated": "#ffd6d2", "uncertain": "#ffeaa8"}
+_AFFIRMED, _NOT_CURRENT = "#c9f0d3", "#dde3ea"
 _MARK = "color:#1b1b1b;border-radius:4px;padding:1px 4px;box-decoration-break:clone"
 _TAG = "font:600 10px system-ui,sans-serif;margin-left:5px;opacity:.75;white-space:nowrap;user-select:none"
 _NOTE = "white-space:pre-wrap;overflow-wrap:anywhere;font:14px/1.9 system-ui,sans-serif"
@@ -35,9 +36,11 @@ class AnnotatedNote(list[Mention]):
 
 
 def _mark(text: str, mention: Mention) -> str:
-    flags = [flag for flag in FLAGS if getattr(mention, flag)]
-    fill = _FILLS[flags[0] if flags else "affirmed"]
+    flags = [flag for flag in CUED_FLAGS if getattr(mention, flag)]
+    fill = _FILLS.get(flags[0], _NOT_CURRENT) if flags else _AFFIRMED
+    measured = [f"{mention.value:g}"] if mention.value is not None else []
+    labels = filter(None, [mention.concept_id, *measured, mention.level, *flags])
     title = f' title="cue: {escape(mention.cue)}"' if mention.cue else ""
-    tag = f'<span style="{_TAG}">{escape(" · ".join([mention.concept_id, *flags]))}</span>'
+    tag = f'<span style="{_TAG}">{escape(" · ".join(labels))}</span>'
     words = escape(text[mention.start : mention.end])
     return f'<mark{title} style="background:{fill};{_MARK}">{words}{tag}</mark>'

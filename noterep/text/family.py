@@ -1,4 +1,4 @@
-"""Which items are about a relative."""
+"""Finds the items that are about a relative."""
 
 import numpy as np
 from numba import njit

@@ -8,7 +8,7 @@ from noterep.text import tokenizer as t
 from noterep.text.items import MARGIN
 
 _LONGEST_QUESTION, _LONGEST_LEADER = 30, 120  # items
-_SEPARATOR = r.COLON | r.DASH | r.QUESTION
+_SEPARATOR = r.COLON | r.DASH | r.QUESTION | r.BAR
 _PLACE = r.FORWARD | r.AFTER | r.SUFFIX | r.ANSWER | r.BOX
 
 
@@ -94,7 +94,7 @@ def _mark_signs(role: np.ndarray, shape: np.ndarray, first: int, stop: int) -> N
 
 @njit(cache=True, nogil=True)
 def _read_box(role: np.ndarray, answers: np.ndarray, k: int, boxes_trail: bool) -> None:
-    opens = role[k] & r.BREAK or role[k - 1] & (r.COMMA | r.SEMICOLON)
+    opens = role[k] & r.BREAK or role[k - 1] & (r.COMMA | r.SEMICOLON) and not role[k - 1] & r.BAR
     if not opens and (boxes_trail or role[k + 1] & r.PAUSE):
         _answer_question(role, answers, k, False)
     elif role[k] & r.SCOPED:
@@ -114,6 +114,9 @@ def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: in
         _answer_following(role, answers, k)
     elif is_choice or (is_last and (is_set_off or _is_bare_answer(role, shape, k))):
         _answer_question(role, answers, k, is_choice or is_set_off)
+        if role[k] & r.FORWARD and role[k + 1] & r.RESUME and not role[k + 1] & r.BREAK:
+            role[k] &= ~(r.ANSWER | r.AFTER)  # "Tobacco: denies use of cigars" also reaches on
+            return
     else:
         role[k] &= ~r.ANSWER
         return
@@ -145,7 +148,7 @@ def _is_bare_answer(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
         return False
     if role[k] & (r.UNCERTAIN | r.STATE | r.AFTER) or role[k - 1] & (r.SYMBOL | r.VERB | r.OR):
         return False
-    return (role[k - 1] | role[k - 2]) & r.MENTION != 0
+    return (role[k - 1] & r.IN_MENTION) | (role[k - 1] | role[k - 2]) & r.MENTION != 0
 
 
 @njit(cache=True, nogil=True)
@@ -154,8 +157,11 @@ def _answer_question(role: np.ndarray, answers: np.ndarray, answer: int, over_co
     while role[last] & (r.SYMBOL | r.BREAK | r.BOX) == r.SYMBOL and answer - last < _LONGEST_LEADER:
         role[last] &= ~(r.UNCERTAIN | r.AFTER)  # this question mark has its answer
         last -= 1
-    first, nearest_comma = last + 1, 0
+    first, nearest_comma, has_mention = last + 1, 0, False
     for k in range(last, max(last - _LONGEST_QUESTION, 0), -1):
+        has_mention |= role[k] & r.MENTION != 0
+        if role[k] & r.BAR and not has_mention and not role[k] & r.BREAK:
+            continue  # "Fever | 3 March | No"
         if role[k] & (r.ANSWER | r.BOX | r.SEMICOLON) or (role[k] & r.COMMA and not over_commas):
             break
         if role[k] & r.COLON or (role[k] & r.SCOPED and role[k] & r.FORWARD):

@@ -10,6 +10,7 @@ from noterep.text.items import LOOK, MARGIN
 _WEIGHTLESS = r.FILLER | r.DETERMINER | r.SYMBOL | r.PREPOSITION | r.FLAG | r.MENTION | r.DEGREE | r.EVIDENCE
 _CLAUSE = r.SUBJECT | r.VERB
 _OPENS_SCOPE = r.FORWARD & ~r.SENTENCE
+_STIRS = r.BREAK | r.INTRODUCTION | r.OPEN | r.CLOSE | r.SCOPED  # all that matters while no cue is in force
 _ENDS_SCOPE = r.SEMICOLON | r.END | r.BOX | r.ANSWER
 
 
@@ -25,8 +26,10 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
     is_embedded = False  # one clause may follow, as in "no sign that he has"
     for k in range(MARGIN, len(role) - MARGIN):
         here, before = role[k], role[k - 1]
+        if not (cue or here & _STIRS):
+            continue
         if here & r.BREAK:
-            cue = cue if cue and opened and _list_goes_on(role, shape, opened, k) else 0
+            cue = cue if cue and opened and list_goes_on(role, shape, opened, k) else 0
             budget, outer, risk, aside = _reach(role[cue]), 0, 0, 0
         if here & r.INTRODUCTION and not here & r.ASIDE:
             cue = cue or risk
@@ -54,8 +57,12 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
                 aside = 0  # "no evidence on the scan of cancer"
             cues[k] = 0 if aside else cue
             budget -= not here & (_WEIGHTLESS | _CLAUSE | r.LINK)
-            leads_on = (follows_cue and role[cue] & r.UNCERTAIN) or before & r.RELATIVE  # "likely from"
-            if budget < 0 or (here & r.ASIDE and not leads_on):
+            names_cause = follows_cue and role[cue] & r.UNCERTAIN and not here & r.CAUSE  # "likely from"
+            # "The", "his" and "her" take a thing for granted: "has not seen anyone for his gout".
+            is_granted = here & r.ABOUT and role[k + 1] & r.DETERMINER and not follows_cue
+            if budget < 0 or (here & r.ASIDE and not names_cause and not before & r.RELATIVE):
+                aside = aside or k
+            elif is_granted and not before & r.EVIDENCE and role[cue] & r.NEGATED:
                 aside = aside or k
             if role[cue] & r.PREFIX or (budget < 0 and not role[cue] & r.BEFORE):
                 cue = 0
@@ -95,7 +102,7 @@ def _gives_way(cue: int, in_force: int, before: int) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _list_goes_on(role: np.ndarray, shape: np.ndarray, opened: int, k: int) -> bool:
+def list_goes_on(role: np.ndarray, shape: np.ndarray, opened: int, k: int) -> bool:
     """Tells whether a list that opened with a cue, as in "Denies:", holds the line that starts at k."""
     if shape[k] & t.FIRST or role[k] & (r.LABEL | r.HEADER):
         return False
@@ -147,7 +154,7 @@ def reach_conditions(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
         if cue:
             opened = k if here & r.COLON else opened
             turns = here & r.END and before & (r.COMMA | r.AND)
-            if here & r.BREAK and not (opened and _list_goes_on(role, shape, opened, k)):
+            if here & r.BREAK and not (opened and list_goes_on(role, shape, opened, k)):
                 cue = outer = 0
             elif here & r.CLOSE and not before & r.LIST_ITEM:
                 cue = outer

@@ -14,6 +14,7 @@ LOOK = 60  # items; no rule looks further, so that time is linear
 _EDGE = t.FIRST | t.PARAGRAPH | t.NEW_LINE | t.SPACED
 # Lost inside a hyphened word, such as "follow-on".
 _GRAMMAR = r.END | r.ASIDE | r.SUBJECT | r.VERB | r.AND | r.OR | r.PATIENT | r.DEGREE | r.STATE
+_SLASH = np.uint64(ord("/"))
 
 
 class Items(NamedTuple):
@@ -36,7 +37,6 @@ def group(
     size = n + MARGIN * len(tokens.bounds)
     role, shape, phrase = np.empty(size, np.int64), np.empty(size, np.int32), np.empty(size, np.int32)
     start, end, first_token = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
-    roles = np.append(roles, 0)  # for NO_PHRASE
     i = k = 0
     while True:
         if i == n or shapes[i] & t.FIRST:
@@ -48,28 +48,49 @@ def group(
         stop = i + lengths[i]
         is_hyphened = (shapes[i] | shapes[min(stop, n - 1)] * (stop < n)) & t.HYPHENED != 0
         is_symbol = (shapes[i] & t.SYMBOL != 0) & (stop == i + 1) & (words[i] != t.PLACEHOLDER)
-        role[k] = roles[cues[i]] & ~(_GRAMMAR * is_hyphened) | r.SYMBOL * is_symbol
+        role[k] = roles[cues[i]] * (cues[i] != NO_PHRASE) & ~(_GRAMMAR * is_hyphened) | r.SYMBOL * is_symbol
+        if stop > i + 1 and words[i + 1] == _SLASH and _is_in_slash_list(words, shapes, i, stop):
+            role[k] = 0
         shape[k], phrase[k], first_token[k] = shapes[i], cues[i], i
         start[k], end[k] = tokens.start[i], tokens.end[stop - 1]
         i, k = stop, k + 1
 
 
 @njit(cache=True, nogil=True)
+def _is_in_slash_list(words: np.ndarray, shapes: np.ndarray, first: int, stop: int) -> bool:
+    """Tells whether a phrase such as "w/" or "c/o" is only part of a list such as "w/r/r" or "n/v/c/o"."""
+    follows = not shapes[first] & t.SPACED and words[first - 1] == _SLASH
+    slash = stop + (words[stop - 1] == _SLASH)
+    return follows or (slash < len(words) and words[slash] == _SLASH and not shapes[stop] & t.SPACED)
+
+
+@njit(cache=True, nogil=True)
 def mark_mentions(
-    items: Items, first_token: np.ndarray, firsts: np.ndarray, stops: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Marks the item at which each mention starts, and gives each mention's first and last item.
+    role: np.ndarray,
+    shape: np.ndarray,
+    first_token: np.ndarray,
+    firsts: np.ndarray,
+    stops: np.ndarray,
+    is_drug: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Marks the items of each mention, and gives its first item, its last, and the cue that it starts in, or 0.
 
     A mention's inside becomes plain words, so "without" is no cue in "migraine without aura".
+    But a mention may start inside its cue: "smoker" in "never smoker".
     """
-    role, shape = items.role, items.shape
-    first = np.searchsorted(first_token, firsts, "right") - 1
-    last = np.searchsorted(first_token, stops) - 1
+    first, last, own = np.empty_like(firsts), np.empty_like(firsts), np.zeros_like(firsts)
     for m in range(len(firsts)):
+        first[m] = np.searchsorted(first_token, firsts[m], "right") - 1
+        last[m] = first[m]
+        while first_token[last[m] + 1] < stops[m]:
+            last[m] += 1
         for k in range(first[m] + 1, last[m] + 1):
-            role[k] &= r.MENTION if first_token[k + 1] <= stops[m] else ~0
+            if first_token[k + 1] <= stops[m]:
+                role[k] = role[k] & r.MENTION or r.IN_MENTION
             shape[k] &= ~(t.NEW_LINE | t.WIDE)
-        if last[m] > first[m] and first_token[first[m]] == firsts[m]:
-            role[first[m]] &= ~(r.RELATIVE | r.FAMILY | r.BEFORE_WORDS | r.ANSWER)
-        role[first[m]] |= r.MENTION
-    return first, last
+        if first_token[first[m]] < firsts[m]:
+            own[m] = first[m]
+        elif last[m] > first[m]:
+            role[first[m]] &= ~(r.RELATIVE | r.FAMILY | r.BEFORE_WORDS | r.ANSWER | r.HEADER)
+        role[first[m]] = role[first[m]] & ~r.IN_MENTION | r.MENTION | r.DRUG * is_drug[m]
+    return first, last, own

@@ -11,7 +11,8 @@ LONGEST_LABEL = 8  # items
 _SHORT_LINE, _NARROWEST_WRAP, _WIDEST_WRAP = 30, 45, 135  # characters
 _JOINING = r.AND | r.OR | r.PREPOSITION | r.RESUME | r.HELPING
 _NEVER_LAST = r.LINK | r.DETERMINER | r.FILLER | r.RESUME | r.OPEN | r.HELPING
-_QUESTION_END = r.COLON | r.DASH | r.QUESTION | r.MENTION | r.BOX
+_QUESTION_END = r.COLON | r.DASH | r.QUESTION | r.MENTIONED | r.BOX | r.BAR
+_FLAT_PARAGRAPH = 4  # spaces: two for each line break
 
 
 @njit(cache=True, nogil=True)
@@ -22,6 +23,7 @@ def mark_layout(items: Items) -> None:
     is_short_list = False
     for k in range(MARGIN, len(role) - MARGIN):
         if shape[k] & t.FIRST:
+            _restore_lines(items, k)
             width = _wrap_width(items, k)
         if shape[k] & t.PARAGRAPH:
             role[k] |= r.BREAK
@@ -30,10 +32,14 @@ def mark_layout(items: Items) -> None:
         is_numbered = shape[k] & t.NUMBER and role[k + 1] & (r.STOP | r.CLOSE)
         if (is_numbered or role[k] & (r.BULLET | r.BOX)) and _starts_list_item(role, shape, length, k, depth):
             role[k] |= r.BREAK | r.LIST_ITEM
+        if role[k] & r.HEADER and _is_run_in_header(role, shape, k):
+            role[k] |= r.BREAK
+        if shape[k] & t.NEW_LINE and _is_lone_answer(role, shape, k):
+            shape[k] = shape[k] & ~t.NEW_LINE | t.WIDE
         if shape[k] & t.NEW_LINE:
             is_full = end[k - 1] - line_start + length[k] + 3 >= width
             is_short_list &= end[k - 1] - line_start < _SHORT_LINE
-            if not _is_wrapped(role[k - 2], role[k - 1], role[k], shape[k], is_full, is_short_list):
+            if not _is_wrapped(role, shape, k, is_full, is_short_list):
                 role[k] |= r.BREAK
             line_start, is_short_list = start[k], role[k] & r.BREAK != 0 and not shape[k] & t.CAPITAL
         depth = 0 if role[k] & (r.BREAK | r.CLOSE) else depth
@@ -42,6 +48,56 @@ def mark_layout(items: Items) -> None:
             _mark_label(role, shape, k)
         elif role[k] & r.COLON:
             role[k] &= ~r.COLON  # a time or a ratio
+
+
+@njit(cache=True, nogil=True)
+def _restore_lines(items: Items, first: int) -> None:
+    """Puts back the line breaks that an export made two spaces, in a note of one line or in a line too long to be one."""
+    role, shape, _, start, end = items
+    line = first
+    for stop in range(first + 1, len(role)):
+        if not shape[stop] & t.NEW_LINE:
+            continue
+        is_whole_note = line == first and shape[stop] & t.FIRST
+        if is_whole_note or end[stop - 1] - start[line] > _WIDEST_WRAP:
+            for k in range(line + 1, stop):
+                if shape[k] & t.WIDE and start[k] - end[k - 1] > 1 and _may_start_line(role, shape, k):
+                    is_paragraph = start[k] - end[k - 1] >= _FLAT_PARAGRAPH
+                    is_unfinished = role[k - 1] & (_NEVER_LAST | r.FORWARD | r.PREPOSITION)
+                    shape[k] |= t.NEW_LINE | t.PARAGRAPH * (is_paragraph and not is_unfinished)
+        if shape[stop] & t.FIRST:
+            return
+        line = stop
+
+
+@njit(cache=True, nogil=True)
+def _may_start_line(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
+    """Tells whether a wide gap may have been a line break. In a form or after a bullet, it only lines things up."""
+    if (role[k] | role[k - 1]) & (r.BOX | r.BAR) or role[k - 1] & r.BULLET:
+        return False
+    if role[k] & r.SYMBOL:
+        return role[k] & (r.BULLET | r.OPEN) != 0 and not role[k + 1] & r.ANSWER
+    is_numbered = role[k - 1] & (r.STOP | r.CLOSE) and shape[k - 2] & t.NUMBER and shape[k - 2] & t.NEW_LINE
+    is_answer = role[k] & r.ANSWER and (role[k + 1] & (r.PAUSE | r.BOX) or shape[k + 1] & t.WIDE)
+    return not is_numbered and not (is_answer and not role[k - 1] & (r.STOP | r.ANSWER))
+
+
+@njit(cache=True, nogil=True)
+def _is_lone_answer(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
+    """Tells whether a line holds only the answer to the line before."""
+    is_alone = role[k] & r.ANSWER and shape[k + 1] & t.NEW_LINE and shape[k] & t.CAPITAL
+    return is_alone != 0 and role[k - 1] & r.MENTIONED != 0 and not shape[k] & t.PARAGRAPH
+
+
+@njit(cache=True, nogil=True)
+def _is_run_in_header(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
+    """Tells whether a header with a capital stands in mid-line, where its line break became a single space."""
+    if not shape[k] & t.CAPITAL or shape[k] & t.HYPHENED or role[k] & r.MENTION:
+        return False
+    is_shouted = shape[k - 1] & (t.CAPITAL | t.HAS_LOWER) == t.CAPITAL and not shape[k] & t.HAS_LOWER
+    if is_shouted or role[k - 1] & (_NEVER_LAST | r.PREPOSITION | r.FORWARD | r.RELATIVE | r.SYMBOL):
+        return False
+    return role[k + 1] & r.MENTION != 0 or (shape[k + 1] & t.CAPITAL != 0 and not role[k + 1] & _JOINING)
 
 
 @njit(cache=True, nogil=True)
@@ -63,8 +119,14 @@ def _wrap_width(items: Items, first: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _is_wrapped(earlier: int, before: int, role: int, shape: int, is_full: bool, is_short_list: bool) -> bool:
-    """Tells whether a line goes on with the one before, from that one's last two items and this one's first."""
+def _is_wrapped(roles: np.ndarray, shapes: np.ndarray, k: int, is_full: bool, is_short_list: bool) -> bool:
+    """Tells whether the line that starts at k goes on with the one before."""
+    earlier, before, role, shape = roles[k - 2], roles[k - 1], roles[k], shapes[k]
+    is_titled = (
+        shapes[k - 1] & (t.CAPITAL | t.HAS_LOWER) == t.CAPITAL | t.HAS_LOWER and not earlier & r.SYMBOL
+    )
+    if before & r.ANSWER and not before & r.BREAK and (is_titled or shapes[k - 1] & t.WIDE):
+        return False  # "Rash No"
     if before & _NEVER_LAST:
         return True
     is_complete = (before & r.AFTER and not earlier & r.SUBJECT) or (
@@ -72,6 +134,8 @@ def _is_wrapped(earlier: int, before: int, role: int, shape: int, is_full: bool,
     )
     if before & (r.FORWARD | r.PREPOSITION) and not (is_complete or before & r.HEADER):
         return not (shape & t.CAPITAL and role & (r.SUBJECT | r.DETERMINER))
+    if before & r.ANSWER and (earlier | roles[k - 3]) & r.MENTIONED and is_complete and not is_full:
+        return role & _JOINING != 0  # "Fever: denies", whatever the next line starts with
     if not shape & t.CAPITAL:
         return not is_short_list or role & _JOINING != 0 or before & r.FORWARD != 0
     if not shape & t.HAS_LOWER and role & (r.AND | r.OR | r.RESUME):

@@ -7,6 +7,7 @@ import numpy as np
 
 from noterep.text import roles as r
 from noterep.text.context import CUED_FLAGS, Context
+from noterep.text.mentions import Found
 from noterep.text.tokenizer import Tokens
 
 
@@ -42,7 +43,12 @@ class Reading:
     @property
     def spans(self) -> np.ndarray:
         """A row of the mentions' starts and one of their ends, in code points of their own texts."""
-        return np.stack([self.tokens.start[self.first], self.tokens.end[self.stop - 1]])
+        return np.array((self.tokens.start[self.first], self.tokens.end[self.stop - 1]))
+
+    @property
+    def found(self) -> Found:
+        context = self.context
+        return Found(self.spans, context.cues, context.section, context.value, context.level)
 
     @property
     def mention_counts(self) -> np.ndarray:

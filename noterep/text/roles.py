@@ -1,4 +1,7 @@
-"""The bits that say what an item of a note is. An item is a phrase of the rules, or else one token."""
+"""The bits that say what an item of a note is. An item is a phrase of the rules, or else one token.
+
+Saved annotators hold the bits down to the punctuation, so those keep their places.
+"""
 
 from itertools import count
 
@@ -63,16 +66,25 @@ PLUS = next(_bits)
 OPEN = next(_bits)
 CLOSE = next(_bits)
 BULLET = next(_bits)
+BAR = next(_bits)
+
+BY_NAME = next(_bits)  # "patient", unlike "she"
+ABOUT = next(_bits)
+SOURCE = next(_bits)
 
 # What starts at the item.
 MENTION = next(_bits)
+DRUG = next(_bits)  # a mention of one
 BREAK = next(_bits)  # a sentence, or a line that is no wrapped one
 LABEL = next(_bits)  # words that end in a colon
 LIST_ITEM = next(_bits)
+
+IN_MENTION = next(_bits)  # a later item of a mention
 
 SCOPED = NEGATED | UNCERTAIN
 FLAG = SCOPED | FAMILY | AFFIRMED
 FORWARD = BEFORE | BEFORE_PHRASE | BEFORE_WORDS | PREFIX | SENTENCE
 LINK = COMMA | AND | OR
 PAUSE = BREAK | COMMA | SEMICOLON | STOP | CLOSE
+MENTIONED = MENTION | IN_MENTION
 HEADER = FAMILY_HEADER | OTHER_HEADER

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, StringConstraints, model_validator
 
 from noterep.core.settings import JobSettings, Location, Section
 from noterep.ingest.settings import Dialect
@@ -101,9 +101,34 @@ class AffirmingCues(Section):
     box: _Phrases = ()
 
 
-class Headers(Section):
-    family: _Phrases = ()
-    other: _Phrases = ()
+class QualifierCues(Section):
+    before: _Phrases = ()
+    before_phrase: _Phrases = ()
+    before_words: _Phrases = ()
+    suffix: _Phrases = ()
+    answer: _Phrases = ()
+    ends: _Phrases = ()
+
+
+class PastCues(QualifierCues):
+    when: _Phrases = ()
+
+
+class DrugCues(QualifierCues):
+    after: _Phrases = ()
+
+
+class Limits(Section):
+    """A value below `low` or above `high` gets that level."""
+
+    low: FiniteFloat | None = None
+    high: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _are_in_order(self) -> Self:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError("low is above high")
+        return self
 
 
 class ContextCues(Section):
@@ -114,7 +139,11 @@ class ContextCues(Section):
     family: FamilyCues = FamilyCues()
     affirmed: AffirmingCues = AffirmingCues()
     relatives: _Phrases = ()
-    sections: Headers = Headers()
+    historical: PastCues = PastCues()
+    allergy: DrugCues = DrugCues()
+    stopped: DrugCues = DrugCues()
+    sections: dict[_Phrase, _Phrases] = Field(default_factory=dict)
+    ranges: dict[_Phrase, Limits] = Field(default_factory=dict)
     pseudo: _Phrases = ()
     ends: _Phrases = ()
 

@@ -16,7 +16,7 @@ from noterep.text.mentions import MENTION
 from noterep.text.pipeline import PipelineAnnotator
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import BuiltFrom, State
-from noterep.warehouse.tables import Table
+from noterep.warehouse.tables import POSITION, Table
 from noterep.warehouse.writer import Writer
 
 AnyAnnotator = Annotator | PipelineAnnotator
@@ -42,6 +42,12 @@ def save_annotator(writer: Writer, annotator: AnyAnnotator) -> None:
 
 def stored_annotator(warehouse: Warehouse, fingerprint: str) -> AnyAnnotator:
     return load_annotator(b"".join(warehouse.read_in_order(table_of(fingerprint))["part"].to_pylist()))
+
+
+def engine_of(warehouse: Warehouse, fingerprint: str) -> int:
+    """Tells which engine saved an annotator's copy."""
+    first_part = warehouse.read(table_of(fingerprint), ["part"], pc.field(POSITION) == 0)["part"][0]
+    return saved.engine_of(first_part.as_py())
 
 
 def annotations_of(fingerprint: str) -> str:

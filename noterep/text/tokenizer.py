@@ -30,6 +30,11 @@ _LONGEST_TAG = 200
 _ENDS_WORD = np.isin(np.arange(256), list(b" ,.:;\n"))
 _CHUNK_BYTES = 1 << 19  # the tokens of a chunk stay in the processor's cache
 _STAR, _OPEN, _CLOSE, _DOT, _RETURN, _FEED, _TAB, _S = b"*[].\r\n\ts"
+_TILDE, _ZERO, _BRACKET, _T = b"~0)t"
+# As HL7, JSON, HTML and XML spell a line break. HL7 also puts a tilde between lines.
+_SPELLED = rb"\.br\ \.sp\ \X0D\\X0A\ \X0D0A\ \X0D\ \X0A\ \r\n \n \t <br> <br/> <BR> &#13;&#10; &#10; &#xA;"
+_ESCAPES = np.array(_SPELLED.split(), "S16").view(np.uint8).reshape(-1, 16)
+_OPENS_ESCAPE = tuple(b"\\<&~")
 
 
 class Tokens(NamedTuple):
@@ -39,6 +44,9 @@ class Tokens(NamedTuple):
     end: np.ndarray
     shape: np.ndarray
     bounds: np.ndarray  # text i has the tokens bounds[i]:bounds[i + 1]
+    byte: np.ndarray  # where the token starts in `text`
+    text: np.ndarray  # the UTF-8 bytes of all the texts
+    text_bounds: np.ndarray  # text i has the bytes text_bounds[i]:text_bounds[i + 1]
 
 
 def tokenize(texts: Column) -> Iterator[Tokens]:
@@ -49,8 +57,26 @@ def tokenize(texts: Column) -> Iterator[Tokens]:
         first = 0
         while first < len(chunk):
             last = min(int(np.searchsorted(offsets, offsets[first] + _CHUNK_BYTES)), len(chunk))
-            yield Tokens(*_scan(data, offsets[first : last + 1], ch.KINDS, ch.FOLDED))
+            yield _tokens(data, offsets[first : last + 1])
             first = last
+
+
+def tokenize_one(text: str) -> Tokens:
+    """Splits one text into tokens, without the cost of an Arrow array."""
+    data = np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)  # it may hold half an emoji
+    offsets = np.array([0, len(data)])
+    offsets.flags.writeable = False
+    return _tokens(data, offsets)
+
+
+def hash_of(word: str) -> int:
+    """Gives the `word` of a token that is written in small ASCII letters."""
+    return sum(ord(letter) * int(WORD_BASE) ** place for place, letter in enumerate(reversed(word))) % 2**64
+
+
+def _tokens(data: np.ndarray, offsets: np.ndarray) -> Tokens:
+    word, letters, start, end, shape, bounds, byte = _scan(data, offsets, ch.KINDS, ch.FOLDED)
+    return Tokens(word, letters, start, end, shape, bounds, byte, data, offsets)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -92,6 +118,31 @@ def _tag_end(data: np.ndarray, at: int, stop: int) -> int:
             if data[i] == _CLOSE:
                 return i + 1
     return 0
+
+
+@njit(cache=True, nogil=True)
+def _unescape(data: np.ndarray, at: int, stop: int) -> tuple[int, int]:
+    """Reads the line break or tab that an export spelled out here, and gives it with its width in bytes.
+
+    Where there is none, it gives the byte itself.
+    """
+    if data[at] == _TILDE:  # unless it means "about", as in "lost ~5 kg"
+        is_about = _ZERO <= _decode(data, at + 1, stop)[0] <= _ZERO + 9 and not _ends_list_number(
+            data, at + 2, stop
+        )
+        return _TILDE if is_about or _decode(data, at + 1, stop)[0] == 32 else _FEED, 1
+    for escape in range(len(_ESCAPES)):
+        width = 0
+        while _ESCAPES[escape, width] and at + width < stop and data[at + width] == _ESCAPES[escape, width]:
+            width += 1
+        if not _ESCAPES[escape, width]:
+            return _TAB if data[at + 1] == _T else _FEED, width
+    return data[at], 1
+
+
+@njit(cache=True, nogil=True)
+def _ends_list_number(data: np.ndarray, at: int, stop: int) -> bool:
+    return _decode(data, at, stop)[0] in (_DOT, _BRACKET) and _decode(data, at + 1, stop)[0] == 32
 
 
 @njit(cache=True, nogil=True)
@@ -152,7 +203,7 @@ def _scan(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, folded: np.n
     room = offsets[-1] - offsets[0]
     words, sizes = np.empty(room, np.uint64), np.empty(room, np.int32)
     starts, ends, shapes = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
-    bounds = np.zeros(len(offsets), np.int64)
+    bounds, places = np.zeros(len(offsets), np.int64), np.empty(room, np.int64)
     n = 0
     for text in range(len(offsets) - 1):
         at, stop, position = offsets[text], offsets[text + 1], 0
@@ -164,12 +215,15 @@ def _scan(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, folded: np.n
                 word, after = word * WORD_BASE + np.uint64(data[np.uint64(after)]), after + 1
             if not gap and data[at] == 32 and at + 1 < after < stop and _ENDS_WORD[data[after]]:
                 words[n], sizes[n], shapes[n] = word, after - at - 1, SPACED | HAS_LOWER
-                starts[n], ends[n] = position + 1, position + after - at
+                starts[n], ends[n], places[n] = position + 1, position + after - at, at + 1
                 n, at, position = n + 1, after, position + after - at
                 continue
             point, width = _decode(data, at, stop)
             kind = kinds[min(point, 0xFFFF)]
             length = 1
+            if point in _OPENS_ESCAPE:
+                point, width = _unescape(data, at, stop)
+                kind, length = kinds[point], width
             if kind == ch.SPACE:
                 gap |= SPACED | (WIDE if gap & SPACED or point == _TAB else 0)
             elif kind == ch.NEWLINE:
@@ -189,8 +243,8 @@ def _scan(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, folded: np.n
                         words[n], width, length = PLACEHOLDER, tag_end - at, 0
                         for i in range(at, tag_end):
                             length += data[i] & 0xC0 != 0x80
-                starts[n], ends[n], shapes[n] = position, position + length, shape | gap
+                starts[n], ends[n], shapes[n], places[n] = position, position + length, shape | gap, at
                 n, gap = n + 1, 0
             at, position = at + width, position + length
         bounds[text + 1] = n
-    return words[:n], sizes[:n], starts[:n], ends[:n], shapes[:n], bounds
+    return words[:n], sizes[:n], starts[:n], ends[:n], shapes[:n], bounds, places[:n]

@@ -53,6 +53,11 @@ def test_it_opens_whole_and_takes_a_night(engine, released):
     assert_reads_as_it_did(released, "after.json")
 
 
+def test_status_says_that_a_newer_engine_reads_for_its_versions(released, capsys):
+    released.do("status")
+    assert "v1 was fitted under annotation engine 3. New notes are read by engine" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 def test_it_reads_the_same_after_a_migration_that_is_killed_at_any_commit(
     released, tmp_path_factory, monkeypatch
@@ -106,12 +111,9 @@ def test_jobs_and_status_name_reload_where_a_reader_has_been_mended(tmp_path, mo
 
 
 def test_what_it_built_is_not_built_again_and_a_job_that_writes_migrates_it(released, capsys):
-    released.write(
-        "lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS[:8]]
-    )  # the first versions' own
     released.do("status")
     assert "format 1," in capsys.readouterr().out
-    released.do("run")
+    released.do("featurize")
     steps = [line.split()[0] for line in capsys.readouterr().err.splitlines()]
     assert steps == ["cohort:", "Published"]  # the file is read again for its other columns
     released.do("status")

@@ -5,7 +5,12 @@ from pathlib import Path
 
 from noterep.text.annotator import Annotator
 
-_LABEL = re.compile(r"\{([^{}:]+)(?::([nfu]+))?\}")
+_LABEL = re.compile(r"\{([^{}:]+)(?::([nfuhas]+))?\}")
+_FLAGS = {name[0]: name for name in ("negated", "family", "uncertain", "historical", "allergy", "stopped")}
+
+
+def _words(found):
+    return found[1].lstrip("+")
 
 
 def lines_of(name):
@@ -13,17 +18,20 @@ def lines_of(name):
     return [line for line in lines if line and not line.startswith("# ")]
 
 
-def relabel(line, alone=False, **options):
-    """The line as the annotator labels it, knowing all its terms at once or each one alone."""
+def relabel(line, alone=False, letters="nfu", **options):
+    """The line as the annotator labels it with some flags, knowing all its terms at once or each one alone."""
     source = line.replace(r"\n", "\n").replace(r"\r", "\r").replace(r"\t", "\t")
-    text, terms = _LABEL.sub(r"\1", source), [found[1] for found in _LABEL.finditer(source)]
+    text, terms = _LABEL.sub(_words, source), [found[1] for found in _LABEL.finditer(source)]
 
     def label(found):
-        start = len(_LABEL.sub(r"\1", source[: found.start()]))
-        annotator = Annotator(dict.fromkeys([found[1]] if alone else terms, "C"), **options)
+        start = len(_LABEL.sub(_words, source[: found.start()]))
+        known = [found[1]] if alone else terms
+        annotator = Annotator(
+            {term.lstrip("+"): "drug/d" if term[0] == "+" else "C" for term in known}, **options
+        )
         for mention in annotator.annotate(text):
-            if (mention.start, mention.end) == (start, start + len(found[1])):
-                flags = "n" * mention.negated + "f" * mention.family + "u" * mention.uncertain
+            if (mention.start, mention.end) == (start, start + len(_words(found))):
+                flags = "".join(letter for letter in letters if getattr(mention, _FLAGS[letter]))
                 return f"{{{found[1]}:{flags}}}" if flags else f"{{{found[1]}}}"
         return found[1]
 

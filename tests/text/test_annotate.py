@@ -22,6 +22,6 @@ def test_annotate_keeps_other_columns_and_order_without_a_shuffle(spark):
     assert annotated.columns == ["id", "time", "kind", "mentions", "tokens"]
     assert [tuple(row[:3]) for row in rows] == [tuple(row) for row in notes.drop("text").collect()]
     assert [row.tokens for row in rows] == [["M", "M:negated"], [], ["M"]]
-    assert tuple(rows[0].mentions[0]) == ("M", 5, 11, True, False, False, "no")
+    assert tuple(rows[0].mentions[0])[:7] == ("M", 5, 11, True, False, False, "no")
     assert "Exchange" not in annotated._jdf.queryExecution().executedPlan().toString()
     assert [row.tokens for row in annotate_frame(notes, Annotator({"melena": "N"})).collect()][2] == ["N"]

@@ -1,11 +1,13 @@
 import json
 import random
+from dataclasses import asdict
 
 import pyarrow as pa
 import pytest
 
 from noterep.core.errors import InputError
 from noterep.text.annotator import Annotator
+from noterep.text.context import CUED_FLAGS
 from tests.text.labelled import lines_of, relabel
 from tests.text.soup import TERMS, soup
 
@@ -14,6 +16,11 @@ from tests.text.soup import TERMS, soup
 def test_sentence(line):
     assert relabel(line) == line
     assert relabel(line, alone=True) == line
+
+
+@pytest.mark.parametrize("line", lines_of("qualified.txt"))
+def test_sentence_with_every_flag(line):
+    assert relabel(line, letters="nfuhas") == line
 
 
 def test_a_mention_keeps_its_cues():
@@ -44,11 +51,15 @@ def test_cues_work_when_the_lexicon_holds_them_too():
         ({"pseudo": ["resolved"]}, "{Fever} resolved."),
         ({"ends": ["aber"]}, "No {fever:n} aber {cough}."),
         ({"negated": {"after": ["unlikely"]}}, "{Gout:n} is unlikely."),
+        ({"historical": {"before": ["z.n."]}}, "Z.n. {stroke:h}."),
+        ({"stopped": {"after": ["abgesetzt"]}}, "{+Warfarin:s} abgesetzt."),
+        ({"sections": {"allergies": ["cave"]}}, "CAVE: {+penicillin:a}"),
+        ({"pseudo": ["prior"]}, "Prior {stroke}."),
     ],
 )
 def test_a_site_adds_or_overrides_cues(context, line):
-    assert relabel(line, context=context) == line
-    assert relabel(line) != line
+    assert relabel(line, letters="nfuhas", context=context) == line
+    assert relabel(line, letters="nfuhas") != line
 
 
 @pytest.mark.parametrize(
@@ -72,6 +83,54 @@ def test_a_note_is_annotated_alike_whatever_its_neighbours():
     assert together == [annotator.annotate_batch(pa.array([text]))[0].as_py() for text in texts]
 
 
+def test_one_note_is_annotated_as_it_is_in_a_batch():
+    annotator, texts = Annotator(TERMS), soup(random.Random(2), 2000)
+    together = annotator.annotate_batch(pa.array(texts)).to_pylist()
+    assert together == [list(map(asdict, annotator.annotate(text))) for text in texts]
+
+
+NOTE = """Reason for visit: cough
+
+PAST MEDICAL HISTORY:
+1. Gout
+Cardiac: angina
+
+FAMILY HISTORY
+Stroke
+
+Allergies:
+Penicillin (rash)
+
+Physical Exam
+Lungs: no wheeze
+Edema
+
+KIN: asthma
+
+Assessment and Plan
+Pneumonia
+Stop warfarin"""
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "  ", "~", r"\n", r"\r\n", "\\.br\\", "<br>"])
+def test_sections_and_flags_are_the_same_however_lines_were_exported(line_break):
+    disorders = ["cough", "gout", "angina", "stroke", "rash", "wheeze", "edema", "asthma", "pneumonia"]
+    terms = dict.fromkeys(disorders, "C") | dict.fromkeys(["penicillin", "warfarin"], "drug/D")
+    mentions = Annotator(terms, {"sections": {"kin": ["kin"]}}).annotate(NOTE.replace("\n", line_break))
+    assert [(each.section, *(flag for flag in CUED_FLAGS if getattr(each, flag))) for each in mentions] == [
+        ("chief_complaint",),
+        *[("past_medical_history", "historical")] * 2,
+        ("family_history", "family"),
+        ("allergies", "allergy"),
+        ("allergies",),
+        ("physical_exam", "negated"),
+        ("physical_exam",),
+        ("kin",),
+        ("assessment_and_plan",),
+        ("assessment_and_plan", "stopped"),
+    ]
+
+
 def _flags(case):
     """Of the target, with a lexicon of it alone."""
     mentions = Annotator({case["target"]: "C"}).annotate(case["text"])
@@ -85,6 +144,7 @@ def test_negation_on_the_negex_kit(data):
     assert 2 * pairs.count((True, True)) / sum(map(sum, pairs)) >= 0.97
 
 
-def test_hard_sentences(data):
-    cases = [json.loads(line) for line in (data / "context/hard.jsonl").read_text().splitlines()]
+@pytest.mark.parametrize("name", ["hard", "exports"])
+def test_hard_sentences(data, name):
+    cases = [json.loads(line) for line in (data / f"context/{name}.jsonl").read_text().splitlines()]
     assert sum(_flags(case).items() <= case.items() for case in cases) >= 0.9 * len(cases)

@@ -34,12 +34,16 @@ def test_the_fingerprint_follows_content_alone(tmp_path):
     assert len({annotator.fingerprint for annotator in [same, *others]}) == 5
 
 
-def test_another_engine_has_another_fingerprint_and_is_refused(monkeypatch):
+def test_a_newer_engine_has_another_fingerprint_and_loads_the_older_copy(monkeypatch):
     older = Annotator(TERMS)
     data, fingerprint = older.dumps(), older.fingerprint
-    monkeypatch.setattr(saved, "ENGINE_VERSION", saved.ENGINE_VERSION + 1)
-    assert Annotator(TERMS).fingerprint != fingerprint
-    with pytest.raises(InputError, match="saved by annotation engine"):
+    with monkeypatch.context() as patches:
+        patches.setattr(saved, "ENGINE_VERSION", saved.ENGINE_VERSION + 1)
+        newer = Annotator(TERMS)
+        assert newer.fingerprint != fingerprint
+        assert Annotator.loads(data) == newer
+        data = newer.dumps()
+    with pytest.raises(InputError, match="Upgrade noterep"):
         Annotator.loads(data)
 
 

@@ -13,7 +13,8 @@ define:
   relative:
     - "{mother,father,mom,mum,dad,parent,parents,sister,sisters,brother,brothers,sibling,siblings,son,sons,daughter,daughters}"
     - "{grandmother,grandfather,grandma,grandpa,grandparent,grandparents,grandmothers,grandfathers,grandson,granddaughter,mgm,mgf,pgm,pgf}"
-    - "{aunt,aunts,uncle,uncles,cousin,cousins,niece,nephew,relative,relatives,family member,family members,children,twin}"
+    - "{aunt,aunts,uncle,uncles,cousin,cousins,niece,nephew,relatives,family member,family members,children,twin}"
+    - "{close,blood,degree,first degree,second degree} relative"  # alone it may be an adjective
     - "{wife,husband,spouse,partner,boyfriend,girlfriend,stepmother,stepfather,roommate,friend,coworker}"
   family_history: ["{family,fam,familial} {history,hx,h/o,medical history,health history,psychiatric history,cancer history}", fh, fhx, fmh, fmhx, famhx, f/h]
 
@@ -22,8 +23,9 @@ negated:
   before:
     - "{no,without,w/o,wo,neither,nor,never,nil,none,sans,denies,denied,deny,denying,denial of}"
     - "{negative,neg,neg.,-ve,unremarkable,nonrevealing,unrevealing,noncontributory} for"
-    - "{absence,resolution,lack} of"
+    - "{absence,resolution,lack,disappearance,clearing,interval removal,interval clearance} of"
     - "{free,clear,devoid} {of,from}"
+    - "{no,no known} {history,hx} {,of}"
     - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of}"
     - $nobody
     - "$not {,currently,really,ever,been,ever been} {have,had,has,having,experience,experienced,experiencing,develop,developed,exhibit,exhibited,exhibiting}"
@@ -47,11 +49,12 @@ negated:
     - "$not {,currently,been} {on,taking,take,using,use,receiving,receive,given}"
     - "{rather than,instead of}"
   # Reaches two words.
-  before_words: [$not, not currently, never smoker, never smoked, "{negative,neg,absent,zero,resolved}"]
+  before_words: [$not, not currently, "{never,non} {smoker,smoked,drinker,user}", "{negative,neg,absent,zero,resolved}"]
   prefix: [non, ∅, ⊘]
   after:
     - "{absent,negative,neg,denied,resolved,subsided,gone,went away,disappeared,abated,ceased,nonreactive,non reactive,undetectable,undetected,-ve}"
-    - "{ruled out,excluded}"
+    - "{ruled out,excluded,has cleared,have cleared,has been removed,have been removed,has since been removed}"
+    - "neg hx"
     - "{$not,no longer} {,been,currently,clearly,definitely} $seen"
     - "{$not,no longer} {a problem,an issue,a concern,a feature,recur}"
     - "$not {felt,thought,believed} to be present"
@@ -61,7 +64,9 @@ negated:
     - "{none,not} {$seen,currently,today,at present,at this time}"
     - "{patient,pt} {denies,denied}"
     - "{denies,denied,no,never} {use,used}"
-    - "{never smoker,never smoked}"
+    - "{never,non} {smoker,smoked,drinker,user}"
+    - "{nonsmoker,nondrinker,never a smoker,lifelong non smoker,lifelong nonsmoker,does not smoke,does not drink}"
+    - "{no,neg,negative,no known} {history,hx} {,of}"
   box: ["[ ]", "( )", "☐", "□", "◻", "❏", "○", "[_]", "[__]", "(-)", "[-]", "(neg)", "[n]", "[no]", "⊖", "❌"]
 
 uncertain:
@@ -78,7 +83,9 @@ uncertain:
     - "{risk,risks} and {complications,benefits}"
     - "{to prevent,to avoid,prevention of,prophylaxis for,prophylaxis against,ppx for,protect against}"
     - "{as needed,prn,p.r.n.,p.r.n,as necessary} for"
-    - "{call,return} {,immediately} for"
+    - "{call,return,rtc,rted,come back,come in} {,immediately,sooner,right away,promptly} for"
+    - "{go,return,come back,come,report,present,proceed,rtc} {,immediately,back} to {,the,an,your} {urgent care,a&e,triage,labor and delivery,l&d} for"
+    - "{come back,return sooner} to {,the,our} {clinic,office} for"
     - "{warned,cautioned} {about,of,regarding}"
     - "{may,can,could,might} {cause,lead to,result in,develop,experience}"
   before_phrase:
@@ -87,6 +94,9 @@ uncertain:
     - "{question,possibility,suspicion,suggestion,consideration} {of,for}"
     - "{concern,concerns,concerning,worrisome,suspicious,worry,worried,equivocal,indeterminate,c/f} for"
     - "{suspicious,suggestive} of"
+    - "{raise,raises,raising,raised} {,a,the} {concern,suspicion,question,possibility} {for,of}"
+    - "{working,provisional,presumptive,tentative,leading} diagnosis {,of,is}"
+    - "{workup,work up,evaluation,investigation} for {possible,suspected}"
     - "{concern,concerned,worried,suspicion,possibility} that"
     - "{suggest,suggests,suggesting,suggested}"
     - "{may,might,could} {,also,well,possibly,still} {be,have,have had,have been,represent,reflect,indicate,suggest}"
@@ -95,10 +105,13 @@ uncertain:
     - "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether,about,how}"
     - whether
     - "{versus,vs,vs.}"
+    - "{most,more,less,not} likely"
     - "{risk factor,risk factors} for"
   prefix: [prn, p.r.n., p.r.n]
   sentence:
     - "{if,in case,in the event,unless,watch for,in the case of}"
+    - "{with,for,at} {any further,any recurrent,any recurrence of,any future,any subsequent}"
+    - "at the first sign of"
     - should  # only before a mention: "should fever recur"
     - "should {he,she,you,they,there,the patient,patient,any,symptoms,it,this}"
     - "{return,call,come back,rtc,report,notify,seek care,seek attention,seek medical attention,seek medical care,seek help} {,also,immediately,back,us,sooner} {for,with} {any,worsening,new,increased,increasing,persistent,signs of}"
@@ -112,7 +125,9 @@ uncertain:
     - "{to,needs to,need to,has to,remains to,yet to,should,must,will} {,also,still} be {ruled out,excluded,considered}"
     - "being ruled out"
     - "{may,might,could} {,also} {be present,occur,develop}"
-    - "{not likely,less likely}"
+    - "{not likely,less likely,most likely,more likely,less favored,in question,uncertain,to be determined,tbd}"
+    - "{,still} {high,low,higher,lower} {on,in} {the,my,our} {differential,ddx,list}"
+    - "{in,on} {my,our} differential"
   suffix: [prophylaxis, ppx, prevention, precautions, risk, screening, screen, versus, vs, vs.]
   answer:
     - "{unknown,unsure,uncertain,unclear,maybe,not sure,possibly,pending,not assessed,not asked,unable to assess}"
@@ -138,26 +153,14 @@ family:
     - "{pertinent,significant,relevant,past} $family_history"
     - "{maternal,paternal} {history,hx,side}"
     - "{in,on} {his,her,the} {family,mother side,father side}"  # also after
-    - "family {has,had,with}"
+    - "{family,relative} {has,had,with,who,died}"
   before_words: [maternal, paternal]
   after:
     - "{,runs,run,ran} {in,on} {,the,his,her,their,my} {family,families,mother side,father side,maternal side,paternal side}"
+    - "in {a,one} relative"
     - "on both sides of {the,his,her} family"
 
 relatives: ["$side $relative", "$relative of the patient", "{his,her} {child,baby}"]
-
-sections:
-  family: [$family_history, "{pertinent,significant,relevant,past} $family_history", family, family illnesses]
-  other:
-    - "{,past,prior} {medical,surgical,social,psychiatric,obstetric,gynecologic,ocular,birth,developmental,personal} {history,hx}"
-    - "{family and social,social and family,family/social,social/family,family / personal,personal and family,personal or family} {history,hx}"
-    - "{history of present illness,history of the present illness,hpi,chief complaint,cc,pmh,pmhx,psh,pshx,sh,shx,social,habits,ros,review of systems}"
-    - "{,current,home,discharge} {medications,meds}"
-    - "{allergies,immunizations,vitals,vital signs,labs,laboratory,laboratory data,imaging,results,findings,studies,data}"
-    - "{,physical} {exam,examination}"
-    - "{assessment,plan,assessment and plan,assessment/plan,a/p,a&p,impression,recommendations,subjective,objective,hospital course,disposition,procedure}"
-    - "{,admission,discharge,final,preoperative,postoperative} {diagnosis,diagnoses}"
-    - "{problem list,problems,active problems}"
 
 # Phrases that hold a cue or a full stop, and mean neither.
 pseudo:
@@ -180,6 +183,11 @@ pseudo:
   - "{with,and,cbc,manual} differential"
   - "{return,call} for {a,an,follow up,followup,results,repeat,routine,his,her,recheck,further}"
   - "in situ"
+  - "{diagnosis,diagnoses} of exclusion"
+  - "$not {,to} {stop,stopped,hold,held,discontinue,discontinued,miss,missed,skip}"
+  - "{seasonal,environmental,food} allergies"
+  - "{cause,etiology,source,origin,significance,onset,duration} {,is,was,remains} {unknown,unclear,uncertain}"
+  - "{unknown,unclear,uncertain} {cause,etiology,source,origin,significance,onset,duration}"
 
 # Ends negation and doubt.
 ends:
@@ -192,6 +200,11 @@ grammar:
   # Ends a scope, unless it follows the cue at once, as in "not due to".
   causes:
     - "{due to,secondary to,2/2,d/t,related to,caused by,attributed to,owing to,in the setting of,in setting of,given,consistent with,compatible with,c/w}"
+    - "{attributable to,because of,induced by,provoked by,triggered by,precipitated by,explained by,driven by,on the basis of,in the context of,i/s/o,iso,result of,as a result of,consequence of}"
+    - "{,side,adverse} {effect,effects} {of,from}"
+    - "{reaction to,related,drug related,drug induced,medication related,medication induced,iatrogenic,multifactorial}"
+    - "{cause,causes,source,etiology,explanation,reason} {of,for}"
+    - "{thought,felt,believed,presumed,suspected,appears,appear,seems,seem} to be {due to,secondary to,related to,from}"
   # Sets aside what follows, up to the next item of the list.
   asides:
     - "{with,w/,on,after,following,since,from,during,while,when,before,prior to,by,at,around,despite,contrast,regarding}"
@@ -207,7 +220,7 @@ grammar:
   verbs:
     - "{shows,showed,show,reveals,revealed,demonstrates,demonstrated,confirms,confirmed,developed,develops,takes,uses,needs,requires,required,feels,felt,noticed,says,said}"
     - "{experiences,experienced,suffers,received,receives,gets,got,became,becomes,began,reported,smokes,drinks,lives,returns,returned,found}"
-    - "{started,continues,continued,worsened,recurred,persisted,prompted,treated,underwent}"
+    - "{started,continues,continued,worsened,recurred,persisted,prompted,treated,underwent,stopped,held,discontinued,restarted,resumed}"
   singular_verbs: [is, was, has, does, appears, seems, remains]
   plural_verbs: [are, were, have, appear, seem, remain]
   helping_verbs: [should, had, been, did, came back, returned, tested, remained, appeared, seemed, "{felt,thought,found,deemed,noted} to be"]
@@ -223,6 +236,10 @@ grammar:
     - "{a,an,any,all,both,also,very,more,most,less,much,be,being,really,currently,clinically,completely,essentially,effectively,otherwise,already,subsequently,since then,now,again,too,overtly,acutely}"
     - "{having,having had,having been,acute,chronic,recent,unexplained,unusual,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
   prepositions: [in, of, to, for, on, at, by, with, from, as, per, into, about, today, now, given, here, this, overnight]
+  # After a doubt, names a cause: "likely from".
+  sources: [from]
+  # Before "the", "his" or "her", sets aside what follows.
+  about: [for, about, regarding, despite]
   # Starts a list of examples, which goes on with the sentence's cue.
   introductions: [following, including, include, includes, included, such as, "{,but} {,are,is,were} not {limited,restricted} to"]
   and: [and, "&", as well as, plus]
@@ -244,4 +261,5 @@ grammar:
   patient:
     - "{patient,pt,he,she,i,you,himself,herself,own,personal,personally,personal history,self,child,infant,baby}"
     - "{presents,presented,presenting,admitted,comes in,came in,p/w,here for,here with,here today,is here,referred,complains of,complaining of,c/o,seen for,denies,denied,patient denies,pt denies}"
+  patient_by_name: ["{patient,pt} {,denies,denied}"]
   relative_pronouns: [who, whom]
