@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,9 @@ from noterep.text.reading import Reading
 from noterep.text.rules import Rules, compile_rules
 from noterep.text.settings import ContextCues, ContextSetting, LexiconSetting, LexiconSource
 from noterep.text.tokenizer import Tokens, tokenize, tokenize_one
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Annotator:
@@ -111,6 +114,10 @@ class Annotator:
         """The concept ids, the phrases and the sections' names as Python's strings."""
         concept_ids = self.lexicon.concept_ids.to_numpy(zero_copy_only=False)
         return concept_ids, self.rules.phrases.to_pylist(), [*self.rules.section_names.to_pylist(), None]
+
+    def concepts(self) -> "pd.DataFrame":
+        """Gives the lexicon's concepts and their ancestors as a table: concept_id, name, group, parents and codes."""
+        return self.lexicon.catalog.table().to_pandas()
 
     @cached_property
     def fingerprint(self) -> str:
