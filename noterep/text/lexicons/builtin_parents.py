@@ -29,12 +29,17 @@ _NAMED_BY_KIND = (
     "device",
     "test",
 )  # knee pain is pain, but urine sodium is not sodium
-_COMBINED = re.compile(r" and | drug combinations?$|/")
-_SALT = re.compile(
-    r" (acetate|alafenamide|besylate|bromide|calcium|cilexetil|citrate|dipropionate|disoproxil|etexilate"
-    r"|fumarate|furoate|hydrochloride|magnesium|maleate|medoxomil|mesylate|mofetil|palmitate|phosphate|potassium"
-    r"|propionate|sodium|succinate|sulfate|tartrate|valerate)$"
-)
+_COMBINED = re.compile(r"\band | drug combinations?$|/")
+# Words that may follow a drug's name and leave it the same drug: salts, forms and routes.
+_FORM_WORDS = """
+    acetate acetonide alafenamide besylate bromide calcium cilexetil citrate dipotassium dipropionate disoproxil etexilate
+    fumarate furoate hydrochloride magnesium maleate medoxomil meglumine mesylate mofetil palmitate phosphate potassium
+    propionate sodium succinate sulfate tartrate valerate
+    and buccal cream drops ear eye gel gum implant inhalation injection intramuscular intravitreal lipid liposomal lozenges
+    nasal ointment ophthalmic oral origin otic patch powder rdna rectal spray subcutaneous sublingual tablets topical
+    transdermal urogenital vaginal capsules inhalers injections resin solution viscous
+"""
+_FORM = re.compile(rf"( ({'|'.join(_FORM_WORDS.split())}))+$|(?<=mab)-[a-z]{{4}}$")  # or as in erenumab-aooe
 
 Link = tuple[str, str]  # a child's id and its parent's
 
@@ -45,20 +50,19 @@ class Group:
     def __init__(self, name: str, terms: pa.Table) -> None:
         self.name = name
         self.ids = pc.unique(terms["concept_id"])
-        terms = terms.sort_by([("rank", "descending")])
+        terms = terms.sort_by("rank")[::-1]  # so that the first term of the lowest rank is written last
         lowered = pc.utf8_lower(terms["term"]).to_pylist()
         self._owners = dict(zip(lowered, terms["concept_id"].to_pylist(), strict=True))
         self.names = {each: each.partition("/")[2].replace("_", " ") for each in self.ids.to_pylist()}
-        self.listed: set[str] = set()  # the concepts that the lists of terms have
-        self.left_overs: list[Link] = []  # concepts of a dictionary whose name is a listed term of another
+        self.listed = set(terms["concept_id"].filter(pc.equal(terms["rank"], OWN)).to_pylist())
+        # A dictionary's concept that is only the plural of another, or whose name a list has given to another.
+        self.left_overs = [(each, each[:-1]) for each in self.names if each[-1] == "s" and each[:-1] in self.names]
         for row in terms.filter(pc.field("rank").isin([OWN, NAME])).to_pylist():
             owner, spelt = row["concept_id"], concept_id_of(name, row["term"])
             if spelt == owner:
                 self.names[owner] = row["term"]
             elif row["rank"] == OWN and spelt in self.names:
                 self.left_overs.append((spelt, owner))
-            if row["rank"] == OWN:
-                self.listed.add(owner)
         self.left_overs = [link for link in self.left_overs if link[0] not in self.listed]
 
     def owner(self, term: str) -> str | None:
@@ -164,18 +168,17 @@ class Hierarchy:
                 yield from ((combination, each) for part in parts.split("; ") for each in self._meant(part))
 
     def _named_ingredients(self) -> Iterator[Link]:
-        """Links a combination to the drugs in its name, and a salt to its drug, where those have a class."""
+        """Links a combination to the drugs in its name, and a salt or form to its drug, where those have a class."""
         for child, name in self.group.names.items():
+            words = re.findall(r"[\w-]+", name)
             if self._is_combination(child):
-                words = re.split(r"[ /,]+", name)
                 parts = [*words, *map(" ".join, pairwise(words))]
             else:
-                parts = [_SALT.sub("", name)] if _SALT.search(name) and not self._parents.get(child) else []
-            drugs = (self.group.owner(part) for part in parts if not _SALT.search(f" {part}") or " " in part)
-            yield from ((child, drug) for drug in drugs if drug and drug != child and self._is_classed(drug))
-
-    def _is_classed(self, concept_id: str) -> bool:
-        return bool(self._parents.get(concept_id)) and concept_id not in self._classes
+                parts = [_FORM.sub("", " ".join(words))] if not self._parents.get(child) else []
+            for part in parts:
+                drug = None if _FORM.fullmatch(f" {part}") else self.group.owner(part)
+                if drug and drug != child and self._parents.get(drug) and drug not in self._classes:
+                    yield child, drug
 
 
 def _mesh_links(group: Group) -> Iterator[Link]:
