@@ -19,8 +19,9 @@ from noterep.adr.settings import Adr
 from noterep.core.arrays import Column
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
-from noterep.text.annotator import as_texts
+from noterep.text.matcher import match
 from noterep.text.settings import ContextSetting
+from noterep.text.tokenizer import tokenize_one
 
 _VERSION = 1  # raise it when the code finds other reactions, so that stored ones are found anew
 
@@ -51,29 +52,30 @@ class ReactionFinder:
         """Finds the reactions in one text, best first."""
         if not isinstance(text, str):
             raise InputError("Reactions are found in a text: give a str.")
-        texts = as_texts(text)
-        return [each for first, seen in self._read(texts) for _, each in self._reactions(texts, first, seen)]
+        annotator, tokens = self.names.annotator, tokenize_one(text)
+        reading = annotator.read_around(tokens, *match(tokens, annotator.lexicon.trie))
+        if not len(reading.first):
+            return []
+        return [each for _, each in self._reactions(Sightings(reading, self.names, self._results), [text])]
 
     def find_batch(self, texts: Column) -> tuple[pa.Table, pa.Table]:
         """Finds the reactions in many texts, and the drugs and events that they affirm.
 
         Gives the tables REACTIONS and SIGHTINGS, in the order of the texts. A null text has no rows.
         """
-        reactions, sightings = [], [SIGHTINGS.empty_table()]
-        for first, seen in self._read(texts):
-            reactions += self._reactions(texts, first, seen)
-            sightings.append(seen.table(first, self.names))
+        reactions, sightings, first = [], [SIGHTINGS.empty_table()], 0
+        for reading in self.names.annotator.read(texts):
+            count = len(reading.tokens.bounds) - 1
+            if len(reading.first):
+                seen = Sightings(reading, self.names, self._results)
+                found = self._reactions(seen, texts.slice(first, count).to_pylist())
+                reactions += [(first + row, reaction) for row, reaction in found]
+                sightings.append(seen.table(first, self.names))
+            first += count
         return reaction_table(reactions), pa.concat_tables(sightings)
 
-    def _read(self, texts: Column) -> Iterator[tuple[int, Sightings]]:
-        """Yields the sightings of one run of texts after another, with the row at which the run starts."""
-        first = 0
-        for reading in self.names.annotator.read(texts):
-            if len(reading.first):
-                yield first, Sightings(reading, self.names, self._results)
-            first += len(reading.tokens.bounds) - 1
-
-    def _reactions(self, texts: Column, first: int, seen: Sightings) -> Iterator[tuple[int, Reaction]]:
+    def _reactions(self, seen: Sightings, texts: list[str]) -> Iterator[tuple[int, Reaction]]:
+        """Yields the reactions of a run of texts, each with its text's row."""
         courses, sentences = Courses(seen, self.known), worth_reading(seen)
         rows = np.union1d(seen.items.row[sentences], courses.rows())
         ranges = [
@@ -81,7 +83,7 @@ class ReactionFinder:
             for of in (seen.row, seen.items.row, seen.items.row[sentences])
         ]
         for row, terms, own, chosen in zip(rows.tolist(), *ranges, strict=True):
-            note = Note(texts[first + row].as_py(), seen, terms, own)
+            note = Note(texts[row], seen, terms, own)
             exposures = courses.exposures(note)
             links = [
                 link
@@ -94,7 +96,7 @@ class ReactionFinder:
                 if self.names.is_wanted(DRUG, link.drug.name) and self.names.is_wanted(EVENT, link.event.name)
             ]
             found.sort(key=lambda each: (-each.confidence, each.event_span, each.drug_span))
-            yield from ((first + row, each) for each in found)
+            yield from ((row, each) for each in found)
 
 
 _default = cache(ReactionFinder)

@@ -20,7 +20,7 @@ import numpy as np
 import pyarrow as pa
 import yaml
 
-from noterep.text.rules import expand
+from noterep.text.cue_lists import expand
 from noterep.text.trie import Trie, phrase_keys
 
 # The items that are no cues. The last three appear only once a drug and an event are in question.

@@ -108,9 +108,9 @@ def _with_blamed_drugs(reading: Reading, names: Names, cues: np.ndarray) -> Term
     if not len(long):
         return terms
     first = terms.first[long]
-    word, letters, start, end, shape = (column[first] for column in reading.tokens[:5])
-    alone = tokenizer.Tokens(
-        word, letters, start, end, shape | tokenizer.PARAGRAPH, np.arange(len(first) + 1)
+    tokens = reading.tokens
+    alone = tokens._replace(
+        word=tokens.word[first], letters=tokens.letters[first], shape=tokens.shape[first] | tokenizer.PARAGRAPH
     )
     concept = phrases_at(alone, names.annotator.lexicon.trie)[0]
     is_drug = (concept != NO_VALUE) & (names.kinds[concept] == ord(DRUG))

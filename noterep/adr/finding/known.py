@@ -8,7 +8,7 @@ from noterep.adr.finding.grammar import DRUG, EVENT, data
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.site_table import read_pairs
 from noterep.adr.settings import BLEEDING, BLEEDING_SITES, Adr, plain_name
-from noterep.text.rules import expand
+from noterep.text.cue_lists import expand
 
 SITE, BUILT_IN = "site", "built-in, model-written"
 _TYPICAL = frozenset(data("events")["typical"].split())

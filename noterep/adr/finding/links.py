@@ -101,13 +101,20 @@ def _read(outline: str, is_vague: bool) -> Wording | None:
 
 
 def _of_members(
-    wording: Wording, drugs: Group, events: Group, sentence: Sentence, sightings: Sightings, known: KnownReactions
+    wording: Wording,
+    drugs: Group,
+    events: Group,
+    sentence: Sentence,
+    sightings: Sightings,
+    known: KnownReactions,
 ) -> Iterator[Link]:
     weight = wording.weight + _WEIGHTS["refers_back"] * (drugs.refers_back or events.refers_back)
     has_rival = sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
     nearest_first = events.members[:: 1 if drugs.place < events.place else -1]
     for rank, event in enumerate(nearest_first[:_MOST_MEMBERS]):
-        if event.term >= 0 and (sightings.negated[event.term] or sightings.family[event.term] and not wording.is_report):
+        if event.term >= 0 and (
+            sightings.negated[event.term] or (sightings.family[event.term] and not wording.is_report)
+        ):
             continue
         is_old = event.term >= 0 and sightings.historical[event.term]
         for drug in drugs.members[:: -1 if drugs.place < events.place else 1][:_MOST_MEMBERS]:

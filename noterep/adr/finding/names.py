@@ -12,9 +12,9 @@ from noterep.adr.settings import Adr, plain_name
 from noterep.core.arrays import mask
 from noterep.text.annotator import Annotator
 from noterep.text.catalog import Catalog
+from noterep.text.cue_lists import expand
 from noterep.text.lexicon import Lexicon, compile_lexicon, term_table
 from noterep.text.matcher import match
-from noterep.text.rules import expand
 from noterep.text.settings import ContextCues, ContextSetting
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import Trie
@@ -146,7 +146,9 @@ class Names:
 
 
 def _expanded(listed: Terms) -> Terms:
-    return {name: [term for each in patterns for term in expand(each, {})] for name, patterns in listed.items()}
+    return {
+        name: [term for each in patterns for term in expand(each, {})] for name, patterns in listed.items()
+    }
 
 
 def _terms(group: str, listed: Terms) -> pa.Table:

@@ -98,14 +98,16 @@ class Sightings:
     def _read_results(self, results: Results, level: np.ndarray) -> np.ndarray:
         """Makes events of the results that are called abnormal or lie past a limit, and tells which are high."""
         concept, has_no_value = self.items.terms.concept, np.isnan(self.value)
+        # The annotator's level knows the units, and the limits pass over what is only a little abnormal.
+        value = np.where(
+            (level < 0) & (self.value >= 1000), self.value / 1000, self.value
+        )  # cells per microliter
         is_so = {
             "abnormal": self._marked("abnormal"),
             "low": self._marked("low")
-            | (self.value <= results.limits["low"][concept])
-            | has_no_value & (level < 0),
+            | (level < 0) & (has_no_value | (value <= results.limits["low"][concept])),
             "high": self._marked("high")
-            | (self.value >= results.limits["high"][concept])
-            | has_no_value & (level > 0),
+            | (level > 0) & (has_no_value | (value >= results.limits["high"][concept])),
         }
         for direction, chosen in is_so.items():
             terms = np.flatnonzero(chosen & self.is_result)
