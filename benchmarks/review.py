@@ -15,7 +15,7 @@ import pyarrow as pa
 from benchmarks.harness import Comparison, Measurement, Options, measure
 from noterep.adr.decisions import Decision, record_decisions
 from noterep.adr.scale import QUESTIONS
-from noterep.adr.tables import CASE_NOTES, CASES
+from noterep.adr.tables import CASE_NOTES, CASES, SIGHTINGS
 from noterep.core.arrays import TIME, conform, with_columns
 from noterep.ingest.records import NOTES
 from noterep.warehouse.reader import Warehouse
@@ -28,6 +28,7 @@ SIZES = {
 }  # cases, and deliveries with a note for each case's patient
 REPEATS = 9
 _SENTENCE = "The reaction was thought to be due to the drug, which was stopped."
+_NAMED = 5  # drugs and events in each note
 _CITED = 3  # notes of each case
 _UNTIL_PAINTED = """async ([key, watched]) => {
   const start = performance.now();
@@ -100,6 +101,10 @@ def _planted(folder: Path, count: int, deliveries: int) -> Path:
                 deleted=False,
             )
             writer.write(NOTES, with_columns(notes, text=texts.take(random.integers(0, len(texts), count))))
+            named = with_columns(notes, name_start=4, name_end=12, sentence=_SENTENCE)
+            writer.write(
+                SIGHTINGS, pa.concat_tables(with_columns(named, name=f"drug {n}") for n in range(_NAMED))
+            )
             cited += [notes] * (delivery < _CITED)
         spans = {
             "start": 0,

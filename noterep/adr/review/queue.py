@@ -62,7 +62,7 @@ def queue(published: Published, query: Query) -> Row:
         "matches": len(matches),
         "most_rows": MOST_ROWS,
         "choices": {name: _counted(cases[name].filter(matching(but=name))) for name in _CHOSEN},
-        "totals": dict.fromkeys(STATUSES, 0) | dict(_counted(cases["status"])),
+        "totals": list((dict.fromkeys(STATUSES, 0) | dict(_counted(cases["status"]))).items()),
     }
 
 

@@ -21,13 +21,13 @@ export function draw(view, chosen) {
     const row = rows[place];
     row.item.className = answer.answer;
     row.item.ariaCurrent = answer.number === chosen;
-    row.question.textContent = answer.question;
+    const source = answer.source && span(answer.source === "reviewer" ? "tag own" : "tag", answer.source);
+    fill(row.question, answer.question, !answer.quote && source);
     row.points.textContent = answer.points > 0 ? `+${answer.points}` : withMinus(answer.points || "");
     for (const each of row.buttons) each.ariaPressed = each.value === answer.answer;
-    row.basis.hidden = !answer.quote && !answer.source;
-    fill(row.quote, answer.source && span(answer.source === "reviewer" ? "tag own" : "tag", answer.source), answer.quote);
+    row.basis.hidden = !answer.quote;
+    fill(row.quote, answer.quote && source, answer.quote);
     row.quote.title = answer.quote?.replace(/\s+/g, " ") ?? "";
-    row.drop.hidden = !answer.quote;
   });
   rows[chosen - 1]?.item.scrollIntoView({ block: "nearest" });
   const range = view.lowest < view.highest && `could be ${withMinus(view.lowest)} to ${withMinus(view.highest)}`;
@@ -51,5 +51,5 @@ function makeRow(number) {
   const [question, points, quote] = [span("question"), span("points"), span("quote")];
   const basis = span("basis", quote, drop);
   const item = element("li", { onclick: () => handlers.choose(number) }, span("number", String(number)), question, span("choices", buttons), points, basis);
-  return { item, question, points, quote, basis, buttons, drop };
+  return { item, question, points, quote, basis, buttons };
 }

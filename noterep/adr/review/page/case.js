@@ -5,6 +5,8 @@ import { button, byId, counted, dayOf, element, fill, span, statusName, statusPi
 import * as notes from "./notes.js";
 import { ask } from "./server.js";
 
+export const STATUS_OF = { confirm: "confirmed", dismiss: "dismissed", duplicate: "duplicate", reopen: "new" };
+
 const form = byId("assessment");
 const { comment } = form.elements;
 const menus = form.querySelectorAll("select");
@@ -101,7 +103,11 @@ function drawHeading() {
     view.reviewer && `${view.reviewer}, ${view.decided_at}`,
   ];
   byId("case-facts").textContent = byId("case-facts").title = facts.filter(Boolean).join(" · ");
-  document.querySelector("[data-action=reopen]").hidden = view.status === "new" || !view.found;
+  const control = (action) => document.querySelector(`[data-action=${action}]`);
+  for (const [action, status] of Object.entries(STATUS_OF)) control(action).disabled = view.status === status;
+  control("reopen").hidden = view.status === "new" || !view.found;
+  control("confirm").classList.toggle("primary", view.status === "new");
+  control("next").classList.toggle("primary", view.status !== "new");
   const banner = byId("case-banner");
   banner.hidden = !view.reopened_from;
   const added = view.notes.filter((note) => note.is_new);

@@ -13,10 +13,7 @@ const PULSE_SECONDS = 3;
 const DONE = { confirmed: "Confirmed", dismissed: "Dismissed", duplicate: "Marked as a duplicate", new: "Reopened" };
 
 const ACTIONS = {
-  confirm: () => setStatus("confirmed"),
-  dismiss: () => setStatus("dismissed"),
-  duplicate: () => setStatus("duplicate"),
-  reopen: () => setStatus("new"),
+  ...Object.fromEntries(Object.entries(openCase.STATUS_OF).map(([name, status]) => [name, () => setStatus(status)])),
   undo,
   next: () => move(1),
   previous: () => move(-1),
@@ -25,7 +22,6 @@ const ACTIONS = {
   leave: () => (openCase.chosenQuestion() ? openCase.choose(null) : back()),
   add: () => adding.open(openCase.current()?.patient_id),
   rename: decisions.askName,
-  search: queue.focusSearch,
   earlierNote: () => notes.turn(-1),
   laterNote: () => notes.turn(1),
   ...Object.fromEntries(["yes", "no", "unknown"].map((answer) => [answer, () => openCase.answer(answer)])),
@@ -43,7 +39,7 @@ const QUEUE_KEYS = [
   ["↑ ↓", "move", { arrowup: "previous", k: "previous", arrowdown: "next", j: "next" }],
   ["Enter", "open", { enter: "open" }],
   ...DECIDING,
-  ["/", "search", { "/": "search" }],
+  ["/", "search", {}],
 ];
 const CASE_KEYS = [
   ...DECIDING,
@@ -57,7 +53,6 @@ const CASE_KEYS = [
 let turn = Promise.resolve();
 let interruptions = 0;
 let shownRun = null;
-let hasLeftQueue = false; // the open case, so that the queue's selected one is already the next
 
 /** Runs some work after all that was asked for earlier, unless that fails or brings up a case not yet seen. */
 function act(work) {
@@ -77,7 +72,7 @@ async function recover(error) {
 
 /** Reads the queue and the open case again. It closes a case that is gone. */
 async function refresh() {
-  await reloadQueue();
+  await queue.load();
   const view = openCase.current();
   if (!view) return;
   await openCase.load(view.case_id).catch((error) => {
@@ -87,16 +82,9 @@ async function refresh() {
   });
 }
 
-async function reloadQueue() {
-  const before = queue.selected()?.case_id;
-  await queue.load();
-  hasLeftQueue ||= before !== queue.selected()?.case_id;
-}
-
 async function open(caseId) {
   await openCase.load(caseId);
   queue.select(caseId);
-  hasLeftQueue &&= queue.selected()?.case_id !== caseId;
 }
 
 function back() {
@@ -106,8 +94,9 @@ function back() {
 
 async function move(step) {
   const view = openCase.current();
-  const isSelectedNext = view && step > 0 && hasLeftQueue;
-  const caseId = isSelectedNext ? queue.selected()?.case_id : await queue.neighbour(step);
+  const selectedId = queue.selected()?.case_id;
+  // When the open case has left the queue, the selection has already moved on.
+  const caseId = view && step > 0 && selectedId !== view.case_id ? selectedId : await queue.neighbour(step);
   if (!view) return queue.select(caseId);
   return caseId ? open(caseId) : back();
 }
@@ -125,7 +114,7 @@ async function setStatus(status) {
   const target = openCase.current() ?? queue.selected();
   if (!target || target.status === status || (status === "new" && !target.found)) return;
   await save({ status }, `${DONE[status]}: ${target.drug} → ${target.event}`);
-  await reloadQueue();
+  await queue.load();
   // A confirmed case comes into sight or stays there, for its answers to be checked.
   if (["confirmed", "new"].includes(status)) return open(target.case_id);
   if (openCase.current()) {
@@ -138,7 +127,7 @@ async function undo() {
   const caseId = await decisions.undo();
   if (!caseId) return tell("There is nothing to undo.");
   tell("Undone.");
-  await reloadQueue();
+  await queue.load();
   queue.select(caseId);
   if (openCase.current()) await open(caseId).catch((error) => (error.isGone ? back() : Promise.reject(error)));
 }
@@ -146,7 +135,7 @@ async function undo() {
 async function add(missed) {
   const caseId = await decisions.add(missed);
   tell("Added the case. Its answers can now be filled in.");
-  act(() => reloadQueue().then(() => open(caseId)));
+  act(() => queue.load().then(() => open(caseId)));
 }
 
 /** Shows each run that a job publishes, since it may have brought new cases or erased a patient. */
@@ -183,8 +172,10 @@ async function perform(name) {
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   const key = event.key.toLowerCase();
-  if (event.target.matches("input, select, textarea")) return key === "escape" && event.target.blur();
-  if ((key === "enter" && event.target.matches("button")) || (event.shiftKey && key.startsWith("arrow"))) return;
+  const focused = event.target.checkVisibility() ? event.target : document.body; // a dialog may just have closed
+  if (focused.matches("input, select, textarea")) return key === "escape" && focused.blur();
+  if ((key === "enter" && focused.matches("button")) || (event.shiftKey && key.startsWith("arrow"))) return;
+  if (key === "/" && !openCase.current()) return queue.focusSearch(event); // at once, since typing follows
   const name = actionOf(key, keysNow());
   if (name) event.preventDefault();
   if (event.repeat && (openCase.current() || !["next", "previous"].includes(name))) return;

@@ -5,6 +5,7 @@ import { ask } from "./server.js";
 import { marked } from "./text.js";
 
 const ROWS_AT_ONCE = 50;
+const TYPING_PAUSE = 150; // milliseconds
 const LEAD_IN = 24; // the characters that a line keeps before the drug or the event, whichever comes first
 const FITS = 80; // about as many characters as a line shows
 const UNFILTERED = { search: "", drug: "", drug_class: "", event: "", since: "", until: "", status: "new" };
@@ -19,15 +20,20 @@ export const selected = () => reply.rows.find((row) => row.case_id === selectedI
 /** `act` runs what the reviewer asked for in its turn, and `open` opens a case. */
 export function start(act, open) {
   let typing;
-  const search = () => act(() => load({ fromTop: true }));
+  function search() {
+    clearTimeout(typing);
+    act(() => load({ fromTop: true }));
+  }
+  function leave(field) {
+    field.blur();
+    search(); // now, so that the next key applies to what is found
+  }
   filters.addEventListener("input", ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(search, target.matches("select") ? 0 : 150);
-    if (target.matches("select")) target.blur(); // or else the next key would choose again
+    typing = setTimeout(search, TYPING_PAUSE);
+    if (target.matches("select")) leave(target); // or else the next key would choose again
   });
-  filters.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && event.target.matches("input")) event.target.blur();
-  });
+  filters.addEventListener("keydown", ({ key, target }) => key === "Enter" && target.matches("input") && leave(target));
   byId("clear-filters").addEventListener("click", () => {
     for (const [name, value] of Object.entries(UNFILTERED)) filters.elements[name].value = value;
     search();
@@ -39,7 +45,11 @@ export function start(act, open) {
   new IntersectionObserver(([end]) => end.isIntersecting && hasMore() && act(loadMore)).observe(byId("list-end"));
 }
 
-export const focusSearch = () => filters.elements.search.select();
+export function focusSearch(keyEvent) {
+  keyEvent.preventDefault();
+  filters.elements.search.focus();
+  filters.elements.search.select();
+}
 
 /** Reads the queue again. If the selected case has left it, the one that came after it is selected. */
 export async function load({ fromTop = false } = {}) {
@@ -50,7 +60,7 @@ export async function load({ fromTop = false } = {}) {
   const listed = new Set(reply.rows.map((row) => row.case_id));
   const fallback = following.length ? reply.rows.at(-1) : reply.rows[0];
   selectedId = following.find((id) => listed.has(id)) ?? fallback?.case_id;
-  draw(Object.entries(UNFILTERED).some(([name, value]) => asked[name] !== value));
+  draw(Object.entries(UNFILTERED).some(([name, value]) => (asked[name] ?? "") !== value));
   if (fromTop) byId("list").scrollTop = 0;
   return reply.run;
 }
@@ -83,8 +93,8 @@ function draw(isFiltered) {
   const { rows, matches, totals, choices } = reply;
   fill(byId("rows"), rows.map(line));
   drawSelection();
-  fill(byId("totals"), Object.entries(totals).map(([status, n]) => span("", element("b", {}, count(n)), ` ${statusName(status)}`)));
-  choices.status = Object.keys(totals).map((status) => [status, new Map(choices.status).get(status) ?? 0]);
+  fill(byId("totals"), totals.map(([status, n]) => span("", element("b", {}, count(n)), ` ${statusName(status)}`)));
+  choices.status = totals.map(([status]) => [status, new Map(choices.status).get(status) ?? 0]);
   for (const [name, counts] of Object.entries(choices)) drawChoices(filters.elements[name], counts);
   byId("clear-filters").disabled = !isFiltered;
   const narrow = hasMore() ? "" : ". Search or filter to see the others";
@@ -108,7 +118,7 @@ function drawChoices(menu, counts) {
 }
 
 function whyEmpty(isFiltered) {
-  if (!Object.values(reply.totals).some(Boolean)) {
+  if (reply.totals.every(([, n]) => n === 0)) {
     return ["There are no cases yet", "They appear here once “noterep adr score” or the nightly refresh has found some."];
   }
   return isFiltered
@@ -128,7 +138,8 @@ function line(row) {
   return element(
     "tr",
     {},
-    cell({ title: `${row.drug} → ${row.event}` }, span("drug", row.drug), span("arrow", " → "), span("event", row.event)),
+    cell({ className: "drug", title: row.drug }, row.drug),
+    cell({ className: "event", title: row.event }, row.event),
     cell({ className: "quote", title: row.sentence.replace(/\s+/g, " ") }, tags.map((tag) => span("tag", tag)), quotation(row)),
     cell({}, score(row)),
     cell({ title: row.patient_id }, row.patient_id),
