@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.decision import Answer, Decision, MissedCase, Span
+from noterep.adr.decision import Decision, MissedCase
 from noterep.adr.drafting import RefusedError, cited_note_ids, decided, missed_case, shown_versions, signed
 from noterep.adr.overlay import (
     CONFIRMED,
@@ -33,8 +33,6 @@ from noterep.ingest.records import EVENTS, NOTES, REPLACEMENTS
 from noterep.warehouse.journal import ENTRY_ID, Journal, are_erased
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import of_patients
-
-__all__ = ["Answer", "Decision", "MissedCase", "Span", "current_cases", "read_decisions", "record_decisions"]
 
 NOTE_COLUMNS = ("patient_id", "note_id", "version", "note_time", "available_time", "note_type", "deleted")
 OVERTAKEN = "Someone else has decided on this case meanwhile."
@@ -126,44 +124,50 @@ class CaseBook:
             return []
         self.catch_up()
         versions = self._versions_cited(decisions)  # first, since other reviewers wait for what follows
-        missed = {each.decision_id: self._patient_of(each.missed) for each in decisions if each.missed}
+        patients = {each.decision_id: self._patient_of(each.missed) for each in decisions if each.missed}
         with self._journal.changing():
             self.catch_up()
-            warehouse = self.warehouse
-            erased = self._erased if warehouse.is_current() else Warehouse(warehouse.location).erased()
-            cases, histories = self._cases_of(decisions), self._histories_of(decisions)
-            ids = pa.array([each.decision_id for each in decisions])
-            repeated = self.decisions.filter(pc.field("decision_id").isin(ids))
-            earlier = dict(
-                zip(*repeated.select(["decision_id", "case_id"]).to_pydict().values(), strict=True)
-            )
-            rows: dict[str, Row] = {}
-            outcomes = []
-            for decision in decisions:
-                if decision.decision_id in earlier:
-                    outcomes.append(Recorded(earlier[decision.decision_id]))
-                    continue
-                try:
-                    if decision.missed:
-                        row = self._added(decision, missed[decision.decision_id], versions, rows.values())
-                    elif (case := cases.get(decision.case_id or "")) is None:
-                        raise RefusedError(NO_SUCH_CASE)
-                    elif case["case_id"] in rows:
-                        raise RefusedError("The case is decided twice.")
-                    else:
-                        row = self._changed(case, histories[case["case_id"]], decision, versions)
-                    if erased and are_erased(pa.Table.from_pylist([row], _WRITTEN), erased)[0]:
-                        raise RefusedError(NO_SUCH_CASE)
-                except RefusedError as refusal:
-                    outcomes.append(Recorded(decision.case_id, str(refusal)))
-                    continue
-                rows[row["case_id"]], earlier[decision.decision_id] = row, row["case_id"]
-                outcomes.append(Recorded(row["case_id"]))
+            rows, outcomes = self._drafted(decisions, patients, versions)
             if rows:
-                written = pa.Table.from_pylist(list(rows.values()), _WRITTEN)
+                written = pa.Table.from_pylist(rows, _WRITTEN)
                 self._journal.add(with_columns(written, **{ENTRY_ID: written["decision_id"]}))
         self.catch_up()
         return outcomes
+
+    def _drafted(
+        self, decisions: Sequence[Decision], patients: dict[str, str | None], versions: dict[str, list[Row]]
+    ) -> tuple[list[Row], list[Recorded]]:
+        """Makes the rows to write, and each decision's outcome. An erasure may have begun since this was opened."""
+        erased = self._erased if self.warehouse.is_current() else Warehouse(self.warehouse.location).erased()
+        cases, histories = self._cases_of(decisions), self._histories_of(decisions)
+        is_repeated = pc.field("decision_id").isin([each.decision_id for each in decisions])
+        recorded = {
+            row["decision_id"]: row["case_id"] for row in self.decisions.filter(is_repeated).to_pylist()
+        }
+        rows: dict[str, Row] = {}
+
+        def draft(decision: Decision) -> Row:
+            if decision.missed:
+                return self._added(decision, patients[decision.decision_id], versions, rows.values())
+            if decision.case_id not in cases:
+                raise RefusedError(NO_SUCH_CASE)
+            if decision.case_id in rows:
+                raise RefusedError("The case is decided twice.")
+            return self._changed(cases[decision.case_id], histories[decision.case_id], decision, versions)
+
+        def outcome(decision: Decision) -> Recorded:
+            if decision.decision_id not in recorded:
+                try:
+                    row = draft(decision)
+                except RefusedError as refusal:
+                    return Recorded(decision.case_id, str(refusal))
+                if erased and are_erased(pa.Table.from_pylist([row], _WRITTEN), erased)[0]:
+                    return Recorded(decision.case_id, NO_SUCH_CASE)
+                rows[row["case_id"]], recorded[decision.decision_id] = row, row["case_id"]
+            return Recorded(recorded[decision.decision_id])
+
+        outcomes = list(map(outcome, decisions))
+        return list(rows.values()), outcomes
 
     def _changed(
         self, case: Row, history: list[Row], decision: Decision, versions: dict[str, list[Row]]
@@ -189,7 +193,7 @@ class CaseBook:
             raise RefusedError("The warehouse has no such patient.")
         notes = shown_versions(versions[patient], [])
         case = missed_case(decision.missed, notes, self.warehouse.state.timezone) | {"patient_id": patient}
-        own = self.cases_with_notes(pc.field("patient_id") == case["patient_id"])
+        own = self.cases.filter(pc.field("patient_id") == patient).to_pylist()
         if any(is_same_case(case, other) for other in (*own, *others)):
             raise RefusedError("The patient already has this case.")
         return decided(case, None, decision, notes)

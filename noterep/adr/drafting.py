@@ -77,8 +77,9 @@ def decided(case: Row, last: Row | None, decision: Decision, notes: dict[str, Ro
         names = (f"q{number}{part}" for part in ANSWER_PARTS)
         row |= dict(zip(names, (answer.answer, REVIEWER, *cited), strict=True))
     for question in (f"q{number}" for number in QUESTIONS):
-        if (note := notes.get(row.get(f"{question}_note_id", ""))) and not row.get(f"{question}_evidence"):
-            row[f"{question}_evidence"] = note["text"][row[f"{question}_start"] : row[f"{question}_end"]]
+        note_id, start, end = (row.get(f"{question}_{part}") for part in ("note_id", "start", "end"))
+        if note_id in notes and start is not None and not row.get(f"{question}_evidence"):
+            row[f"{question}_evidence"] = notes[note_id]["text"][start:end]
     row["total"], row["category"] = score_of({number: row[f"q{number}"] for number in QUESTIONS})
     return signed(row, last, decision)
 

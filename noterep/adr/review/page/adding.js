@@ -21,7 +21,10 @@ export function start(save) {
   };
   finder.addEventListener("submit", explaining(find));
   form.elements.note.addEventListener("change", explaining(showNote));
-  form.addEventListener("submit", explaining(() => add(save)));
+  form.addEventListener(
+    "submit",
+    explaining(() => add(save)),
+  );
   byId("cancel-add").addEventListener("click", () => dialog.close());
   dialog.addEventListener("close", () => {
     finder.reset();
@@ -42,7 +45,8 @@ export async function open(patientId) {
 
 /** Closes the dialog if its patient has left the warehouse. */
 export async function recheck() {
-  if (patient) await ask("patient", { patient_id: patient.patient_id }).catch((error) => error.isGone && dialog.close());
+  if (patient)
+    await ask("patient", { patient_id: patient.patient_id }).catch((error) => error.isGone && dialog.close());
 }
 
 const shownNote = () => patient.notes[form.elements.note.value];
@@ -60,7 +64,11 @@ async function find() {
   patient = await ask("patient", { patient_id: finder.elements.patient_id.value });
   const known = patient.cases.map(({ drug, event }) => `${drug} → ${event}`).join("; ");
   byId("known-cases").textContent = known ? `Already listed: ${known}` : "The patient has no case yet.";
-  for (const kind of ["drug", "event"]) fill(byId(`${kind}-names`), patient[kind].map((name) => new Option(name)));
+  for (const kind of ["drug", "event"])
+    fill(
+      byId(`${kind}-names`),
+      patient[kind].map((name) => new Option(name)),
+    );
   fill(form.elements.note, patient.notes.map((note, place) => new Option(describe(note), place)).reverse());
   form.elements.note.selectedIndex = 0;
   await showNote();

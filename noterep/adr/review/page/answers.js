@@ -15,7 +15,10 @@ export function start(given) {
 export function draw(view, chosen) {
   if (!rows.length) {
     rows = view.answers.map(({ number }) => makeRow(number));
-    fill(byId("answers"), rows.map(({ item }) => item));
+    fill(
+      byId("answers"),
+      rows.map(({ item }) => item),
+    );
   }
   view.answers.forEach((answer, place) => {
     const row = rows[place];
@@ -45,11 +48,30 @@ function makeRow(number) {
     handle();
   };
   const buttons = Object.entries(LABELS).map(([value, label]) =>
-    button({ value, title: value, ariaLabel: `Question ${number}: ${value}`, onclick: only(() => handlers.answer(number, value)) }, label),
+    button(
+      {
+        value,
+        title: value,
+        ariaLabel: `Question ${number}: ${value}`,
+        onclick: only(() => handlers.answer(number, value)),
+      },
+      label,
+    ),
   );
-  const drop = button({ className: "plain drop", title: "Remove the evidence", onclick: only(() => handlers.dropEvidence(number)) }, "×");
+  const drop = button(
+    { className: "plain drop", title: "Remove the evidence", onclick: only(() => handlers.dropEvidence(number)) },
+    "×",
+  );
   const [question, points, quote] = [span("question"), span("points"), span("quote")];
   const basis = span("basis", quote, drop);
-  const item = element("li", { onclick: () => handlers.choose(number) }, span("number", String(number)), question, span("choices", buttons), points, basis);
+  const item = element(
+    "li",
+    { onclick: () => handlers.choose(number) },
+    span("number", String(number)),
+    question,
+    span("choices", buttons),
+    points,
+    basis,
+  );
   return { item, question, points, quote, basis, buttons };
 }

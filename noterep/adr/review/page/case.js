@@ -16,7 +16,8 @@ let app;
 
 export const current = () => view;
 export const hasUnsavedComment = () => view !== null && comment.value !== (view.comment ?? "").replace(/\r\n?/g, "\n");
-export const saveComment = () => hasUnsavedComment() && app.save({ comment: comment.value || null }, "Saved the comment");
+export const saveComment = () =>
+  hasUnsavedComment() && app.save({ comment: comment.value || null }, "Saved the comment");
 
 /** `act` runs what the reviewer asked for in its turn, `save` records a change to this case, `open` opens another. */
 export function start(given) {
@@ -84,12 +85,16 @@ export async function chooseByKey(number) {
 
 /** Answers the chosen question. Its evidence stays, unless the answer is "unknown". */
 export function answer(value) {
-  if (question) return correct(question, value === "unknown" ? { answer: value, evidence: null } : { answer: value }, "answer");
+  if (question)
+    return correct(question, value === "unknown" ? { answer: value, evidence: null } : { answer: value }, "answer");
 }
 
 function correct(number, change, what) {
   const { answer, evidence } = view.answers[number - 1];
-  return app.save({ answers: { [number]: { answer, evidence, ...change } } }, `Saved the ${what} for question ${number}`);
+  return app.save(
+    { answers: { [number]: { answer, evidence, ...change } } },
+    `Saved the ${what} for question ${number}`,
+  );
 }
 
 function drawHeading() {
@@ -120,15 +125,27 @@ function others() {
     element(
       "li",
       {},
-      button({ className: "plain", onclick: () => app.act(() => app.open(other.case_id)) }, `${other.drug} → ${other.event}`),
+      button(
+        { className: "plain", onclick: () => app.act(() => app.open(other.case_id)) },
+        `${other.drug} → ${other.event}`,
+      ),
       span("quiet", dayOf(other.first_time)),
       statusPill(other),
     );
-  return view.others.length > 0 && [element("h3", {}, "The patient's other cases"), element("ul", {}, view.others.map(line))];
+  return (
+    view.others.length > 0 && [element("h3", {}, "The patient's other cases"), element("ul", {}, view.others.map(line))]
+  );
 }
 
 function history() {
   const line = ({ reviewer, decided_at, status, total, undoes }) =>
-    element("li", {}, span("", `${reviewer}: ${undoes ? "back to " : ""}${statusName(status)}, total ${withMinus(total)}`), span("quiet", decided_at));
-  return view.history.length > 0 && [element("h3", {}, "Decisions"), element("ul", {}, view.history.toReversed().map(line))];
+    element(
+      "li",
+      {},
+      span("", `${reviewer}: ${undoes ? "back to " : ""}${statusName(status)}, total ${withMinus(total)}`),
+      span("quiet", decided_at),
+    );
+  return (
+    view.history.length > 0 && [element("h3", {}, "Decisions"), element("ul", {}, view.history.toReversed().map(line))]
+  );
 }

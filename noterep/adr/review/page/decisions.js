@@ -63,7 +63,9 @@ async function send(decision) {
   const { case_id, overtaken } = await ask("decide", { ...decision, reviewer, decision_id });
   if (overtaken) {
     const { reviewer: other, decided_at, status } = await ask("case", { case_id: decision.case_id });
-    throw new OvertakenError(`${other} changed this case first, at ${decided_at.slice(-5)}, and it is now ${statusName(status)}.`);
+    throw new OvertakenError(
+      `${other} changed this case first, at ${decided_at.slice(-5)}, and it is now ${statusName(status)}.`,
+    );
   }
   // An undo that would cross somebody else's decision must fail, however often this page has decided since.
   if (ownLatest.get(case_id) !== decision.follows) forget(case_id);

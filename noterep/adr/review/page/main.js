@@ -25,7 +25,9 @@ const ACTIONS = {
   earlierNote: () => notes.turn(-1),
   laterNote: () => notes.turn(1),
   ...Object.fromEntries(["yes", "no", "unknown"].map((answer) => [answer, () => openCase.answer(answer)])),
-  ...Object.fromEntries([..."1234567890"].map((key, place) => [`question${key}`, () => openCase.chooseByKey(place + 1)])),
+  ...Object.fromEntries(
+    [..."1234567890"].map((key, place) => [`question${key}`, () => openCase.chooseByKey(place + 1)]),
+  ),
 };
 
 // Each line has the keys as they are shown, what they do, and each key's action.
@@ -51,21 +53,22 @@ const CASE_KEYS = [
 ];
 
 let turn = Promise.resolve();
-let interruptions = 0;
+let failures = 0;
+let casesClosed = 0; // while they were open, so that the next one took their place
 let shownRun = null;
 
-/** Runs some work after all that was asked for earlier, unless that fails or brings up a case not yet seen. */
+/** Runs some work after all that was asked for earlier, unless that fails. */
 function act(work) {
-  const before = interruptions;
+  const before = failures;
   turn = turn
-    .then(() => before === interruptions && work())
+    .then(() => before === failures && work())
     .catch(recover)
     .finally(drawKeys);
   return turn;
 }
 
 async function recover(error) {
-  interruptions += 1;
+  failures += 1;
   warn(error.message);
   if (error instanceof decisions.OvertakenError || error.isGone) await refresh().catch(() => {});
 }
@@ -119,7 +122,7 @@ async function setStatus(status) {
   if (["confirmed", "new"].includes(status)) return open(target.case_id);
   if (openCase.current()) {
     await move(1);
-    interruptions += 1;
+    casesClosed += 1;
   }
 }
 
@@ -148,7 +151,8 @@ async function keepUp() {
       await Promise.all([refresh(), adding.recheck()]);
       shownRun = run;
       const now = openCase.current();
-      if (now && now.decision_id !== before.decision_id) throw new Error(`${now.reviewer} has changed this case meanwhile.`);
+      if (now && now.decision_id !== before.decision_id)
+        throw new Error(`${now.reviewer} has changed this case meanwhile.`);
     });
   }
   setTimeout(keepUp, PULSE_SECONDS * 1000);
@@ -158,15 +162,24 @@ const keysNow = () => (openCase.current() ? CASE_KEYS : QUEUE_KEYS);
 
 function drawKeys() {
   const keycap = (key) => (key === "…" ? key : element("kbd", {}, key));
-  fill(byId("keys"), keysNow().map(([shown, meaning]) => span("", shown.split(" ").map(keycap), ` ${meaning}`)));
+  fill(
+    byId("keys"),
+    keysNow().map(([shown, meaning]) => span("", shown.split(" ").map(keycap), ` ${meaning}`)),
+  );
 }
 
 const actionOf = (key, keys) => keys.map(([, , actions]) => actions[key]).find(Boolean);
 
-async function perform(name) {
-  hideNotice("bad");
-  await openCase.saveComment(); // in case that failed when its field was left
-  return ACTIONS[name]?.();
+/** Does an action in its turn. A key that was pressed twice does not decide on a case that was not yet in sight. */
+function perform(nameByThen) {
+  const before = casesClosed;
+  act(async () => {
+    const name = nameByThen();
+    if (name in openCase.STATUS_OF && before !== casesClosed) return;
+    hideNotice("bad");
+    await openCase.saveComment(); // in case that failed when its field was left
+    await ACTIONS[name]?.();
+  });
 }
 
 addEventListener("keydown", (event) => {
@@ -180,13 +193,13 @@ addEventListener("keydown", (event) => {
   if (name) event.preventDefault();
   if (event.repeat && (openCase.current() || !["next", "previous"].includes(name))) return;
   // By its turn a case may have opened or closed, and the key then has that view's meaning.
-  if (actionOf(key, [...QUEUE_KEYS, ...CASE_KEYS])) act(() => perform(actionOf(key, keysNow())));
+  if (actionOf(key, [...QUEUE_KEYS, ...CASE_KEYS])) perform(() => actionOf(key, keysNow()));
 });
 
 addEventListener("click", ({ target, detail }) => {
   const pressed = target.closest("button");
   if (detail > 0) pressed?.blur(); // or else Enter would press it again
-  if (pressed?.dataset.action) act(() => perform(pressed.dataset.action));
+  if (pressed?.dataset.action) perform(() => pressed.dataset.action);
 });
 
 addEventListener("beforeunload", (event) => openCase.hasUnsavedComment() && event.preventDefault());

@@ -90,7 +90,9 @@ function hint(note) {
 
 function drawTabs() {
   // Drawing them again after each save could swallow a click that is under way.
-  const content = JSON.stringify([view.case_id, shownId, view.periods, tabbed(), view.notes.length], (key, value) => (key === "text" ? undefined : value));
+  const content = JSON.stringify([view.case_id, shownId, view.periods, tabbed(), view.notes.length], (key, value) =>
+    key === "text" ? undefined : value,
+  );
   if (content === drawnTabs) return;
   drawnTabs = content;
   fill(byId("timeline"), timeline(view, shownId, open));

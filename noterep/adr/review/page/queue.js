@@ -93,12 +93,18 @@ function draw(isFiltered) {
   const { rows, matches, totals, choices } = reply;
   fill(byId("rows"), rows.map(line));
   drawSelection();
-  fill(byId("totals"), totals.map(([status, n]) => span("", element("b", {}, count(n)), ` ${statusName(status)}`)));
+  fill(
+    byId("totals"),
+    totals.map(([status, n]) => span("", element("b", {}, count(n)), ` ${statusName(status)}`)),
+  );
   choices.status = totals.map(([status]) => [status, new Map(choices.status).get(status) ?? 0]);
   for (const [name, counts] of Object.entries(choices)) drawChoices(filters.elements[name], counts);
   byId("clear-filters").disabled = !isFiltered;
   const narrow = hasMore() ? "" : ". Search or filter to see the others";
-  const shown = rows.length < matches ? `The first ${count(rows.length)} of ${counted(matches, "case")}${narrow}` : counted(matches, "case");
+  const shown =
+    rows.length < matches
+      ? `The first ${count(rows.length)} of ${counted(matches, "case")}${narrow}`
+      : counted(matches, "case");
   byId("list-end").textContent = matches ? shown : "";
   drawEmpty(matches ? null : whyEmpty(isFiltered));
 }
@@ -113,13 +119,20 @@ function drawChoices(menu, counts) {
   const chosen = menu.value;
   const offered = !chosen || counts.some(([value]) => value === chosen) ? counts : [[chosen, 0], ...counts];
   const named = menu.name === "status" ? statusName : String;
-  fill(menu, new Option("all", ""), offered.map(([value, n]) => new Option(`${named(value)} (${count(n)})`, value)));
+  fill(
+    menu,
+    new Option("all", ""),
+    offered.map(([value, n]) => new Option(`${named(value)} (${count(n)})`, value)),
+  );
   menu.value = chosen;
 }
 
 function whyEmpty(isFiltered) {
   if (reply.totals.every(([, n]) => n === 0)) {
-    return ["There are no cases yet", "They appear here once “noterep adr score” or the nightly refresh has found some."];
+    return [
+      "There are no cases yet",
+      "They appear here once “noterep adr score” or the nightly refresh has found some.",
+    ];
   }
   return isFiltered
     ? ["No case matches", "Try other words, or clear the filters."]
@@ -140,7 +153,11 @@ function line(row) {
     {},
     cell({ className: "drug", title: row.drug }, row.drug),
     cell({ className: "event", title: row.event }, row.event),
-    cell({ className: "quote", title: row.sentence.replace(/\s+/g, " ") }, tags.map((tag) => span("tag", tag)), quotation(row)),
+    cell(
+      { className: "quote", title: row.sentence.replace(/\s+/g, " ") },
+      tags.map((tag) => span("tag", tag)),
+      quotation(row),
+    ),
     cell({}, score(row)),
     cell({ title: row.patient_id }, row.patient_id),
     cell({ className: "quiet" }, dayOf(row.first_time)),

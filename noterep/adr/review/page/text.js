@@ -37,7 +37,9 @@ export function onSelected(container, callback) {
     const chosen = selectedIn(container);
     if (chosen) callback(chosen);
   };
-  container.addEventListener("pointerdown", () => addEventListener("pointerup", () => setTimeout(finish), { once: true }));
+  container.addEventListener("pointerdown", () =>
+    addEventListener("pointerup", () => setTimeout(finish), { once: true }),
+  );
   container.addEventListener("keyup", (event) => event.key === "Shift" && finish());
 }
 

@@ -25,9 +25,21 @@ export function timeline(view, shownId, open) {
 
   function dot(note, kind) {
     const change = kind === "drug" && note.drug_change; // "started" or "stopped"
-    const classes = ["dot", kind, change, note.repeats && "repeats", note.is_new && "new", note.note_id === shownId && "shown"];
+    const classes = [
+      "dot",
+      kind,
+      change,
+      note.repeats && "repeats",
+      note.is_new && "new",
+      note.note_id === shownId && "shown",
+    ];
     const title = [note.time, note.type, change, note.repeats && "repeats earlier text"].filter(Boolean).join(" · ");
-    const made = button({ className: classes.filter(Boolean).join(" "), title, tabIndex: -1, onclick: () => open(note.note_id) });
+    const made = button({
+      className: classes.filter(Boolean).join(" "),
+      title,
+      tabIndex: -1,
+      onclick: () => open(note.note_id),
+    });
     made.style.left = `${percent(note.time)}%`;
     return made;
   }
@@ -45,7 +57,11 @@ export function timeline(view, shownId, open) {
     const naming = notes.filter((note) => note.marks.some((mark) => mark.kind === kind));
     return [
       element("span", { className: `label ${kind}`, title: view[kind] }, view[kind]),
-      span("lane", bar(kind), naming.map((note) => dot(note, kind))),
+      span(
+        "lane",
+        bar(kind),
+        naming.map((note) => dot(note, kind)),
+      ),
     ];
   }
 
@@ -54,7 +70,19 @@ export function timeline(view, shownId, open) {
   return [
     lane("drug"),
     lane("event"),
-    [span("label quiet", "all notes"), span("lane", notes.map((note) => dot(note, "any")))],
-    [span("label"), span("axis quiet", [...days].map((day) => span("", day)))],
+    [
+      span("label quiet", "all notes"),
+      span(
+        "lane",
+        notes.map((note) => dot(note, "any")),
+      ),
+    ],
+    [
+      span("label"),
+      span(
+        "axis quiet",
+        [...days].map((day) => span("", day)),
+      ),
+    ],
   ];
 }
