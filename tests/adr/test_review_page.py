@@ -16,7 +16,7 @@ expect.set_options(timeout=20_000)
 
 MARKUP = "<img src=x onerror=\"document.title='Zebulon'\"> & <b>co</b>"
 TEXTS = {
-    "Zebulon": f"Seen 🙂🙂 by {MARKUP}.\r\nHematuria, likely secondary to warfarin. 𝒳 The urine cleared 🙂 today.",
+    "Zebulon": f"Seen 🙂🙂 by {MARKUP}.\r\nHematuria, likely secondary to warfarin. 🩸 The urine cleared 🙂 today.",
     "Yolanda": "She developed a rash after starting amoxicillin.",
 }
 
