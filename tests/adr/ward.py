@@ -3,7 +3,9 @@
 import pandas as pd
 import yaml
 
+from noterep.adr.tables import EXPOSURES
 from noterep.cli import main
+from noterep.warehouse.reader import Warehouse
 from tests.hospital import Site
 
 
@@ -27,3 +29,7 @@ class Ward(Site):
 
     def worklist(self):
         return self.store.table("adr_worklist").set_index(["note_id", "drug"]).sort_index()
+
+    def exposures(self):
+        rows = Warehouse(str(self.warehouse)).read(EXPOSURES).to_pandas()
+        return rows.groupby("patient_id").name.agg(set).to_dict()

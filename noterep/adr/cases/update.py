@@ -51,7 +51,7 @@ def update_cases(
             size=_UNPACKING * warehouse.stored_bytes(SIGHTINGS) + pairs.nbytes,
         ).keep()
         cases = built.select(CASES_WITH_NOTES.names).filter(pc.field("drug").is_valid()).collect()
-        cases = _with_ids(warehouse, cases, touched, knowledge)
+        cases = _with_ids(warehouse, cases, knowledge)
         exposures = built.select(EXPOSURES.schema.names).filter(pc.field("kind").is_valid())
         touched.replace_rows(warehouse, EXPOSURES, exposures)
         touched.replace_rows(warehouse, CASES, engine.from_table(cases.drop_columns("notes")))
@@ -76,23 +76,20 @@ def _sightings(
     )
 
 
-def _with_ids(warehouse: Writer, cases: pa.Table, touched: Touched, knowledge: Knowledge) -> pa.Table:
+def _with_ids(warehouse: Writer, cases: pa.Table, knowledge: Knowledge) -> pa.Table:
     """Gives the cases their ids, and records each note that is new to one."""
     cases = cases.sort_by([(name, "ascending") for name in ("patient_id", "first_time", "drug", "event")])
     record = warehouse.read(CASE_IDS, [*CASE_IDS.schema.names, RUN])
     former = _former_traces(record, Merges.stored(warehouse), pc.unique(cases["patient_id"]))
     taken = set(pc.unique(record["case_id"]).to_pylist())
-    # Once a merge is withdrawn, two patients may have had one id.
-    in_use = set(warehouse.read(CASES, ["case_id"], ~touched.where)["case_id"].to_pylist())
     decided = cache(lambda: set(read_decisions(warehouse)["case_id"].to_pylist()))
     ids, news = [], []
     for patient, own in _traces(cases).items():
-        before = {case_id: traces for case_id, traces in former[patient].items() if case_id not in in_use}
+        before = former[patient]
         found = former_ids(own, before, knowledge, decided)
         for place, traces in enumerate(own):
             ids.append(case_id := found.get(place) or new_id(traces[0], taken))
             taken.add(case_id)
-            in_use.add(case_id)
             known = set(before.get(case_id, ()))
             news += [each._asdict() | {"case_id": case_id} for each in traces if each not in known]
     if news:
@@ -101,13 +98,16 @@ def _with_ids(warehouse: Writer, cases: pa.Table, touched: Touched, knowledge: K
 
 
 def _former_traces(record: pa.Table, merges: Merges, patients: pa.Array) -> dict[str, dict[str, list[Trace]]]:
-    """Groups some patients' rows of `CASE_IDS` by patient and by case, oldest first."""
-    record = with_columns(record, survivor=merges.follow(record["patient_id"]))
-    record = record.filter(pc.field("survivor").isin(patients))
-    order = [(name, "ascending") for name in (RUN, "note_time", "case_id", "note_id")]
+    """Groups some patients' rows of `CASE_IDS` by patient and by case, oldest first.
+
+    An id belongs to the patient who first had it, so it goes back to them if a merge is withdrawn.
+    """
+    record = record.sort_by([(name, "ascending") for name in (RUN, "note_time", "case_id", "note_id")])
+    owners = record["patient_id"].take(pc.index_in(record["case_id"], as_array(record["case_id"])))
+    record = with_columns(record, owner=merges.follow(owners)).filter(pc.field("owner").isin(patients))
     former: dict[str, dict[str, list[Trace]]] = defaultdict(lambda: defaultdict(list))
-    for row in in_microseconds(record.sort_by(order)).to_pylist():
-        former[row["survivor"]][row["case_id"]].append(Trace(*(row[name] for name in Trace._fields)))
+    for row in in_microseconds(record).to_pylist():
+        former[row["owner"]][row["case_id"]].append(Trace(*(row[name] for name in Trace._fields)))
     return former
 
 
