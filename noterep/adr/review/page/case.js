@@ -5,6 +5,8 @@ import { button, byId, counted, dayOf, element, fill, span, statusName, statusPi
 import * as notes from "./notes.js";
 import { ask } from "./server.js";
 
+export const STATUS_OF = { confirm: "confirmed", dismiss: "dismissed", duplicate: "duplicate", reopen: "new" };
+
 const form = byId("assessment");
 const { comment } = form.elements;
 const menus = form.querySelectorAll("select");
@@ -14,7 +16,8 @@ let app;
 
 export const current = () => view;
 export const hasUnsavedComment = () => view !== null && comment.value !== (view.comment ?? "").replace(/\r\n?/g, "\n");
-export const saveComment = () => hasUnsavedComment() && app.save({ comment: comment.value || null }, "Saved the comment");
+export const saveComment = () =>
+  hasUnsavedComment() && app.save({ comment: comment.value || null }, "Saved the comment");
 
 /** `act` runs what the reviewer asked for in its turn, `save` records a change to this case, `open` opens another. */
 export function start(given) {
@@ -82,12 +85,16 @@ export async function chooseByKey(number) {
 
 /** Answers the chosen question. Its evidence stays, unless the answer is "unknown". */
 export function answer(value) {
-  if (question) return correct(question, value === "unknown" ? { answer: value, evidence: null } : { answer: value }, "answer");
+  if (question)
+    return correct(question, value === "unknown" ? { answer: value, evidence: null } : { answer: value }, "answer");
 }
 
 function correct(number, change, what) {
   const { answer, evidence } = view.answers[number - 1];
-  return app.save({ answers: { [number]: { answer, evidence, ...change } } }, `Saved the ${what} for question ${number}`);
+  return app.save(
+    { answers: { [number]: { answer, evidence, ...change } } },
+    `Saved the ${what} for question ${number}`,
+  );
 }
 
 function drawHeading() {
@@ -101,7 +108,11 @@ function drawHeading() {
     view.reviewer && `${view.reviewer}, ${view.decided_at}`,
   ];
   byId("case-facts").textContent = byId("case-facts").title = facts.filter(Boolean).join(" · ");
-  document.querySelector("[data-action=reopen]").hidden = view.status === "new" || !view.found;
+  const control = (action) => document.querySelector(`[data-action=${action}]`);
+  for (const [action, status] of Object.entries(STATUS_OF)) control(action).disabled = view.status === status;
+  control("reopen").hidden = view.status === "new" || !view.found;
+  control("confirm").classList.toggle("primary", view.status === "new");
+  control("next").classList.toggle("primary", view.status !== "new");
   const banner = byId("case-banner");
   banner.hidden = !view.reopened_from;
   const added = view.notes.filter((note) => note.is_new);
@@ -114,15 +125,27 @@ function others() {
     element(
       "li",
       {},
-      button({ className: "plain", onclick: () => app.act(() => app.open(other.case_id)) }, `${other.drug} → ${other.event}`),
+      button(
+        { className: "plain", onclick: () => app.act(() => app.open(other.case_id)) },
+        `${other.drug} → ${other.event}`,
+      ),
       span("quiet", dayOf(other.first_time)),
       statusPill(other),
     );
-  return view.others.length > 0 && [element("h3", {}, "The patient's other cases"), element("ul", {}, view.others.map(line))];
+  return (
+    view.others.length > 0 && [element("h3", {}, "The patient's other cases"), element("ul", {}, view.others.map(line))]
+  );
 }
 
 function history() {
   const line = ({ reviewer, decided_at, status, total, undoes }) =>
-    element("li", {}, span("", `${reviewer}: ${undoes ? "back to " : ""}${statusName(status)}, total ${withMinus(total)}`), span("quiet", decided_at));
-  return view.history.length > 0 && [element("h3", {}, "Decisions"), element("ul", {}, view.history.toReversed().map(line))];
+    element(
+      "li",
+      {},
+      span("", `${reviewer}: ${undoes ? "back to " : ""}${statusName(status)}, total ${withMinus(total)}`),
+      span("quiet", decided_at),
+    );
+  return (
+    view.history.length > 0 && [element("h3", {}, "Decisions"), element("ul", {}, view.history.toReversed().map(line))]
+  );
 }

@@ -13,10 +13,7 @@ const PULSE_SECONDS = 3;
 const DONE = { confirmed: "Confirmed", dismissed: "Dismissed", duplicate: "Marked as a duplicate", new: "Reopened" };
 
 const ACTIONS = {
-  confirm: () => setStatus("confirmed"),
-  dismiss: () => setStatus("dismissed"),
-  duplicate: () => setStatus("duplicate"),
-  reopen: () => setStatus("new"),
+  ...Object.fromEntries(Object.entries(openCase.STATUS_OF).map(([name, status]) => [name, () => setStatus(status)])),
   undo,
   next: () => move(1),
   previous: () => move(-1),
@@ -25,11 +22,12 @@ const ACTIONS = {
   leave: () => (openCase.chosenQuestion() ? openCase.choose(null) : back()),
   add: () => adding.open(openCase.current()?.patient_id),
   rename: decisions.askName,
-  search: queue.focusSearch,
   earlierNote: () => notes.turn(-1),
   laterNote: () => notes.turn(1),
   ...Object.fromEntries(["yes", "no", "unknown"].map((answer) => [answer, () => openCase.answer(answer)])),
-  ...Object.fromEntries([..."1234567890"].map((key, place) => [`question${key}`, () => openCase.chooseByKey(place + 1)])),
+  ...Object.fromEntries(
+    [..."1234567890"].map((key, place) => [`question${key}`, () => openCase.chooseByKey(place + 1)]),
+  ),
 };
 
 // Each line has the keys as they are shown, what they do, and each key's action.
@@ -43,7 +41,7 @@ const QUEUE_KEYS = [
   ["↑ ↓", "move", { arrowup: "previous", k: "previous", arrowdown: "next", j: "next" }],
   ["Enter", "open", { enter: "open" }],
   ...DECIDING,
-  ["/", "search", { "/": "search" }],
+  ["/", "search", {}],
 ];
 const CASE_KEYS = [
   ...DECIDING,
@@ -55,29 +53,29 @@ const CASE_KEYS = [
 ];
 
 let turn = Promise.resolve();
-let interruptions = 0;
+let failures = 0;
+let casesClosed = 0; // while they were open, so that the next one took their place
 let shownRun = null;
-let hasLeftQueue = false; // the open case, so that the queue's selected one is already the next
 
-/** Runs some work after all that was asked for earlier, unless that fails or brings up a case not yet seen. */
+/** Runs some work after all that was asked for earlier, unless that fails. */
 function act(work) {
-  const before = interruptions;
+  const before = failures;
   turn = turn
-    .then(() => before === interruptions && work())
+    .then(() => before === failures && work())
     .catch(recover)
     .finally(drawKeys);
   return turn;
 }
 
 async function recover(error) {
-  interruptions += 1;
+  failures += 1;
   warn(error.message);
   if (error instanceof decisions.OvertakenError || error.isGone) await refresh().catch(() => {});
 }
 
 /** Reads the queue and the open case again. It closes a case that is gone. */
 async function refresh() {
-  await reloadQueue();
+  await queue.load();
   const view = openCase.current();
   if (!view) return;
   await openCase.load(view.case_id).catch((error) => {
@@ -87,16 +85,9 @@ async function refresh() {
   });
 }
 
-async function reloadQueue() {
-  const before = queue.selected()?.case_id;
-  await queue.load();
-  hasLeftQueue ||= before !== queue.selected()?.case_id;
-}
-
 async function open(caseId) {
   await openCase.load(caseId);
   queue.select(caseId);
-  hasLeftQueue &&= queue.selected()?.case_id !== caseId;
 }
 
 function back() {
@@ -106,8 +97,9 @@ function back() {
 
 async function move(step) {
   const view = openCase.current();
-  const isSelectedNext = view && step > 0 && hasLeftQueue;
-  const caseId = isSelectedNext ? queue.selected()?.case_id : await queue.neighbour(step);
+  const selectedId = queue.selected()?.case_id;
+  // When the open case has left the queue, the selection has already moved on.
+  const caseId = view && step > 0 && selectedId !== view.case_id ? selectedId : await queue.neighbour(step);
   if (!view) return queue.select(caseId);
   return caseId ? open(caseId) : back();
 }
@@ -125,12 +117,12 @@ async function setStatus(status) {
   const target = openCase.current() ?? queue.selected();
   if (!target || target.status === status || (status === "new" && !target.found)) return;
   await save({ status }, `${DONE[status]}: ${target.drug} → ${target.event}`);
-  await reloadQueue();
+  await queue.load();
   // A confirmed case comes into sight or stays there, for its answers to be checked.
   if (["confirmed", "new"].includes(status)) return open(target.case_id);
   if (openCase.current()) {
     await move(1);
-    interruptions += 1;
+    casesClosed += 1;
   }
 }
 
@@ -138,7 +130,7 @@ async function undo() {
   const caseId = await decisions.undo();
   if (!caseId) return tell("There is nothing to undo.");
   tell("Undone.");
-  await reloadQueue();
+  await queue.load();
   queue.select(caseId);
   if (openCase.current()) await open(caseId).catch((error) => (error.isGone ? back() : Promise.reject(error)));
 }
@@ -146,7 +138,7 @@ async function undo() {
 async function add(missed) {
   const caseId = await decisions.add(missed);
   tell("Added the case. Its answers can now be filled in.");
-  act(() => reloadQueue().then(() => open(caseId)));
+  act(() => queue.load().then(() => open(caseId)));
 }
 
 /** Shows each run that a job publishes, since it may have brought new cases or erased a patient. */
@@ -159,7 +151,8 @@ async function keepUp() {
       await Promise.all([refresh(), adding.recheck()]);
       shownRun = run;
       const now = openCase.current();
-      if (now && now.decision_id !== before.decision_id) throw new Error(`${now.reviewer} has changed this case meanwhile.`);
+      if (now && now.decision_id !== before.decision_id)
+        throw new Error(`${now.reviewer} has changed this case meanwhile.`);
     });
   }
   setTimeout(keepUp, PULSE_SECONDS * 1000);
@@ -169,33 +162,44 @@ const keysNow = () => (openCase.current() ? CASE_KEYS : QUEUE_KEYS);
 
 function drawKeys() {
   const keycap = (key) => (key === "…" ? key : element("kbd", {}, key));
-  fill(byId("keys"), keysNow().map(([shown, meaning]) => span("", shown.split(" ").map(keycap), ` ${meaning}`)));
+  fill(
+    byId("keys"),
+    keysNow().map(([shown, meaning]) => span("", shown.split(" ").map(keycap), ` ${meaning}`)),
+  );
 }
 
 const actionOf = (key, keys) => keys.map(([, , actions]) => actions[key]).find(Boolean);
 
-async function perform(name) {
-  hideNotice("bad");
-  await openCase.saveComment(); // in case that failed when its field was left
-  return ACTIONS[name]?.();
+/** Does an action in its turn. A key that was pressed twice does not decide on a case that was not yet in sight. */
+function perform(nameByThen) {
+  const before = casesClosed;
+  act(async () => {
+    const name = nameByThen();
+    if (name in openCase.STATUS_OF && before !== casesClosed) return;
+    hideNotice("bad");
+    await openCase.saveComment(); // in case that failed when its field was left
+    await ACTIONS[name]?.();
+  });
 }
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   const key = event.key.toLowerCase();
-  if (event.target.matches("input, select, textarea")) return key === "escape" && event.target.blur();
-  if ((key === "enter" && event.target.matches("button")) || (event.shiftKey && key.startsWith("arrow"))) return;
+  const focused = event.target.checkVisibility() ? event.target : document.body; // a dialog may just have closed
+  if (focused.matches("input, select, textarea")) return key === "escape" && focused.blur();
+  if ((key === "enter" && focused.matches("button")) || (event.shiftKey && key.startsWith("arrow"))) return;
+  if (key === "/" && !openCase.current()) return queue.focusSearch(event); // at once, since typing follows
   const name = actionOf(key, keysNow());
   if (name) event.preventDefault();
   if (event.repeat && (openCase.current() || !["next", "previous"].includes(name))) return;
   // By its turn a case may have opened or closed, and the key then has that view's meaning.
-  if (actionOf(key, [...QUEUE_KEYS, ...CASE_KEYS])) act(() => perform(actionOf(key, keysNow())));
+  if (actionOf(key, [...QUEUE_KEYS, ...CASE_KEYS])) perform(() => actionOf(key, keysNow()));
 });
 
 addEventListener("click", ({ target, detail }) => {
   const pressed = target.closest("button");
   if (detail > 0) pressed?.blur(); // or else Enter would press it again
-  if (pressed?.dataset.action) act(() => perform(pressed.dataset.action));
+  if (pressed?.dataset.action) perform(() => pressed.dataset.action);
 });
 
 addEventListener("beforeunload", (event) => openCase.hasUnsavedComment() && event.preventDefault());
