@@ -41,6 +41,12 @@ def evaluate(job: Job[Config], out: Path) -> None:
     evaluate_models(job, out)
 
 
+def review(job: Job[Config], port: int) -> None:
+    from noterep.adr.review.server import serve
+
+    serve(job.config.warehouse, port, job.config.adr_settings.names())
+
+
 def report(
     job: Job[Config], out: Path, first: str | None = None, last: str | None = None, hide_below: int = 5
 ) -> None:
