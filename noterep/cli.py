@@ -17,7 +17,7 @@ from noterep.core.permissions import close_if_empty, current_umask, export_umask
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec", "scores")
 _TRACKED = ("run", "fit", "refresh", "evaluate", "train")  # in MLflow
-_WITHOUT_ENGINE = ("status", "export", "erase", "drop", "adr export", "adr report", "adr review")
+_WITHOUT_ENGINE = ("status", "diff", "export", "erase", "drop", "adr export", "adr report", "adr review")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -134,8 +134,9 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
     adr = add("adr", "adverse drug reactions, on the Naranjo scale", config=False)
     steps = adr.add_subparsers(dest="step", required=True, metavar="STEP")
-    add("train", "learn from the answers", to=steps)
-    add("score", "bring the worklist up to date", to=steps)
+    add("train", "learn from reviewers' decisions and answers", to=steps)
+    command = add("score", "bring the cases and the worklist up to date", to=steps)
+    command.add_argument("--as-of", metavar="TIME", help="make the cases of what was available by then")
     add_out(add("evaluate", "measure the models on the test patients", to=steps), has_patients=False)
     command = add("report", "write the committee's report, which holds no patient's data", to=steps)
     add_out(command, has_patients=False)
@@ -149,6 +150,10 @@ def _parser() -> argparse.ArgumentParser:
     command = add("review", "serve the page on which cases are reviewed, on this machine alone", to=steps)
     command.add_argument("--port", type=int, default=0, metavar="N", help="any free one by default")
     add("check", "show what a sample of each source would give, and write nothing")
+    command = add("diff", "show what the config's lexicon and cues would change in the stored notes")
+    command.add_argument(
+        "--notes", type=int, metavar="N", help="about how many to compare; 10,000 by default"
+    )
     command = add("export", "write the features, labels, concept vectors and scores for other tools")
     add_out(command, has_patients=True)
     command.add_argument(

@@ -13,14 +13,15 @@ import pyarrow as pa
 
 from noterep.adr.answer_file import ANSWER_COLUMNS, Row, read_answers
 from noterep.adr.answer_versions import Stored, settle_answers
-from noterep.adr.answers import read_stored
+from noterep.adr.answers import current_answers, read_stored
 from noterep.adr.returned import marks_of_reading
 from noterep.adr.settings import AdrSettings, plain_name
-from noterep.adr.tables import ANSWERS, ANSWERS_READ, CASES
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, CASES, KEY
 from noterep.adr.workbook.deciding import decide
 from noterep.adr.workbook.reading import CASE_COLUMNS, read_case_rows
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
+from noterep.core.hashing import KeyFilter
 from noterep.ingest.columns import MissingColumnsError
 from noterep.ingest.files import SourceFile, shown
 from noterep.ingest.inventory import Inventory
@@ -31,6 +32,7 @@ from noterep.ingest.sheets import find_sheets, read_sheets
 from noterep.ingest.tally import Group, Tally
 from noterep.job import Job
 from noterep.warehouse.erased import Erased
+from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import Writer
 
 _MOST_ROWS, _MOST_BYTES = 500_000, 128 << 20  # in one delivery; each row is held as Python objects
@@ -92,6 +94,22 @@ def prepare_answers(job: Job[AdrSettings], *, is_nightly: bool = False) -> Calla
     return store
 
 
+def answers_with_news(config: AdrSettings, warehouse: Warehouse) -> pa.Table:
+    """Gives the answers that would count if the files that are new were ingested, and writes nothing."""
+    current = current_answers(warehouse)
+    if not (source := config.sources.answers):
+        return current
+    inventory = Inventory(
+        find_sheets(source.path).readable, source, "UTC", warehouse.state.sources.get("answers")
+    )
+    rows = _without_erased(read_answer_files(config, inventory.changed).answers, warehouse.erased())
+    stored = read_stored(warehouse, (row["note_id"] for row in rows))
+    _reject_strange_names(config, rows, stored)
+    new, _ = settle_answers(rows, stored, last_file_wins=source.order == "name")
+    news = pa.Table.from_pylist(new, ANSWERS.schema)
+    return pa.concat_tables([current.filter(~KeyFilter(news.select(KEY)).matches(current)), news])
+
+
 def read_answer_files(
     config: AdrSettings, files: list[SourceFile], most_blocks: int | None = None, *, has_cases: bool = True
 ) -> Delivery:
@@ -138,7 +156,7 @@ def tally_answers(rows: list[Row]) -> Tally:
 
 def _reject_strange_names(config: AdrSettings, rows: list[Row], stored: Stored) -> None:
     """Rejects the answers about a drug or event that neither noterep nor their note knows, such as `warfrin`."""
-    listed = set(config.adr_settings.names().values())
+    listed = {*config.adr_settings.names().values(), *stored.found_names}
 
     @cache
     def is_known(kind: str, name: str) -> bool:

@@ -53,6 +53,8 @@ class MissedCase(_Strict):
     event: _Name
     evidence: Span | None = None
     day: date | None = Field(None, ge=date(1900, 1, 1), le=date(2999, 12, 31))  # in the warehouse's zone
+    drug_class: str | None = None
+    known_by: str | None = None  # the source of a yes to question 1
 
     @model_validator(mode="after")
     def _has_a_time(self) -> Self:

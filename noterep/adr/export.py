@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from noterep.adr.answers import read_texts
 from noterep.adr.decisions import CaseBook
 from noterep.adr.entries import Entry
+from noterep.adr.knowledge import Knowledge, knowledge_of
 from noterep.adr.line_listing import write_line_listing
-from noterep.adr.marking import PairFinder
 from noterep.adr.overlay import CONFIRMED, NEW, Row
 from noterep.adr.page import Page, render_page
 from noterep.adr.returned import read_returned, write_returned
@@ -63,7 +63,7 @@ def export_cases(job: Job[AdrSettings], out: Path) -> None:
         write_line_listing(folder / LINE_LISTING, contents.confirmed, contents.timezone)
         if contents.returned:
             write_returned(folder / RETURNED, contents.returned)
-        _write_worklist(folder, contents, PairFinder(job.config.adr_settings, job.config.context))
+        _write_worklist(folder, contents, knowledge_of(job))
         _clear(out)  # last, so that what someone saved meanwhile is seen
     say = job.progress.say
     say(f"Wrote {len(contents.to_review):,} cases to review to {out / WORKBOOK}.")
@@ -110,7 +110,7 @@ def _ranked(warehouse: Warehouse) -> list[Entry]:
     return [Entry(row, texts[row["version"]]) for row in rows]
 
 
-def _write_worklist(folder: Path, contents: _Contents, finder: PairFinder) -> None:
+def _write_worklist(folder: Path, contents: _Contents, knowledge: Knowledge) -> None:
     """Writes a page and a sheet for each `PAIRS_PER_PAGE` pairs."""
     entries = contents.entries
     counts = Counter(entry.row["category"] for entry in entries)
@@ -121,7 +121,7 @@ def _write_worklist(folder: Path, contents: _Contents, finder: PairFinder) -> No
             Page(name, names, start, counts, contents.timezone),
             entries[start : start + PAIRS_PER_PAGE],
         )
-        (folder / f"{name}.html").write_text(render_page(page, own, finder), "utf-8")
+        (folder / f"{name}.html").write_text(render_page(page, own, knowledge), "utf-8")
         # Excel takes a file without a byte-order mark for Windows-1252.
         with (folder / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as sheet:
             write_sheet(sheet, own)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from noterep.adr.entries import Cell, Entry
-from noterep.adr.marking import DRUG_MARKS, Case, PairFinder
+from noterep.adr.knowledge import Knowledge
+from noterep.adr.marking import DRUG_MARKS, MarkedNote, mark_notes
 from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
 from noterep.adr.spans import Span
 from noterep.evaluation.report import render
@@ -34,8 +35,8 @@ class Stretch(NamedTuple):
     names: str  # "drug", "event" or nothing
 
 
-def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str:
-    cases = finder.cases([(entry.text, entry.row["drug"], entry.row["event"]) for entry in entries])
+def render_page(page: Page, entries: Sequence[Entry], knowledge: Knowledge) -> str:
+    cases = mark_notes([(entry.text, entry.row["drug"], entry.row["event"]) for entry in entries], knowledge)
     return render(
         "noterep.adr",
         "worklist.html",
@@ -51,7 +52,7 @@ def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str
     )
 
 
-def stretches(case: Case, cells: Sequence[Cell]) -> Iterator[Stretch]:
+def stretches(case: MarkedNote, cells: Sequence[Cell]) -> Iterator[Stretch]:
     """Cuts the note wherever a highlight starts or ends, since highlights may overlap."""
     text, evidence = case.text, [(cell.span, cell) for cell in cells if cell.span]
     marks = case.marks if len(text) <= _LONGEST_SHOWN else case.marks[:_MOST_NAMES]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, StringConstraints, model_validator
 
 from noterep.core.settings import JobSettings, Location, Section
 from noterep.ingest.settings import Dialect
@@ -26,6 +26,7 @@ _FORMATS_OF_OPTION = {
     "columns": ("table",),
     "quoted": ("table", "omop"),
     "vocabularies": ("umls", "omop"),
+    "hierarchy": ("umls", "omop"),
 }
 
 
@@ -38,6 +39,7 @@ class LexiconSource(Section):
     semantic_types: tuple[str, ...] = ()  # umls: T047, or Disease or Syndrome
     domains: tuple[str, ...] = ()  # omop: Condition, Drug
     vocabularies: tuple[str, ...] = ()  # umls, omop
+    hierarchy: bool | tuple[str, ...] | None = None  # umls, omop: false to read none; umls: whose to read
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     quoted: bool | None = None
@@ -71,6 +73,8 @@ class LexiconSource(Section):
         for option, formats in _FORMATS_OF_OPTION.items():
             if getattr(self, option) not in (None, (), {}) and self.format not in formats:
                 raise ValueError(f"{option} needs format: {' or '.join(formats)}")
+        if isinstance(self.hierarchy, tuple) and self.format != "umls":
+            raise ValueError("a list under hierarchy needs format: umls")
         self.dialect()  # checks the encoding
         return self
 
@@ -101,9 +105,34 @@ class AffirmingCues(Section):
     box: _Phrases = ()
 
 
-class Headers(Section):
-    family: _Phrases = ()
-    other: _Phrases = ()
+class QualifierCues(Section):
+    before: _Phrases = ()
+    before_phrase: _Phrases = ()
+    before_words: _Phrases = ()
+    suffix: _Phrases = ()
+    answer: _Phrases = ()
+    ends: _Phrases = ()
+
+
+class PastCues(QualifierCues):
+    when: _Phrases = ()
+
+
+class DrugCues(QualifierCues):
+    after: _Phrases = ()
+
+
+class Limits(Section):
+    """A value below `low` or above `high` gets that level."""
+
+    low: FiniteFloat | None = None
+    high: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _are_in_order(self) -> Self:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise ValueError("low is above high")
+        return self
 
 
 class ContextCues(Section):
@@ -114,7 +143,11 @@ class ContextCues(Section):
     family: FamilyCues = FamilyCues()
     affirmed: AffirmingCues = AffirmingCues()
     relatives: _Phrases = ()
-    sections: Headers = Headers()
+    historical: PastCues = PastCues()
+    allergy: DrugCues = DrugCues()
+    stopped: DrugCues = DrugCues()
+    sections: dict[_Phrase, _Phrases] = Field(default_factory=dict)
+    ranges: dict[_Phrase, Limits] = Field(default_factory=dict)
     pseudo: _Phrases = ()
     ends: _Phrases = ()
 

@@ -4,8 +4,11 @@ import socket
 
 import pytest
 
+from noterep.adr.finding.finder import ReactionFinder
+from noterep.adr.knowledge import Knowledge
 from noterep.adr.review.app import create_app
 from noterep.adr.review.desk import Desk
+from noterep.adr.settings import Adr
 from tests.adr.planted import BLEED, NOTES, Planted, bleed, rash
 
 TOKEN = "secret"
@@ -13,7 +16,7 @@ TOKEN = "secret"
 
 class Client:
     def __init__(self, ward):
-        app = create_app(Desk(str(ward.warehouse)), TOKEN, {"coumadin": "warfarin"})
+        app = create_app(Desk(str(ward.warehouse)), TOKEN, lambda: Knowledge(ReactionFinder(Adr())))
         self.http = app.test_client()
 
     def ask(self, name, code=200, /, **body):
@@ -132,11 +135,17 @@ def test_two_servers_see_each_other_a_new_night_and_an_erasure(ward):
 
 def test_an_added_case_takes_the_drug_s_own_name_and_goes_when_it_is_undone(ward):
     client = Client(ward)
-    missed = {"patient_id": "cat", "drug": "Coumadin", "event": "bruising", "day": "2024-02-03"}
+    missed = {"patient_id": "cat", "drug": "Coumadin", "event": "GI bleed", "day": "2024-02-03"}
     case_id = client.ask("decide", reviewer="Ada", missed=missed, decision_id="one")["case_id"]
     (row,) = client.ask("queue", status="confirmed")["rows"]
     assert (row["drug"], row["first_time"]) == ("warfarin", "2024-02-03 00:00")
-    assert client.ask("case", case_id=case_id)["category"] is None
+    case = client.ask("case", case_id=case_id)
+    assert (case["event"], case["answers"][0]["answer"], case["total"]) == (
+        "gastrointestinal bleeding",
+        "yes",
+        1,
+    )
+    assert case["drug_class"]
     client.ask("decide", reviewer="Ada", case_id=case_id, undoes="one")
     assert client.listed(status="") == ["bleed", "rash"]
 

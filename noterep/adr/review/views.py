@@ -1,5 +1,6 @@
 """A case, a note and a patient, as the page shows them. Offsets are in code points."""
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.decisions import NO_SUCH_CASE
@@ -37,7 +38,7 @@ def case_view(published: Published, case_id: str) -> Row:
         "lowest": score.lowest,
         "highest": score.highest,
         "note_ids": [note["note_id"] for note in case["notes"]],
-        "notes": _notes(published, notes, case),
+        "notes": _with_sightings(_notes(published, notes, case), case, records.sightings(case["patient_id"])),
         "periods": _periods(published, case),
         "others": [each for each in _cases_of(published, case["patient_id"]) if each["case_id"] != case_id],
         "history": _history(published, case_id),
@@ -115,6 +116,21 @@ def _notes(published: Published, notes: dict[str, Row], case: Row) -> list[Row]:
     ]
 
 
+def _with_sightings(notes: list[Row], case: Row, sightings: pa.Table) -> list[Row]:
+    """Marks the drug and the event wherever else the notes name them, and tells which start or stop the drug."""
+    by_version, kinds = (
+        {note["version"]: note for note in notes},
+        {case[kind]: kind for kind in (DRUG, EVENT)},
+    )
+    for each in sightings.filter(pc.field("name").isin(list(kinds))).to_pylist():
+        if note := by_version.get(str(each["version"])):
+            mark = {"kind": kinds[each["name"]], "start": each["name_start"], "end": each["name_end"]}
+            note["marks"] += [] if mark in note["marks"] else [mark]
+            if mark["kind"] == DRUG and (each["started"] or each["stopped"]):
+                note["drug_change"] = "stopped" if each["stopped"] else "started"
+    return notes
+
+
 def marks_of(note: Row) -> list[Row]:
     """Gives the spans of the sentence, the drug and the event that a row of a case's notes has."""
     kinds = {SENTENCE: "", DRUG: f"{DRUG}_", EVENT: f"{EVENT}_"}
@@ -126,15 +142,13 @@ def marks_of(note: Row) -> list[Row]:
 
 
 def _periods(published: Published, case: Row) -> Row:
-    """Tells from when until when the patient's record has the drug, and the event."""
-    spans = {EVENT: case} | {
-        each["kind"]: each
-        for each in published.records.exposures(case["patient_id"])
-        if each["name"] == case[each["kind"]]
-    }
+    """Tells from when until when the patient's record has the drug, and the case lasts."""
+    exposures = published.records.exposures(case["patient_id"])
+    of_drug = {each["kind"]: each for each in exposures if each["name"] == case[DRUG]}
+    periods = of_drug | {EVENT: case}
     return {
-        kind: [published.local(span[end]) for end in ("first_time", "last_time")]
-        for kind, span in spans.items()
+        kind: [published.local(each[end]) for end in ("first_time", "last_time")]
+        for kind, each in periods.items()
     }
 
 

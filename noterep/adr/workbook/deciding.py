@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.decision import LONGEST_COMMENT, Answer, Decision, Span
-from noterep.adr.decisions import NOTE_COLUMNS, CaseBook, with_is_current
+from noterep.adr.decisions import CaseBook, note_versions
 from noterep.adr.drafting import RefusedError, shown_versions
 from noterep.adr.overlay import ASSESSMENT, NEW, REVIEWER, Row
 from noterep.adr.scale import QUESTIONS, UNKNOWN
@@ -19,9 +18,7 @@ from noterep.adr.workbook.stamp import has_seen, is_stamp, seen_note_ids
 from noterep.core.hashing import fingerprint
 from noterep.core.spreadsheets import unguarded_text
 from noterep.ingest.outcomes import Outcome
-from noterep.ingest.records import NOTES
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import of_patients
 
 _QUOTES = "\"'\u201c\u201d\u2018\u2019"
 
@@ -234,9 +231,8 @@ def _check_texts(row: Row) -> None:
 
 
 def _versions_of(warehouse: Warehouse, patients: set[str]) -> dict[str, list[Row]]:
-    where = of_patients(pa.array(patients, pa.string()))
     versions = defaultdict(list)
-    for note in with_is_current(warehouse, warehouse.read(NOTES, [*NOTE_COLUMNS, "text"], where)).to_pylist():
+    for note in note_versions(warehouse, patients):
         versions[note["patient_id"]].append(note)
     return versions
 
