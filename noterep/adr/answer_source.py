@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from operator import itemgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
@@ -34,6 +34,9 @@ from noterep.job import Job
 from noterep.warehouse.erased import Erased
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import Writer
+
+if TYPE_CHECKING:
+    from noterep.adr.finding.names import Names
 
 _MOST_ROWS, _MOST_BYTES = 500_000, 128 << 20  # in one delivery; each row is held as Python objects
 _TRIED_AGAIN = "It is skipped, and will be tried again."
@@ -159,24 +162,22 @@ def _reject_strange_names(config: AdrSettings, rows: list[Row], stored: Stored) 
     listed = {*config.adr_settings.names().values(), *stored.found_names}
 
     @cache
-    def is_known(kind: str, name: str) -> bool:
-        return bool(getattr(names(), kind)(name))
-
-    @cache
-    def names() -> object:
+    def names() -> "Names":
         from noterep.adr.finding.names import Names
 
         return Names(config.adr_settings, config.context)
+
+    @cache
+    def is_known(name: str) -> bool:
+        return bool(names().drug(name) or names().event(name))
 
     for row in rows:
         if row["outcome"] is None and (text := stored.notes.get(row["note_id"], {}).get("text")):
             for kind in ("drug", "event"):
                 name = row[kind]
-                if name and name not in listed and name not in plain_name(text) and not is_known(kind, name):
-                    row["outcome"], row["reason"] = (
-                        Outcome.REJECTED,
-                        f"the {kind} is unknown, and is not in the note",
-                    )
+                if name and name not in listed and name not in plain_name(text) and not is_known(name):
+                    row["outcome"] = Outcome.REJECTED
+                    row["reason"] = f"the {kind} is unknown, and is not in the note"
 
 
 def _without_erased(rows: list[Row], erased: Erased) -> list[Row]:

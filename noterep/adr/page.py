@@ -24,7 +24,7 @@ class Page:
     name: str
     names: list[str]  # of all the pages
     first: int  # how many pairs the pages before it have
-    counts: Counter[str]  # of each category, on all the pages
+    counts: Counter[str | None]  # of each category or none, on all the pages
     timezone: str
 
 
@@ -45,7 +45,7 @@ def render_page(page: Page, entries: Sequence[Entry], knowledge: Knowledge) -> s
             (entry.row, entry.cells, stretches(case, entry.cells))
             for entry, case in zip(entries, cases, strict=True)
         ],
-        counts={category: page.counts[category] for category in reversed(CATEGORIES)},
+        counts={category: page.counts[category] for category in (*reversed(CATEGORIES), None)},
         wordings=QUESTIONS,
         category_of=category_of,
         zone=ZoneInfo(page.timezone),

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable
 from typing import IO
 
-from noterep.adr.entries import MODEL, Entry
+from noterep.adr.entries import MODEL, RULES, Entry
 from noterep.adr.scale import QUESTIONS
 from noterep.core.spreadsheets import guarded
 
@@ -21,7 +21,7 @@ def write_sheet(file: IO[str], entries: Iterable[Entry]) -> None:
     for entry in entries:
         pair = [entry.row[name] for name in ("patient_id", "note_id", "drug", "event")]
         for cell in entry.cells:
-            is_guess = cell.source == MODEL
+            is_guess = cell.source in (MODEL, RULES)
             span = cell.span if len(cell.quote) <= _CELL_CHARACTERS else None
             row = [
                 *pair,
@@ -29,7 +29,7 @@ def write_sheet(file: IO[str], entries: Iterable[Entry]) -> None:
                 QUESTIONS[cell.question].about(*pair[2:]),
                 "",
                 cell.answer if is_guess else "",
-                round(cell.confidence or 0, 2) if is_guess else "",
+                round(cell.confidence or 0, 2) if cell.source == MODEL else "",
                 cell.answer if cell.source and not is_guess else "",
                 *((cell.quote, *span) if span else ("", "", "")),
             ]
