@@ -49,7 +49,7 @@ def write_summaries(headers: pa.Table, seed: int) -> tuple[pa.Table, pa.Table]:
 class _Summary:
     def __init__(self, rng: random.Random, *, held_out: bool) -> None:
         self._rng, self._wording, self._form = rng, wording(), "held_out" if held_out else "seen"
-        listed = Adr().drugs
+        listed = Adr().drug_terms
         drugs = rng.sample(sorted(listed), 1 + (rng.random() < TWO_DRUGS_SHARE))
         self._names = {drug: [drug, drug, listed[drug][1].capitalize()] for drug in drugs}
         self._event = rng.choice(self._wording["events"])

@@ -48,7 +48,7 @@ def test_evidence_is_a_sentence_whose_wording_only_its_side_of_the_split_has(hos
         assert bool(pattern(forms["held_out"]).fullmatch(quote)) == (row.split == "test")
         assert bool(pattern(forms["seen"]).fullmatch(quote)) != (row.split == "test")
         assert not any(row.start < bound < row.end for bound in bounds)
-        assert row.question in (5, 10) or any(term in quote.lower() for term in Adr().drugs[row.drug])
+        assert row.question in (5, 10) or any(term in quote.lower() for term in Adr().drug_terms[row.drug])
 
 
 def test_summaries_change_no_other_note_and_go_with_the_next_extract(tmp_path):
