@@ -13,7 +13,7 @@ from noterep.adr.finding.note import Note
 from noterep.adr.finding.sentences import VAGUE, Named, named
 from noterep.adr.finding.sightings import Sightings
 
-_WEIGHTS = data("patterns")["weights"]
+_WEIGHTS = data("patterns")["course"]
 _TIME_PASSED = GRAMMAR.compile(data("patterns")["time_passed"])
 _NEAR = 3  # sentences
 _MOST_NEAR = 6  # drugs that are considered for one event because they are near it
@@ -104,7 +104,8 @@ class Courses:
             "stopped_at_once": stopped
             and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms[:9]),
             "antidote": fact and not self._known.antidotes.get(drug, {}).keys().isdisjoint(exposures),
-            "explained": any(seen.explained[each] for each in terms),
+            "serious": fact and fact.specific and fact.serious,
+            "explained": not (fact and fact.specific and stopped) and any(seen.explained[each] for each in terms),
         }
         score = sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
         nearest = (begun if is_soon else stopped) or exposure.terms[

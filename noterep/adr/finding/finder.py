@@ -12,7 +12,7 @@ from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import links_in, worth_reading
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.note import Note
-from noterep.adr.finding.ranking import reaction_of, shown
+from noterep.adr.finding.ranking import reaction_of, shown, with_member
 from noterep.adr.finding.results import SIGHTINGS, Reaction, reaction_table
 from noterep.adr.finding.sightings import Results, Sightings
 from noterep.adr.settings import Adr
@@ -86,7 +86,7 @@ class ReactionFinder:
             note = Note(texts[row], seen, terms, own)
             exposures = courses.exposures(note)
             links = [
-                link
+                with_member(link, exposures, self.known) if link.score >= 0 else link
                 for number in sentences[chosen.start : chosen.stop].tolist()
                 for link in links_in(note.sentence(number), seen, self.known)
             ]

@@ -41,6 +41,7 @@ class Items:
         codes = np.where(tokens.shape & tokenizer.NUMBER, ord(NUMBER), ord(WORD))
         codes[tokens.shape & tokenizer.SYMBOL != 0] = ord(SYMBOL)
         codes = np.where(cues == NO_VALUE, codes, cues)
+        codes[_mask("PLAIN")[codes]] = ord(WORD)
         codes[terms.first] = names.kinds[terms.concept]
 
         opens = np.ones(len(codes), bool)

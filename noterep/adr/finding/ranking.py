@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from noterep.adr.finding.course import Exposure
 from noterep.adr.finding.grammar import data
@@ -16,6 +16,12 @@ from noterep.adr.scale import YES
 from noterep.adr.settings import BLEEDING, BLEEDING_SITES
 
 _WEIGHTS = data("patterns")["support"]
+
+
+def with_member(link: Link, exposures: Mapping[str, Exposure], known: KnownReactions) -> Link:
+    """Names the drug in place of a class, as in "bled on anticoagulation", if the note has just one of that class."""
+    members = [drug for drug in exposures if link.drug.name in known.classes(drug)]
+    return link._replace(drug=link.drug._replace(name=members[0])) if len(members) == 1 else link
 
 
 def shown(links: Iterable[Link], known: KnownReactions) -> list[Link]:

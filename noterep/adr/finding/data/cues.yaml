@@ -16,7 +16,7 @@ CAUSE:
   - "{exacerbate,exacerbates,exacerbated,exacerbating,aggravate,aggravates,aggravated,aggravating,worsens,brought on,brings on}"
   - "{lead,leads,led,leading,contribute,contributes,contributed,contributing,giving rise,gave rise} to"
   - "{result,results,resulted,resulting,implicated} in"
-  - "{complicated by,responsible for,to blame for}"
+  - "{complicated by,complicated with,responsible for,to blame for}"
   - "{cause,causes,etiology,source,culprit,causative agent,causative factor} {of,for}"
   - "{gives,give,gave,giving} {him,her,me,them}"
 MADE: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel,become,get}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {,to,to be,to feel,to have,to become,to get}"]
@@ -33,7 +33,7 @@ ALLERGY: ["{allergy,allergies,allergic,sensitivity,sensitivities,intolerances,dr
 INTOLERANT:
   - "{not,cannot,cant,couldnt,didnt,doesnt,unable to,not able to,inability to,not been able to,difficulty,trouble,poorly} {tolerate,tolerated,tolerating}"
   - "{intolerant,intolerant of,intolerant to,not well tolerated}"
-REFUSED: ["{cannot,cant,unable to,not able to,couldnt,could not,wont,refuses to,does not} {take,use}", "not {on,taking}"]
+REFUSED: ["{cannot,cant,unable to,not able to,couldnt,could not,wont,refuses to,does not} {take,use,continue}", "not {on,taking}"]
 
 # What was done with a drug
 START:
@@ -54,7 +54,7 @@ RESTART: ["{rechallenge,rechallenged,re-challenge,re-challenged,restart,restarte
 CONTINUE: ["{continue,continued,continuing,continuation,continues}"]
 MISSED: ["{missed,missing,ran out,run out,running out,noncompliance,noncompliant,non-compliance,nonadherence,lack of,subtherapeutic,inadequate,insufficient,withdrawal,forgot,skipped,without,failure of,resistance,resistant,deficiency}"]
 TREAT:
-  - "{treat,treats,treating,to treat,control,controls,controlled,controlling,prevent,prevents,prevented,preventing,prevention,prophylaxis,prophylactic,prophylactically,cover,coverage}"
+  - "{treat,treats,treating,to treat,control,controls,controlled,controlling,prevent,prevents,prevented,preventing,prevention,prophylaxis,prophylactically,cover,coverage}"
   - "{relieve,relieves,relieved,relief,help,helps,helped,helping,helpful,alleviated,respond,responds,responded,responding,response,responsive,unresponsive to,refractory to,effective,efficacy,ineffective,benefit,successfully,successful,remission,suppressed,corrected,reversed,reversal,cured,stable,failed}"
   - "{require,requires,required,requiring,necessitating,necessitated,needed,needing,prn,as needed,p.r.n.,p.r.n,indicated,despite,in spite of}"
 FOR: [for, "{for,in} {,the} {treatment,management,therapy,control} of", "{treatment,management,therapy} of", against]
@@ -125,12 +125,15 @@ PRONOUN: ["{it,they,them,this,these}"]
 # Words that make an event of the noun phrase that they are in.
 TROUBLE: ["{problem,problems,trouble,difficulty,difficulties,issues} with", "{loss,shortening,thinning,damage} of", "{damage,injury} to", "to {swell,close,itch,race,hurt,ache,fall out}"]
 
+# Terms of the lexicon that are read as any other word.
+PLAIN: [sedation]
+
 # Parts of a drug's phrase
 FORM:
   - "{oral,orally,po,p.o.,p.o,iv,i.v.,intravenous,intravenously,im,intramuscular,subcutaneous,sq,subq,topical,topically,inhaled,intrathecal,intravitreal,systemic,epidural,transdermal,ophthalmic,nasal,depot,liposomal,pegylated,recombinant}"
   - "{mg,mcg,g,gm,gram,grams,milligrams,units,unit,ml,cc,kg,meq,%,tablet,tablets,tab,tabs,capsule,capsules,pack,packs,patch,cream,ointment,drops,eye drops,drip,bolus,solution,xr,xl,er,sr,cr,hcl,hydrochloride,sulfate,acetate,salts,alpha,alfa,beta,anesthesia,pulse,pulsed,bolus}"
   - "{daily,weekly,monthly,nightly,bid,tid,qid,qd,qhs,b.i.d.,t.i.d.,q.i.d.,q.d.,q.h.s.,b.i.d,t.i.d,twice daily,once daily,a day,per day,/day,/kg,/m2,at bedtime}"
-  - "{therapy,therapies,treatment,treatments,monotherapy,regimen,regimens,use,usage,administration,infusion,infusions,injection,injections,ingestion,intake,exposure,application,instillation,combination,combined,extended-release,immediate-release,sustained-release,continuous,concomitant,concurrent,adjuvant,maintenance,based,containing,medication,medications,drug,drugs,agent,agents}"
+  - "{therapy,therapies,treatment,treatments,monotherapy,regimen,regimens,use,usage,administration,infusion,infusions,injection,injections,ingestion,intake,exposure,application,instillation,combination,combined,extended-release,immediate-release,sustained-release,continuous,prophylactic,long-acting,short-acting,concomitant,concurrent,adjuvant,maintenance,based,containing,medication,medications,drug,drugs,agent,agents}"
   - "{low,high,standard,single} dose"
   - "{long,short} term"
 TOGETHER: ["{in combination with,combined with,together with,along with,as well as,plus,+,/,&,and/or}"]

@@ -15,6 +15,7 @@ terms:
 
 # Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
 drugs:
+  sulfonamide: [sulfas, sulpha]
   niacin: [nicotinic acid]
   gold salts: ["gold {therapy,treatment,injections,compounds}", chrysotherapy]
   interferon: [interferons, IFN, peginterferon]
@@ -60,7 +61,7 @@ clinical: >-
   reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers
   ulceration ulcerations necrosis inflammation infection infections block arrest death deaths prolongation suppression
   depression retention obstruction occlusion perforation rupture discoloration irritation swelling attack attacks crisis
-  retardation effect detachment staining hyperactivity interaction collapse degeneration events complications symptoms effects abnormalities nodules thrombi sedation
+  retardation effect detachment staining hyperactivity interaction collapse degeneration events complications symptoms effects abnormalities nodules thrombi
   palsy paralysis movements behavior behaviour dreams nightmares infiltrates effusion malformation malformations toxicity
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
 

@@ -32,9 +32,10 @@ phrases:
   that_drug: >-
     THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
     | (?<= [STOP TAKING START RESTART DUE_TO INTOLERANT REFUSED on from] ) [it them]
+    | (?<= INTOLERANT ) [that this these]
   that_event: >-
     THAT_EVENT (?! of ) | PRONOUN (?= FILL{,5} ( [DUE_TO ASSOCIATED IMPROVE RECUR AROSE from] | NOUNS{,3} HARM | DRUG INDUCED ) )
-    | (?<= ATTRIBUTE ) PRONOUN
+    | (?<= ATTRIBUTE ) PRONOUN | (?: ^ | (?<= ^ [DEGREE DASH] ) ) HEDGE (?= FILL{,3} ( [DUE_TO from SETTING] | DRUG [INDUCED HARM] | NOUNS? HARM ) )
 
 # Each marks the drugs, events or results inside its matches. It is tried on sentences with both of what it `needs`.
 marks:
@@ -136,7 +137,7 @@ links:
   blamed:
     weight: 3.0
     patterns:
-      - D DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
+      - D ( AND [THING WORD] )? DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
       - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED ) NEAR{,2} D
@@ -153,7 +154,7 @@ links:
   acted on:
     weight: 2.0
     patterns:
-      - "[STOP REDUCE INTOLERANT REFUSED] [of on TAKING to DOSE]{,2} D [^DRUG EVENT E BUT END START]{,6} BECAUSE GAP{,4} E"
+      - "[STOP REDUCE INTOLERANT REFUSED] [of on with TAKING to DOSE WORD DETERMINER him]{,3} D [^DRUG EVENT E BUT END START]{,6} BECAUSE GAP{,4} E"
       - D ( FOR EVENT )? [^DRUG EVENT E END]{,8} [STOP REDUCE SWITCH INTOLERANT] ( [to with by] DRUG )? GAP{,5} BECAUSE GAP{,4} E
       - SWITCH from? D GAP{,2} DRUG? GAP{,3} BECAUSE GAP{,4} E
       - BECAUSE GAP{,2} E [COMMA PERSON FILL THEN]{,6} ( [STOP REDUCE SWITCH] [of from]? D | D FILL{,4} [STOP REDUCE SWITCH] )
@@ -175,6 +176,8 @@ links:
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
       - E [in with SETTING] D HARM
+      - D [^DRUG E END]{,16} MADE NEAR{,2} E
+      - E [COMMA DASH COLON OPEN] GAP{,6} [suspect suspicious_for suspected] D
       - role of D in GAP{,3} E
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
@@ -219,9 +222,9 @@ vague:
   - D INDUCED? E
   - E [to of from with on DUE_TO ASSOCIATED AFTER WHILE] NEAR{,2} D
   - D FILL{,3} CAUSE E
-  - D FILL{,3} STOP BECAUSE E | STOP D BECAUSE E
+  - ( D GAP{,5} [STOP SWITCH REDUCE] GAP{,2} | [STOP REDUCE] D ) BECAUSE DETERMINER? E
   - D [COMMA BUT PERSON BE ADVERB ONSET]{2,5} E (?! DRUG )
-  - E D
+  - E [DEGREE DETERMINER WORD of]{,4} D
 
 # What raises or lowers a link that was found.
 hints:
@@ -231,7 +234,7 @@ hints:
     PAST [^BUT END ONSET PRESENTS now today]{,3} [D E] | [D E] GAP{,3} [in_the_past years_ago year_ago last_year as_a_child previously]
     | ALLERGY [to COLON] ANY* D
   # A drug that is withheld for an old event is not blamed for it, unless the event came while it was taken.
-  precaution: BECAUSE WORD? PAST E (?! ANY{,3} [WHILE AFTER on with DUE_TO from ASSOCIATED] NEAR{,2} [D DRUG] )
+  precaution: BECAUSE [WORD DETERMINER PERSON]{,3} PAST [WORD of]{,2} E (?! ANY{,3} [WHILE AFTER on with DUE_TO from ASSOCIATED] NEAR{,2} [D DRUG] )
 
 # The Naranjo questions. Each pattern is tried on the sentences that name the drug or the event, each with the next.
 # The first answer that matches counts.
@@ -333,16 +336,24 @@ weights:
   known: 0.8
   treats: -2.0
   telling: 0.6  # specific to another drug, or typical of reactions
-  # The note's course, for a drug and an event that no sentence links
+
+# The same for a drug and an event that no sentence links, by the course that the note tells.
+course:
   unlinked: -2.4
+  specific: 1.8
+  serious: 0.6  # and specific
+  known: 0.8
+  telling: 0.6
+  seldom: -1.2
+  treats: -2.0
   new: 0.7
   measured: 0.7
   soon_after_start: 0.6
   time_passed: 1.0
-  stopped: 0.9
-  stopped_at_once: 0.6
+  stopped: 0.8
+  stopped_at_once: 0.8
   antidote: 1.6
-  explained: -1.5
+  explained: -1.5  # and not specific
   reversed: 0.2  # an antidote was given, and the text names no event
 
 # An event's sentence that goes on from a drug's start.
