@@ -10,8 +10,8 @@ from noterep.adr.cases.update import update_cases
 from noterep.adr.changes import Touched
 from noterep.adr.first_stage import notes_read, update_reactions
 from noterep.adr.knowledge import Knowledge, knowledge_of
-from noterep.adr.models import model_of
-from noterep.adr.second_stage import update_readings
+from noterep.adr.learning.models import model_of
+from noterep.adr.learning.scoring import update_readings
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import ANSWERS, CASES, REACTIONS, READINGS, WORKLIST
 from noterep.adr.worklist import answered_pairs, worklist_rows

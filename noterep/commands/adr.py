@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from noterep.adr.models import trained_model
+from noterep.adr.learning.models import trained_model
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.locations import make_writable
@@ -13,7 +13,7 @@ from noterep.warehouse.reader import Warehouse
 
 
 def train(job: Job[Config]) -> None:
-    from noterep.adr.train import load_encoder, train_models
+    from noterep.adr.learning.train import load_encoder, train_models
 
     encoder = load_encoder(job)
     ingest(job)
@@ -31,7 +31,7 @@ def score(job: Job[Config], as_of: str | None = None) -> None:
 
 
 def evaluate(job: Job[Config], out: Path) -> None:
-    from noterep.adr.evaluate import evaluate_models
+    from noterep.adr.learning.evaluate import evaluate_models
 
     config = job.config
     check_tracking(config.tracking, config.warehouse)

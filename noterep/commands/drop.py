@@ -7,7 +7,7 @@ that it has. Whichever job comes next finishes a removal that was cut short.
 from collections.abc import Callable
 from functools import partial
 
-from noterep.adr.retiring import retire_adr_models
+from noterep.adr.learning.retiring import retire_adr_models
 from noterep.config import Config
 from noterep.core.errors import InputError
 from noterep.features.retiring import retire_feature_set

@@ -6,7 +6,7 @@ files, and publishes that it has. Whichever job comes next finishes a purge that
 
 import pyarrow as pa
 
-from noterep.adr.models import forget_trained_on
+from noterep.adr.learning.models import forget_trained_on
 from noterep.adr.tables import CASES
 from noterep.config import Config
 from noterep.features.featurize import invalidate_vectors

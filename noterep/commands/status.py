@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.table import Table
 
-from noterep.adr.models import duties, model_of
+from noterep.adr.learning.models import duties, model_of
 from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
 from noterep.ingest.records import GIVEN

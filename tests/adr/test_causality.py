@@ -7,9 +7,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from noterep.adr import causality
-from noterep.adr.causality import NGRAM_OPTIONS, Causality, Labelled, Linear, macro_f1
-from noterep.adr.measures import causality_table, class_table, confusion_table
+from noterep.adr.learning import causality
+from noterep.adr.learning.causality import NGRAM_OPTIONS, Causality, Labelled, Linear, macro_f1
+from noterep.adr.learning.measures import causality_table, class_table, confusion_table
 from noterep.adr.scale import CATEGORIES, category_of
 
 PHRASES = {

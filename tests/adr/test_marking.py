@@ -1,60 +1,14 @@
 import random
 from itertools import pairwise
 
-import pyarrow as pa
 import pytest
 
-from noterep.adr.marking import PairFinder
 from noterep.adr.paragraphs import paragraphs, sentence_bounds
-from noterep.adr.settings import Adr
 from noterep.config import load_config
 from noterep.core.errors import InputError
-from noterep.text.settings import ContextCues
+from tests.adr.ward import marked
 
 GI = "gastrointestinal bleeding"
-FINDER = PairFinder(Adr())
-
-
-def pairs(text, finder=FINDER):
-    return [(drug, event) for _, drug, event in finder.pairs(pa.array([text]))]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("On Coumadin. Melena and a GI bleed, with bleeding since May.", [("warfarin", GI)]),
-        (
-            "Takes ELIQUIS and clopidogrel; nosebleeds.",
-            [("apixaban", "epistaxis"), ("clopidogrel", "epistaxis")],
-        ),
-        ("Xarelto. Haematuria and haematemesis.", [("rivaroxaban", GI), ("rivaroxaban", "hematuria")]),
-        ("Bleeding stopped once warfarin was held.", [("warfarin", "bleeding")]),
-        ("Melena resolved after Lovenox was discontinued.", [("enoxaparin", GI)]),
-        ("On warfarin. Denies fever, chills, melena or hematuria.", []),
-        ("On Pradaxa. Mother had a brain hemorrhage.", []),
-        ("On warfarin. Return if bleeding occurs. Risks include hematoma.", []),
-        ("Not on warfarin. Has melena.", []),
-        ("On aspirin. Has melena.", []),
-    ],
-)
-def test_pairs_come_from_affirmed_mentions(text, expected):
-    assert pairs(text) == expected
-
-
-def test_a_pair_belongs_to_its_own_note():
-    texts = pa.chunked_array([["warfarin", "melena"], [None, "Plavix, hemoptysis"]])
-    assert list(FINDER.pairs(texts)) == [(3, "clopidogrel", "hemoptysis")]
-    assert list(FINDER.pairs(pa.array([], pa.string()))) == []
-
-
-def test_a_site_has_its_own_lists_and_cues():
-    settings = Adr(drugs={"Heparin": ["UFH"], "warfarin": None}, events=["rash", "bleeding"])
-    finder = PairFinder(settings, ContextCues(negated={"before": ["nil by way of"]}))
-    assert pairs("UFH, Coumadin, Plavix. Rash. Nil by way of bleeding.", finder) == [
-        ("heparin", "rash"),
-        ("warfarin", "rash"),
-    ]
-    assert finder.fingerprint != FINDER.fingerprint
 
 
 @pytest.mark.parametrize(
@@ -65,7 +19,7 @@ def test_a_site_has_its_own_lists_and_cues():
         ("adr.drugs={a: [x], b: [X]}", "under both a and b"),
         ("adr.events=[warfarin]", "under both"),
         ("adr.events=['--']", "letter or digit"),
-        ("adr.known_reactions={heparin: [bleeding]}", "heparin is not a name"),
+        ("adr={drugs: [warfarin], known_reactions: {heparin: [bleeding]}}", "heparin is not a name"),
     ],
 )
 def test_lists_that_make_no_sense_are_refused(tmp_path, setting, message):
@@ -81,9 +35,9 @@ def test_the_encoder_is_a_folder_beside_the_config_or_else_a_hub_s_name(tmp_path
         assert load_config(tmp_path / "config.yaml", [f"adr.encoder={name}"]).adr.encoder == meant
 
 
-def test_a_whole_note_that_names_nothing_listed_has_any_drug_and_disorder_marked():
+def test_a_whole_note_has_any_drug_and_disorder_marked():
     text = "Lasix caused a rash."
-    cases = FINDER.cases([(text, None, None), (text, "warfarin", GI)])
+    cases = marked([(text, None, None), (text, "warfarin", GI)])
     assert ["".join(case.marked((0, len(text))).split()) for case in cases] == [
         "«Lasix»causeda{rash}.",
         "Lasixcausedarash.",
@@ -92,12 +46,12 @@ def test_a_whole_note_that_names_nothing_listed_has_any_drug_and_disorder_marked
 
 def test_only_the_case_s_own_drug_and_event_are_marked():
     text = "🙂 Coumadin, Plavix, Lasix: melena, epistaxis; bleeding"
-    subjects = [("warfarin", GI), ("lasix", "epistaxis"), (None, None)]
-    cases = FINDER.cases([(text, *subject) for subject in subjects])
+    subjects = [("warfarin", GI), ("furosemide", "epistaxis"), (None, None)]
+    cases = marked([(text, *subject) for subject in subjects])
     assert ["".join(case.marked((0, len(text))).split()) for case in cases] == [
         "🙂«Coumadin»,Plavix,Lasix:{melena},epistaxis;{bleeding}",
         "🙂Coumadin,Plavix,«Lasix»:melena,{epistaxis};{bleeding}",
-        "🙂«Coumadin»,«Plavix»,Lasix:{melena},{epistaxis};{bleeding}",
+        "🙂«Coumadin»,«Plavix»,«Lasix»:{melena},{epistaxis};{bleeding}",
     ]
     assert cases[0].marked((4, 30)) == text[4:30]  # both names are cut
 

@@ -3,16 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from noterep.adr.examples import make_examples, questions_with_evidence
-from noterep.adr.marking import PairFinder
-from noterep.adr.relevance import CLASSES, Reader
+from noterep.adr.learning.examples import make_examples, questions_with_evidence
+from noterep.adr.learning.relevance import CLASSES, Reader
+from noterep.adr.learning.splits import divide, has_categories, in_two_folds
 from noterep.adr.reviews import Answer, Review
 from noterep.adr.scale import QUESTIONS
-from noterep.adr.settings import Adr
-from noterep.adr.splits import divide, has_categories, in_two_folds
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.nn.bert.classifier import PairClassifier
+from tests.adr.ward import marked
 from tests.nn.bert.tiny import write_tiny_checkpoint
 
 LAST = "Bleeding stopped once warfarin was held."
@@ -55,7 +54,7 @@ def reader(tmp_path_factory):
 
 
 def cases(text, *drugs):
-    return PairFinder(Adr()).cases([(text, drug, "bleeding") for drug in drugs])
+    return marked([(text, drug, "bleeding") for drug in drugs])
 
 
 def review(case, answers, patient="p", split="train"):

@@ -24,10 +24,10 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     ward = Ward(tmp_path).create(adr={"known_reactions": {"warfarin": ["bleeding"]}})
     notes = [
         note("007", HOSTILE),
-        note("two", "Eliquis and Plavix. Hematuria."),
+        note("two", "Hematuria due to Eliquis and Plavix."),
         note("none", "Heparin. Rash."),
     ]
-    ward.write("notes/first.csv", [*notes, note("gone", "Xarelto, epistaxis.")])
+    ward.write("notes/first.csv", [*notes, note("gone", "Alopecia, possibly from Xarelto.")])
     ward.adr("score")
     rows = ward.worklist()
     assert rows[["event", "total", "category", "q1", "q2", "highest"]].to_records().tolist() == [
@@ -72,7 +72,7 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     changes = [
         note("007", f"Addendum. {HOSTILE}"),
         note("gone", "", deleted=1),
-        note("new", "Lovenox; hematoma."),
+        note("new", "Hematoma due to Lovenox."),
     ]
     ward.write("notes/second.csv", changes)
     ward.write("answers/tuesday.csv", [{"note_id": "two", "question": 2, "answer": "unknown"}])

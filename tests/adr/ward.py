@@ -1,12 +1,26 @@
 """A site whose config has only sources and `adr`."""
 
+from functools import cache
+
 import pandas as pd
 import yaml
 
+from noterep.adr.finding.finder import ReactionFinder
+from noterep.adr.knowledge import Knowledge
+from noterep.adr.marking import mark_notes
 from noterep.adr.tables import EXPOSURES
 from noterep.cli import main
 from noterep.warehouse.reader import Warehouse
 from tests.hospital import Site
+
+
+@cache
+def knowledge():
+    return Knowledge(ReactionFinder())
+
+
+def marked(subjects):
+    return mark_notes(subjects, knowledge())
 
 
 class Ward(Site):

@@ -22,7 +22,7 @@ from platformdirs import user_cache_path
 from pyarrow import fs
 
 import noterep
-from noterep.adr.models import load_reader
+from noterep.adr.learning.models import load_reader
 from noterep.cli import main
 from noterep.core.locations import filesystem
 from noterep.engine.jars import delta_jars

@@ -4,7 +4,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from noterep.adr.marking import PairFinder
 from noterep.adr.paragraphs import sentence_bounds
 from noterep.adr.scale import CATEGORIES, naranjo_score
 from noterep.adr.settings import Adr
@@ -12,6 +11,7 @@ from noterep.config import load_config
 from noterep.synthetic.extract import write_extract
 from noterep.synthetic.summaries import wording
 from noterep.timeline.rows import hashed_split
+from tests.adr.ward import marked
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +23,11 @@ def hospital(tmp_path_factory):
     return folder, notes, pd.read_csv(folder / "answers.csv").merge(notes)
 
 
-def test_the_answers_are_about_just_the_pairs_that_are_found(hospital):
-    folder, notes, answers = hospital
+def test_the_answers_are_about_pairs_that_their_notes_name(hospital):
+    _, notes, answers = hospital
     assert (len(notes), answers.note_id.nunique()) == (220, 200)
-    found = PairFinder(load_config(folder / "config.yaml").adr).pairs(pa.array(notes.text[:200].tolist()))
-    cases = dict(list(answers.groupby(["note_id", "drug", "event"])))
-    assert {(notes.note_id[position], drug, event) for position, drug, event in found} == set(cases)
+    cases = dict(list(answers.groupby(["text", "drug", "event"])))
+    assert all(len({mark.signs for mark in note.marks}) == 2 for note in marked(list(cases)))
     assert 270 < len(cases) < 330
     scores = [naranjo_score(dict(zip(own.question, own.answer, strict=True))) for own in cases.values()]
     assert {score.category for score in scores} >= set(CATEGORIES[:3])

@@ -1,5 +1,6 @@
 """A checkpoint's tokenizer, set up as transformers would."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 
 from noterep.core.errors import InputError
 from noterep.nn.bert.checkpoint import read_json, reading
+
+_CAPITALIZED = re.compile(r"(##)?[A-Z]\w*")  # unlike a special token, such as [CLS]
 
 
 def read_tokenizer(folder: Path, vocab_size: int) -> Tokenizer:
@@ -47,12 +50,14 @@ def _from_vocabulary(file: Path, settings: dict[str, Any]) -> Tokenizer:
 def _follow_settings(tokenizer: Tokenizer, settings: dict[str, Any], file: Path) -> None:
     """Sets the tokenizer's normalizer and special tokens from the settings of tokenizer_config.json.
 
-    They overrule tokenizer.json, and without any the text is lowercased.
+    They overrule tokenizer.json. Where they say nothing of case, a vocabulary with capitals keeps it: several
+    clinical models are cased and have no such file, and transformers lowercases their text.
     """
+    is_cased = any(map(_CAPITALIZED.fullmatch, tokenizer.get_vocab(with_added_tokens=False)))
     tokenizer.normalizer = normalizers.BertNormalizer(
         handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
         strip_accents=settings.get("strip_accents"),
-        lowercase=settings.get("do_lower_case", True),
+        lowercase=settings.get("do_lower_case", not is_cased),
     )
 
     def with_id(role: str) -> tuple[str, int]:

@@ -119,3 +119,11 @@ def test_a_conversion_that_fails_says_why(checkpoint, tmp_path, monkeypatch, tor
     with pytest.raises(InputError, match=message):
         load(checkpoint)
     assert not list(tmp_path.rglob("*.safetensors"))
+
+
+@pytest.mark.parametrize(("settings", "keeps_case"), [({}, True), ({"do_lower_case": True}, False)])
+def test_a_cased_vocabulary_keeps_its_case_unless_the_settings_say_not(checkpoint, settings, keeps_case):
+    vocabulary = checkpoint / "vocab.txt"
+    vocabulary.write_text(vocabulary.read_text().replace("<\n", "Coumadin\n"))
+    (checkpoint / "tokenizer_config.json").write_text(json.dumps(settings))
+    assert (pieces(checkpoint, "Coumadin") == ["Coumadin"]) == keeps_case

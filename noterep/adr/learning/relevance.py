@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from noterep.adr.blend import Blend
+from noterep.adr.learning.blend import Blend
 from noterep.adr.marking import MarkedNote
 from noterep.adr.paragraphs import paragraphs, sentences_in
 from noterep.adr.reviews import Answer, Answers

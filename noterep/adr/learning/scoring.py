@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from noterep.adr.first_stage import notes_after, notes_read
 from noterep.adr.knowledge import Knowledge
+from noterep.adr.learning.models import AdrModel, load_causality, load_reader
+from noterep.adr.learning.relevance import CASES_AT_ONCE, Reader, Reading
 from noterep.adr.marking import mark_notes
-from noterep.adr.models import AdrModel, load_causality, load_reader
-from noterep.adr.relevance import CASES_AT_ONCE, Reader, Reading
 from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import REACTIONS, READINGS
@@ -24,7 +24,7 @@ from noterep.job import Job
 from noterep.nn.extra import require_networks
 
 if TYPE_CHECKING:
-    from noterep.adr.causality import Causality
+    from noterep.adr.learning.causality import Causality
 
 _PAIRS = READINGS.schema.append(pa.field("text", pa.string()))
 _PAIRS_PER_TASK = 2000

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noterep.adr import measures
-from noterep.adr.baselines import Judged, by_tfidf
-from noterep.adr.causality import Causality, Labelled
-from noterep.adr.contest import first_stage, merit
-from noterep.adr.models import duties
-from noterep.adr.relevance import Reader, Reading
+from noterep.adr.learning import measures
+from noterep.adr.learning.baselines import Judged, by_tfidf
+from noterep.adr.learning.causality import Causality, Labelled
+from noterep.adr.learning.contest import first_stage, merit
+from noterep.adr.learning.models import duties
+from noterep.adr.learning.relevance import Reader, Reading
+from noterep.adr.learning.splits import has_categories
 from noterep.adr.reviews import Review, score_of
 from noterep.adr.scale import CATEGORIES, IS_REACTION, QUESTIONS, category_of
-from noterep.adr.splits import has_categories
 from noterep.core.errors import InputError
 from noterep.evaluation.report import render
 

@@ -17,8 +17,8 @@ from noterep.warehouse.tables import of_patients
 from noterep.warehouse.writer import Writer
 
 if TYPE_CHECKING:
-    from noterep.adr.causality import Causality
-    from noterep.adr.relevance import Reader
+    from noterep.adr.learning.causality import Causality
+    from noterep.adr.learning.relevance import Reader
 
 
 class AdrModel(BaseModel):
@@ -97,8 +97,8 @@ def forget_trained_on(writer: Writer, patients: pa.Array, erasure: Erasure) -> N
 
 
 def load_reader(warehouse: Warehouse, precision: Precision) -> "Reader":
-    from noterep.adr.blend import Blend
-    from noterep.adr.relevance import Reader
+    from noterep.adr.learning.blend import Blend
+    from noterep.adr.learning.relevance import Reader
 
     model = trained_model(warehouse)
     classifier = PairClassifier.load(
@@ -111,6 +111,6 @@ def load_reader(warehouse: Warehouse, precision: Precision) -> "Reader":
 def load_causality(warehouse: Warehouse) -> "Causality | None":
     if (rest := trained_model(warehouse).causality) is None:
         return None
-    from noterep.adr.causality import Causality
+    from noterep.adr.learning.causality import Causality
 
     return Causality.load(warehouse.read(CAUSALITY).sort_by("ngram"), rest)

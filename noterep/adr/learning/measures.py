@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
-from noterep.adr.baselines import Judged
-from noterep.adr.causality import macro_f1
-from noterep.adr.relevance import Reading
+from noterep.adr.learning.baselines import Judged
+from noterep.adr.learning.causality import macro_f1
+from noterep.adr.learning.relevance import Reading
 from noterep.adr.reviews import SILENCE, Review
 from noterep.adr.scale import CATEGORIES, QUESTIONS, UNKNOWN
 from noterep.adr.spans import overlaps

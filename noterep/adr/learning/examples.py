@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from noterep.adr.learning.relevance import CLASSES, IRRELEVANT, Ask, Reader
 from noterep.adr.paragraphs import sentences_in, whole_sentences
-from noterep.adr.relevance import CLASSES, IRRELEVANT, Ask, Reader
 from noterep.adr.reviews import Review
 from noterep.adr.spans import Span, overlaps
 from noterep.core.arrays import with_columns

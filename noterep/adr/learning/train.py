@@ -5,16 +5,16 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answered import load_reviews, readings_of
 from noterep.adr.answers import current_answers
-from noterep.adr.causality import Causality, Labelled
-from noterep.adr.contest import fit_blends, questions_won
-from noterep.adr.examples import make_examples, questions_with_evidence
-from noterep.adr.models import duties, save_adr_models
-from noterep.adr.relevance import CLASSES, Reader, Reading
+from noterep.adr.learning.answered import load_reviews, readings_of
+from noterep.adr.learning.causality import Causality, Labelled
+from noterep.adr.learning.contest import fit_blends, questions_won
+from noterep.adr.learning.examples import make_examples, questions_with_evidence
+from noterep.adr.learning.models import duties, save_adr_models
+from noterep.adr.learning.relevance import CLASSES, Reader, Reading
+from noterep.adr.learning.splits import divide, has_categories, in_two_folds
 from noterep.adr.reviews import Review
 from noterep.adr.settings import AdrSettings
-from noterep.adr.splits import divide, has_categories, in_two_folds
 from noterep.adr.tables import TRAINING_PATIENTS
 from noterep.core.errors import InputError
 from noterep.core.tracking import check_tracking, redact

@@ -1,0 +1,1 @@
+"""The second stage: BERT and the causality models, which learn from reviewers, and their evaluation."""
