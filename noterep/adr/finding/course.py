@@ -87,7 +87,7 @@ class Courses:
         begun = exposure.begun[: bisect_left(exposure.begun, term)][-1:]
         stopped = exposure.stopped[bisect_right(exposure.stopped, terms[0]) :][:1]
         is_soon = bool(begun) and sentence - seen.sentence[begun[0]] <= _NEAR
-        is_measured = any(seen.is_result[each] for each in terms)
+        is_measured = any(seen.is_past_limit[each] for each in terms)
         fact = self._known(drug, event)
         holds = {
             "unlinked": True,
@@ -97,7 +97,7 @@ class Courses:
             "seldom": not fact and is_seldom_a_reaction(event),
             "treats": self._known.treats(drug, event),
             "new": seen.new[term],
-            "measured": is_measured and self._known.is_telling(event),
+            "measured": fact and (is_measured or (fact.serious and seen.is_result[term])),
             "soon_after_start": is_soon,
             "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),
             "stopped": bool(stopped),
@@ -105,7 +105,8 @@ class Courses:
             and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms[:9]),
             "antidote": fact and not self._known.antidotes.get(drug, {}).keys().isdisjoint(exposures),
             "serious": fact and fact.specific and fact.serious,
-            "explained": not (fact and fact.specific and stopped) and any(seen.explained[each] for each in terms),
+            "explained": not (fact and fact.specific and stopped)
+            and any(seen.explained[each] for each in terms),
         }
         score = sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
         nearest = (begun if is_soon else stopped) or exposure.terms[

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 import pyarrow as pa
 
+from noterep.adr.finding.abnormal import AbnormalResults
 from noterep.adr.finding.course import Courses
 from noterep.adr.finding.grammar import DATA_FILES, DRUG, EVENT, data
 from noterep.adr.finding.known import KnownReactions
@@ -14,7 +15,7 @@ from noterep.adr.finding.names import Names
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.ranking import reaction_of, shown, with_member
 from noterep.adr.finding.results import SIGHTINGS, Reaction, reaction_table
-from noterep.adr.finding.sightings import Results, Sightings
+from noterep.adr.finding.sightings import Sightings
 from noterep.adr.settings import Adr
 from noterep.core.arrays import Column
 from noterep.core.errors import InputError
@@ -36,7 +37,7 @@ class ReactionFinder:
         self.settings = settings or Adr()
         self.names = Names(self.settings, context)
         self.known = KnownReactions(self.settings, self.names)
-        self._results = Results(self.names)
+        self._results = AbnormalResults(self.names)
 
     @cached_property
     def fingerprint(self) -> str:

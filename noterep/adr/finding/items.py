@@ -111,7 +111,9 @@ def _with_blamed_drugs(reading: Reading, names: Names, cues: np.ndarray) -> Term
     first = terms.first[long]
     tokens = reading.tokens
     alone = tokens._replace(
-        word=tokens.word[first], letters=tokens.letters[first], shape=tokens.shape[first] | tokenizer.PARAGRAPH
+        word=tokens.word[first],
+        letters=tokens.letters[first],
+        shape=tokens.shape[first] | tokenizer.PARAGRAPH,
     )
     concept = phrases_at(alone, names.annotator.lexicon.trie)[0]
     is_drug = (concept != NO_VALUE) & (names.kinds[concept] == ord(DRUG))

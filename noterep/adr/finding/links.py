@@ -18,8 +18,11 @@ _INDICATION, _DOUBT, _VAGUE = (
     GRAMMAR.compile(_PATTERNS[name]) for name in ("indications", "doubts", "vague")
 )
 _HINTS = patterns("hints")
-_IN_A_LIST_OF_ALLERGIES = min(GRAMMAR.characters("ALLERGY")) + min(GRAMMAR.characters("COLON"))
+_ALLERGY = min(
+    GRAMMAR.characters("ALLERGY")
+)  # opens the outline for a drug that the annotator calls an allergy
 _SELDOM = frozenset(data("events")["seldom"].split())
+_EMPTY = frozenset(data("events")["empty"])
 _WEIGHTS = _PATTERNS["weights"]
 _BY_BASIS = {TERM: 0, CLINICAL: _WEIGHTS["clinical"], GUESSED: _WEIGHTS["guessed"], VAGUE: _WEIGHTS["vague"]}
 
@@ -68,7 +71,7 @@ def links_in(sentence: Sentence, sightings: Sightings, known: KnownReactions) ->
     for number, drugs in enumerate(groups):
         if not drugs.is_drug:
             continue
-        opening = _IN_A_LIST_OF_ALLERGIES if sightings.allergy[drugs.members[0].term] else ""
+        opening = _ALLERGY if sightings.allergy[drugs.members[0].term] else ""
         for events in groups[max(number - _MOST_APART, 0) : number + _MOST_APART + 1]:
             if events.is_drug or (drugs.refers_back and events.refers_back):
                 continue
@@ -118,7 +121,7 @@ def _of_members(
             continue
         is_old = event.term >= 0 and sightings.historical[event.term]
         for drug in drugs.members[:: -1 if drugs.place < events.place else 1][:_MOST_MEMBERS]:
-            score = weight + _BY_BASIS[event.basis]
+            score = weight + (_WEIGHTS["empty"] if event.name in _EMPTY else _BY_BASIS[event.basis])
             if not wording.is_stated and known.treats(drug.name, event.name):
                 score += _WEIGHTS["treats"]
             elif fact := known(drug.name, event.name):
@@ -128,7 +131,9 @@ def _of_members(
             elif is_seldom_a_reaction(event.name):
                 score += _WEIGHTS["seldom"] + _WEIGHTS["seldom_in_a_list"] * (rank > 0)
                 score += _WEIGHTS["seldom_beside_another"] * (has_rival and not wording.is_stated)
+            elif rank and events.place < drugs.place and (is_old or not events.has_and):
+                score += _WEIGHTS["in_a_list_of_problems"]
             elif rank:
                 score += _WEIGHTS["in_a_list"]
-            past = wording.past or is_old or sightings.allergy[drug.term]
+            past = wording.past or is_old or sightings.in_allergies[drug.term]
             yield Link(score, drug, event, sentence.number, bool(past), wording.is_stated)

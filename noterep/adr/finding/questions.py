@@ -102,7 +102,7 @@ class _Subject:
                 if (
                     seen.is_result[term]
                     and not seen.negated[term]
-                    and (seen.is_event[term] or seen.is_high[term])
+                    and (seen.is_event[term] or seen.level[term] > 0)
                 ):
                     yield question, int(seen.sentence[term])
 

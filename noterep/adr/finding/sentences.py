@@ -14,6 +14,7 @@ _CHUNKS = re.compile(f"({_PHRASES['drugs'].pattern})|{_PHRASES['nouns'].pattern}
 _THAT = re.compile(f"({_PHRASES['that_drug'].pattern})|{_PHRASES['that_event'].pattern}")
 _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
 _TROUBLE = GRAMMAR.compile("TROUBLE WORD | WORD TROUBLE")
+_AND = GRAMMAR.compile("AND")
 _INTOLERANT = GRAMMAR.characters("INTOLERANT")
 _MADE = GRAMMAR.characters("MADE_FEEL")
 _UNNAMED = "".join(GRAMMAR.characters("DETERMINER DEGREE QUOTE"))
@@ -45,6 +46,7 @@ class Group(NamedTuple):
     is_drug: bool
     members: list[Named]
     refers_back: bool = False  # it is a word such as "it", and its members were named earlier
+    has_and: bool = True
 
 
 class Sentence:
@@ -88,7 +90,14 @@ class Sentence:
                 self._items += firsts[done : place + 1]
                 done = stops.get(place, place + 1)
                 listed = [each for inner in range(place, done) for each in members.get(inner, ())]
-                groups.append(Group(len(joined) - 1, outline[place] == DRUG, listed))
+                groups.append(
+                    Group(
+                        len(joined) - 1,
+                        outline[place] == DRUG,
+                        listed,
+                        has_and=bool(_AND.search(outline, place, done)),
+                    )
+                )
         self._items += firsts[done:]
         return joined + outline[done:], groups
 

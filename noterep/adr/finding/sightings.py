@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, data
+from noterep.adr.finding.abnormal import AbnormalResults
 from noterep.adr.finding.items import Items, as_string
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.results import SIGHTINGS
@@ -16,30 +17,13 @@ _MARKS = {
     name: (mark["needs"], GRAMMAR.compile(mark["pattern"]))
     for name, mark in data("patterns")["marks"].items()
 }
-_DIRECTIONS = ("high", "low", "abnormal")
-
-
-class Results:
-    """For each concept that is a result, the event that a high, low or abnormal one is, and the limits for that."""
-
-    def __init__(self, names: Names) -> None:
-        listed = data("events")["results"]
-        self.events = {direction: np.full(len(names.kinds), None) for direction in _DIRECTIONS}
-        self.limits = {direction: np.full(len(names.kinds), np.nan) for direction in _DIRECTIONS}
-        results = np.flatnonzero(names.kinds == ord(LAB))
-        for direction in _DIRECTIONS:
-            self.events[direction][results] = f"{direction} " + names.of_concepts[results]
-        for name, directions in zip(names.look_up(LAB, list(listed)), listed.values(), strict=True):
-            concepts = results[names.of_concepts[results] == name]
-            for direction, (event, *limit) in directions.items():
-                self.events[direction][concepts] = names.event(event) or event
-                self.limits[direction][concepts] = limit or np.nan
+_IN_PASSING = ["procedure", "review_of_systems"]  # sections whose events count only if they are called new
 
 
 class Sightings:
     """Arrays with an entry for each of the items' terms. An abnormal result becomes an event, in the items too."""
 
-    def __init__(self, reading: Reading, names: Names, results: Results) -> None:
+    def __init__(self, reading: Reading, names: Names, results: AbnormalResults) -> None:
         self.items = items = Items(reading, names)
         concept, mention = items.terms.concept, items.terms.mention
         self.sentence = items.sentence[items.place]
@@ -51,8 +35,14 @@ class Sightings:
             reading.flag(name)[mention]
             for name in ("negated", "family", "uncertain", "historical", "allergy", "stopped")
         )
+        sections = np.array([*names.annotator.rules.section_names.to_pylist(), ""])
+        self.in_allergies, self._in_passing = (
+            np.isin(sections, chosen)[reading.section[mention]] for chosen in (["allergies"], _IN_PASSING)
+        )
         self.is_result = items.codes[items.place] == ord(LAB)
-        self.is_high = self._read_results(results, reading.level[mention])
+        self.level = reading.level[mention]
+        self.is_past_limit = results.are_past_limit(concept, self.value, self.level)
+        self._make_events_of_results(results)
         self.is_drug, self.is_event = (items.codes[items.place] == ord(kind) for kind in (DRUG, EVENT))
         self.started, self.given, self.planned, self.new, self.explained = (
             self._marked(name) for name in ("started", "given", "planned", "new", "explained")
@@ -62,10 +52,9 @@ class Sightings:
     @cached_property
     def affirmed(self) -> np.ndarray:
         """Which are drugs that the patient took, or events that the patient had."""
-        is_denied = self.negated & ~self.stopped | self.family
-        return ~is_denied & (
-            self.is_drug & ~(self.planned & self.uncertain) | self.is_event & ~self.uncertain
-        )
+        is_taken = self.is_drug & (self.stopped | ~(self.negated | self.planned & self.uncertain))
+        is_idle = ~self.new & (self._in_passing | self._marked("idle"))
+        return ~self.family & (is_taken | self.is_event & ~(self.negated | self.uncertain | is_idle))
 
     @cached_property
     def at(self) -> np.ndarray:
@@ -95,25 +84,18 @@ class Sightings:
         ]
         return pa.table(columns, SIGHTINGS)
 
-    def _read_results(self, results: Results, level: np.ndarray) -> np.ndarray:
-        """Makes events of the results that are called abnormal or lie past a limit, and tells which are high."""
-        concept, has_no_value = self.items.terms.concept, np.isnan(self.value)
-        # The annotator's level knows the units, and the limits pass over what is only a little abnormal.
-        value = np.where(
-            (level < 0) & (self.value >= 1000), self.value / 1000, self.value
-        )  # cells per microliter
+    def _make_events_of_results(self, results: AbnormalResults) -> None:
+        """Makes an event of each result that is called abnormal or lies past a limit."""
+        by_level = self.is_past_limit | np.isnan(self.value)
         is_so = {
             "abnormal": self._marked("abnormal"),
-            "low": self._marked("low")
-            | (level < 0) & (has_no_value | (value <= results.limits["low"][concept])),
-            "high": self._marked("high")
-            | (level > 0) & (has_no_value | (value >= results.limits["high"][concept])),
+            "low": self._marked("low") | by_level & (self.level < 0),
+            "high": self._marked("high") | by_level & (self.level > 0),
         }
         for direction, chosen in is_so.items():
             terms = np.flatnonzero(chosen & self.is_result)
-            self.name[terms] = results.events[direction][concept[terms]]
+            self.name[terms] = results.events[direction][self.items.terms.concept[terms]]
             self.items.codes[self.items.place[terms]] = ord(EVENT)
-        return self.is_result & (is_so["high"] | (level > 0))
 
     def _marked(self, name: str) -> np.ndarray:
         """Tells which terms lie in a match of one of the `marks`."""

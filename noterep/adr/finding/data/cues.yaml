@@ -52,7 +52,7 @@ REDUCE: ["{reduce,reduced,reducing,reduction,decrease,decreased,decreasing,lower
 RAISE: ["{increase,increased,increasing,raised,doubled,uptitrated,titrated up,escalated,escalation}"]
 RESTART: ["{rechallenge,rechallenged,re-challenge,re-challenged,restart,restarted,restarting,resumed,resuming,resumption,reintroduced,reintroduction,reintroducing,re-introduction,re-introduced,reinstituted,reinstitution,reinitiated,reinitiation,readministered,readministration,re-administration,re-exposure,reexposure,re-exposed,retried,retrial,challenge,second exposure}"]
 CONTINUE: ["{continue,continued,continuing,continuation,continues}"]
-MISSED: ["{missed,missing,ran out,run out,running out,noncompliance,noncompliant,non-compliance,nonadherence,lack of,subtherapeutic,inadequate,insufficient,withdrawal,forgot,skipped,without,failure of,resistance,resistant,deficiency}"]
+MISSED: ["{missed dose,missed doses,missed,missing,ran out,run out,running out,noncompliance,noncompliant,non-compliance,nonadherence,lack of,subtherapeutic,inadequate,insufficient,withdrawal,forgot,skipped,without,failure of,resistance,resistant,sensitive,deficiency}"]
 TREAT:
   - "{treat,treats,treating,to treat,control,controls,controlled,controlling,prevent,prevents,prevented,preventing,prevention,prophylaxis,prophylactically,cover,coverage}"
   - "{relieve,relieves,relieved,relief,help,helps,helped,helping,helpful,alleviated,respond,responds,responded,responding,response,responsive,unresponsive to,refractory to,effective,efficacy,ineffective,benefit,successfully,successful,remission,suppressed,corrected,reversed,reversal,cured,stable,failed}"
@@ -74,7 +74,7 @@ ABNORMAL: ["{abnormal,abnormality,abnormalities,deranged,derangement,worsening,d
 
 # Time
 AFTER: ["{after,following,since,upon,post,subsequent to,shortly after,soon after,ever since,whenever}"]
-WHILE: ["{while,whilst,during,when,under,throughout,in the course of,during the course of,each time,every time}"]
+WHILE: ["{while,whilst,during,when,under treatment with,under therapy with,in the course of,during the course of,each time,every time}"]
 BEFORE: ["{before,prior to,preceded,preceding,predated,predates,predating,antedated,until}"]
 THEN: ["{later,thereafter,afterward,afterwards,subsequently,then,followed by,next day,following day,next morning,following morning,since then,after which,after that,soon,shortly,within,into}"]
 PERIOD: ["{minute,minutes,hour,hours,day,days,week,weeks,month,months,year,years,dose,doses,cycle,cycles,course,courses}"]
@@ -89,7 +89,8 @@ WARNING:
   - "{monitor,monitored,monitoring,watch,watching,look out,observe,screen,call,return} for"
   - "{rule out,r/o,evaluate for,if,unless,in case,should he,should she,should you,in the event}"
   - "{potential,possible,common,usual} {side effects,adverse effects,complications,toxicities,adverse reactions}"
-TALK: ["{discussed,discussion,discussing,explained,reviewed,informed,advised,instructed,told,understands,aware,talked about,went over,including but not limited to}"]
+TALK: ["{discussed,discussion,discussing,explained,reviewed,informed,advised,instructed,told,understands,aware,talked,went over,including but not limited to}"]
+TESTING: ["{send,sent,check,checked,ordered,pending,assessed for,inspected for}"]
 CAN: ["{can,may,could,might,will,would,should,sometimes,tend to,tends to,known to}"]
 PLAN: ["{will,would,shall,plan,plans,planned,recommend,recommended,consider,considering,going to,suggest,should}"]
 HEDGE:
@@ -147,7 +148,7 @@ ADVERB: ["{also,now,currently,recently,still,just,only,all,partly,partially,part
 PERSON: ["{a patient,a child,an infant,a woman,a man,our patient,he,she,him,i,we,you,patient,patients,pt,man,woman,men,women,male,female,boy,girl,child,children,infant,infants,neonate,adult,adults,adolescent,person,individuals,subjects,recipient,recipients,lady,gentleman}"]
 SAYS: ["{reports,reported,report,states,stated,says,said,notes,noted,describes,describe,endorses,mentions,present}"]
 BUT: ["{but,however,although,though,whereas,except,;}"]
-PREPOSITION: ["{of,in,on,at,to,by,with,from,as,for,into,over,through,per,via,than,up,out,between,among,within}"]
+PREPOSITION: ["{status post,s/p,under,of,in,on,at,to,by,with,from,as,for,into,over,through,per,via,than,up,out,between,among,within}"]
 LINKER: ["{and,or,which,who,whom,whose,that,there,where,what,how,so}"]
 COMMA: [","]
 COLON: [":", "=", "->", "→", ">"]

@@ -21,18 +21,18 @@ drugs:
   interferon: [interferons, IFN, peginterferon]
   salicylate: [salicylates]
   immunosuppressant: [immunosuppression]
-not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide]
+not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide, intravenous fluid, packed red blood cells]
 
 # Results that are events: the name of a high one and the value from which it counts, and the same for a low one.
 # The limits are in the units that are usual in the United States, and well outside the reference ranges.
 results:
   inr: {high: [supratherapeutic inr, 4]}
   potassium: {high: [hyperkalemia, 5.6], low: [hypokalemia, 3]}
-  sodium: {high: [hypernatremia, 150], low: [hyponatremia, 129]}
+  sodium: {high: [hypernatremia, 150], low: [hyponatremia, 127]}
   glucose: {high: [hyperglycemia, 300], low: [hypoglycemia, 54]}
   calcium: {high: [hypercalcemia, 11.5], low: [hypocalcemia]}
   magnesium: {low: [hypomagnesemia]}
-  creatinine: {high: [elevated creatinine, 2]}
+  creatinine: {high: [elevated creatinine]}
   renal function: {low: [acute kidney injury], abnormal: [acute kidney injury]}
   platelet count: {low: [thrombocytopenia, 99]}
   white blood cell count: {high: [leukocytosis], low: [leukopenia, 2.5]}
@@ -64,6 +64,9 @@ clinical: >-
   retardation effect detachment staining hyperactivity interaction collapse degeneration events complications symptoms effects abnormalities nodules thrombi
   palsy paralysis movements behavior behaviour dreams nightmares infiltrates effusion malformation malformations toxicity
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
+
+# Names that say too little, unless a drug is blamed outright.
+empty: [complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies]
 
 # Words of an event's name that make it typical of reactions to drugs.
 typical: >-

@@ -5,7 +5,7 @@
 #   days:     how soon after the drug's start the events usually come. Without it, at any time of treatment
 
 serious: >-
-  gastrointestinal bleeding, intracranial bleeding, hemoptysis, hypoglycemia, respiratory depression, anaphylaxis,
+  gastrointestinal bleeding, intracranial bleeding, hemoptysis, supratherapeutic inr, hypoglycemia, respiratory depression, anaphylaxis,
   angioedema, stevens-johnson syndrome, toxic epidermal necrolysis, DRESS syndrome, agranulocytosis,
   febrile neutropenia, pancytopenia, aplastic anemia, heparin-induced thrombocytopenia, acute kidney injury,
   liver injury, liver failure, pancreatitis, rhabdomyolysis, torsades de pointes, heart block, hyperkalemia,
@@ -55,7 +55,7 @@ reactions:
   - {drugs: opioid, also: "constipation, nausea, vomiting, pruritus, urinary retention, ileus, hallucinations"}
   - {drugs: "tramadol, meperidine, bupropion, theophylline, imipenem, cefepime", also: seizure}
   - drugs: nsaid
-    specific: gastrointestinal bleeding, peptic ulcer, acute kidney injury
+    specific: gastrointestinal bleeding, peptic ulcer
     also: bleeding, gastritis, $stomach, $kidney, $allergy, interstitial nephritis, edema, hyperkalemia, $liver
   - {drugs: acetaminophen, also: $liver}
   - {drugs: "gabapentin, pregabalin, baclofen, tizanidine, cyclobenzaprine, zolpidem", also: $sedation}
@@ -144,10 +144,12 @@ treats:
   - {drugs: "anticonvulsant, benzodiazepine", events: "seizure, epilepsy, anxiety"}
   - {drugs: "antipsychotic, antidepressant, lithium", events: "psychosis, depression, anxiety, schizophrenia"}
   - {drugs: "antiemetic, antacid, proton pump inhibitor", events: "nausea, vomiting, heartburn"}
-  - {drugs: "bronchodilator, corticosteroid", events: "wheezing, asthma, dyspnea, cough, pain, back pain, low back pain"}
+  - {drugs: "bronchodilator, corticosteroid", events: "wheezing, asthma, dyspnea, cough, rash, pulmonary fibrosis, thrombocytopenia, pain, back pain, low back pain"}
   - {drugs: nitroglycerin, events: "chest pain, angina"}
   - {drugs: diuretic, events: "edema, heart failure, dyspnea"}
   - {drugs: "beta blocker, calcium channel blocker, amiodarone, digoxin", events: "atrial fibrillation, tachycardia, hypertension, palpitations"}
+  - {drugs: "vancomycin, metronidazole, fidaxomicin", events: clostridioides difficile infection}
+  - {drugs: "potassium, potassium chloride", events: hypokalemia}
   - {drugs: insulin, events: hyperglycemia}
   - {drugs: filgrastim, events: neutropenia}
   - {drugs: propofol, events: "somnolence, sedation"}

@@ -6,6 +6,7 @@ sets:
   # Anything that does not end a link between a drug and an event.
   GAP: "[^DRUG EVENT D E BUT END]"
   NEAR: "[^DRUG EVENT D E BUT END COMMA PERSON TREAT FOR and who]"
+  STILL: "[^DRUG D BUT END TREAT IMPROVE]"  # what may lie between an event and the time that it came
   ANY: "[^END]"
   REPORTING: "[REPORT CASE_REPORT]"
   DOSED: "[FORM NUMBER DOSE QUOTE]"
@@ -24,7 +25,7 @@ phrases:
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
   # What comes before words that name an event even if nothing else suggests it.
   before_an_event: >-
-    ( DRUG INDUCED | MADE | ONSET | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
+    ( DRUG INDUCED | MADE | [develop developed developing experienced] | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
     | ( [STOP INTOLERANT] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE ) $
   after_an_event: >-
     FILL{,3} ( [DUE_TO ASSOCIATED from AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
@@ -44,7 +45,7 @@ marks:
     pattern: RISE [in of NOUNS]{,3} LAB ( ( AND | COMMA ) LAB ){,4} | LAB [FILL START ONSET LEVEL NUMBER]{,4} RISE (?! NOUNS{,2} LAB )
   low:
     needs: [LAB, FALL]
-    pattern: FALL [in of NOUNS]{,3} LAB ( ( AND | COMMA ) LAB ){,4} | LAB [FILL START ONSET LEVEL NUMBER]{,4} FALL (?! NOUNS{,2} LAB )
+    pattern: FALL [in of NOUNS]{,3} LAB (?! diet ) ( ( AND | COMMA ) LAB ){,4} | LAB [FILL START ONSET LEVEL NUMBER]{,4} FALL (?! NOUNS{,2} LAB )
   abnormal:
     needs: [LAB, ABNORMAL]
     pattern: ABNORMAL [in of]? LAB | LAB [FILL ONSET]{,3} ABNORMAL
@@ -55,7 +56,7 @@ marks:
       | DRUG [DOSED OPEN CLOSE]{,8} [BE ADVERB THEN]{,3} [START RESTART RAISE] (?! [on NOUNS]{,2} DRUG )
   given:
     needs: [DRUG, TAKING]
-    pattern: TAKING [NOUNS DOSED of PERIOD HARM]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4}
+    pattern: TAKING [NOUNS DOSED of PERIOD HARM]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4} | DRUG DOSED{,6} BE? TAKING
   planned:
     needs: [DRUG, PLAN WARNING TALK]
     pattern: "[PLAN WARNING TALK] [^END BUT on]{,12} ( on? DRUG )"
@@ -64,6 +65,9 @@ marks:
     pattern: >-
       [ONSET PRESENTS] [NOUNS ONSET of COLON PERIOD NUMBER RISE]{,5} EVENT ( ( AND | COMMA | with | THEN ) NOUNS{,3} EVENT ){,8}
       | EVENT [BE ADVERB THEN]{,2} [developed occurred appeared ensued arose]
+  idle:  # an event that is only talked of or tested for
+    needs: [EVENT, WARNING TALK TESTING will would]
+    pattern: "[WARNING TALK TESTING will would] ANY* | EVENT ANY{,6} TESTING"
   explained:
     needs: [EVENT, DUE_TO]
     pattern: EVENT [FILL COMMA OPEN]{,5} DUE_TO (?! [^END]{,6} [DRUG THAT_DRUG PRONOUN] )
@@ -75,9 +79,10 @@ never:
   hypothetical:
     - ^ (?! ANY* REPORTING ) ANY* WARNING ANY{,30} E
     - WARNING NEAR{,2} E (?! GAP{,2} [AFTER DUE_TO ASSOCIATED] )
-    - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY{,8} E | E [of with] D )
+    - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY* E | E [of with] D )
     - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
+    - ^ (?! ANY* REPORTING ) ANY* E WORD? [of with] D FILL{,3} TALK
     - "[prevent preventing avoid] GAP{,4} E"
     - ^ (?! ANY* REPORTING ) ANY* D [^BUT END E]{,10} CAN [ADVERB WORD PREPOSITION]{,4} [cause lead_to result_in produce make_him make_her] GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E [can will would may] ADVERB? [occur develop]
@@ -86,7 +91,7 @@ never:
     - E GAP{,5} NOT FILL{,3} D INDUCED
     - NOT [FILL PERSON think believe]{1,4} ( D GAP{,4} [CAUSE MADE] | E GAP{,4} [DUE_TO from] )
     - D FILL{,3} NOT [FILL WORD]{,4} [CAUSE MADE ASSOCIATED] GAP{,3} E
-    - NOT [WORD BE of for ONSET PAST]{,3} ( D INDUCED? )? E
+    - NOT [WORD BE ADVERB of for ONSET PAST]{,3} ( D INDUCED? )? E
     - NOT FILL{,3} STOP D GAP{,6} BECAUSE GAP{,3} E
     - RELATIVE GAP{,4} E
   not taken:
@@ -106,14 +111,14 @@ never:
 # The drug is given for the event. That overrides all but outright blame, here and elsewhere in the note.
 indications:
   - D ( GAP{,5} DRUG )? [^DRUG EVENT E BUT END STOP ONSET PRESENTS REDUCE SWITCH]{,5} ( FOR | TREAT [of PAST]? ) [PAST WORD HEDGE of]{,3} E
-  - "[START TAKING RAISE RESTART CONTINUE on] [on with of]? D [^DRUG EVENT E BUT END STOP REDUCE SWITCH INTOLERANT]{,4} BECAUSE GAP{,4} E"
+  - "( [START TAKING RAISE RESTART CONTINUE] [on with of]? | on (?<! [REDUCE REFUSED NOT] . ) ) D [^DRUG EVENT E BUT END STOP REDUCE SWITCH INTOLERANT]{,4} BECAUSE GAP{,4} E"
   - D FILL{,3} [START TAKING RAISE RESTART] [^DRUG EVENT E BUT END STOP]{,3} BECAUSE GAP{,4} E
-  - E [FILL COMMA THEN WORD NOT and PERSON]{,5} ( TREAT | [treated managed] ) NEAR{,3} D
+  - E [FILL COMMA THEN WORD NOT and PERSON]{,5} ( TREAT | [treated managed] ) (?! [STOP REDUCE] ) NEAR{,3} D
   - E ( COMMA [PREPOSITION WHILE WORD]{,4} COMMA | [FILL COMMA which] ){1,4} [treated_with managed_with] D
   - E [FILL COMMA THEN NOT and]{,4} [IMPROVE stopped] [^STOP REDUCE SWITCH DRUG END BUT]{,6} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
   - IMPROVE to [WORD of ADVERB]{,4} E [AFTER with] NEAR{,2} D
   - ( IMPROVE | TREAT ) [of in from]? E [^STOP REDUCE SWITCH DRUG EVENT END BUT DUE_TO ASSOCIATED]{,4} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
-  - ( FOR | BECAUSE ) PAST? E [COMMA PERSON FILL THEN]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
+  - ( FOR | BECAUSE ) [PAST WORD of]{,2} E [COMMA PERSON FILL THEN PERIOD WORD of]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
   - E COMMA? for which GAP{,5} D
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - D FILL{,3} [IMPROVE REDUCE] E
@@ -140,7 +145,7 @@ links:
       - D ( AND [THING WORD] )? DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
       - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
-      - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED ) NEAR{,2} D
+      - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED | DUE_TO ) NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
@@ -172,21 +177,22 @@ links:
       - E [^DRUG D BUT END TREAT]{,9} ASSOCIATED NEAR{,4} D
       - D [^DRUG E BUT END]{,9} ASSOCIATED GAP{,4} E
       - "[ASSOCIATED association_of] ( D [and with] E | E [and with] D )"
-      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT]{,6} D
+      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT IMPROVE TREAT PERSON TAKING START COMMA]{,6} D
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
       - E [in with SETTING] D HARM
       - D [^DRUG E END]{,16} MADE NEAR{,2} E
       - E [COMMA DASH COLON OPEN] GAP{,6} [suspect suspicious_for suspected] D
+      - E GAP{,3} multifactorial [^END BUT D TAKING START TREAT]{,10} D
       - role of D in GAP{,3} E
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
     weight: 1.1
     patterns:
-      - ( ONSET | PRESENTS ) GAP{,4} E [^DRUG D BUT END TREAT]{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP]{,7} D
-      - E [^DRUG D BUT END TREAT]{,4} AROSE [^DRUG D BUT END TREAT]{,8} [AFTER WHILE on with TAKING] [^DRUG D BUT END STOP]{,5} D
-      - E [^DRUG D BUT END TREAT]{,8} PERIOD [of into AFTER] [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
-      - E [^DRUG D BUT END TREAT]{,4} [AFTER WHILE] [PERSON BE]{,2} ( [START RAISE] [of on with in DOSE]{,3} D | D FILL{,2} [START RAISE] )
+      - ( ONSET | PRESENTS ) GAP{,4} E STILL{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,7} D
+      - E STILL{,4} AROSE (?! COMMA ) STILL{,8} [AFTER WHILE on with TAKING] [^DRUG D BUT END STOP TREAT]{,5} D
+      - E STILL{,8} ( within NEAR{,3} PERIOD of | PERIOD [into AFTER] ) [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
+      - E STILL{,4} [AFTER WHILE] [PERSON BE]{,2} ( [START RAISE] [of on with in DOSE]{,3} D | D FILL{,2} [START RAISE] )
       - "[ONSET AROSE] [^DRUG D END BUT]{,5} E NEAR{,3} [on with TAKING to] NEAR{,1} D"
       - D [^DRUG E END STOP]{,14} ONSET NEAR{,3} E
       - D [^DRUG E END STOP]{,14} E FILL{,2} [developed occurred appeared ensued arose]
@@ -194,21 +200,25 @@ links:
   in order:
     weight: 0.5
     patterns:
-      - E [^DRUG D BUT END TREAT COMMA]{,3} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP COMMA]{,4} D
+      - E [^DRUG D BUT END TREAT IMPROVE COMMA]{,3} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP TREAT COMMA]{,4} D
       - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,2} D
       - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
       - PERSON [BE PRESENTS] E [with on] D
+      - E BE? to D
       - PERSON [TAKING on] D ( FOR EVENT )? [BE PRESENTS] E
   alongside:
     weight: -0.5
     patterns:
-      - E [^DRUG D BUT END TREAT]{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP]{,8} D
-      - E [FILL COMMA]{,2} [with on to by TAKING] NEAR{,1} D
+      - E STILL{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,8} D
+      - E FILL{,2} [with by] NEAR{,1} D
       - E [in of] NEAR{,2} D [treated INDUCED]
       - E [of and in COLON] D
       - D [and COLON OPEN DASH with]? E
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
       - D ( FOR EVENT )? GAP{,4} BUT GAP{,4} E
+  near:
+    weight: -0.7
+    patterns:
       - E ANY{,8} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
       - E [^D END]{,10} [TAKING on] NEAR{,1} D
       - D [^END E]{,14} [ONSET THEN] NEAR{,3} E
@@ -326,10 +336,12 @@ weights:
   clinical: -0.3  # the lexicon lacks it, but it sounds like one
   guessed: -1.1  # only its place makes it one
   vague: -1.2
+  empty: -2.4  # a word such as "complication"
   seldom: -0.5
   seldom_beside_another: -1.2
   in_a_list: -0.2  # it is not the member nearest to the drug
-  seldom_in_a_list: -2.0
+  seldom_in_a_list: -3.0
+  in_a_list_of_problems: -3.2  # as in "reflux, anemia, neuropathy from paclitaxel"
   refers_back: -0.6
   # The tables
   specific: 1.2
@@ -341,13 +353,13 @@ weights:
 course:
   unlinked: -2.4
   specific: 1.8
-  serious: 0.6  # and specific
+  serious: 0.3  # and specific
   known: 0.8
   telling: 0.6
   seldom: -1.2
   treats: -2.0
   new: 0.7
-  measured: 0.7
+  measured: 0.7  # a known event's value lies past its limit
   soon_after_start: 0.6
   time_passed: 1.0
   stopped: 0.8
