@@ -90,7 +90,7 @@ class Knowledge:
             return None
         if known.specific:
             return Watch(known.serious, known.days)
-        is_telling = known.serious or event in table.telling
+        is_telling = known.serious or table.is_telling(event)
         is_chosen = sum(each.source == SITE for each in table.events_of(drug).values()) <= _FEW_EVENTS
         return (
             Watch(known.serious, known.days or _SITE_DAYS)
