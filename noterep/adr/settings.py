@@ -6,7 +6,16 @@ import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from noterep.core.settings import Location, Section, as_several
 from noterep.nn.settings import TrainingSettings
@@ -123,7 +132,9 @@ class Adr(Section):
         for drug, events in self.known_pairs.items():
             for names, own in (({drug}, self.drugs), (set(events), self.events)):
                 if own and (strange := names - set(own)):
-                    raise ValueError(f"known_reactions: {min(strange)} is not a name under `drugs` or `events`")
+                    raise ValueError(
+                        f"known_reactions: {min(strange)} is not a name under `drugs` or `events`"
+                    )
         return self
 
     @property

@@ -97,9 +97,9 @@ def _shown(case: Row, returned: str | None, zone: ZoneInfo) -> Row:
 def _height(shown: Row) -> int:
     """Estimates the points that a row's wrapped text takes, since not every program fits rows when it opens a file."""
     lines = (
-        sum(int(_WRAPPING * len(line)) // width + 1 for line in shown[name].split("\n"))
-        for name, width, *_ in COLUMNS
-        if name in shown and name not in _STYLES
+        sum(int(_WRAPPING * len(line)) // column.width + 1 for line in shown[column.name].split("\n"))
+        for column in COLUMNS
+        if column.name in shown.keys() - _STYLES.keys()
     )
     return min(_LINE_POINTS * max(lines) + 4, _MOST_POINTS)
 
