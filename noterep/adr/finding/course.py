@@ -8,7 +8,7 @@ import numpy as np
 
 from noterep.adr.finding.grammar import GRAMMAR, data
 from noterep.adr.finding.known import KnownReactions
-from noterep.adr.finding.links import Link, is_seldom_a_reaction
+from noterep.adr.finding.links import Link, is_seldom_a_reaction, weigh
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.sentences import VAGUE, Named, named
 from noterep.adr.finding.sightings import Sightings
@@ -39,9 +39,11 @@ class Courses:
         self._is_begun = sightings.started | sightings.given
 
     def rows(self) -> np.ndarray:
-        """Gives the texts that have a drug and a current event."""
+        """Gives the texts that have a drug and a current event, or a drug that was given and may be an antidote."""
         row = self._sightings.row
-        return np.intersect1d(row[self._is_taken], row[self._is_current])
+        return np.intersect1d(
+            row[self._is_taken], row[self._is_current | self._is_taken & self._sightings.given]
+        )
 
     def exposures(self, note: Note) -> dict[str, Exposure]:
         seen, found = self._sightings, {}
@@ -77,11 +79,7 @@ class Courses:
     def _link(self, exposures: dict[str, Exposure], drug: str, event: str, terms: list[int]) -> Link | None:
         seen, exposure = self._sightings, exposures[drug]
         term = next((each for each in terms if seen.new[each]), terms[0])
-        if (
-            exposure.terms[0] > terms[0]
-            and exposure.begun[:1] == exposure.terms[:1]
-            and not self._is_recalled(exposure)
-        ):
+        if exposure.begun[:1] == exposure.terms[:1] and exposure.terms[0] > term and not exposure.stopped:
             return None  # the event came first
         sentence = seen.sentence[term]
         begun = exposure.begun[: bisect_left(exposure.begun, term)][-1:]
@@ -108,15 +106,11 @@ class Courses:
             "explained": not (fact and fact.specific and stopped)
             and any(seen.explained[each] for each in terms),
         }
-        score = sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
+        score = weigh(holds, _WEIGHTS)
         nearest = (begun if is_soon else stopped) or exposure.terms[
             max(bisect_left(exposure.terms, term) - 1, 0) :
         ]
         return Link(score, named(seen, nearest[0]), named(seen, term), int(sentence), is_inferred=True)
-
-    def _is_recalled(self, exposure: Exposure) -> bool:
-        """Tells whether a drug that is first named after the event was taken before it, since it was then stopped."""
-        return bool(exposure.stopped)
 
     def _time_passed(self, term: int) -> bool:
         seen = self._sightings

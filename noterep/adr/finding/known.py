@@ -53,8 +53,9 @@ class KnownReactions:
             dict
         )  # of a drug, with the implied event
         for entry in table["antidotes"]:
+            antidotes = list(filter(None, names.look_up(DRUG, terms_of(entry["antidote"]))))
             for drug in self._drug_names(entry["drugs"]):
-                self.antidotes[drug] |= dict.fromkeys(self._drug_names(entry["antidote"]), entry.get("event"))
+                self.antidotes[drug] |= dict.fromkeys(antidotes, entry.get("event"))
         self._levels = {drug: sorted(self._event_names(own)) for drug, own in table["levels"].items()}
         self._findings = {
             event: sorted(self._event_names(entry["results"]))

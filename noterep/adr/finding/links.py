@@ -1,14 +1,14 @@
 """Links a drug and an event within one sentence, by how the sentence is worded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from noterep.adr.finding.grammar import GRAMMAR, D, E, data, patterns
 from noterep.adr.finding.known import KnownReactions
-from noterep.adr.finding.sentences import CLINICAL, GUESSED, TERM, VAGUE, Group, Named, Sentence
+from noterep.adr.finding.sentences import VAGUE, Group, Named, Sentence
 from noterep.adr.finding.sightings import Sightings
 
 _PATTERNS = data("patterns")
@@ -24,7 +24,6 @@ _ALLERGY = min(
 _SELDOM = frozenset(data("events")["seldom"].split())
 _EMPTY = frozenset(data("events")["empty"])
 _WEIGHTS = _PATTERNS["weights"]
-_BY_BASIS = {TERM: 0, CLINICAL: _WEIGHTS["clinical"], GUESSED: _WEIGHTS["guessed"], VAGUE: _WEIGHTS["vague"]}
 
 BLAMED, ACTED_ON = _LINKS[0][0], _LINKS[1][0]
 _MOST_APART = 6  # lists, between a drug and an event
@@ -48,8 +47,7 @@ class Wording(NamedTuple):
 
     weight: float
     is_stated: bool = False
-    past: bool = False
-    is_report: bool = False  # where "children" are no relatives
+    hints: frozenset[str] = frozenset()
 
 
 def worth_reading(sightings: Sightings) -> np.ndarray:
@@ -100,40 +98,52 @@ def _read(outline: str, is_vague: bool) -> Wording | None:
     if weight != BLAMED and _DOUBT.search(outline):
         hints.add("doubt")
     weight += sum(_WEIGHTS[name] for name in hints if not (is_stated and name == "report"))
-    return Wording(weight, is_stated, "past" in hints, "report" in hints)
+    return Wording(weight, is_stated, frozenset(hints))
 
 
 def _of_members(
-    wording: Wording,
-    drugs: Group,
-    events: Group,
-    sentence: Sentence,
-    sightings: Sightings,
-    known: KnownReactions,
+    wording: Wording, drugs: Group, events: Group, sentence: Sentence, seen: Sightings, known: KnownReactions
 ) -> Iterator[Link]:
-    weight = wording.weight + _WEIGHTS["refers_back"] * (drugs.refers_back or events.refers_back)
+    """Yields a link for each drug and event of two lists, weighed by what they are and where they stand."""
+    event_is_first = events.place < drugs.place
     has_rival = sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
-    nearest_first = events.members[:: 1 if drugs.place < events.place else -1]
-    for rank, event in enumerate(nearest_first[:_MOST_MEMBERS]):
-        if event.term >= 0 and (
-            sightings.negated[event.term] or (sightings.family[event.term] and not wording.is_report)
-        ):
+    for is_further, event in enumerate(events.members[:: -1 if event_is_first else 1][:_MOST_MEMBERS]):
+        is_term = event.term >= 0
+        is_relatives = (
+            is_term and seen.family[event.term] and "report" not in wording.hints
+        )  # "in two children"
+        if is_relatives or (is_term and seen.negated[event.term]):
             continue
-        is_old = event.term >= 0 and sightings.historical[event.term]
-        for drug in drugs.members[:: -1 if drugs.place < events.place else 1][:_MOST_MEMBERS]:
-            score = weight + (_WEIGHTS["empty"] if event.name in _EMPTY else _BY_BASIS[event.basis])
-            if not wording.is_stated and known.treats(drug.name, event.name):
-                score += _WEIGHTS["treats"]
-            elif fact := known(drug.name, event.name):
-                score += _WEIGHTS["specific" if fact.specific else "known"]
-            elif known.is_telling(event.name):
-                score += _WEIGHTS["telling"]
-            elif is_seldom_a_reaction(event.name):
-                score += _WEIGHTS["seldom"] + _WEIGHTS["seldom_in_a_list"] * (rank > 0)
-                score += _WEIGHTS["seldom_beside_another"] * (has_rival and not wording.is_stated)
-            elif rank and events.place < drugs.place and (is_old or not events.has_and):
-                score += _WEIGHTS["in_a_list_of_problems"]
-            elif rank:
-                score += _WEIGHTS["in_a_list"]
-            past = wording.past or is_old or sightings.in_allergies[drug.term]
+        is_old = is_term and seen.historical[event.term]
+        is_seldom = is_seldom_a_reaction(event.name)
+        for is_earlier, drug in enumerate(drugs.members[:: 1 if event_is_first else -1][:_MOST_MEMBERS]):
+            fact = known(drug.name, event.name)
+            is_usual = fact or known.is_telling(event.name)
+            holds = {
+                "empty" if event.name in _EMPTY else event.basis: True,
+                "refers_back": drugs.refers_back or events.refers_back,
+                "not_the_last_drug": is_earlier
+                and not fact
+                and "last_drug" in wording.hints
+                and not event_is_first,
+                "treats": not wording.is_stated and known.treats(drug.name, event.name),
+                "specific": fact and fact.specific,
+                "known": fact and not fact.specific,
+                "telling": is_usual and not fact,
+            }
+            if not is_usual:
+                holds |= {
+                    "seldom": is_seldom,
+                    "seldom_in_a_list": is_seldom and is_further,
+                    "seldom_beside_another": is_seldom and has_rival and not wording.is_stated,
+                    "in_a_list": is_further,
+                    "in_a_list_of_problems": is_further and event_is_first and (is_old or not events.has_and),
+                }
+            past = "past" in wording.hints or is_old or seen.in_allergies[drug.term]
+            score = wording.weight + weigh(holds, _WEIGHTS)
             yield Link(score, drug, event, sentence.number, bool(past), wording.is_stated)
+
+
+def weigh(circumstances: Mapping[Any, object], weights: Mapping[Any, float]) -> float:
+    """Adds up the weights of the circumstances that hold."""
+    return sum(weights[name] for name, holds in circumstances.items() if holds)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from noterep.adr.finding.course import Exposure
 from noterep.adr.finding.grammar import data
 from noterep.adr.finding.known import KnownReactions
-from noterep.adr.finding.links import Link
+from noterep.adr.finding.links import Link, weigh
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.questions import answer, passage_of
 from noterep.adr.finding.results import Reaction
@@ -62,7 +62,7 @@ def reaction_of(link: Link, note: Note, exposure: Exposure | None, known: KnownR
         "stopped": exposure and exposure.stopped,
         "named_again": exposure and len(exposure.terms) > 1,
     }
-    score = link.score + sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
+    score = link.score + weigh(holds, _WEIGHTS)
     score += sum(_WEIGHTS.get(number, 0) for number, (said, _) in answers.items() if said == YES)
     return Reaction(
         link.drug.name,

@@ -15,6 +15,7 @@ _THAT = re.compile(f"({_PHRASES['that_drug'].pattern})|{_PHRASES['that_event'].p
 _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
 _TROUBLE = GRAMMAR.compile("TROUBLE WORD | WORD TROUBLE")
 _AND = GRAMMAR.compile("AND")
+_PRONOUNS = GRAMMAR.characters("PRONOUN")
 _INTOLERANT = GRAMMAR.characters("INTOLERANT")
 _MADE = GRAMMAR.characters("MADE_FEEL")
 _UNNAMED = "".join(GRAMMAR.characters("DETERMINER DEGREE QUOTE"))
@@ -159,6 +160,9 @@ class Sentence:
         last = string.rfind(kind, items.bounds[earliest], item)
         if last < 0:
             return []
+        passed = string[items.bounds[items.sentence[last] + 1] : item]
+        if kind == DRUG and string[item] in _PRONOUNS and EVENT in passed:
+            return []  # "it" may as well be that event
         lists = _PHRASES["drugs" if kind == DRUG else "events"].finditer(
             string, items.bounds[items.sentence[last]], item
         )

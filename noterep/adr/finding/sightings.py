@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, data
 from noterep.adr.finding.abnormal import AbnormalResults
+from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, data
 from noterep.adr.finding.items import Items, as_string
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.results import SIGHTINGS

@@ -27,6 +27,7 @@ not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dio
 # The limits are in the units that are usual in the United States, and well outside the reference ranges.
 results:
   inr: {high: [supratherapeutic inr, 4]}
+  partial thromboplastin time: {high: [high partial thromboplastin time, 100]}
   potassium: {high: [hyperkalemia, 5.6], low: [hypokalemia, 3]}
   sodium: {high: [hypernatremia, 150], low: [hyponatremia, 127]}
   glucose: {high: [hyperglycemia, 300], low: [hypoglycemia, 54]}

@@ -28,7 +28,8 @@ phrases:
     ( DRUG INDUCED | MADE | [develop developed developing experienced] | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
     | ( [STOP INTOLERANT] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE ) $
   after_an_event: >-
-    FILL{,3} ( [DUE_TO ASSOCIATED from AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
+    FILL{,3} ( [DUE_TO ASSOCIATED AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
+    | from DRUG [FORM SYMBOL]{,2} END
   # A word that stands for the last drug, or for the last event.
   that_drug: >-
     THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
@@ -155,7 +156,7 @@ links:
       - HARM [of to from with ASSOCIATED] D [COMMA OPEN COLON DASH FILL with PERSON SUCH_AS ONSET]{1,5} E
       - ALLERGY ANY* D [OPEN DASH COLON COMMA]? ( HARM COLON? | [OPEN DASH COLON with] | [which PERSON BE ONSET]{2,4} ) E
       - ALLERGY ANY* D E
-      - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} WORD? FILL{,2} CULPRIT
+      - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} [WORD DETERMINER]? FILL{,2} CULPRIT
   acted on:
     weight: 2.0
     patterns:
@@ -240,6 +241,8 @@ vague:
 hints:
   hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
   report: REPORTING
+  # What follows a list of drugs is said of its last one.
+  last_drug: D ( OPEN | COMMA ADVERB? STOP | COMMA? which causes )
   past: >-
     PAST [^BUT END ONSET PRESENTS now today]{,3} [D E] | [D E] GAP{,3} [in_the_past years_ago year_ago last_year as_a_child previously]
     | ALLERGY [to COLON] ANY* D
@@ -259,7 +262,7 @@ questions:
       - E GAP{,3} PERSIST GAP{,6} ( STOP of? D | D FILL{,3} STOP )
       - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST )
     "yes":
-      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART]{,22} IMPROVE
+      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART EVENT]{,18} IMPROVE
       - IMPROVE (?<! NOT . ) GAP{,10} ( [STOP SWITCH] [of from]? D | D FILL{,3} [STOP withdrawal] | ANTIDOTE )
       - ( E | D ) ANY{,12} IMPROVE (?<! NOT . ) GAP{,6} [AFTER WHILE with on] [WORD DOSED DETERMINER its]{,2} [STOP withdrawal] (?! of? DRUG )
       - E ANY{,6} [TREAT stable] GAP{,5} STOP of? D
@@ -330,9 +333,12 @@ weights:
   hedged: -0.2
   report: 1.0
   past: 0
+  last_drug: 0
+  not_the_last_drug: -3.2  # unless it is known to cause the event
   precaution: -3.5
   doubt: -2.5
   # The event
+  term: 0
   clinical: -0.3  # the lexicon lacks it, but it sounds like one
   guessed: -1.1  # only its place makes it one
   vague: -1.2
@@ -346,7 +352,7 @@ weights:
   # The tables
   specific: 1.2
   known: 0.8
-  treats: -2.0
+  treats: -2.6
   telling: 0.6  # specific to another drug, or typical of reactions
 
 # The same for a drug and an event that no sentence links, by the course that the note tells.
