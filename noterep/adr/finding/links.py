@@ -25,7 +25,9 @@ _SELDOM = frozenset(data("events")["seldom"].split())
 _EMPTY = frozenset(data("events")["empty"])
 _WEIGHTS = _PATTERNS["weights"]
 
-BLAMED, ACTED_ON = _LINKS[0][0], _LINKS[1][0]
+_BLAMED, _ACTED_ON, _ASSOCIATED = (
+    _PATTERNS["links"][name]["weight"] for name in ("blamed", "acted on", "associated")
+)
 _MOST_APART = 6  # lists, between a drug and an event
 _MOST_MEMBERS = 10  # of a list
 
@@ -46,7 +48,7 @@ class Wording(NamedTuple):
     """What a sentence's outline says of one list of drugs and one of events."""
 
     weight: float
-    is_stated: bool = False
+    kind: float = 0  # the weight of its kind of link, before the hints
     hints: frozenset[str] = frozenset()
 
 
@@ -86,27 +88,29 @@ def is_seldom_a_reaction(event: str) -> bool:
 @lru_cache(1 << 12)
 def _read(outline: str, is_vague: bool) -> Wording | None:
     if is_vague:
-        weight = ACTED_ON if _VAGUE.search(outline) else None
+        weight = _ACTED_ON if _VAGUE.search(outline) else None
     else:
         weight = next((weight for weight, link in _LINKS if link.search(outline)), None)
-    if weight != BLAMED and _INDICATION.search(outline):
+    if weight != _BLAMED and _INDICATION.search(outline):
         return Wording(-np.inf)
     if weight is None or _NEVER.search(outline):
         return None
-    is_stated = weight >= ACTED_ON
     hints = {name for name, hint in _HINTS.items() if hint.search(outline)}
-    if weight != BLAMED and _DOUBT.search(outline):
-        hints.add("doubt")
-    weight += sum(_WEIGHTS[name] for name in hints if not (is_stated and name == "report"))
-    return Wording(weight, is_stated, frozenset(hints))
+    holds = dict.fromkeys(hints, True)
+    holds["report"] = "report" in hints and weight < _ACTED_ON
+    holds["doubt"] = weight != _BLAMED and bool(_DOUBT.search(outline))
+    return Wording(weight + weigh(holds, _WEIGHTS), weight, frozenset(hints))
 
 
 def _of_members(
     wording: Wording, drugs: Group, events: Group, sentence: Sentence, seen: Sightings, known: KnownReactions
 ) -> Iterator[Link]:
     """Yields a link for each drug and event of two lists, weighed by what they are and where they stand."""
+    is_stated = wording.kind >= _ACTED_ON
     event_is_first = events.place < drugs.place
-    has_rival = sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
+    has_rival = (
+        events.place > 1 and sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
+    )
     for is_further, event in enumerate(events.members[:: -1 if event_is_first else 1][:_MOST_MEMBERS]):
         is_term = event.term >= 0
         is_relatives = (
@@ -126,7 +130,7 @@ def _of_members(
                 and not fact
                 and "last_drug" in wording.hints
                 and not event_is_first,
-                "treats": not wording.is_stated and known.treats(drug.name, event.name),
+                "treats": wording.kind < _ASSOCIATED and known.treats(drug.name, event.name),
                 "specific": fact and fact.specific,
                 "known": fact and not fact.specific,
                 "telling": is_usual and not fact,
@@ -135,13 +139,13 @@ def _of_members(
                 holds |= {
                     "seldom": is_seldom,
                     "seldom_in_a_list": is_seldom and is_further,
-                    "seldom_beside_another": is_seldom and has_rival and not wording.is_stated,
+                    "seldom_beside_another": is_seldom and has_rival and not is_stated,
                     "in_a_list": is_further,
                     "in_a_list_of_problems": is_further and event_is_first and (is_old or not events.has_and),
                 }
             past = "past" in wording.hints or is_old or seen.in_allergies[drug.term]
             score = wording.weight + weigh(holds, _WEIGHTS)
-            yield Link(score, drug, event, sentence.number, bool(past), wording.is_stated)
+            yield Link(score, drug, event, sentence.number, bool(past), is_stated)
 
 
 def weigh(circumstances: Mapping[Any, object], weights: Mapping[Any, float]) -> float:

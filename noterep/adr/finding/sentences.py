@@ -90,7 +90,11 @@ class Sentence:
                 joined += outline[done : place + 1]
                 self._items += firsts[done : place + 1]
                 done = stops.get(place, place + 1)
-                listed = [each for inner in range(place, done) for each in members.get(inner, ())]
+                by_name: dict[str, Named] = {}  # "Coumadin (warfarin)" is one drug
+                for inner in range(place, done):
+                    for each in members.get(inner, ()):
+                        by_name.setdefault(each.name, each)
+                listed = list(by_name.values())
                 groups.append(
                     Group(
                         len(joined) - 1,

@@ -15,6 +15,10 @@ terms:
 
 # Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
 drugs:
+  asparaginase: [pegaspargase]
+  progestin: [progestins]
+  retinoid: [retinoids]
+  cisplatin: [cisplatinum]
   sulfonamide: [sulfas, sulpha]
   niacin: [nicotinic acid]
   gold salts: ["gold {therapy,treatment,injections,compounds}", chrysotherapy]
@@ -56,7 +60,7 @@ results:
 clinical: >-
   -itis -osis -oses -emia -aemia -penia -pathy -pathies -algia -algias -plasia -trophy -trophies -lysis -rrhea -rrhoea
   -rrhage -rrhages -rrhagia -uria -plegia -paresis -kinesia -kinesias -tonia -esthesia -esthesias -opia -opsia -oma -omas
-  -ism -mania -megaly -spasm -spasms -edema -oedema -toxicity -toxic -cardia -pnea -philia -phagia -mastia -ptosis -iasis -ergy -asia -ataxia -derma -dermia -clonus -pigmentation
+  -ism -mania -megaly -spasm -spasms -edema -oedema -toxicity -toxic -cardia -pnea -philia -phagia -genicity -constriction -excitability manifestations deterioration toxicities -mastia -ptosis -iasis -ergy -asia -ataxia -derma -dermia -clonus -pigmentation
   syndrome syndromes disorder disorders disease injury damage failure dysfunction impairment insufficiency deficiency
   deficit deficits defect defects disturbance disturbances abnormality abnormalities lesion lesions eruption eruptions
   reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers

@@ -20,7 +20,7 @@ phrases:
   drugs: >-
     A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG | (?<= FORM ) with A_DRUG
     | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) ){,4}
-  nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) )?
+  nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) | [symptoms effects interaction] (?<= WORD . ) )?
   events: >-
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
   # What comes before words that name an event even if nothing else suggests it.
@@ -146,7 +146,7 @@ links:
       - D ( AND [THING WORD] )? DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
       - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
-      - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED | DUE_TO ) NEAR{,2} D
+      - E [FILL COMMA OPEN DASH COLON]{,5} ( from ( WORD of )? | INDUCED | DUE_TO ) NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
@@ -185,12 +185,13 @@ links:
       - D [^DRUG E END]{,16} MADE NEAR{,2} E
       - E [COMMA DASH COLON OPEN] GAP{,6} [suspect suspicious_for suspected] D
       - E GAP{,3} multifactorial [^END BUT D TAKING START TREAT]{,10} D
+      - ^ NEAR{,3} DUE_TO D BE E
       - role of D in GAP{,3} E
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
     weight: 1.1
     patterns:
-      - ( ONSET | PRESENTS ) GAP{,4} E STILL{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,7} D
+      - ( ONSET | PRESENTS ) GAP{,4} E STILL{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,10} D
       - E STILL{,4} AROSE (?! COMMA ) STILL{,8} [AFTER WHILE on with TAKING] [^DRUG D BUT END STOP TREAT]{,5} D
       - E STILL{,8} ( within NEAR{,3} PERIOD of | PERIOD [into AFTER] ) [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
       - E STILL{,4} [AFTER WHILE] [PERSON BE]{,2} ( [START RAISE] [of on with in DOSE]{,3} D | D FILL{,2} [START RAISE] )
@@ -206,6 +207,8 @@ links:
       - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
       - PERSON [BE PRESENTS] E [with on] D
       - E BE? to D
+      - ^ E with NEAR{,1} D
+      - PERSON who BE? [START TAKING on] D BE E
       - PERSON [TAKING on] D ( FOR EVENT )? [BE PRESENTS] E
   alongside:
     weight: -0.5
