@@ -20,7 +20,7 @@ phrases:
   drugs: >-
     A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG | (?<= FORM ) with A_DRUG
     | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) ){,4}
-  nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) )?
+  nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) | [symptoms effects interaction] (?<= WORD . ) )?
   events: >-
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
   # What comes before words that name an event even if nothing else suggests it.
@@ -28,7 +28,8 @@ phrases:
     ( DRUG INDUCED | MADE | [develop developed developing experienced] | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
     | ( [STOP INTOLERANT] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE ) $
   after_an_event: >-
-    FILL{,3} ( [DUE_TO ASSOCIATED from AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
+    FILL{,3} ( [DUE_TO ASSOCIATED AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
+    | from DRUG [FORM SYMBOL]{,2} END
   # A word that stands for the last drug, or for the last event.
   that_drug: >-
     THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
@@ -145,7 +146,7 @@ links:
       - D ( AND [THING WORD] )? DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
       - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
-      - E [FILL COMMA OPEN DASH COLON]{,5} ( from | INDUCED | DUE_TO ) NEAR{,2} D
+      - E [FILL COMMA OPEN DASH COLON]{,5} ( from ( WORD of )? | INDUCED | DUE_TO ) NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
@@ -155,7 +156,7 @@ links:
       - HARM [of to from with ASSOCIATED] D [COMMA OPEN COLON DASH FILL with PERSON SUCH_AS ONSET]{1,5} E
       - ALLERGY ANY* D [OPEN DASH COLON COMMA]? ( HARM COLON? | [OPEN DASH COLON with] | [which PERSON BE ONSET]{2,4} ) E
       - ALLERGY ANY* D E
-      - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} WORD? FILL{,2} CULPRIT
+      - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} [WORD DETERMINER]? FILL{,2} CULPRIT
   acted on:
     weight: 2.0
     patterns:
@@ -184,12 +185,13 @@ links:
       - D [^DRUG E END]{,16} MADE NEAR{,2} E
       - E [COMMA DASH COLON OPEN] GAP{,6} [suspect suspicious_for suspected] D
       - E GAP{,3} multifactorial [^END BUT D TAKING START TREAT]{,10} D
+      - ^ NEAR{,3} DUE_TO D BE E
       - role of D in GAP{,3} E
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
     weight: 1.1
     patterns:
-      - ( ONSET | PRESENTS ) GAP{,4} E STILL{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,7} D
+      - ( ONSET | PRESENTS ) GAP{,4} E STILL{,10} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,10} D
       - E STILL{,4} AROSE (?! COMMA ) STILL{,8} [AFTER WHILE on with TAKING] [^DRUG D BUT END STOP TREAT]{,5} D
       - E STILL{,8} ( within NEAR{,3} PERIOD of | PERIOD [into AFTER] ) [PERSON BE START TAKING RAISE DOSE PERIOD of on with]{,4} D
       - E STILL{,4} [AFTER WHILE] [PERSON BE]{,2} ( [START RAISE] [of on with in DOSE]{,3} D | D FILL{,2} [START RAISE] )
@@ -205,6 +207,8 @@ links:
       - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
       - PERSON [BE PRESENTS] E [with on] D
       - E BE? to D
+      - ^ E with NEAR{,1} D
+      - PERSON who BE? [START TAKING on] D BE E
       - PERSON [TAKING on] D ( FOR EVENT )? [BE PRESENTS] E
   alongside:
     weight: -0.5
@@ -240,6 +244,8 @@ vague:
 hints:
   hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
   report: REPORTING
+  # What follows a list of drugs is said of its last one.
+  last_drug: D ( OPEN | COMMA ADVERB? STOP | COMMA? which causes )
   past: >-
     PAST [^BUT END ONSET PRESENTS now today]{,3} [D E] | [D E] GAP{,3} [in_the_past years_ago year_ago last_year as_a_child previously]
     | ALLERGY [to COLON] ANY* D
@@ -259,7 +265,7 @@ questions:
       - E GAP{,3} PERSIST GAP{,6} ( STOP of? D | D FILL{,3} STOP )
       - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST )
     "yes":
-      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART]{,22} IMPROVE
+      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART EVENT]{,18} IMPROVE
       - IMPROVE (?<! NOT . ) GAP{,10} ( [STOP SWITCH] [of from]? D | D FILL{,3} [STOP withdrawal] | ANTIDOTE )
       - ( E | D ) ANY{,12} IMPROVE (?<! NOT . ) GAP{,6} [AFTER WHILE with on] [WORD DOSED DETERMINER its]{,2} [STOP withdrawal] (?! of? DRUG )
       - E ANY{,6} [TREAT stable] GAP{,5} STOP of? D
@@ -330,9 +336,12 @@ weights:
   hedged: -0.2
   report: 1.0
   past: 0
+  last_drug: 0
+  not_the_last_drug: -3.2  # unless it is known to cause the event
   precaution: -3.5
   doubt: -2.5
   # The event
+  term: 0
   clinical: -0.3  # the lexicon lacks it, but it sounds like one
   guessed: -1.1  # only its place makes it one
   vague: -1.2
@@ -346,7 +355,7 @@ weights:
   # The tables
   specific: 1.2
   known: 0.8
-  treats: -2.0
+  treats: -2.6
   telling: 0.6  # specific to another drug, or typical of reactions
 
 # The same for a drug and an event that no sentence links, by the course that the note tells.
