@@ -8,12 +8,12 @@ import numpy as np
 
 from noterep.adr.finding.grammar import GRAMMAR, data
 from noterep.adr.finding.known import KnownReactions
-from noterep.adr.finding.links import Link, is_seldom_a_reaction
+from noterep.adr.finding.links import Link, is_seldom_a_reaction, weigh
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.sentences import VAGUE, Named, named
 from noterep.adr.finding.sightings import Sightings
 
-_WEIGHTS = data("patterns")["weights"]
+_WEIGHTS = data("patterns")["course"]
 _TIME_PASSED = GRAMMAR.compile(data("patterns")["time_passed"])
 _NEAR = 3  # sentences
 _MOST_NEAR = 6  # drugs that are considered for one event because they are near it
@@ -39,9 +39,11 @@ class Courses:
         self._is_begun = sightings.started | sightings.given
 
     def rows(self) -> np.ndarray:
-        """Gives the texts that have a drug and a current event."""
+        """Gives the texts that have a drug and a current event, or a drug that was given and may be an antidote."""
         row = self._sightings.row
-        return np.intersect1d(row[self._is_taken], row[self._is_current])
+        return np.intersect1d(
+            row[self._is_taken], row[self._is_current | self._is_taken & self._sightings.given]
+        )
 
     def exposures(self, note: Note) -> dict[str, Exposure]:
         seen, found = self._sightings, {}
@@ -77,17 +79,13 @@ class Courses:
     def _link(self, exposures: dict[str, Exposure], drug: str, event: str, terms: list[int]) -> Link | None:
         seen, exposure = self._sightings, exposures[drug]
         term = next((each for each in terms if seen.new[each]), terms[0])
-        if (
-            exposure.terms[0] > terms[0]
-            and exposure.begun[:1] == exposure.terms[:1]
-            and not self._is_recalled(exposure)
-        ):
+        if exposure.begun[:1] == exposure.terms[:1] and exposure.terms[0] > term and not exposure.stopped:
             return None  # the event came first
         sentence = seen.sentence[term]
         begun = exposure.begun[: bisect_left(exposure.begun, term)][-1:]
         stopped = exposure.stopped[bisect_right(exposure.stopped, terms[0]) :][:1]
         is_soon = bool(begun) and sentence - seen.sentence[begun[0]] <= _NEAR
-        is_measured = any(seen.is_result[each] for each in terms)
+        is_measured = any(seen.is_past_limit[each] for each in terms)
         fact = self._known(drug, event)
         holds = {
             "unlinked": True,
@@ -97,24 +95,22 @@ class Courses:
             "seldom": not fact and is_seldom_a_reaction(event),
             "treats": self._known.treats(drug, event),
             "new": seen.new[term],
-            "measured": is_measured and self._known.is_telling(event),
+            "measured": fact and (is_measured or (fact.serious and seen.is_result[term])),
             "soon_after_start": is_soon,
             "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),
             "stopped": bool(stopped),
             "stopped_at_once": stopped
             and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms[:9]),
             "antidote": fact and not self._known.antidotes.get(drug, {}).keys().isdisjoint(exposures),
-            "explained": any(seen.explained[each] for each in terms),
+            "serious": fact and fact.specific and fact.serious,
+            "explained": not (fact and fact.specific and stopped)
+            and any(seen.explained[each] for each in terms),
         }
-        score = sum(_WEIGHTS[name] for name, is_so in holds.items() if is_so)
+        score = weigh(holds, _WEIGHTS)
         nearest = (begun if is_soon else stopped) or exposure.terms[
             max(bisect_left(exposure.terms, term) - 1, 0) :
         ]
         return Link(score, named(seen, nearest[0]), named(seen, term), int(sentence), is_inferred=True)
-
-    def _is_recalled(self, exposure: Exposure) -> bool:
-        """Tells whether a drug that is first named after the event was taken before it, since it was then stopped."""
-        return bool(exposure.stopped)
 
     def _time_passed(self, term: int) -> bool:
         seen = self._sightings

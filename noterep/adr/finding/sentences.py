@@ -14,6 +14,8 @@ _CHUNKS = re.compile(f"({_PHRASES['drugs'].pattern})|{_PHRASES['nouns'].pattern}
 _THAT = re.compile(f"({_PHRASES['that_drug'].pattern})|{_PHRASES['that_event'].pattern}")
 _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
 _TROUBLE = GRAMMAR.compile("TROUBLE WORD | WORD TROUBLE")
+_AND = GRAMMAR.compile("AND")
+_PRONOUNS = GRAMMAR.characters("PRONOUN")
 _INTOLERANT = GRAMMAR.characters("INTOLERANT")
 _MADE = GRAMMAR.characters("MADE_FEEL")
 _UNNAMED = "".join(GRAMMAR.characters("DETERMINER DEGREE QUOTE"))
@@ -45,6 +47,7 @@ class Group(NamedTuple):
     is_drug: bool
     members: list[Named]
     refers_back: bool = False  # it is a word such as "it", and its members were named earlier
+    has_and: bool = True
 
 
 class Sentence:
@@ -87,8 +90,19 @@ class Sentence:
                 joined += outline[done : place + 1]
                 self._items += firsts[done : place + 1]
                 done = stops.get(place, place + 1)
-                listed = [each for inner in range(place, done) for each in members.get(inner, ())]
-                groups.append(Group(len(joined) - 1, outline[place] == DRUG, listed))
+                by_name: dict[str, Named] = {}  # "Coumadin (warfarin)" is one drug
+                for inner in range(place, done):
+                    for each in members.get(inner, ()):
+                        by_name.setdefault(each.name, each)
+                listed = list(by_name.values())
+                groups.append(
+                    Group(
+                        len(joined) - 1,
+                        outline[place] == DRUG,
+                        listed,
+                        has_and=bool(_AND.search(outline, place, done)),
+                    )
+                )
         self._items += firsts[done:]
         return joined + outline[done:], groups
 
@@ -150,6 +164,9 @@ class Sentence:
         last = string.rfind(kind, items.bounds[earliest], item)
         if last < 0:
             return []
+        passed = string[items.bounds[items.sentence[last] + 1] : item]
+        if kind == DRUG and string[item] in _PRONOUNS and EVENT in passed:
+            return []  # "it" may as well be that event
         lists = _PHRASES["drugs" if kind == DRUG else "events"].finditer(
             string, items.bounds[items.sentence[last]], item
         )
