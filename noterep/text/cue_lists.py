@@ -101,6 +101,8 @@ _BESIDE_VALUES = {
     "targets": q.TARGET,
     "not_values": q.NOT_VALUE,
     "units": q.UNIT,
+    "specimens": q.SPECIMEN,
+    "pseudo": 0,
 }
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _NAME = re.compile(r"\$(\w+)")

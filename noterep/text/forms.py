@@ -94,7 +94,7 @@ def _mark_signs(role: np.ndarray, shape: np.ndarray, first: int, stop: int) -> N
 
 @njit(cache=True, nogil=True)
 def _read_box(role: np.ndarray, answers: np.ndarray, k: int, boxes_trail: bool) -> None:
-    opens = role[k] & r.BREAK or role[k - 1] & (r.COMMA | r.SEMICOLON) and not role[k - 1] & r.BAR
+    opens = role[k] & r.BREAK or (role[k - 1] & (r.COMMA | r.SEMICOLON) and not role[k - 1] & r.BAR)
     if not opens and (boxes_trail or role[k + 1] & r.PAUSE):
         _answer_question(role, answers, k, False)
     elif role[k] & r.SCOPED:

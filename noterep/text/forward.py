@@ -57,12 +57,7 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
                 aside = 0  # "no evidence on the scan of cancer"
             cues[k] = 0 if aside else cue
             budget -= not here & (_WEIGHTLESS | _CLAUSE | r.LINK)
-            names_cause = follows_cue and role[cue] & r.UNCERTAIN and not here & r.CAUSE  # "likely from"
-            # "The", "his" and "her" take a thing for granted: "has not seen anyone for his gout".
-            is_granted = here & r.ABOUT and role[k + 1] & r.DETERMINER and not follows_cue
-            if budget < 0 or (here & r.ASIDE and not names_cause and not before & r.RELATIVE):
-                aside = aside or k
-            elif is_granted and not before & r.EVIDENCE and role[cue] & r.NEGATED:
+            if budget < 0 or _sets_aside(role, cue, k, follows_cue):
                 aside = aside or k
             if role[cue] & r.PREFIX or (budget < 0 and not role[cue] & r.BEFORE):
                 cue = 0
@@ -80,6 +75,18 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
 def _reach(cue: int) -> int:
     """Gives how many other words may stand between a cue, or a link of its list, and a mention."""
     return 14 if cue & r.BEFORE else 7 if cue & r.BEFORE_PHRASE else 1 if cue & r.BEFORE_WORDS else 0
+
+
+@njit(cache=True, nogil=True)
+def _sets_aside(role: np.ndarray, cue: int, k: int, follows_cue: bool) -> bool:
+    """Tells whether a phrase starts here that the cue skips."""
+    here, before = role[k], role[k - 1]
+    if here & r.ABOUT and role[k + 1] & r.DETERMINER and role[cue] & r.NEGATED:
+        return (
+            not follows_cue and not before & r.EVIDENCE
+        )  # "has not seen anyone for his gout" grants the gout
+    names_cause = follows_cue and role[cue] & r.UNCERTAIN and not here & r.CAUSE  # "likely from"
+    return here & r.ASIDE != 0 and not names_cause and not before & r.RELATIVE
 
 
 @njit(cache=True, nogil=True)

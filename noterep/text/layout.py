@@ -1,10 +1,10 @@
 """Finds where sentences, list items and labels start, and tells a wrapped line from a new one."""
 
 import numpy as np
-from numba import njit
 
 from noterep.text import roles as r
 from noterep.text import tokenizer as t
+from noterep.text.compiling import without_allocation
 from noterep.text.items import MARGIN, Items
 
 LONGEST_LABEL = 8  # items
@@ -15,10 +15,9 @@ _QUESTION_END = r.COLON | r.DASH | r.QUESTION | r.MENTIONED | r.BOX | r.BAR
 _FLAT_PARAGRAPH = 4  # spaces: two for each line break
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def mark_layout(items: Items) -> None:
     role, shape, _, start, end = items
-    length = end - start
     width = line_start = depth = 0
     is_short_list = False
     for k in range(MARGIN, len(role) - MARGIN):
@@ -27,17 +26,17 @@ def mark_layout(items: Items) -> None:
             width = _wrap_width(items, k)
         if shape[k] & t.PARAGRAPH:
             role[k] |= r.BREAK
-        if role[k - 1] & (r.STOP | r.QUESTION) and _ends_sentence(role, shape, length, k - 1):
+        if role[k - 1] & (r.STOP | r.QUESTION) and _ends_sentence(items, k - 1):
             role[k] |= r.BREAK
         is_numbered = shape[k] & t.NUMBER and role[k + 1] & (r.STOP | r.CLOSE)
-        if (is_numbered or role[k] & (r.BULLET | r.BOX)) and _starts_list_item(role, shape, length, k, depth):
+        if (is_numbered or role[k] & (r.BULLET | r.BOX)) and _starts_list_item(items, k, depth):
             role[k] |= r.BREAK | r.LIST_ITEM
         if role[k] & r.HEADER and _is_run_in_header(role, shape, k):
             role[k] |= r.BREAK
         if shape[k] & t.NEW_LINE and _is_lone_answer(role, shape, k):
             shape[k] = shape[k] & ~t.NEW_LINE | t.WIDE
         if shape[k] & t.NEW_LINE:
-            is_full = end[k - 1] - line_start + length[k] + 3 >= width
+            is_full = end[k - 1] - line_start + end[k] - start[k] + 3 >= width
             is_short_list &= end[k - 1] - line_start < _SHORT_LINE
             if not _is_wrapped(role, shape, k, is_full, is_short_list):
                 role[k] |= r.BREAK
@@ -50,9 +49,9 @@ def mark_layout(items: Items) -> None:
             role[k] &= ~r.COLON  # a time or a ratio
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _restore_lines(items: Items, first: int) -> None:
-    """Puts back the line breaks that an export made two spaces, in a note of one line or in a line too long to be one."""
+    """Puts back the line breaks that an export made two spaces, in a note of one line or in a very long line."""
     role, shape, _, start, end = items
     line = first
     for stop in range(first + 1, len(role)):
@@ -64,13 +63,13 @@ def _restore_lines(items: Items, first: int) -> None:
                 if shape[k] & t.WIDE and start[k] - end[k - 1] > 1 and _may_start_line(role, shape, k):
                     is_paragraph = start[k] - end[k - 1] >= _FLAT_PARAGRAPH
                     is_unfinished = role[k - 1] & (_NEVER_LAST | r.FORWARD | r.PREPOSITION)
-                    shape[k] |= t.NEW_LINE | t.PARAGRAPH * (is_paragraph and not is_unfinished)
+                    shape[k] ^= t.WIDE | t.NEW_LINE | t.PARAGRAPH * (is_paragraph and not is_unfinished)
         if shape[stop] & t.FIRST:
             return
         line = stop
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _may_start_line(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
     """Tells whether a wide gap may have been a line break. In a form or after a bullet, it only lines things up."""
     if (role[k] | role[k - 1]) & (r.BOX | r.BAR) or role[k - 1] & r.BULLET:
@@ -79,20 +78,20 @@ def _may_start_line(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
         return role[k] & (r.BULLET | r.OPEN) != 0 and not role[k + 1] & r.ANSWER
     is_numbered = role[k - 1] & (r.STOP | r.CLOSE) and shape[k - 2] & t.NUMBER and shape[k - 2] & t.NEW_LINE
     is_answer = role[k] & r.ANSWER and (role[k + 1] & (r.PAUSE | r.BOX) or shape[k + 1] & t.WIDE)
-    return not is_numbered and not (is_answer and not role[k - 1] & (r.STOP | r.ANSWER))
+    return not is_numbered and not (is_answer and not role[k - 1] & (r.STOP | r.ANSWER | r.VERB | r.LINK))
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _is_lone_answer(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
     """Tells whether a line holds only the answer to the line before."""
     is_alone = role[k] & r.ANSWER and shape[k + 1] & t.NEW_LINE and shape[k] & t.CAPITAL
     return is_alone != 0 and role[k - 1] & r.MENTIONED != 0 and not shape[k] & t.PARAGRAPH
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _is_run_in_header(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
     """Tells whether a header with a capital stands in mid-line, where its line break became a single space."""
-    if not shape[k] & t.CAPITAL or shape[k] & t.HYPHENED or role[k] & r.MENTION:
+    if not shape[k] & t.CAPITAL or shape[k] & t.HYPHENED or role[k] & (r.MENTION | r.FILLER):
         return False
     is_shouted = shape[k - 1] & (t.CAPITAL | t.HAS_LOWER) == t.CAPITAL and not shape[k] & t.HAS_LOWER
     if is_shouted or role[k - 1] & (_NEVER_LAST | r.PREPOSITION | r.FORWARD | r.RELATIVE | r.SYMBOL):
@@ -100,7 +99,7 @@ def _is_run_in_header(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
     return role[k + 1] & r.MENTION != 0 or (shape[k + 1] & t.CAPITAL != 0 and not role[k + 1] & _JOINING)
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _wrap_width(items: Items, first: int) -> int:
     """Finds the width at which the note that starts here was wrapped. If it was not, gives more than any line's."""
     role, shape, _, start, end = items
@@ -118,7 +117,7 @@ def _wrap_width(items: Items, first: int) -> int:
     return width if width and (is_wrapped or not has_lower) else 1 << 40
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _is_wrapped(roles: np.ndarray, shapes: np.ndarray, k: int, is_full: bool, is_short_list: bool) -> bool:
     """Tells whether the line that starts at k goes on with the one before."""
     earlier, before, role, shape = roles[k - 2], roles[k - 1], roles[k], shapes[k]
@@ -134,7 +133,8 @@ def _is_wrapped(roles: np.ndarray, shapes: np.ndarray, k: int, is_full: bool, is
     )
     if before & (r.FORWARD | r.PREPOSITION) and not (is_complete or before & r.HEADER):
         return not (shape & t.CAPITAL and role & (r.SUBJECT | r.DETERMINER))
-    if before & r.ANSWER and (earlier | roles[k - 3]) & r.MENTIONED and is_complete and not is_full:
+    question = roles[k - 3] if earlier & (r.COLON | r.DASH | r.BAR) else earlier
+    if before & r.ANSWER and question & r.MENTIONED and is_complete and not is_full:
         return role & _JOINING != 0  # "Fever: denies", whatever the next line starts with
     if not shape & t.CAPITAL:
         return not is_short_list or role & _JOINING != 0 or before & r.FORWARD != 0
@@ -143,27 +143,29 @@ def _is_wrapped(roles: np.ndarray, shapes: np.ndarray, k: int, is_full: bool, is
     return is_full and not role & (r.SUBJECT | r.DETERMINER | r.FLAG | r.HEADER)
 
 
-@njit(cache=True, nogil=True)
-def _ends_sentence(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k: int) -> bool:
+@without_allocation
+def _ends_sentence(items: Items, k: int) -> bool:
+    role, shape, _, start, end = items
     if role[k + 1] & (r.STOP | r.QUESTION | r.COMMA | r.CLOSE) or role[k - 1] & r.LIST_ITEM:
         return False
     if role[k - 1] & r.STOP and role[k + 1] & r.ANSWER:
         return False  # "fever.....no"
     if role[k] & r.QUESTION:
         return not (shape[k] & t.SPACED or role[k - 1] & r.SYMBOL)  # "? pneumonia" opens a doubt
-    is_initial = length[k - 1] == 1 and not shape[k - 1] & (t.NUMBER | t.SYMBOL)
+    is_initial = end[k - 1] - start[k - 1] == 1 and not shape[k - 1] & (t.NUMBER | t.SYMBOL)
     if not shape[k + 1] & t.SPACED:
-        return not is_initial and length[k + 1] > 1 and not shape[k + 1] & t.NUMBER
+        return not is_initial and end[k + 1] - start[k + 1] > 1 and not shape[k + 1] & t.NUMBER
     return not is_initial or shape[k + 1] & t.CAPITAL != 0
 
 
-@njit(cache=True, nogil=True)
-def _starts_list_item(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k: int, depth: int) -> bool:
+@without_allocation
+def _starts_list_item(items: Items, k: int, depth: int) -> bool:
+    role, shape, _, start, end = items
     starts_line = shape[k] & t.NEW_LINE != 0
     if role[k] & (r.BULLET | r.BOX):
         was_flattened = role[k] & r.BULLET != 0 and shape[k] & t.WIDE != 0 and not role[k + 1] & r.ANSWER
         return starts_line or was_flattened
-    if length[k] > 2 or shape[k + 1] & t.SPACED or not shape[k] & t.SPACED:
+    if end[k] - start[k] > 2 or shape[k + 1] & t.SPACED or not shape[k] & t.SPACED:
         return False
     if role[k + 1] & r.CLOSE:
         return depth == 0
@@ -171,7 +173,7 @@ def _starts_list_item(role: np.ndarray, shape: np.ndarray, length: np.ndarray, k
     return role[k + 1] & r.STOP != 0 and follows_break and not shape[k + 2] & t.NEW_LINE
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _mark_label(role: np.ndarray, shape: np.ndarray, colon: int) -> None:
     """Marks the start of the label that ends at this colon, if there is one.
 

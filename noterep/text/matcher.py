@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from noterep.text.compiling import without_allocation
 from noterep.text.senses import settle
 from noterep.text.tokenizer import CAPITAL, HAS_LOWER, HYPHENED, NEW_LINE, PARAGRAPH, SPACED, Tokens
 from noterep.text.trie import NO_VALUE, ROOT, Trie, extend, find, join, may_hold
@@ -12,7 +13,6 @@ from noterep.text.trie import NO_VALUE, ROOT, Trie, extend, find, join, may_hold
 # Acronyms that match only in capitals hang from a root of their own. None starts a longer phrase, so there
 # a node's last bit says instead that it is also a word (ALL), which text in capitals cannot tell from it.
 CAPITALS_ROOT = np.uint64(1 << 63)
-_MEMO_BITS = 14
 _COLON = np.uint64(ord(":"))
 
 
@@ -41,10 +41,25 @@ def match(tokens: Tokens, trie: Trie) -> Matches:
 @njit(cache=True, nogil=True)
 def phrases_at(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
     """Finds, for each token, the value of the phrase that starts there (or NO_VALUE) and its length (or 1)."""
+    n = len(tokens.word)
+    values, lengths, unsettled = (
+        np.full(n, NO_VALUE, np.int32),
+        np.ones(n, np.int32),
+        np.empty(n + 1, np.int32),
+    )
+    count = _single_words(tokens, trie, values, unsettled)
+    _longer_phrases(tokens, trie, unsettled[:count], values, lengths)
+    return values, lengths
+
+
+@without_allocation
+def _longer_phrases(
+    tokens: Tokens, trie: Trie, unsettled: np.ndarray, values: np.ndarray, lengths: np.ndarray
+) -> None:
+    """Walks the trie from each unsettled token, and writes the value and length of the longest phrase there."""
     words, letters, shapes, n = tokens.word, tokens.letters, tokens.shape, len(tokens.word)
     keys, nodes, buckets, shift = trie
-    values, unsettled = _single_words(tokens, trie)
-    lengths, stop = np.ones(n, np.int32), 0
+    stop = 0
     for first in unsettled:
         if first < stop:
             continue
@@ -74,32 +89,31 @@ def phrases_at(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
         if value != NO_VALUE:
             values[first:stop] = NO_VALUE
             values[first], lengths[first] = value, stop - first
-    return values, lengths
 
 
-@njit(cache=True, nogil=True)
-def _single_words(tokens: Tokens, trie: Trie) -> tuple[np.ndarray, np.ndarray]:
-    """Looks up each token as a phrase of its own, and also gives the few tokens that need a closer look.
+@without_allocation
+def _single_words(tokens: Tokens, trie: Trie, values: np.ndarray, kept: np.ndarray) -> int:
+    """Writes each token's value as a phrase of its own. Keeps and counts the few that need a closer look.
 
-    Mispredicted branches are most of a matcher's time, so this has one: the miss of a memo of recent words.
+    Mispredicted branches are most of a matcher's time, so each loop keeps what it needs without one.
     """
     words, shapes, n = tokens.word, tokens.shape, len(tokens.word)
     keys, nodes, buckets, shift = trie
-    memo_keys, memo_nodes = np.zeros(1 << _MEMO_BITS, np.uint64), np.zeros(1 << _MEMO_BITS, np.int32)
-    values, unsettled, found = np.empty(n, np.int32), np.empty(n + 1, np.int64), 0
+    candidates = unsettled = 0
     for i in range(n):
+        is_odd = (shapes[min(i + 1, n - 1)] & HYPHENED != 0) | _in_capitals(shapes[i])
+        kept[candidates] = i
+        candidates += may_hold(buckets, shift, extend(ROOT, words[i])) | is_odd
+    for i in kept[:candidates]:
         key, following = extend(ROOT, words[i]), min(i + 1, n - 1)
-        slot = key >> np.uint64(64 - _MEMO_BITS)
-        if memo_keys[slot] != key:
-            memo_keys[slot], memo_nodes[slot] = key, find(keys, nodes, buckets, shift, key)
-        node = memo_nodes[slot]
-        values[i], unsettled[found] = (node >> 1) - 1, i
+        node = find(keys, nodes, buckets, shift, key)
+        values[i], kept[unsettled] = (node >> 1) - 1, i
         longer = extend(key, words[following]) * np.uint64(node & 1)
         is_hyphened = (shapes[following] | shapes[min(i + 2, n - 1)] * (node & 1)) & HYPHENED != 0
         acronym = extend(CAPITALS_ROOT, words[i]) * np.uint64(_in_capitals(shapes[i]))
         may_go_on = (node & 1 != 0) & may_hold(buckets, shift, longer)
-        found += may_go_on | is_hyphened | _in_capitals(shapes[i]) & may_hold(buckets, shift, acronym)
-    return values, unsettled[:found]
+        unsettled += may_go_on | is_hyphened | _in_capitals(shapes[i]) & may_hold(buckets, shift, acronym)
+    return unsettled
 
 
 @njit(cache=True, nogil=True)

@@ -7,12 +7,14 @@ from noterep.text import qualifier_roles as q
 from noterep.text import roles as r
 from noterep.text import tokenizer as t
 from noterep.text.backward import subject_of
+from noterep.text.compiling import without_allocation
 from noterep.text.forward import list_goes_on
 from noterep.text.items import LOOK, MARGIN, NO_PHRASE
 
 CURRENT = -2  # in place of a cue's phrase: the flag does not hold, whatever the section says
 _NEAR = 8  # items
 _WEIGHTLESS = r.FILLER | r.DETERMINER | r.SYMBOL | r.MENTIONED | r.RESUME | r.INTRODUCTION
+_TURNS = r.ASIDE | r.CAUSE | r.PREPOSITION | r.END | r.VERB
 _ENDS_CLAUSE = r.BREAK | r.SEMICOLON | r.END
 
 
@@ -57,7 +59,7 @@ def _cues_among_items(
     return said, cues[:n]
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _apply(
     role: np.ndarray,
     shape: np.ndarray,
@@ -69,7 +71,7 @@ def _apply(
     first: int,
     last: int,
 ) -> None:
-    """Marks what one cue covers. One that can stand on either side looks back first in "was held", and otherwise last."""
+    """Marks what one cue covers. One that can stand on either side looks back first only in "was held"."""
     opens = role[first] & r.BREAK != 0 and not role[first - 1] & (r.COLON | r.DASH)
     if place & q.SWITCH and _names_a_successor(role, shape, last):
         place |= q.BEFORE | q.AFTER
@@ -81,9 +83,8 @@ def _apply(
     if place & (q.ENDS | q.NOW):
         reach = q.BEFORE_PHRASE if flag == q.HISTORICAL else q.BEFORE
         _reach_forward(role, shape, said, marks, flag, reach, CURRENT, last + 1, last)
-    if place & q.FORWARD:
-        if _reach_forward(role, shape, said, marks, flag, place, phrase, first, last):
-            return
+    if place & q.FORWARD and _reach_forward(role, shape, said, marks, flag, place, phrase, first, last):
+        return
     if looks_back:
         _mark_subject(role, marks, verdict, first)
     if place & q.SUFFIX and not opens:
@@ -98,7 +99,7 @@ def _apply(
         _mark_habits(role, shape, said, marks, phrase, first)
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _reach_forward(
     role: np.ndarray,
     shape: np.ndarray,
@@ -110,9 +111,9 @@ def _reach_forward(
     first: int,
     last: int,
 ) -> bool:
-    """Marks the words, phrase or list after a cue, and tells whether that has a mention for which the flag can hold."""
-    ends, wanted = (q.ENDS | q.NOW) << q.WIDTH * flag, r.MENTION if flag == q.HISTORICAL else r.DRUG
-    reach = 6 if place & q.BEFORE else 4 if place & q.BEFORE_PHRASE else 1
+    """Marks the words, phrase or list after a cue, and tells whether the flag can hold for a mention there."""
+    wanted = r.MENTION if flag == q.HISTORICAL else r.DRUG
+    reach = 6 if place & q.BEFORE else 4 if place & q.BEFORE_PHRASE else 1  # other words before a mention
     marks[first : last + 1] = phrase  # a mention may start in its cue: "stopped smoking"
     budget, depth, opened, is_aside, after_aside, has_any = reach, 0, 0, False, False, False
     for k in range(last + 1, min(last + 2 * LOOK, len(role) - MARGIN)):
@@ -121,51 +122,51 @@ def _reach_forward(
             if not (opened and list_goes_on(role, shape, opened, k)):
                 break
             budget, depth, is_aside, after_aside = reach, 0, False, False
-        elif here & r.IN_MENTION:
-            continue
         depth += (here & r.OPEN != 0) - (here & r.CLOSE != 0 and not role[k - 1] & r.LIST_ITEM)
-        is_rider = here & r.WHO != 0 or (
-            here & r.END != 0 and flag == q.ALLERGY and role[k + 1] & r.DRUG == 0
-        )
         if depth < 0 or (depth and not has_any):
             break
-        if here & r.COLON and not has_any and place & q.BEFORE and not opened:
+        if here & r.MENTION:
+            is_treatment = after_aside and flag == q.HISTORICAL and here & r.DRUG  # "on warfarin and aspirin"
+            if not (is_aside or is_treatment or (phrase == CURRENT and marks[k] >= 0)):
+                marks[k], has_any = phrase, has_any or here & wanted != 0
+        elif depth or here & r.IN_MENTION:
+            continue
+        elif here & r.COLON and place & q.BEFORE and not (has_any or opened):
             opened, budget = k, reach
-        elif here & r.LINK and not depth:
+        elif here & r.LINK:
             is_listed = place & q.BEFORE or (place & q.BEFORE_PHRASE and not here & r.COMMA)
             if k == last + 1 or not is_listed or _opens_statement(role, said, flag, k):
                 break
             budget, is_aside, after_aside = reach, False, after_aside or is_aside
-        elif here & r.MENTION:
-            is_treatment = after_aside and flag == q.HISTORICAL and here & r.DRUG  # "on warfarin and aspirin"
-            if not (is_aside or is_treatment or (phrase == CURRENT and marks[k] >= 0)):
-                marks[k], has_any = phrase, has_any or here & wanted != 0
-        elif depth:
-            continue
-        elif here & (r.COLON | r.SEMICOLON) and not opened:
+        elif _ends_list(here, said[k], flag, k == last + 1, is_aside, opened != 0):
             break
-        elif here & (r.END | r.SUBJECT | r.VERB) or said[k] & (ends if flag else q.NOW):
-            follows_cue = k == last + 1 and not here & r.SUBJECT and not said[k] & q.NOW  # "used to have"
-            if not (follows_cue or (flag == q.ALLERGY and (is_aside or is_rider) and not said[k] & ends)):
-                break
-            is_aside |= not follows_cue
-        elif (
-            here & (r.ASIDE | r.CAUSE | r.PREPOSITION)
-            and not here & (r.RESUME | r.INTRODUCTION)
-            or (here & r.PREPOSITION and has_any and not role[k - 1] & r.LINK)
-        ):
-            if flag == q.STOPPED and not opened:
-                break
-            is_aside |= k > last + 1 and not role[k - 1] & r.LINK
+        elif here & _TURNS and not here & r.INTRODUCTION and (has_any or not here & r.RESUME):
+            is_aside |= k > last + 1 and not (
+                role[k - 1] & r.LINK and here & r.PREPOSITION
+            )  # unlike "to penicillin and to sulfa"
         elif not here & _WEIGHTLESS and not shape[k] & t.NUMBER:
             budget -= 1
             is_aside |= budget < 0
     return has_any
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
+def _ends_list(here: int, said: int, flag: int, follows_cue: bool, is_aside: bool, is_opened: bool) -> bool:
+    """Tells whether an item ends a cue's reach, where another would only interrupt it."""
+    if said & (q.NOW if flag == q.HISTORICAL else q.ENDS << q.WIDTH * flag):
+        return True
+    if here & (r.COLON | r.SEMICOLON):
+        return not is_opened
+    if follows_cue and (here & r.HELPING or (here & r.SUBJECT and here & r.PREPOSITION)):
+        return flag != q.HISTORICAL and here & r.HELPING != 0  # "used to have", "stopped this antibiotic"
+    if here & (r.END | r.SUBJECT | r.VERB):  # "penicillin, which causes hives, and sulfa" goes on
+        return not (flag == q.ALLERGY and (is_aside or here & (r.END | r.VERB) == r.END))
+    return flag == q.STOPPED and not is_opened and here & _TURNS != 0 and not here & r.RESUME
+
+
+@without_allocation
 def _opens_statement(role: np.ndarray, said: np.ndarray, flag: int, link: int) -> bool:
-    """Tells whether what follows a comma or conjunction is a new statement, as in "hold warfarin, aspirin continued"."""
+    """Tells whether a comma or conjunction opens a new statement, as in "hold warfarin, aspirin continued"."""
     if (
         flag == q.HISTORICAL
     ):  # the sentence's own verb often follows: "a man with a history of gout and CKD was seen"
@@ -178,7 +179,7 @@ def _opens_statement(role: np.ndarray, said: np.ndarray, flag: int, link: int) -
     return False
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _is_only_an_option(role: np.ndarray, first: int, last: int) -> bool:
     """Tells whether stopping is denied or depends on something: "no need to hold", "hold if dizzy"."""
     for k in range(first - 1, first - MARGIN, -1):
@@ -199,7 +200,7 @@ def _is_only_an_option(role: np.ndarray, first: int, last: int) -> bool:
     return False
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _names_a_successor(role: np.ndarray, shape: np.ndarray, last: int) -> bool:
     has_preposition = False
     for k in range(last + 1, last + _NEAR):
@@ -211,14 +212,14 @@ def _names_a_successor(role: np.ndarray, shape: np.ndarray, last: int) -> bool:
     return False
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _mark_subject(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -> bool:
-    """Marks the drugs that a cue such as "was held" is about, and tells if there are any, unlike in "the pain stopped"."""
+    """Marks the drugs that a cue such as "was held" is about, and tells if there are any."""
     first, stop = subject_of(role, cue)
     has_any = False
     for k in range(stop - 1, first - 1, -1):
         if role[k] & r.MENTION and not role[k] & r.DRUG and not role[k - 1] & r.PREPOSITION:
-            break
+            break  # "after vitamin K the bleeding stopped"
         if role[k] & r.DRUG and (phrase != CURRENT or marks[k] < 0):
             marks[k], has_any = phrase, True
         if role[k] & r.MENTION and not (role[k - 1] | role[k - 2]) & (r.LINK | r.PREPOSITION | r.OPEN):
@@ -226,7 +227,7 @@ def _mark_subject(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) ->
     return has_any
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _mark_modifiers(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -> None:
     """Marks the mentions that stand before a noun such as "allergy": "penicillin and sulfa allergies"."""
     k = cue - 1
@@ -238,7 +239,7 @@ def _mark_modifiers(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) 
         k -= 2 if is_joined else 1 if role[k] & r.IN_MENTION else LOOK
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _mark_question(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -> None:
     """Marks the mention that a word or a year answers: "Smoking status: former", "CABG (2004)", "stroke 2011"."""
     is_set_off = role[cue - 1] & (r.COLON | r.OPEN | r.DASH | r.BAR) != 0
@@ -250,7 +251,7 @@ def _mark_question(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -
         marks[k] = phrase
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _date_clause(
     role: np.ndarray, said: np.ndarray, marks: np.ndarray, phrase: int, first: int, last: int
 ) -> None:
@@ -263,9 +264,14 @@ def _date_clause(
         is_rider = before & r.END and role[start - 2] & (r.COMMA | r.MENTIONED) and not has_any
         if (before & (r.SEMICOLON | r.END) and not is_rider) or said[start - 1] & (q.NOW | q.WHEN):
             break
-        if before & r.LINK and (start == first or role[start] & (r.VERB | r.SUBJECT | r.DETERMINER)):
-            if has_any or not before & r.COMMA or not role[last + 1] & r.PAUSE:
-                break
+        opens_clause = before & r.LINK and (
+            start == first or role[start] & (r.VERB | r.SUBJECT | r.DETERMINER)
+        )
+        is_afterthought = (
+            before & r.COMMA and role[last + 1] & r.PAUSE and not has_any
+        )  # "a stroke, in 2010."
+        if opens_clause and not is_afterthought:
+            break
         if has_any and before & (r.COMMA | r.VERB | r.COLON):
             break
         start, has_any = start - 1, has_any or before & r.MENTION != 0
@@ -275,14 +281,13 @@ def _date_clause(
         return
     for k in range(last + 1, last + LOOK):
         is_new_clause = has_any and role[k] & r.LINK and role[k + 1] & (r.SUBJECT | r.SINGULAR)
-        if (role[k] & _ENDS_CLAUSE and not role[k] & r.VERB) or said[k] & (q.NOW | q.ONSET) or is_new_clause:
-            break
-        if role[k] & r.BREAK:
+        turns = role[k] & r.END and not role[k] & r.VERB
+        if role[k] & (r.BREAK | r.SEMICOLON) or turns or said[k] & (q.NOW | q.ONSET) or is_new_clause:
             break
         marks[k], has_any = phrase, has_any or role[k] & r.MENTION != 0
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _mark_last_drug(role: np.ndarray, shape: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -> None:
     """Marks the drug that "it" stands for: the last one named, if it is in this sentence or the one before."""
     breaks = 0
@@ -295,7 +300,7 @@ def _mark_last_drug(role: np.ndarray, shape: np.ndarray, marks: np.ndarray, phra
             break
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _mark_habits(
     role: np.ndarray, shape: np.ndarray, said: np.ndarray, marks: np.ndarray, phrase: int, cue: int
 ) -> None:

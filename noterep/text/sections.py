@@ -47,11 +47,14 @@ def _is_header(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
         return False
     if role[k + 1] & r.COLON:
         return role[k] & (r.LABEL | r.FAMILY) != 0
+    if role[k] & r.FILLER:  # "all" is one only as "ALL:"
+        return False
     starts = role[k] & r.BREAK != 0 or (role[k - 1] & r.SYMBOL != 0 and not role[k - 1] & r.COMMA)
     stands_alone = shape[k + 1] & t.NEW_LINE != 0 or role[k + 1] & (r.BULLET | r.BAR) != 0
     precedes_sentence = shape[k + 1] & t.HAS_LOWER != 0 and shape[k + 1] & t.CAPITAL != 0
     # "Medications warfarin 5 mg", where a line break became one space.
-    leads_in = role[k] & r.BREAK and shape[k] & t.CAPITAL and (precedes_sentence or role[k + 1] & r.MENTION)
+    precedes_list = role[k + 1] & r.MENTION or (shape[k + 1] & t.NUMBER and role[k + 2] & r.STOP)
+    leads_in = role[k] & r.BREAK and shape[k] & t.CAPITAL and (precedes_sentence or precedes_list)
     return (starts and stands_alone) or (precedes_sentence and not shape[k] & t.HAS_LOWER) or leads_in != 0
 
 

@@ -6,6 +6,7 @@ The rules hang in the lexicon's own trie, from a root of their own, so they are 
 import numpy as np
 from numba import njit
 
+from noterep.text.compiling import without_allocation
 from noterep.text.tokenizer import CAPITAL, HAS_LOWER, NUMBER, PARAGRAPH, WORD_BASE, Tokens
 from noterep.text.trie import ROOT, Trie, extend, find
 
@@ -32,7 +33,7 @@ def rule_keys(terms: np.ndarray, sides: np.ndarray, cues: np.ndarray) -> np.ndar
     return keys
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def settle(tokens: Tokens, trie: Trie, firsts: np.ndarray, stops: np.ndarray, values: np.ndarray) -> None:
     """Changes the value of each match that has rules to that of its sense here, which may be NO_VALUE.
 
@@ -49,7 +50,7 @@ def settle(tokens: Tokens, trie: Trie, firsts: np.ndarray, stops: np.ndarray, va
             values[m] = ((_cued(words, shapes, trie, term, first, stop) or usual) >> 1) - 1
 
 
-@njit(cache=True, nogil=True)
+@without_allocation
 def _cued(words: np.ndarray, shapes: np.ndarray, trie: Trie, term: np.uint64, first: int, stop: int) -> int:
     """Finds the node of the rule that decides a term's sense, or 0.
 

@@ -147,14 +147,16 @@ def _ends_list_number(data: np.ndarray, at: int, stop: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _joins_words(data: np.ndarray, after: int, stop: int, kinds: np.ndarray) -> bool:
-    """Tells whether a word follows this hyphen, at once or in lower case on the next line."""
+    """Tells whether a word follows this hyphen, at once or in lower case on the next line, even a flattened one."""
     if ch.LOWER <= _kind_at(data, after, stop, kinds) <= ch.DIGIT:
         return True
-    lines = 0
+    lines, first = 0, after
     while after < stop and data[after] <= 32:
         lines += data[after] == _FEED
         after += 1
-    return lines == 1 and _kind_at(data, after, stop, kinds) == ch.LOWER
+    return (lines == 1 or (lines == 0 and after - first == 2)) and _kind_at(
+        data, after, stop, kinds
+    ) == ch.LOWER
 
 
 @njit(cache=True, nogil=True, inline="always")

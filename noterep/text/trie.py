@@ -70,7 +70,10 @@ def find(keys: np.ndarray, nodes: np.ndarray, buckets: np.ndarray, shift: np.uin
     """Looks up a key's node, and gives 0 if the trie lacks it."""
     node = 0
     if may_hold(buckets, shift, key):
-        i = buckets[key >> shift] >> _HALF
+        bucket = buckets[key >> shift]
+        i = (bucket >> _HALF) + _count_bits(
+            bucket & _bit(key, shift) - np.uint64(1)
+        )  # each has a smaller key
         while keys[i] < key and i < np.uint64(len(keys) - 1):
             i += np.uint64(1)
         node = nodes[i] if keys[i] == key else 0
@@ -85,6 +88,14 @@ def may_hold(buckets: np.ndarray, shift: np.uint64, key: np.uint64) -> bool:
 @njit(cache=True, nogil=True, inline="always")
 def _bit(key: np.uint64, shift: np.uint64) -> np.uint64:
     return np.uint64(1) << (key >> (shift - np.uint64(5)) & np.uint64(31))
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _count_bits(bits: np.uint64) -> np.uint64:
+    """Counts the ones among 32 bits, by adding neighbours up."""
+    sums = np.int64(bits) - (np.int64(bits) >> 1 & 0x55555555)
+    sums = (sums & 0x33333333) + (sums >> 2 & 0x33333333)
+    return np.uint64((sums + (sums >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24 & 0xFF)
 
 
 @njit(cache=True, nogil=True)

@@ -11,6 +11,8 @@ from noterep.text.trie import ROOT, Trie, extend, find
 
 _MOST_LINKS = 10  # phrases between a measurement and its value
 _LONGEST_CUE, _LONGEST_NUMBER = 4, 15  # tokens; digits
+_SPECIMEN_REACH = 25  # tokens
+_BETWEEN = q.LINK | q.TREND | q.ABOVE | q.BELOW | q.HIGH | q.LOW | q.UNIT
 _DOT, _COMMA, _SLASH, _COLON, _CLOSE, _ZERO = b".,/:)0"
 _AND = np.uint64(t.hash_of("and"))
 
@@ -33,57 +35,86 @@ def read_values(
     `found` and `lengths` give the phrase of `trie` that starts at each token.
     """
     values, levels = np.full(len(firsts), np.nan), np.zeros(len(firsts), np.int8)
-    word, shape, n = tokens.word, tokens.shape, len(tokens.word)
-    for m in range(len(firsts)):
-        before = _role_before(shape, found, lengths, roles, firsts[m]) if rows[m, 0] >= 0 else q.TARGET
+    for m, first in enumerate(firsts):
+        before = _role_before(tokens.shape, found, lengths, roles, first) if rows[m, 0] >= 0 else q.TARGET
         if before & q.TARGET:
             continue
-        ranges = limits[rows[m, 0] : rows[m, 1]]
-        i, seen, unit = stops[m], before & (q.HIGH | q.LOW), NO_PHRASE
-        for _ in range(_MOST_LINKS):
-            if i == n or shape[i] & t.PARAGRAPH:
-                break
-            if _starts_number(word, shape, i):
-                value, suffix, i = _number(tokens, i)
-                if i + 1 < n and word[i] in (_SLASH, _COLON) and shape[i + 1] & t.NUMBER:
-                    is_second_test = (
-                        word[firsts[m] - 1] == _SLASH and not shape[firsts[m]] & t.FIRST
-                    )  # "AST/ALT 90/80"
-                    if (
-                        is_second_test
-                        or word[i] == _COLON
-                        or not _is_pressure(value, _number(tokens, i + 1)[0])
-                    ):
-                        i = _after_date(word, shape, i)
-                        continue
-                    _, suffix, i = _number(tokens, i + 1)
-                after = found[i] if i < n and not shape[i] & (t.NEW_LINE | t.WIDE) else NO_PHRASE
-                if suffix:
-                    after = (
-                        find(trie.keys, trie.nodes, trie.buckets, trie.shift, extend(ROOT, suffix)) >> 1
-                    ) - 1
-                role = roles[after] if after != NO_PHRASE else 0
-                is_one_of_two = i + 1 < n and word[i] == _AND and _is_last_number(tokens, found, roles, i + 1)
-                if role & q.NOT_VALUE or is_one_of_two or np.isnan(value):
-                    break
-                values[m], unit = value, after if role & q.UNIT else unit
-                if not (role & q.ARROW and (seen & q.TREND or shape[i] & t.SYMBOL)):
-                    break
-                i += lengths[i]  # "from 12 to 6.1": the later value is the one that holds
-                continue
-            role = roles[found[i]] if found[i] != NO_PHRASE else 0
-            may_link = q.LINK | q.TREND | q.ABOVE | q.BELOW | q.HIGH | q.LOW | q.UNIT
-            if not role & may_link or (shape[i] & t.NEW_LINE and shape[i] & (t.CAPITAL | t.SYMBOL)):
-                break
-            if role & (q.HIGH | q.LOW) and m + 1 < len(firsts) and firsts[m + 1] <= i + lengths[i]:
-                break  # "sodium, low potassium"
-            seen, unit, i = seen | role, found[i] if role & q.UNIT else unit, i + lengths[i]
-        level = _level(ranges, values[m], unit)
+        following = firsts[m + 1] if m + 1 < len(firsts) else len(found) + _LONGEST_CUE
+        values[m], unit, seen = _value_after(tokens, trie, found, lengths, roles, first, stops[m], following)
+        level = _level(limits[rows[m, 0] : rows[m, 1]], values[m], unit)
         is_open = seen & (q.BELOW if level > 0 else q.ABOVE)  # "troponin < 0.05" may be anything under it
-        levels[m] = 0 if is_open else level
-        if seen & (q.HIGH | q.LOW):
-            levels[m] = 1 if seen & q.HIGH else -1
+        if (seen | before) & (q.HIGH | q.LOW):
+            levels[m] = 1 if (seen | before) & q.HIGH else -1
+        elif level and not is_open and not _is_other_specimen(tokens, found, roles, first):
+            levels[m] = level
     return values, levels
+
+
+@njit(cache=True, nogil=True)
+def _value_after(
+    tokens: t.Tokens,
+    trie: Trie,
+    found: np.ndarray,
+    lengths: np.ndarray,
+    roles: np.ndarray,
+    first: int,
+    stop: int,
+    next_mention: int,
+) -> tuple[float, int, int]:
+    """Reads on from a mention, and gives its value, its unit's phrase, and the roles of the words between."""
+    word, shape, n = tokens.word, tokens.shape, len(tokens.word)
+    value, unit, seen, i = np.nan, NO_PHRASE, 0, stop
+    is_second_test = word[first - 1] == _SLASH and not shape[first] & t.FIRST  # "AST/ALT 90/80"
+    for _ in range(_MOST_LINKS):
+        if i == n or shape[i] & t.PARAGRAPH:
+            break
+        if not _starts_number(word, shape, i):
+            role = _role(roles, found[i])
+            is_anothers = (
+                role & (q.HIGH | q.LOW) and next_mention <= i + lengths[i]
+            )  # "sodium - low potassium"
+            if (
+                not role & _BETWEEN
+                or is_anothers
+                or (shape[i] & t.NEW_LINE and shape[i] & (t.CAPITAL | t.SYMBOL))
+            ):
+                break
+            seen, unit, i = seen | role, found[i] if role & q.UNIT else unit, i + lengths[i]
+            continue
+        number, suffix, i = _number(tokens, i)
+        if _after_date(word, shape, i) > i:
+            lower, suffix, after = _number(tokens, i + 1)
+            if is_second_test or word[i] == _COLON or not _is_pressure(number, lower):
+                i = _after_date(word, shape, i)
+                continue
+            i = after
+        phrase = found[i] if i < n and not shape[i] & (t.NEW_LINE | t.WIDE) else NO_PHRASE
+        if suffix:
+            phrase = (find(trie.keys, trie.nodes, trie.buckets, trie.shift, extend(ROOT, suffix)) >> 1) - 1
+        role = _role(roles, phrase)
+        if role & q.NOT_VALUE or (i + 1 < n and word[i] == _AND and _ends_pair(tokens, found, roles, i + 1)):
+            break
+        value, unit = number, phrase if role & q.UNIT else unit
+        if suffix or not (role & q.ARROW and (seen & q.TREND or shape[i] & t.SYMBOL)):
+            break
+        i += lengths[i]  # "from 12 to 6.1": the later value is the one that holds
+    return value, unit, seen
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _role(roles: np.ndarray, phrase: int) -> int:
+    return roles[phrase] if phrase != NO_PHRASE else 0
+
+
+@njit(cache=True, nogil=True)
+def _is_other_specimen(tokens: t.Tokens, found: np.ndarray, roles: np.ndarray, first: int) -> bool:
+    """Tells whether the sentence has named a specimen other than blood, as in "CSF: protein 46, glucose 55"."""
+    for i in range(first - 1, max(first - _SPECIMEN_REACH, 0) - 1, -1):
+        if tokens.shape[i + 1] & t.PARAGRAPH or tokens.word[i] == _DOT:
+            break
+        if _role(roles, found[i]) & q.SPECIMEN:
+            return True
+    return False
 
 
 @njit(cache=True, nogil=True)
@@ -113,10 +144,11 @@ def _starts_number(word: np.ndarray, shape: np.ndarray, i: int) -> bool:
 def _number(tokens: t.Tokens, i: int) -> tuple[float, np.uint64, int]:
     """Reads "8.2", ".5", "250,000" or "8,2". Also gives the word that is attached to it, or 0, and the next token."""
     text, at = tokens.text, tokens.byte[i]
+    end = tokens.text_bounds[np.searchsorted(tokens.bounds, i, "right")]
     whole, digits, decimals = 0, 0, -1
-    while at < tokens.byte[i] + _LONGEST_NUMBER and at < _text_end(tokens, i):
+    while at < tokens.byte[i] + _LONGEST_NUMBER and at < end:
         run = 0
-        while at + 1 + run < _text_end(tokens, i) and _ZERO <= text[at + 1 + run] <= _ZERO + 9 and run < 4:
+        while at + 1 + run < end and _ZERO <= text[at + 1 + run] <= _ZERO + 9 and run < 4:
             run += 1
         if _ZERO <= text[at] <= _ZERO + 9:
             whole, digits, decimals = 10 * whole + text[at] - _ZERO, digits + 1, decimals + (decimals >= 0)
@@ -128,28 +160,21 @@ def _number(tokens: t.Tokens, i: int) -> tuple[float, np.uint64, int]:
     stop, suffix = i + 1, np.uint64(0)
     while stop < len(tokens.word) and tokens.byte[stop] < at:
         stop += 1
-    while at < _text_end(tokens, i) and 97 <= text[at] | 32 <= 122:
+    while at < end and 97 <= text[at] | 32 <= 122:
         suffix, at = suffix * t.WORD_BASE + np.uint64(text[at] | 32), at + 1
     is_whole = digits and at < tokens.byte[i] + _LONGEST_NUMBER
     return whole / 10 ** max(decimals, 0) if is_whole else np.nan, suffix, stop
 
 
 @njit(cache=True, nogil=True)
-def _text_end(tokens: t.Tokens, i: int) -> int:
-    return tokens.text_bounds[np.searchsorted(tokens.bounds, i, "right")]
-
-
-@njit(cache=True, nogil=True)
-def _is_last_number(tokens: t.Tokens, found: np.ndarray, roles: np.ndarray, i: int) -> bool:
+def _ends_pair(tokens: t.Tokens, found: np.ndarray, roles: np.ndarray, i: int) -> bool:
     """Tells whether a number here ends a pair, as in "hemoglobin and hematocrit of 8 and 25"."""
     if not tokens.shape[i] & t.NUMBER or tokens.shape[i] & t.PARAGRAPH:
         return False
     stop = _number(tokens, i)[2]
     if stop == len(found) or tokens.shape[stop] & t.NEW_LINE:
         return True
-    return tokens.word[stop] in (_DOT, _COMMA) or (
-        found[stop] != NO_PHRASE and roles[found[stop]] & q.LINK != 0
-    )
+    return tokens.word[stop] in (_DOT, _COMMA) or _role(roles, found[stop]) & q.LINK != 0
 
 
 @njit(cache=True, nogil=True)

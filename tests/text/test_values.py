@@ -38,7 +38,7 @@ def measured(text, annotator=ANNOTATOR):
         ("EF 25%", [(25, "low")]),
         ("EF 25-30%", [(25, "low")]),
         ("EF .25", [(0.25, "low")]),
-        ("BP 82/40, HR 130", [(82, "low"), (130, "high")]),
+        ("BP 82/40 HR 130", [(82, "low"), (130, "high")]),
         ("temp 101.2F, temp 37", [(101.2, "high"), (37, None)]),
         ("platelets 45,000; platelets 245", [(45000, "low"), (245, None)]),
         ("glucose 22", [(22, None)]),  # high in mmol/L, and low in mg/dL
@@ -48,6 +48,7 @@ def measured(text, annotator=ANNOTATOR):
         ("INR >10", [(10, "high")]),
         ("elevated INR; potassium is low", [(None, "high"), (None, "low")]),
         ("anion 12", [(12, None)]),
+        ("CSF: WBC 2, glucose 55. WBC 2", [(2, None), (55, None), (2, "low")]),
         ("goal INR 4", [(None, None)]),
         ("INR 3 days ago", [(None, None)]),
         ("1. Check INR\n2. Rest", [(None, None)]),

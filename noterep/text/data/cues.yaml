@@ -234,6 +234,7 @@ grammar:
   # Words that use up none of a cue's reach, and after which a line goes on.
   fillers:
     - "{a,an,any,all,both,also,very,more,most,less,much,be,being,really,currently,clinically,completely,essentially,effectively,otherwise,already,subsequently,since then,now,again,too,overtly,acutely}"
+    - "{originally,initially,temporarily,permanently,later,then,eventually,finally,ultimately,briefly,promptly,immediately,abruptly,gradually,recently,therefore,to be,must be}"
     - "{having,having had,having been,acute,chronic,recent,unexplained,unusual,new,prior,previous,significant,focal,obvious,definite,gross,active,other,further,associated,known,apparent,left,right,bilateral}"
   prepositions: [in, of, to, for, on, at, by, with, from, as, per, into, about, today, now, given, here, this, overnight]
   # After a doubt, names a cause: "likely from".

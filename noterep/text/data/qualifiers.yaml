@@ -101,12 +101,12 @@ stopped:
     - "{$stop,$stopping,$stopped,stops,discontinues} {,taking,using}"
     - "{discontinuation,cessation,withdrawal,interruption,completion,discontinuance} of"
     - "{off,off of,taken off,came off,hold off on,holding off on,held off on}"
-    - "{completed,finished,finishing,ran out of,run out of,used to take,used to be on,used to use,gave up}"
+    - "{completed,finished,is off,was off,now off,ran out of,run out of,used to take,used to be on,used to use,gave up}"
     - "no longer {,is} {on,taking,takes,using,uses,needs,requires,requiring,receiving}"
     - "{$switched,switch,switching,change,changing,transition,transitioning,convert} {,him,her,the patient,over} from"
   after:
     - $stopped
-    - "{on hold,off,completed,finished,complete,ended,weaned,taken off,d/c,dc,hold,stop,discontinue}"
+    - "{on hold,is off,was off,now off,completed,finished,is complete,ended,weaned,taken off,d/c,dc,hold,stop,discontinue}"
   suffix: [discontinuation, cessation, holiday]
   # Counts only where another drug takes its place: "warfarin was changed to apixaban", unlike "to 5 mg".
   switch: [$switched, "{switch,switching,change,changing,transition,convert,replace,replacing,swap}"]
@@ -114,8 +114,9 @@ stopped:
   refers:
     - "{$stop,$stopping,$stopped} {,taking,using} {it,them}"
     - "$it {was,were,is,are,has been,have been,had been,had to be,will be,is being,was then,was later,was subsequently,has since been} {$stopped,on hold}"
+    - "which {,we,i,he,she} {have,has,had,will,are going to,then,} {$stop,$stopped}"
     - "{no longer takes,no longer taking,no longer on,taken off,came off} {it,them}"
-  ends: ["{continue,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,use,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
+  ends: ["{continue,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
   pseudo:
     - "{not,never,dont,didnt,wasnt,hasnt,without,avoid,consider,considering,considered,discussed,may,might,could,whether,when} {,to,be,been,yet,need to,need to be,have to} {$stop,$stopping,$stopped}"
     - "{$stop,$stopped,held} {by,working,helping,eating,breathing,smoking,drinking,parameters,date,pressure}"
@@ -126,10 +127,11 @@ stopped:
 values:
   # May stand between a measurement and its value.
   links:
-    - "{:,=,-,(,),|,of,at,is,was,to,now,today,level,levels,value,count,result,reading,score,still,remains,remained,has,had,been,being,only,again,then}"
+    - "{:,=,-,(,),|,of,at,is,was,to,now,today,level,levels,value,count,result,reading,score,titer,ranges,ranged,ranging,still,remains,remained,has,had,been,being,only,again,then}"
     - "{about,around,approximately,approx,roughly,estimated,calculated,measured,noted,found,recorded,checked,came back,returned,showed,be,as,stable,normal,therapeutic,markedly,mildly,slightly,very,critically,severely,moderately,significantly}"
     - "{this morning,this am,yesterday,on admission,on arrival,at discharge,on presentation,at that time,in the ed,in the er,on}"
     - "{up,down,rose,risen,fell,fallen,dropped,drop,peaked,peak,nadir,increased,decreased,improved,declined,trended,climbed,went,bumped,jumped}"
+  pseudo: [urine output]
   trends: [from]
   arrows: [to, "->", "-->", "→", "=>"]
   above: [">", ">=", "≥", greater than, over, above, more than]
@@ -138,7 +140,9 @@ values:
   low: [low, subtherapeutic, sub therapeutic, depressed, reduced]
   # Before a measurement, makes its number an aim or a limit.
   targets: ["{goal,target,keep,keeping,maintain,maintaining,titrate to,titrate for,hold for,call for,aim for} {,a,an,the,his,her,of,for}"]
+  # Earlier in the sentence, says that what is measured is not blood, so that no range applies.
+  specimens: ["{csf,cerebrospinal,spinal fluid,lumbar puncture,urine,urinalysis,ua,u/a,pleural fluid,ascitic,peritoneal fluid,synovial,joint fluid,fetal}"]
   # After a number, says that it measures something else.
-  not_values: ["{$period,hrs,wks,yrs,mos,minute,minutes,min,times,am,pm,view,views,sets,tablet,tablets,tab,tabs,st,nd,rd,th,lead,point,ago}"]
+  not_values: ["{hour,hours,day,days,week,weeks,month,months,year,years,hrs,wks,yrs,mos,minute,minutes,min,times,am,pm,view,views,sets,tablet,tablets,tab,tabs,st,nd,rd,th,lead,point,ago}"]
   # Units that no range is given in. After one of these or another range's, a value is neither high nor low.
   units: ["{g,mg,mcg,ug,ng,pg,mmol,umol,µmol,nmol,pmol,meq,u,iu,miu}/{l,dl,ml}", mmol/mol, kpa]
