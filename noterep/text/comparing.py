@@ -99,6 +99,7 @@ def _mentions(notes: pa.Table, annotator: Annotator) -> pa.Table:
         for each in MENTION
         if each.type == pa.bool_()
     ]
+    flags.append(pc.binary_join_element_wise(" +", found.field("level"), "").fill_null(""))
     start, end = found.field("start"), found.field("end")
     return pa.table(
         {

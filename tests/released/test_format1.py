@@ -18,7 +18,6 @@ from noterep.warehouse.reader import Warehouse
 from tests.commands.test_failures import Commits
 from tests.hospital import Site
 from tests.ingest.exports import write, write_hospital
-from tests.naive import WORDS
 from tests.released.contents import contents
 
 
@@ -51,6 +50,22 @@ def test_it_opens_whole_and_takes_a_night(engine, released):
         shutil.copy(file, released.folder / file.stem / "night.csv")
     released.do("refresh", "--as-of", "2024-02-11")
     assert_reads_as_it_did(released, "after.json")
+
+
+def test_status_says_that_a_newer_engine_reads_for_its_versions(released, capsys):
+    released.do("status")
+    assert "v1 was fitted under annotation engine 3. New notes are read by engine" in capsys.readouterr().out
+
+
+def test_its_mentions_can_be_found(released):
+    mentions = released.store.table("mentions")
+    concept_id = mentions["concept_id"].mode()[0]
+    found = released.store.find(concept_id, allergy=False)
+    assert len(found) == (mentions["concept_id"] == concept_id).sum() and found["snippet"].notna().all()
+    first = found.iloc[0]
+    text = released.store.table("notes").set_index("note_id")["text"][first["note_id"]]
+    assert len(released.store.find(text[first["start"] : first["end"]])) == len(found)
+    assert released.store.concepts()["parents"].map(len).sum() == 0
 
 
 @pytest.mark.slow
@@ -106,12 +121,9 @@ def test_jobs_and_status_name_reload_where_a_reader_has_been_mended(tmp_path, mo
 
 
 def test_what_it_built_is_not_built_again_and_a_job_that_writes_migrates_it(released, capsys):
-    released.write(
-        "lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS[:8]]
-    )  # the first versions' own
     released.do("status")
     assert "format 1," in capsys.readouterr().out
-    released.do("run")
+    released.do("featurize")
     steps = [line.split()[0] for line in capsys.readouterr().err.splitlines()]
     assert steps == ["cohort:", "Published"]  # the file is read again for its other columns
     released.do("status")
