@@ -45,6 +45,7 @@ def _calls(options: Options, warehouse: Path, described: str) -> Iterator[Compar
     cohort = store.table("cohort").sample(500, random_state=0)
     patient, time = cohort.iloc[0][["patient_id", "index_time"]]
     one, many = [("patient_id", "=", patient)], [("patient_id", "in", list(cohort["patient_id"]))]
+    commonest = store.table("mentions", filters=many)["concept_id"].mode()[0]
 
     def plain(table: str, filters: Any = None) -> Callable[[], pd.DataFrame]:
         folder = str(warehouse / table)
@@ -69,6 +70,8 @@ def _calls(options: Options, warehouse: Path, described: str) -> Iterator[Compar
         "concept_vectors": (glove.concept_vectors,),
         "cooccurrence": (glove.cooccurrence,),
         "training_rows": (glove.training_rows,),
+        "find, the commonest concept": (lambda: store.find(commonest),),
+        "find, 100 rows of it": (lambda: store.find(commonest, limit=100),),
         **{
             f"table {name}": (lambda name=name: store.table(name), plain(name))
             for name in ("cohort", "events", "notes")

@@ -21,11 +21,12 @@ from noterep.text.mentions import MENTION
 from noterep.text.stored import MENTIONS, current_annotator
 from noterep.text.wording import snippet
 from noterep.warehouse.reader import Warehouse
-from noterep.warehouse.tables import BUCKET, of_patients
+from noterep.warehouse.tables import BUCKET, BUCKETS, of_patients
 
 _FLAGS = [name for name in MENTION.names if name not in ("concept_id", "start", "end", "cue")]
 _COLUMNS = ["patient_id", "note_id", "note_time", "concept_id", *_FLAGS, "start", "end"]
 _READ = [*_COLUMNS, "available_time", "version", BUCKET]
+_GROWING_SHARES = (BUCKETS // 64, BUCKETS // 8, BUCKETS)
 _ORDER = [(name, "ascending") for name in ("patient_id", "note_time", "note_id", "start", "concept_id")]
 
 
@@ -62,9 +63,28 @@ class Query:
 
 def find_mentions(warehouse: Warehouse, query: Query) -> pd.DataFrame:
     mentions = public_table(warehouse.state, MENTIONS)
-    is_wanted = pc.field("concept_id").isin(pa.array(_concept_ids(warehouse, mentions, query), pa.string()))
-    where = is_wanted & query.flags & query.patients
-    parts = [replace(mentions.current, unless_in=None).read(warehouse, _READ, where)]
+    concept_ids = pa.array(_concept_ids(warehouse, mentions, query), pa.string())
+    # Tables lie in order of bucket, so the first rows in that order are in the first few row groups.
+    for buckets in _GROWING_SHARES if query.limit is not None else [BUCKETS]:
+        rows = _read(
+            warehouse,
+            mentions,
+            concept_ids,
+            replace(query, patients=query.patients & (pc.field(BUCKET) < buckets)),
+        )
+        if query.limit is not None and len(rows) >= query.limit:
+            rows = rows.sort_by([(BUCKET, "ascending"), *_ORDER])[: query.limit]
+            break
+    rows = rows.sort_by(_ORDER)
+    found = rows.select(_COLUMNS)
+    if query.snippets:
+        found = with_columns(found, snippet=_snippets(warehouse, rows))
+    return to_pandas(found, warehouse.state.timezone)
+
+
+def _read(warehouse: Warehouse, mentions: PublicTable, concept_ids: pa.Array, query: Query) -> pa.Table:
+    where = pc.field("concept_id").isin(concept_ids) & query.flags & query.patients
+    parts = [warehouse.read(MENTIONS, _READ, where & mentions.current.condition)]
     if given := mentions.given_tokens:
         notes = warehouse.stream(
             NOTE_TOKENS, [*NOTE_TOKENS.schema.names, BUCKET], given.condition & query.patients
@@ -72,20 +92,8 @@ def find_mentions(warehouse: Warehouse, query: Query) -> pd.DataFrame:
         parts += (mentions_of_tokens(part).filter(where).select(_READ) for part in notes)
     rows = pa.concat_tables(parts)
     if query.as_of is None:
-        rows = mentions.current.among(warehouse, rows)
-    else:
-        rows = _as_they_were(
-            warehouse, rows, as_instant(query.as_of, warehouse.state.timezone, "as_of").value
-        )
-    if (
-        query.limit is not None
-    ):  # patients of neighbouring buckets have their notes in the same few row groups
-        rows = rows.sort_by([(BUCKET, "ascending"), *_ORDER])[: query.limit]
-    rows = rows.sort_by(_ORDER)
-    found = rows.select(_COLUMNS)
-    if query.snippets:
-        found = with_columns(found, snippet=_snippets(warehouse, rows))
-    return to_pandas(found, warehouse.state.timezone)
+        return mentions.current.among(warehouse, rows)
+    return _as_they_were(warehouse, rows, as_instant(query.as_of, warehouse.state.timezone, "as_of").value)
 
 
 def _listed(values: Any) -> list[Any]:

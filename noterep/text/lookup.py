@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from noterep.text.annotator import Annotator
 
 _WORD = re.compile(r"[^\W_]+")
+_GROUP = re.compile(r"^[a-z]{3,}/")  # of an id
 _MOST_SUGGESTED = 5
 _MOST_COMPARED = 20_000  # names; difflib takes a second for as many
 
@@ -31,24 +32,24 @@ def concepts_called(annotator: Annotator, wanted: str) -> list[str]:
 
 
 def near_names(annotator: Annotator, wanted: str) -> list[str]:
-    """Suggests names for what the lexicon lacks: those spelt like it, those that hold it, and those within it."""
-    lexicon = annotator.lexicon
-    inside = pa.array([mention.concept_id for mention in annotator.annotate(wanted)], pa.string())
-    within = lexicon.names.filter(pc.is_in(lexicon.concept_ids, inside)).to_pylist()
-    plain = " ".join(_WORD.findall(wanted.rpartition("/")[2].lower()))
-    holding = lexicon.catalog.names.filter(pc.match_substring(lexicon.catalog.names, plain, ignore_case=True))
+    """Suggests names for what the lexicon lacks: those within it, those spelt like it, and those that hold it."""
+    lexicon, names = annotator.lexicon, annotator.lexicon.catalog.names
+    if not (plain := " ".join(_WORD.findall(_GROUP.sub("", wanted.lower())))):
+        return []
+    inside = [mention.concept_id for text in (wanted, plain) for mention in annotator.annotate(text)]
+    within = lexicon.names.filter(pc.is_in(lexicon.concept_ids, pa.array(inside, pa.string()))).to_pylist()
+    holding = names.filter(pc.match_substring_regex(names, rf"\b{plain}", ignore_case=True))
     holding = holding.take(pc.sort_indices(pc.utf8_length(holding))[:_MOST_SUGGESTED]).to_pylist()
-    found = [*spelt_like(lexicon.catalog.names, plain), *holding, *within] if plain else []
-    return list(dict.fromkeys(found))[:_MOST_SUGGESTED]
+    return list(dict.fromkeys([*within, *spelt_like(names, plain), *holding]))[:_MOST_SUGGESTED]
 
 
 def spelt_like(names: pa.Array, wanted: str) -> list[str]:
-    """Lists the names that differ least from this one, among those that begin or end as it does."""
+    """Lists the names whose first words differ least from this one, among those that begin or end as it does."""
     wanted, lowered = wanted.lower(), pc.utf8_lower(names)
-    is_near = pc.or_(pc.starts_with(lowered, wanted[:3]), pc.ends_with(lowered, wanted[-3:]))
-    near = names.filter(is_near)
+    near = names.filter(pc.or_(pc.starts_with(lowered, wanted[:3]), pc.ends_with(lowered, wanted[-3:])))
     distance = pc.abs(pc.subtract(pc.utf8_length(near), len(wanted)))
-    spellings = {
-        name.lower(): name for name in near.take(pc.sort_indices(distance)[:_MOST_COMPARED]).to_pylist()
-    }
-    return [spellings[name] for name in get_close_matches(wanted, spellings, cutoff=0.75)]
+    by_start: dict[str, list[str]] = {}
+    for name in near.take(pc.sort_indices(distance)[:_MOST_COMPARED]).to_pylist():
+        by_start.setdefault(" ".join(name.lower().split()[: len(wanted.split())]), []).append(name)
+    starts = get_close_matches(wanted, by_start, cutoff=0.8)
+    return [name for start in starts for name in by_start[start]][:_MOST_SUGGESTED]

@@ -87,6 +87,7 @@ def test_a_limit_and_the_text_of_a_past_version(ward):
     [
         ("atrial fibrilation", {}, "Near to it: atrial fibrillation"),
         (["melena", "severe melena"], {}, r"number 2 of the list\). Near to it: melena"),
+        ("atrail", {}, "Near to it: atrial fibrillation"),
         ("", {}, "no such term"),
         (None, {}, "Give a term"),
         ("melena", {"negatd": True}, "no flag negatd"),

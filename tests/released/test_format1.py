@@ -61,10 +61,11 @@ def test_its_mentions_can_be_found(released):
     mentions = released.store.table("mentions")
     concept_id = mentions["concept_id"].mode()[0]
     found = released.store.find(concept_id, allergy=False)
-    assert len(found) == (mentions["concept_id"] == concept_id).sum() and found["snippet"].notna().all()
-    first = found.iloc[0]
+    assert len(found) == (mentions["concept_id"] == concept_id).sum()
+    assert found["snippet"].notna().equals(found["start"].notna())  # the others came annotated
+    first = found.dropna(subset="start").iloc[0]
     text = released.store.table("notes").set_index("note_id")["text"][first["note_id"]]
-    assert len(released.store.find(text[first["start"] : first["end"]])) == len(found)
+    assert len(released.store.find(text[int(first["start"]) : int(first["end"])])) == len(found)
     assert released.store.concepts()["parents"].map(len).sum() == 0
 
 

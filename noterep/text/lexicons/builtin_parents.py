@@ -32,12 +32,12 @@ _NAMED_BY_KIND = (
 _COMBINED = re.compile(r"\band | drug combinations?$|/")
 # Words that may follow a drug's name and leave it the same drug: salts, forms and routes.
 _FORM_WORDS = """
-    acetate acetonide alafenamide besylate bromide calcium cilexetil citrate dipotassium dipropionate disoproxil etexilate
-    fumarate furoate hydrochloride magnesium maleate medoxomil meglumine mesylate mofetil palmitate phosphate potassium
-    propionate sodium succinate sulfate tartrate valerate
-    and buccal cream drops ear eye gel gum implant inhalation injection intramuscular intravitreal lipid liposomal lozenges
-    nasal ointment ophthalmic oral origin otic patch powder rdna rectal spray subcutaneous sublingual tablets topical
-    transdermal urogenital vaginal capsules inhalers injections resin solution viscous
+    acetate acetonide alafenamide besylate bromide calcium cilexetil citrate dipotassium dipropionate disoproxil
+    etexilate fumarate furoate hydrochloride magnesium maleate medoxomil meglumine mesylate mofetil palmitate
+    phosphate potassium propionate sodium succinate sulfate tartrate valerate and buccal cream drops ear eye gel gum
+    implant inhalation injection intramuscular intravitreal lipid liposomal lozenges nasal ointment ophthalmic oral
+    origin otic patch powder rdna rectal spray subcutaneous sublingual tablets topical transdermal urogenital
+    vaginal capsules inhalers injections resin solution viscous
 """
 _FORM = re.compile(rf"( ({'|'.join(_FORM_WORDS.split())}))+$|(?<=mab)-[a-z]{{4}}$")  # or as in erenumab-aooe
 
