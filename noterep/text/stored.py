@@ -17,7 +17,7 @@ from noterep.text.mentions import MENTION
 from noterep.text.pipeline import PipelineAnnotator
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import BuiltFrom, State
-from noterep.warehouse.tables import Table
+from noterep.warehouse.tables import POSITION, Table
 from noterep.warehouse.writer import Writer
 
 AnyAnnotator = Annotator | PipelineAnnotator
@@ -60,6 +60,12 @@ def current_annotator(warehouse: Warehouse) -> Annotator:
             "The warehouse has no lexicon: its notes came annotated, or wait for `noterep annotate`."
         )
     return dictionary_of(stored_annotator(warehouse, fingerprint))
+
+
+def engine_of(warehouse: Warehouse, fingerprint: str) -> int:
+    """Tells which engine saved an annotator's copy."""
+    first_part = warehouse.read(table_of(fingerprint), ["part"], pc.field(POSITION) == 0)["part"][0]
+    return saved.engine_of(first_part.as_py())
 
 
 def annotations_of(fingerprint: str) -> str:
