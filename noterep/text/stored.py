@@ -53,6 +53,12 @@ def stored_annotator(warehouse: Warehouse, fingerprint: str) -> AnyAnnotator:
     return load_annotator(b"".join(warehouse.read_in_order(table_of(fingerprint))["part"].to_pylist()))
 
 
+def engine_of(warehouse: Warehouse, fingerprint: str) -> int:
+    """Tells which engine saved an annotator's copy."""
+    first_part = warehouse.read(table_of(fingerprint), ["part"], pc.field(POSITION) == 0)["part"][0]
+    return saved.engine_of(first_part.as_py())
+
+
 def current_annotator(warehouse: Warehouse) -> Annotator:
     """Loads the lexicon and rules whose mentions are the current ones."""
     if (fingerprint := warehouse.state.annotator or GIVEN) == GIVEN:
@@ -60,12 +66,6 @@ def current_annotator(warehouse: Warehouse) -> Annotator:
             "The warehouse has no lexicon: its notes came annotated, or wait for `noterep annotate`."
         )
     return dictionary_of(stored_annotator(warehouse, fingerprint))
-
-
-def engine_of(warehouse: Warehouse, fingerprint: str) -> int:
-    """Tells which engine saved an annotator's copy."""
-    first_part = warehouse.read(table_of(fingerprint), ["part"], pc.field(POSITION) == 0)["part"][0]
-    return saved.engine_of(first_part.as_py())
 
 
 def annotations_of(fingerprint: str) -> str:
