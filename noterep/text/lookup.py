@@ -52,4 +52,4 @@ def spelt_like(names: pa.Array, wanted: str) -> list[str]:
     for name in near.take(pc.sort_indices(distance)[:_MOST_COMPARED]).to_pylist():
         by_start.setdefault(" ".join(name.lower().split()[: len(wanted.split())]), []).append(name)
     starts = get_close_matches(wanted, by_start, cutoff=0.8)
-    return [name for start in starts for name in by_start[start]][:_MOST_SUGGESTED]
+    return [name for start in starts for name in by_start[start][:2]]

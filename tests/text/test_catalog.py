@@ -75,6 +75,11 @@ def test_a_table_with_a_cycle_and_a_class_that_has_no_term(tmp_path):
     assert lexicon.drug_classes("absent") == lexicon.descendants([]) == []
 
 
+def test_json_lists(tmp_path):
+    text = '{"concept_id": "A", "term": "ague", "parent": ["B", "C"], "code": []}\n'
+    assert described(from_text(tmp_path, text, "lexicon.jsonl"))["A"] == ("ague", "", ["B", "C"], [])
+
+
 def test_of_the_catalog_only_what_is_a_drug_enters_the_fingerprint(tmp_path):
     first = from_text(tmp_path, TABLE).fingerprint
     edited = TABLE.replace("Warfarin,VKA,RXNORM:11289", "Other,AC,X:1").replace("sign", "symptom")

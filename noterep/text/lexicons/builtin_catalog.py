@@ -16,7 +16,8 @@ files = builtin.files
 
 def read(source: LexiconSource) -> tuple[pa.Table, Description]:
     terms = builtin.read(source)
-    names, parents, ingredients = {}, [], []
+    names: dict[str, str] = {}
+    parents, ingredients = [], []
     for name in source.groups or builtin.GROUPS:
         group = Group(name, terms.filter(pc.starts_with(terms["concept_id"], f"{name}/")))
         hierarchy = Hierarchy(group)

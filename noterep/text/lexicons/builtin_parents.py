@@ -23,12 +23,8 @@ from noterep.text.lexicon import data_lines
 from noterep.text.lexicons.builtin import NAME, OWN, concept_id_of, read_dictionary
 
 _LISTED = ("disorder", "drug", "procedure", "device", "lab", "test", "social")
-_NAMED_BY_KIND = (
-    "disorder",
-    "procedure",
-    "device",
-    "test",
-)  # knee pain is pain, but urine sodium is not sodium
+# Knee pain is pain, but urine sodium is not sodium.
+_NAMED_BY_KIND = ("disorder", "procedure", "device", "test")
 _COMBINED = re.compile(r"\band | drug combinations?$|/")
 # Words that may follow a drug's name and leave it the same drug: salts, forms and routes.
 _FORM_WORDS = """
@@ -111,9 +107,7 @@ class Hierarchy:
     def _family(self, line: str) -> tuple[str, list[str]]:
         name, _, children = line.partition(": ")
         parent = self.group.find(name) or concept_id_of(self.group.name, name)
-        self.group.names[parent] = (
-            name  # "loop diuretic", not "sodium potassium chloride symporter inhibitors"
-        )
+        self.group.names[parent] = name  # "loop diuretic" reads better than MeSH's name for it
         return parent, children.split("; ")
 
     def _add(self, *links: Link) -> None:

@@ -10,6 +10,7 @@ from noterep.text.lexicons.parsing import check_chosen, is_chosen
 from noterep.text.settings import LexiconSource
 
 _OPTIONAL = ("group", "name", "parent", "code")
+_BETWEEN_VALUES = r'[;|]|^\["|", ?"|"\]$|^\[\]$'
 
 
 def files(source: LexiconSource) -> list[str]:
@@ -34,6 +35,6 @@ def read(source: LexiconSource) -> tuple[pa.Table, Description]:
 
 
 def _each_listed(said: pa.Table) -> pa.Table:
-    """Makes a row of each value of a cell that lists several, as in `a; b` or `a|b`."""
-    lists = pc.split_pattern_regex(said["value"], "[;|]")
+    """Makes a row of each value of a cell that lists several, as in `a; b`, `a|b` or JSON's `["a", "b"]`."""
+    lists = pc.split_pattern_regex(said["value"], _BETWEEN_VALUES)
     return facts(said["concept_id"].take(pc.list_parent_indices(lists)), pc.list_flatten(lists))
