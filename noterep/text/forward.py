@@ -60,7 +60,11 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
             names_cause = follows_cue and role[cue] & r.UNCERTAIN and not here & r.CAUSE  # "likely from"
             # "The", "his" and "her" take a thing for granted: "has not seen anyone for his gout".
             is_granted = here & r.ABOUT and role[k + 1] & r.DETERMINER and not follows_cue
-            if budget < 0 or (here & r.ASIDE and not names_cause and not before & r.RELATIVE) or (is_granted and not before & r.EVIDENCE and role[cue] & r.NEGATED):
+            if (
+                budget < 0
+                or (here & r.ASIDE and not names_cause and not before & r.RELATIVE)
+                or (is_granted and not before & r.EVIDENCE and role[cue] & r.NEGATED)
+            ):
                 aside = aside or k
             if role[cue] & r.PREFIX or (budget < 0 and not role[cue] & r.BEFORE):
                 cue = 0

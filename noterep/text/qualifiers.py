@@ -149,10 +149,8 @@ def _reach_forward(
             if not (follows_cue or (flag == q.ALLERGY and (is_aside or is_rider) and not said[k] & ends)):
                 break
             is_aside |= not follows_cue
-        elif (
-            (here & (r.ASIDE | r.CAUSE | r.PREPOSITION)
-            and not here & (r.RESUME | r.INTRODUCTION))
-            or (here & r.PREPOSITION and has_any and not role[k - 1] & r.LINK)
+        elif (here & (r.ASIDE | r.CAUSE | r.PREPOSITION) and not here & (r.RESUME | r.INTRODUCTION)) or (
+            here & r.PREPOSITION and has_any and not role[k - 1] & r.LINK
         ):
             if flag == q.STOPPED and not opened:
                 break

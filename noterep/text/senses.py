@@ -61,7 +61,8 @@ def _cued(words: np.ndarray, shapes: np.ndarray, trie: Trie, term: np.uint64, fi
         low -= 1
     while high - stop < _NEAR and high < len(words) and not shapes[high] & PARAGRAPH:
         high += 1
-    for step in range(1 + 2 * (_LONGEST_CUE + _NEAR)):
+    has_near_cues = find(keys, nodes, buckets, shift, _rule_key(term, NEAR, ROOT)) != 0
+    for step in range(1 + 2 * (_LONGEST_CUE + _NEAR * has_near_cues)):
         is_before, size = step % 2 == 0, _LONGEST_CUE - (step - 1) // 2
         if step == 0:
             side, begin, end = SMALL_LETTERS, first, first

@@ -43,7 +43,9 @@ def with_senses(lexicon: Lexicon) -> Lexicon:
         if sense.term in ours
         for cue in sense.cues
     ]
-    rules += [(term, senses.ALWAYS, "", NO_VALUE) for term in sorted(ours)]
+    # Two rules without a cue: a term means nothing unless told otherwise, and this one has nearby words to look for.
+    rules += [(term, senses.ALWAYS, "", NO_VALUE) for term in ours]
+    rules += [(term, side, "", NO_VALUE) for term, side, *_ in rules if side == senses.NEAR]
     if not rules:
         return lexicon
     terms, sides, cues, meanings = zip(*rules, strict=True)
