@@ -54,13 +54,13 @@ $(UV):
 $(VENV)/.installed: pyproject.toml constraints.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(VENV)
 	$(UV) pip install --quiet --compile-bytecode --python $(VENV) --constraint constraints.txt \
-	  --editable '.[networks,connect]' --group dev --group spark-$(SPARK)
+	  --editable '.[networks,encoders,connect]' --group dev --group spark-$(SPARK)
 	touch $@
 
-# PyTorch and transformers, which BERT is checked against. They take gigabytes, so only the slow tests get them.
+# The libraries that BERT and the encoders are checked against. They take gigabytes, so only the slow tests get them.
 .venv-peers/.installed: | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv-peers
-	$(UV) pip install --quiet --python .venv-peers torch==2.16.0 transformers==5.27.1
+	$(UV) pip install --quiet --python .venv-peers torch==2.16.0 transformers==5.27.1 sentence-transformers==6.3.0
 	touch $@
 
 # Pins what is installed, less what the Spark line decides.

@@ -7,7 +7,7 @@ out=$(realpath --canonicalize-missing "${1:?$usage}")
 kind=${2:-cpu}
 case $kind in
   core) extras=() ;;
-  cpu | gpu) extras=(--extra networks) ;;
+  cpu | gpu) extras=(--extra networks --extra encoders) ;;
   *) echo "$usage" >&2 && exit 2 ;;
 esac
 mkdir "$out" # a new one, since every wheel in it gets installed

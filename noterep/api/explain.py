@@ -7,12 +7,17 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from noterep.core.errors import InputError
-from noterep.features.base import Representation
+from noterep.features.base import Representation, encodings_read_by
 from noterep.features.explain import contributions, vector_of
 from noterep.timeline.windows import Windows
 
 
 def explain_row(model: Representation, windows: Windows, weights: Any) -> pd.DataFrame:
+    if encodings_read_by(model):
+        raise InputError(
+            "An encoder reads a note whole, so its vector cannot be traced to tokens. "
+            "`explain` is for feature sets that have no encoder, such as one of kind `lsa`."
+        )
     _, history, note_ids = next(windows.histories(model.tokens))
     vector = vector_of(model, history)
     if weights is None:

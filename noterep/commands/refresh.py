@@ -6,6 +6,7 @@ from noterep.adr.score import expect_scoring, update_worklist
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.tracking import check_tracking
+from noterep.features.encodings.encode import encode_all
 from noterep.features.featurize import expect_vectors, require_fitted
 from noterep.features.latest import update_latest
 from noterep.features.monitoring import measure_refresh
@@ -39,6 +40,7 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         refuse_far_future(job.warehouse, moment)
     state.as_of, state.last_refresh = max(moment, state.as_of or moment), moment
     catch_up_all(job)
+    encode_all(job)
     metrics = _update_vectors(job, moment)
     for name in state.models:
         with job.failing_alone():

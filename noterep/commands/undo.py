@@ -2,6 +2,7 @@
 
 from noterep.adr.score import expect_scoring, rebuild_worklist
 from noterep.config import Config
+from noterep.features.encodings.encode import encode_all
 from noterep.features.featurize import expect_vectors, rebuild_vectors
 from noterep.ingest.undo import take_back_deliveries
 from noterep.job import Job
@@ -24,6 +25,7 @@ def undo(job: Job[Config], run: int) -> None:
 def rebuild_from_notes(job: Job[Config], *, has_changed: bool) -> None:
     """Brings all that is served up to date after a repair, so that nothing is left of what it mended."""
     catch_up_all(job)
+    encode_all(job)
     rebuild_vectors(job, anew=has_changed)
     rescore_all(job)
     if has_changed:

@@ -25,6 +25,18 @@ class Vocabulary:
     total_notes: int
 
 
+class NoteEncoder(Protocol):
+    """What gives each note a vector: a sentence encoder, or a site's files."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def files(self) -> dict[str, bytes]: ...
+
+
 class Corpus(Protocol):
     """What the training rows see, and nothing else. Nothing here depends on partitioning."""
 
@@ -46,6 +58,12 @@ class Corpus(Protocol):
         """Trains a network to tell the CCS categories of each row's window from its newest notes.
 
         `learner` is given the share of training rows with each category. The validation rows say when to stop.
+        """
+
+    def keep_encoder(self, encoder: NoteEncoder) -> str:
+        """Stores an encoder, and names its encoding.
+
+        A representation that lists the name in `encodings` finds the notes' vectors in `Histories.encoded`.
         """
 
     def step(self, name: str, total: int | None = None) -> AbstractContextManager[Callable[..., None]]:
@@ -92,8 +110,14 @@ class Additive(Protocol):
 
 def width_of(model: Representation) -> int:
     """Tells how many numbers a representation's vectors have."""
-    one, zero = np.arange(2), np.zeros(1, np.int32)
-    return model.transform(Histories(one, zero, one, zero)).shape[1]
+    notes = min(len(model.tokens), 1)
+    zeros = np.zeros(notes, np.int32)
+    return model.transform(Histories(np.arange(notes + 1), zeros, np.array([0, notes]), zeros)).shape[1]
+
+
+def encodings_read_by(model: Representation) -> tuple[str, ...]:
+    """Names the encodings whose vectors of the notes a representation reads. Most read only tokens."""
+    return getattr(model, "encodings", ())
 
 
 def most_notes(model: Representation) -> int:

@@ -13,9 +13,10 @@ from noterep.core.errors import InputError
 from noterep.core.hashing import hash_strings
 from noterep.core.tokens import look_up, unjoin
 from noterep.engine.dataset import Dataset
-from noterep.features.base import Vocabulary
+from noterep.features.base import NoteEncoder, Vocabulary
 from noterep.features.cooccurrence import ORDERINGS
 from noterep.features.counting import count_cooccurrences, count_tokens
+from noterep.features.encodings.stored import save_source
 from noterep.features.examples import count_categories, make_examples
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import COOCCURRENCE, VOCABULARY, read_stripes
@@ -80,6 +81,10 @@ class TrainingCorpus:
             for batch in self._join.windows(self.rows)
             for _, histories, _ in batch.histories(tokens)
         )
+
+    def keep_encoder(self, encoder: NoteEncoder) -> str:
+        save_source(self._job.warehouse, encoding := encoder.fingerprint, encoder.files())
+        return encoding
 
     def learn_codes(
         self, learner: Callable[[np.ndarray], Learner], max_notes: int, schedule: Schedule

@@ -6,6 +6,7 @@ from itertools import product
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.settings import DEFAULT_COHORT
+from noterep.features.encodings.encode import encode_new_notes, expect_encoding
 from noterep.features.latest import update_latest
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
@@ -23,6 +24,7 @@ from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.text.stored import has_annotated
 from noterep.timeline.cohort import update_cohorts
+from noterep.timeline.encoded import note_vectors_table
 from noterep.timeline.join import token_bytes
 from noterep.timeline.rows import COHORT
 from noterep.timeline.stored import stored_cohort
@@ -39,6 +41,7 @@ def expect_vectors(job: Job[FeatureSettings], *, fitting: bool = False) -> None:
         warehouse.stored_bytes(NOTES, has_annotated(state, state.annotator or "")) if state.last_prose else 0
     )
     job.engines.expect((JOIN_COPIES + _COUNTING_COPIES * fitting) * (token_bytes(warehouse) + unread))
+    expect_encoding(job, fitting=fitting)
 
 
 def require_fitted(state: State, names: Iterable[str]) -> None:
@@ -91,7 +94,7 @@ def invalidate_vectors(state: State) -> None:
 
 def is_featurized(state: State, name: str, number: int, cohort: str) -> bool:
     """Tells whether a version's stored vectors of a stored cohort are up to date."""
-    return not state.is_stale(features_table(name, number, cohort), _inputs(state, cohort))
+    return not state.is_stale(features_table(name, number, cohort), _inputs(state, name, number, cohort))
 
 
 def has_rows_of(state: State, name: str, number: int, cohort: str) -> bool:
@@ -114,9 +117,10 @@ def is_kept_up(state: State, name: str, number: int, cohort: str) -> bool:
 
 def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: str) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
+    version, table = state.version_of(name, number), features_table(name, number, cohort)
+    encode_new_notes(job, version.encodings)
     if is_featurized(state, name, number, cohort):
         return
-    version, table = state.version_of(name, number), features_table(name, number, cohort)
     catch_up(job, version.annotator)
     with job.engine_step(f"Featurizing {name}") as engine:
         stored, join = stored_cohort(warehouse, cohort), join_of(warehouse, version)
@@ -125,7 +129,7 @@ def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: 
         )
         vectors = vectors_of(join, *join.sides(engine, rows), load_model(warehouse, name, number))
         warehouse.write(table, vectors, replace=True)
-    state.record(table, _inputs(state, cohort))
+    state.record(table, _inputs(state, name, number, cohort))
     n_notes = warehouse.read(table, ["n_notes"])["n_notes"].to_numpy()
     key, of_cohort = ("", "") if cohort == DEFAULT_COHORT else (f".{cohort}", f" of {cohort}")
     job.counts[f"features.{name}{key}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}
@@ -134,8 +138,9 @@ def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: 
     )
 
 
-def _inputs(state: State, cohort: str) -> BuiltFrom:
-    return state.inputs(NOTES, state.cohorts[cohort].table)
+def _inputs(state: State, name: str, number: int, cohort: str) -> BuiltFrom:
+    encoded = map(note_vectors_table, state.version_of(name, number).encodings)
+    return state.inputs(NOTES, state.cohorts[cohort].table, *encoded)
 
 
 def _serve(job: Job[FeatureSettings], name: str, number: int) -> None:

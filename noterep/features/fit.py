@@ -12,7 +12,9 @@ import pyarrow as pa
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.core.tracking import check_tracking
+from noterep.features.base import encodings_read_by
 from noterep.features.corpus import Fitting, TrainingCorpus
+from noterep.features.encodings.encode import encode_all, encode_new_notes
 from noterep.features.kinds import representation_of
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import (
@@ -23,7 +25,7 @@ from noterep.features.versions import (
     version_folder,
     version_table,
 )
-from noterep.ingest.files import content_digest
+from noterep.ingest.files import content_digest, list_files
 from noterep.ingest.records import EVENTS, GIVEN, NOTES
 from noterep.job import Job
 from noterep.nn.folder import Folder
@@ -83,6 +85,7 @@ def _prepare(job: Job[FeatureSettings]) -> None:
     if not job.warehouse.has(NOTES):
         raise InputError("The warehouse has no notes. Name them under `sources`, and run `noterep ingest`.")
     annotate_all(job)
+    encode_all(job)
     update_cohorts(job)
 
 
@@ -106,7 +109,12 @@ def _population(job: Job[FeatureSettings]) -> pa.Table:
 
 
 def _digest_of(job: Job[FeatureSettings], path: str) -> str:
-    return job.once(("digest", path), lambda: content_digest(path))
+    def digest() -> str:
+        if not Path(path).is_dir():
+            return content_digest(path)
+        return fingerprint([(file.name, content_digest(file.path)) for file in list_files(path)])
+
+    return job.once(("digest", path), digest)
 
 
 def _settings(job: Job[FeatureSettings]) -> dict[str, Any]:
@@ -156,7 +164,9 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
             model_tables=save_model(warehouse, name, number, model),
             until=population_end(job.config),
             on_population=True,
+            encodings=encodings_read_by(model),
         )
+        encode_new_notes(job, encodings_read_by(model))
         state.record(version_folder(name, number), _definition(job, name))
         if promote and not served_numbers(state, name):
             stored.promoted = number
@@ -167,7 +177,7 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
         metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
         files = (
             _network_files(job, corpus.vocabulary().tokens, corpus.fitting.networks)
-            if job.config.tracking.enabled
+            if job.config.tracking.enabled and corpus.fitting.networks
             else []
         )
         job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
@@ -179,8 +189,6 @@ def _network_files(job: Job[FeatureSettings], tokens: pa.Array, networks: dict[s
 
     Row `n` of a network's embeddings is that of line `n` of tokens.txt.
     """
-    if not networks:
-        return []
     folder = Folder(job.scratch())
     folder.write("tokens.txt", "".join(f"{token}\n" for token in tokens.to_pylist()).encode())
     for name, weights in networks.items():

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import TIME, conform, mask, with_columns
 from noterep.features.base import Representation
+from noterep.features.encodings.encode import encode_new_notes
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
 from noterep.features.versions import join_of, load_model, version_table
@@ -21,6 +22,7 @@ from noterep.ingest.records import NOTES
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.timeline.changes import changed_and_present
+from noterep.timeline.encoded import note_vectors_table
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
 from noterep.warehouse.state import State
@@ -64,7 +66,9 @@ def update_latest(job: Job[FeatureSettings], name: str, number: int, as_of: date
     """Brings a version's current vectors to a time. It gives None if they are there already."""
     warehouse, state = job.warehouse, job.warehouse.state
     version, table = state.version_of(name, number), version_table(name, number, "latest")
-    if not state.is_stale(table, inputs := state.inputs(NOTES, as_of=as_of)):
+    encode_new_notes(job, version.encodings)
+    inputs = state.inputs(NOTES, *map(note_vectors_table, version.encodings), as_of=as_of)
+    if not state.is_stale(table, inputs):
         return None
     catch_up(job, version.annotator)
     join = join_of(warehouse, version)

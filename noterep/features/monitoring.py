@@ -24,7 +24,9 @@ def measure_refresh(
     if recomputed is None:
         return {"vector_drift": 0.0}
     annotator = warehouse.state.version_of(name, number).annotator
-    rates = _token_rates(warehouse, annotator, recomputed.model.tokens)
+    rates = (
+        _token_rates(warehouse, annotator, recomputed.model.tokens) if len(recomputed.model.tokens) else {}
+    )
     return rates | _drift(warehouse, version_table(name, number, "latest"), recomputed.patients)
 
 

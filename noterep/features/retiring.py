@@ -5,6 +5,7 @@ from collections.abc import Collection
 import pyarrow.compute as pc
 
 from noterep.core.errors import InputError
+from noterep.features.encodings.stored import retire_encodings
 from noterep.features.versions import (
     COOCCURRENCE,
     VOCABULARY,
@@ -47,6 +48,7 @@ def retire_feature_set(
         f"Dropped {name} {', '.join(f'v{each}' for each in numbers)}: weights, vectors and training rows."
     ]
     said += _retire_counts(warehouse, gone, kept) + _retire_annotators(state, gone, kept)
+    said += retire_encodings(state, gone)
     if name in configured and not stored.versions:
         said.append(
             f"The config still names {name}, so `run` would fit it again. Take it out of `feature_sets`."

@@ -40,14 +40,15 @@ def vectors_in_order(join: Join, rows: pa.Table, model: Representation) -> pa.Ta
 
 def featurize(windows: Windows, model: Representation) -> Iterator[pa.Table]:
     for rows, histories, _ in windows.histories(model.tokens):
-        vectors, missing = model.transform(histories), histories.n_notes == 0
+        with_tokens = np.minimum(histories.n_notes, most_notes(model))
+        n_notes = np.max([with_tokens, *(each.n_notes for each in histories.encoded.values())], axis=0)
+        vectors, missing = model.transform(histories), n_notes == 0
         column = (
             _to_structs(vectors, missing)
             if model.sparse
             else to_lists(vectors.astype(np.float32, copy=False), missing)
         )
-        n_notes = np.minimum(histories.n_notes, most_notes(model)).astype(np.int32)
-        yield with_columns(rows, n_notes=n_notes, vector=column)
+        yield with_columns(rows, n_notes=n_notes.astype(np.int32), vector=column)
 
 
 def stack_vectors(vectors: Column) -> np.ndarray | csr_array:

@@ -10,6 +10,7 @@ from noterep.core.arrays import TIME, Column, mask
 from noterep.core.errors import InputError
 from noterep.core.settings import DEFAULT_COHORT
 from noterep.features.base import Representation
+from noterep.features.encodings.stored import has_encoded
 from noterep.features.kinds import read_spec, representation_of
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import GIVEN, NOTES
@@ -57,7 +58,7 @@ def last_number(state: State, name: str) -> int:
 
 def join_of(warehouse: Warehouse, version: Version, run: int | None = None) -> Join:
     """Gives the point-in-time join with a version's own annotator and lookback."""
-    return Join(warehouse, version.annotator, version.lookback, run)
+    return Join(warehouse, version.annotator, version.lookback, run, version.encodings)
 
 
 def readable_join(warehouse: Warehouse, name: str, number: int, run: int | None = None) -> Join:
@@ -70,6 +71,13 @@ def readable_join(warehouse: Warehouse, name: str, number: int, run: int | None 
         raise InputError(
             f"The notes were stored anew in run {repaired}, so those of run {run} are not there."
         )
+    encoded = min((has_encoded(state, encoding) for encoding in version.encodings), default=state.run)
+    if version.encodings and encoded < min(state.last_written(NOTES), run or state.run):
+        if run is not None:
+            raise InputError(
+                f"Some notes are newer than the vectors of {name} v{number}. Run `noterep annotate`."
+            )
+        run = encoded
     done = has_annotated(state, version.annotator)
     if version.annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
         return join_of(warehouse, version, run)

@@ -1,4 +1,4 @@
-"""Whether the extra `networks` is installed, found without importing it."""
+"""Whether the extras `networks` and `encoders` are installed, found without importing them."""
 
 from importlib.util import find_spec
 
@@ -14,4 +14,12 @@ def require_networks() -> None:
         raise InputError(
             "The GRU and BERT need noterep's extra `networks`. "
             "In a checkout of noterep, run `make setup` or `uv pip install '.[networks]'`."
+        )
+
+
+def require_encoders() -> None:
+    if not all(map(find_spec, ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub"))):
+        raise InputError(
+            "A sentence encoder needs noterep's extra `encoders`. "
+            "In a checkout of noterep, run `make setup` or `uv pip install '.[encoders]'`."
         )

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from noterep.core.arrays import TIME, as_array, with_columns
 from noterep.engine.dataset import Engine
 from noterep.ingest.records import NOTE_TOKENS, NOTES, REPLACEMENTS, scan_versions
+from noterep.timeline.encoded import note_vectors_table
 from noterep.timeline.join import Join, by_annotator
 from noterep.warehouse.state import BuiltFrom
 from noterep.warehouse.tables import RUN
@@ -25,6 +26,9 @@ def changed_and_present(
         changed = window_changed(before.as_of, now, join.lookback, before.runs[NOTES])
         since = pc.field(RUN) > before.runs[NOTES]
         amended = join.warehouse.read(REPLACEMENTS, ["patient_id"], since)["patient_id"].chunks
+        for table in map(note_vectors_table, join.encodings):  # a site's vector may come after its note
+            is_new = pc.field(RUN) > before.runs[table]
+            amended += join.warehouse.read(table, ["patient_id"], is_new)["patient_id"].chunks
 
     def find(notes: pa.Table) -> pa.Table:
         patients = (pc.unique(notes.filter(condition)["patient_id"]) for condition in (changed, present))

@@ -1,11 +1,27 @@
 """What rows see, in the form that a feature set turns into vectors."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from noterep.core.arrays import as_array, offsets_of, spans
+
+
+@dataclass(frozen=True)
+class NoteVectors:
+    """The notes of a batch of rows that one encoding has a vector for."""
+
+    vectors: np.ndarray
+    row_offsets: (
+        np.ndarray
+    )  # row `r` sees vectors[row_notes[row_offsets[r] : row_offsets[r + 1]]], oldest first
+    row_notes: np.ndarray
+
+    @property
+    def n_notes(self) -> np.ndarray:
+        return np.diff(self.row_offsets)
 
 
 @dataclass(frozen=True)
@@ -19,6 +35,9 @@ class Histories:
     token_ids: np.ndarray  # positions in the representation's `tokens`
     row_offsets: np.ndarray  # row `r` sees row_notes[row_offsets[r] : row_offsets[r + 1]], oldest first
     row_notes: np.ndarray
+    encoded: Mapping[str, NoteVectors] = field(
+        default_factory=dict
+    )  # by encoding, if any row sees one of its notes
 
     @property
     def n_notes(self) -> np.ndarray:
@@ -46,9 +65,9 @@ class Histories:
     def without_empty_notes(self) -> "Histories":
         speaks = np.diff(self.token_offsets) > 0
         kept = speaks[self.row_notes]
-        return Histories(
+        return replace(
+            self,
             token_offsets=self.token_offsets[np.append(speaks, True)],
-            token_ids=self.token_ids,
             row_offsets=offsets_of(kept)[self.row_offsets],
             row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
         )

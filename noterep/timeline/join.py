@@ -14,6 +14,7 @@ from noterep.core.tokens import SEPARATOR
 from noterep.engine.dataset import Dataset, Engine
 from noterep.engine.local import LocalEngine
 from noterep.ingest.records import EVENTS, GIVEN, NOTE_TOKENS, scan_versions
+from noterep.timeline.encoded import encoded_bytes, scan_encoded
 from noterep.timeline.windows import NOTE_COLUMNS, Windows
 from noterep.warehouse.data_files import by_patient
 from noterep.warehouse.reader import Warehouse
@@ -43,6 +44,7 @@ class Join:
     annotator: str
     lookback: timedelta
     run: int | None = None  # the notes as they were stored after this run; by default as they are now
+    encodings: tuple[str, ...] = ()  # whose vectors come with the notes
 
     def map_windows(
         self,
@@ -66,6 +68,7 @@ class Join:
         size = token_bytes(self.warehouse) + (
             _EVENT_BYTES * self.warehouse.count_rows(EVENTS) if events else 0
         )
+        size += encoded_bytes(self.warehouse, self.encodings)
         return by_patient(Dataset.union(*sides), size, "index_time").map_groups("patient_id", run, schema)
 
     def sides(self, engine: Engine, rows: pa.Table) -> tuple[Dataset, Dataset]:
@@ -93,8 +96,9 @@ class Join:
         notes = scan_versions(
             engine, self.warehouse, NOTE_TOKENS, stored, tokens & by_annotator(self.annotator), replaced
         )
+        encoded = [scan_encoded(engine, self.warehouse, each, tokens, replaced) for each in self.encodings]
         if rows is not None:
-            notes = with_patients_of(rows, notes)
+            notes, *encoded = (with_patients_of(rows, each) for each in (notes, *encoded))
         fields = [
             (name, pa.string() if name == "tokens" else notes.schema.field(name).type)
             for name in NOTE_COLUMNS
@@ -102,7 +106,7 @@ class Join:
         return notes.map(
             lambda part: with_columns(part, tokens=pc.binary_join(part["tokens"], SEPARATOR)),
             pa.schema(fields),
-        )
+        ).union(*encoded)
 
 
 def with_patients_of(rows: pa.Table, records: Dataset) -> Dataset:

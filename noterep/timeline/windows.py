@@ -11,6 +11,7 @@ from numba import njit
 
 from noterep.core.arrays import as_array, microseconds
 from noterep.core.tokens import look_up, unjoin
+from noterep.timeline.encoded import seen_vectors
 from noterep.timeline.histories import Histories
 
 NOTE_COLUMNS = ["patient_id", "note_id", "note_time", "available_time", "replaced_at", "tokens"]
@@ -53,6 +54,7 @@ class Windows:
                 token_ids=token_ids,
                 row_offsets=row_offsets,
                 row_notes=(np.cumsum(seen, dtype=np.int32) - 1)[row_notes],
+                encoded=seen_vectors(self.notes, row_offsets, row_notes),
             )
             yield (
                 rows,

@@ -74,6 +74,7 @@ class Version(BaseModel, frozen=True):
     model_tables: list[str]
     until: datetime | None = None  # it learned nothing from this time on
     on_population: bool = False  # or else on one cohort, whose validation rows told a network when to stop
+    encodings: tuple[str, ...] = ()  # whose vectors of the notes it reads
 
     @property
     def lookback(self) -> timedelta:

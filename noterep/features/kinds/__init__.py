@@ -31,6 +31,10 @@ class Spec(Section):
     def is_network(self) -> bool:
         return False
 
+    @property
+    def encodes_notes(self) -> bool:
+        return False
+
 
 def representation_of(kind: str) -> "type[Representation]":
     return getattr(import_module(f"{__name__}.{kind}"), kind.capitalize())

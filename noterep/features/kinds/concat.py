@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pydantic import Field, field_validator
 
 from noterep.core.errors import InputError
-from noterep.features.base import Corpus, Representation, most_notes
+from noterep.features.base import Corpus, Representation, encodings_read_by, most_notes
 from noterep.features.kinds import AnySpec, Spec, representation_of
 from noterep.timeline.histories import Histories
 
@@ -35,6 +35,10 @@ class ConcatSpec(Spec):
     @property
     def is_network(self) -> bool:
         return any(part.is_network for part in self.parts)
+
+    @property
+    def encodes_notes(self) -> bool:
+        return any(part.encodes_notes for part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,10 @@ class Concat:
     @property
     def max_notes(self) -> int:
         return max(map(most_notes, self.parts))
+
+    @property
+    def encodings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each for part in self.parts for each in encodings_read_by(part)))
 
     def concept_vectors(self) -> np.ndarray:
         raise InputError("A concatenation has no concept vectors of its own. Ask its parts for theirs.")

@@ -77,7 +77,7 @@ def read_architecture(folder: Path) -> Architecture:
 
 def read_weights(folder: Path, architecture: Architecture, classes: int, seed: int) -> Weights:
     """Reads the weights of the checkpoint's encoder, and adds a new classifier, and a new pooler if it has none."""
-    stored = dict(_stored_weights(folder))
+    stored = dict(stored_weights(folder))
     random = np.random.default_rng(seed)
     weights = {}
     for name, shape in architecture.shapes(classes).items():
@@ -90,7 +90,7 @@ def read_weights(folder: Path, architecture: Architecture, classes: int, seed: i
     return weights
 
 
-def _stored_weights(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
+def stored_weights(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
     import ml_dtypes  # noqa: F401  teaches NumPy bfloat16
     from safetensors.numpy import load_file
 

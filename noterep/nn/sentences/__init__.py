@@ -1,0 +1,1 @@
+"""Runs sentence-transformers models on ONNX Runtime, which is the extra `encoders`."""
