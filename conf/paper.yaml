@@ -18,8 +18,8 @@ feature_sets:
   bow: {kind: bow}
   # MCEMJ, from https://github.com/clinicalml/embeddings
   mcemj: {kind: imported, path: ../data/DeVine_etal_200.txt.gz}
-  glove_300: {kind: glove, dim: 300}
-  glove_500: {kind: glove, dim: 500}
+  glove_300: {kind: glove, dim: 300, x_max: 100}
+  glove_500: {kind: glove, dim: 500, x_max: 100}
   glove_300_mcemj: {kind: concat, parts: [glove_300, mcemj]}
   glove_500_mcemj: {kind: concat, parts: [glove_500, mcemj]}
   gru_300: {kind: gru, units: 300}

@@ -59,7 +59,7 @@ class Settings(BaseModel, frozen=True):
 @dataclass
 class SentenceModel:
     settings: Settings
-    tokenizer_json: str
+    tokenizer_json: str = field(repr=False)
     graph: bytes = field(repr=False)  # the transformer, in ONNX
     module_weights: dict[str, np.ndarray] = field(
         repr=False

@@ -15,7 +15,7 @@ class GloveSpec(Spec):
     dim: int = Field(300, ge=1, le=2048)
     window: int = Field(10, ge=1, le=16)
     iterations: int = Field(25, ge=1, le=1000)
-    x_max: float = Field(100, gt=0)
+    x_max: float | None = Field(None, gt=0)  # left out, it follows the number of notes
     alpha: float = Field(0.75, ge=0, le=1)
 
 
@@ -27,11 +27,20 @@ class Glove(Embedded):
         return cls(corpus.vocabulary().tokens, vectors)
 
 
+def usual_x_max(notes: int) -> int:
+    """Chooses the count from which a pair has its full weight: the paper's 100 for its millions of notes, or less.
+
+    With 100, nearly every pair of a small corpus weighs so little that the vectors stay close to their random start.
+    """
+    return round(min(max(notes**0.5 / 16, 10), 100))
+
+
 def _train(spec: GloveSpec, corpus: Corpus) -> tuple[np.ndarray, list[float]]:
     from noterep.features.kinds.glove.trainer import train_glove
 
     tokens, stripes = corpus.vocabulary().tokens, corpus.cooccurrence(spec.window)
-    with corpus.step("Training GloVe", spec.iterations) as advance:
-        settings = spec.model_dump(include={"dim", "window", "iterations", "x_max", "alpha"})
+    x_max = spec.x_max or usual_x_max(corpus.vocabulary().total_notes)
+    settings = spec.model_dump(include={"dim", "window", "iterations", "alpha"}) | {"x_max": x_max}
+    with corpus.step(f"Training GloVe with x_max {x_max:g}", spec.iterations) as advance:
         trained = train_glove(stripes, len(tokens), seed=corpus.seed, on_iteration=advance, **settings)
     return trained.vectors, trained.losses
