@@ -40,7 +40,9 @@ def _train(spec: GloveSpec, corpus: Corpus) -> tuple[np.ndarray, list[float]]:
 
     tokens, stripes = corpus.vocabulary().tokens, corpus.cooccurrence(spec.window)
     x_max = spec.x_max or usual_x_max(corpus.vocabulary().total_notes)
+    if not spec.x_max:
+        corpus.say(f"GloVe: x_max is {x_max}, by the number of training notes")
     settings = spec.model_dump(include={"dim", "window", "iterations", "alpha"}) | {"x_max": x_max}
-    with corpus.step(f"Training GloVe with x_max {x_max:g}", spec.iterations) as advance:
+    with corpus.step("Training GloVe", spec.iterations) as advance:
         trained = train_glove(stripes, len(tokens), seed=corpus.seed, on_iteration=advance, **settings)
     return trained.vectors, trained.losses
