@@ -24,6 +24,7 @@ from noterep.warehouse.reader import Warehouse
 
 TRAINING_NOTES = {"small": 10_000, "large": 100_000}
 DIM, WINDOW, ITERATIONS, TIMED_ITERATIONS = 300, 10, 25, 2
+PAPERS_GLOVE = "feature_sets={glove: {kind: glove, x_max: 100}}"  # as Stanford's tools are run
 _CELL = np.dtype([("row", "i4"), ("column", "i4"), ("count", "f8")])
 
 
@@ -39,7 +40,7 @@ def run(options: Options) -> Iterator[Comparison]:
 def _fit(options: Options, training_notes: int, tools: Path | None) -> Iterator[Comparison]:
     config = fresh_hospital(options, round(training_notes / 0.6))
     time_command(options, noterep("ingest", config, ALL_NOTES))
-    ours = time_command(options, noterep("fit", config, ALL_NOTES))
+    ours = time_command(options, noterep("fit", config, [*ALL_NOTES, PAPERS_GLOVE]))
     warehouse = Warehouse(str(config.with_name("warehouse")))
     tokens = as_array(read_vocabulary(warehouse, warehouse.state.run)["token"])
     patients = warehouse.read(version_table("glove", 1, "training_rows"))["patient_id"]

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import mask, offsets_of, run_offsets, slices, to_lists, with_columns
+from noterep.core.arrays import as_array, mask, offsets_of, run_offsets, slices, to_lists, with_columns
 from noterep.core.errors import InputError
 from noterep.core.hashing import KeyFilter
 from noterep.core.settings import JobSettings
 from noterep.core.threads import stop_if_abandoned
-from noterep.engine.dataset import Dataset, Engine
+from noterep.engine.dataset import ROWS_AT_ONCE, Dataset, Engine
 from noterep.features.encodings.stored import has_encoded
 from noterep.ingest.records import NOTE_FIELDS, NOTES, VERSION
 from noterep.job import Job
@@ -66,7 +66,9 @@ def compute_vectors(job: Job[JobSettings], encoding: str, model: SentenceModel) 
             raise InputError("An encoder reads notes' text, and no note has any. Check `sources.notes`.")
         is_kept = pc.field("origin").isin([_CPU, _GPU, *[_STORED] * (not done)])
         warehouse.write_each(encoded, Output(chunks_table, lambda rows: rows.filter(is_kept), not done))
-        together = by_patient(encoded, size, "version", "place")
+        together = by_patient(
+            encoded, sum(counts.values()) * model.width * _PACKED.itemsize, "version", "place"
+        )
         warehouse.write(
             notes_table, together.map_groups("patient_id", _pool, notes_table.schema), replace=not done
         )
@@ -122,10 +124,10 @@ def _encode(rows: pa.Table, model: SentenceModel) -> Iterator[pa.Table]:
                 some, model.encode(distinct["text"].take(some).to_pylist()), strict=True
             ):
                 vectors[place] = vector.astype(_PACKED).tobytes()
-    of_copies = pa.array(vectors, pa.large_binary()).take(
-        np.repeat(np.arange(len(vectors)), np.diff(offsets))
-    )
-    yield from slices(with_columns(copies, vector=of_copies, origin=pa.array(origins, pa.string())), 1 << 16)
+    packed, owners = pa.array(vectors, pa.binary()), np.repeat(np.arange(len(vectors)), np.diff(offsets))
+    copies = with_columns(copies, owner=owners, origin=pa.array(origins, pa.string()))
+    for some in slices(copies, ROWS_AT_ONCE):  # a template's chunk may have millions of copies
+        yield with_columns(some, vector=packed.take(as_array(some["owner"])))
 
 
 def _pool(chunks: pa.Table) -> Iterator[pa.Table]:

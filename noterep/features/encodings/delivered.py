@@ -29,7 +29,7 @@ from noterep.warehouse.tables import RUN
 
 # What becomes of a note. A vector for no stored note waits in its file, in case the note comes.
 SAME, TAKEN, CHANGED, MISSING, WAITING = "same", "taken", "changed", "missing", "waiting"
-_NOISE = 1e-3  # as a share of its length, how far a vector may move when it is made again
+_NOISE = 0.01  # as a share of its length, how far a vector may move when it is made again
 _FEW_CHANGES = 2
 
 _Row = dict[str, Any]

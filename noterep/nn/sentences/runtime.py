@@ -24,6 +24,7 @@ class Session:
     def __init__(self, graph: bytes, *, in_int8: bool, may_use_gpu: bool = True) -> None:
         session = None
         if may_use_gpu and _GPU in onnxruntime.get_available_providers():
+            onnxruntime.preload_dlls()  # CUDA's libraries, where pip installed them
             session = _start(graph, [_GPU, _CPU])
         # A GPU build of the runtime also lists the provider on a machine that has no card.
         self.on_gpu = session is not None and _GPU in session.get_providers()
