@@ -10,6 +10,6 @@ cohort: {path: ../data/cohort.csv}
 # For tens of thousands of notes. With a million, use the default of 50.
 vocabulary: {min_notes: 5}
 feature_sets:
-  recommended: {kind: lsa, dim: 300}
+  recommended: {kind: lsa, tokens: [concepts, words]}
   glove: {kind: glove}
   bow: {kind: bow}

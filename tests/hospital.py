@@ -142,3 +142,13 @@ def assert_same_frames(left, right):
     pd.testing.assert_frame_equal(
         plain(left).reset_index(drop=True), plain(right).reset_index(drop=True), check_dtype=False
     )
+
+
+def assert_current(store, *names):
+    """The vectors that refreshes have kept up are those that rows at the last one's time get."""
+    for feature_set in map(store.feature_set, names):
+        latest = feature_set.latest()
+        again = feature_set.at(latest[["patient_id", "index_time"]])
+        assert latest["n_notes"].tolist() == again["n_notes"].tolist()
+        for kept, made in zip(latest["vector"], again["vector"], strict=True):
+            assert kept is made is None or (kept != made).sum() == 0

@@ -22,7 +22,11 @@ def test_defaults_are_the_paper_s_and_paths_start_at_the_file(tmp_path):
         str(tmp_path / "warehouse"),
         str(tmp_path.parent / "notes.csv"),
     )
-    assert (config.cohort.lookback.days, config.vocabulary.min_notes, config.feature_sets["glove"].dim) == (
+    assert (
+        config.cohort.lookback.days,
+        config.vocabulary.fewest_notes(["concepts"], 0),
+        config.feature_sets["glove"].dim,
+    ) == (
         365,
         50,
         300,

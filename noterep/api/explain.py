@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.errors import InputError
 from noterep.features.base import Representation
+from noterep.features.describing import names_of, quotes_of
 from noterep.features.explain import contributions, vector_of
+from noterep.timeline.join import Join
 from noterep.timeline.windows import Windows
 
 
@@ -26,7 +29,7 @@ def explain_row(model: Representation, windows: Windows, weights: Any) -> pd.Dat
     notes_with: dict[int, list[str]] = {}
     for note in history.row_notes:
         for token in tokens_of[note].tolist():
-            notes_with.setdefault(token, []).append(note_ids[note].as_py())
+            notes_with.setdefault(token, []).extend(filter(None, [note_ids[note].as_py()]))
     ids = np.fromiter(notes_with, np.int64)
     table = {
         "token": model.tokens.take(ids).to_pandas(),
@@ -35,6 +38,20 @@ def explain_row(model: Representation, windows: Windows, weights: Any) -> pd.Dat
     }
     return pd.DataFrame(table).sort_values(
         "contribution", key=np.abs, ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def with_snippets(explained: pd.DataFrame, join: Join, row: pa.Table) -> pd.DataFrame:
+    """Adds each token's `name` in plain words, and a `snippet` of the newest note that has it."""
+    patient, as_of = row["patient_id"][0].as_py(), row["index_time"][0].as_py()
+    tokens = explained["token"].tolist()
+    seen = [
+        (patient, token, ids, join.annotator)
+        for token, ids in zip(tokens, explained["note_ids"], strict=True)
+    ]
+    names, quoted = names_of(join.warehouse, seen), quotes_of(join.warehouse, seen, as_of)
+    return explained.assign(
+        name=[names[token] for token in tokens], snippet=[quoted.get((patient, token)) for token in tokens]
     )
 
 

@@ -31,7 +31,6 @@ from noterep.features.versions import (
     fitted_on,
     load_model,
     read_stripes,
-    read_vocabulary,
     readable_join,
     version_table,
 )
@@ -121,16 +120,20 @@ class FeatureSet:
 
         return read_consistently(self._location, read)
 
-    def explain(self, patient_id: str, index_time: Any, *, weights: Any = None) -> pd.DataFrame:
+    def explain(
+        self, patient_id: str, index_time: Any, *, weights: Any = None, snippets: bool = False
+    ) -> pd.DataFrame:
         """Gives each token's `contribution` to `weights @ vector`, largest first, with the notes that have it.
 
-        Without weights it is the token's share of the vector's squared length.
+        Without weights it is the token's share of the vector's squared length. `snippets` adds each token's `name`
+        in plain words, and a `snippet` of the newest note that has it.
         """
-        from noterep.api.explain import explain_row
+        from noterep.api.explain import explain_row, with_snippets
 
         warehouse = Warehouse(self._location)
         row = keys_of(pd.DataFrame({"patient_id": [patient_id], "index_time": [index_time]}), warehouse)
-        return explain_row(self._model, next(self._join(warehouse).windows(row)), weights)
+        explained = explain_row(self._model, next((join := self._join(warehouse)).windows(row)), weights)
+        return with_snippets(explained, join, row) if snippets else explained
 
     def nearest(self, token: str, k: int = 10) -> pd.DataFrame:
         """Finds the `k` tokens whose concept vectors are most similar to this token's, by cosine."""
@@ -158,8 +161,8 @@ class FeatureSet:
         info = self._info(warehouse)
         if "window" not in info.spec:
             raise InputError(f"{self.name} was not trained on co-occurrences.")
-        tokens, parts = read_vocabulary(warehouse, info.run)["token"].to_pylist(), []
-        for stripe, packed in read_stripes(warehouse, info.run, info.spec["window"]):
+        tokens, parts = self.tokens, []
+        for stripe, packed in read_stripes(warehouse, info.run, info.spec["window"], info.tokens):
             cells = Cells.unpack(packed)
             parts.append(
                 (cells.counts / count_unit(info.spec["window"]), *cells.coordinates(stripe, len(tokens)))
@@ -171,7 +174,7 @@ class FeatureSet:
     def at(self, cohort: "pd.DataFrame | DataFrame", *, run: int | None = None, ml: bool = False) -> Any:
         """Computes each row's vector at its index time, and gives the cohort with `n_notes` and `vector` added.
 
-        `run` uses only the notes that were stored by that run. For a Spark DataFrame, `ml` also adds the column
+        `run` uses only the records that were stored by that run. For a Spark DataFrame, `ml` also adds the column
         `features`, which Spark ML accepts.
         """
         require_keys(cohort)
@@ -195,7 +198,7 @@ class FeatureSet:
         return warehouse.state.version_of(self.name, self.version)
 
     def _join(self, warehouse: Warehouse, run: int | None = None) -> Join:
-        return readable_join(warehouse, self.name, self.version, run)
+        return readable_join(warehouse, self.name, self.version, run, run)
 
     def _refreshed_as_of(self, warehouse: Warehouse) -> datetime:
         self._info(warehouse)  # for its message, if this version was dropped

@@ -6,4 +6,4 @@ from noterep.text.annotate import annotate_all
 
 
 def annotate(job: Job[Config]) -> None:
-    annotate_all(job)
+    annotate_all(job, words="words" in job.config.tokens_asked_for)

@@ -9,12 +9,14 @@ import pyarrow as pa
 from noterep.adr.models import forget_trained_on
 from noterep.config import Config
 from noterep.features.featurize import invalidate_vectors
+from noterep.features.striking import strike_rare_words
 from noterep.features.versions import count_fitted_on
 from noterep.ingest.erasure import find_erasable, hide, near_twins
 from noterep.ingest.merges import Merges
 from noterep.ingest.patient_list import read_patient_list
 from noterep.job import Job
 from noterep.models.trained import count_trained_on
+from noterep.warehouse.discard import finish_discard
 from noterep.warehouse.reader import open_published
 
 
@@ -41,6 +43,8 @@ def erase_patients(job: Job[Config], ids: pa.Array, merges: Merges) -> None:
         forget_trained_on(warehouse, seen, erasure)
         if len(erasable.misfiled_under):  # other patients' vectors may have a share of those notes
             invalidate_vectors(warehouse.state)
-        warehouse.state.erasure = erasure
+        warehouse.state.erasure = erasure  # which hides them from the count of who has each word
+        erasure.struck_words = strike_rare_words(warehouse, erasure.fitted_on)
         warehouse.publish("erase (hidden)", {}, {})
+    finish_discard(warehouse)
     job.finish_erasure(warehouse)

@@ -17,6 +17,7 @@ def evaluate(job: Job[Config], out: Path) -> None:
     check_tracking(config.tracking, config.warehouse)
     make_writable(out)
     warehouse = Warehouse(config.warehouse)
+    names = names if config.evaluation.feature_sets else config.expected_in(warehouse.state)
     require_fitted(warehouse.state, names)
-    job.engines.expect(JOIN_COPIES * token_bytes(warehouse))
+    job.engines.expect(JOIN_COPIES * token_bytes(warehouse, config.tokens_asked_for))
     evaluate_newest(job, warehouse, names, out)

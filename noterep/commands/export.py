@@ -19,7 +19,7 @@ from noterep.warehouse.reader import Warehouse, open_published
 def export(job: Job[Config], out: Path, formats: Sequence[str], feature_sets: Sequence[str]) -> None:
     """Writes the files of one published run. It only reads the warehouse, so it takes no lock and needs no engine."""
     names, of_features = (
-        list(dict.fromkeys(feature_sets or job.config.feature_sets)),
+        list(dict.fromkeys(feature_sets or job.config.expected_in(Warehouse(job.config.warehouse).state))),
         set(formats) - {"tables", "scores"},
     )
     if of_features and not names:

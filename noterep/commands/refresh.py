@@ -26,7 +26,7 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
     check_tracking(config.tracking, config.warehouse)
     state = job.warehouse.state
     if not config.adr and not set(config.feature_sets) & set(state.feature_sets) and not state.models:
-        require_fitted(state, config.feature_sets)
+        require_fitted(state, config.expected_in(state))
     if state.feature_sets:
         expect_annotation(job)
         expect_vectors(job)

@@ -95,7 +95,7 @@ def _find(job: Job[EvaluationSettings], featurized: Featurized) -> Findings:
         """
         for name, number in featurized.numbers.items():
             yield name, f"Version {number}: {_spell(featurized.spec(name))}", featurized.matrix(name)
-        note_count = featurized.n_notes.max(axis=0).astype(np.float32)[:, None]
+        note_count = featurized.note_count.astype(np.float32)[:, None]
         yield "note_count", "Baseline: the number of notes", note_count
         yield "prior_codes", "Baseline: which CCS categories were coded in the lookback", study.prior_codes
 
@@ -107,7 +107,13 @@ def _find(job: Job[EvaluationSettings], featurized: Featurized) -> Findings:
                 curves[name] = learning_curve(engine, plan, matrix, limit)
     with job.engine_step("Evaluating notes and codes together") as engine:
         added = measure_added_value(
-            engine, plan, curves, featurized.matrix, study.prior_codes, max_sparse_columns=limit
+            engine,
+            plan,
+            curves,
+            featurized.matrix,
+            study.prior_codes,
+            max_sparse_columns=limit,
+            reading_codes=featurized.reading_codes,
         )
     test_after = cohort.test_after and cohort.test_after.astimezone(ZoneInfo(config.timezone))
     design = StudyDesign(cohort.name, study.horizons, test_after, has_synthetic_notes(config))

@@ -53,6 +53,21 @@ class Featurized:
         """How many notes each vector was made from, by feature set and row."""
         return np.array([self._column(name, "n_notes") for name in self.numbers])
 
+    @property
+    def reading_codes(self) -> list[str]:
+        """The feature sets whose tokens include codes."""
+        return [
+            each[0]
+            for each in self.numbers.items()
+            if "codes" in self.warehouse.state.version_of(*each).tokens
+        ]
+
+    @property
+    def note_count(self) -> np.ndarray:
+        """Each row's largest `n_notes`. Days of codes count only if every feature set reads them."""
+        of_notes = self.n_notes[[name not in self.reading_codes for name in self.numbers]]
+        return (of_notes if len(of_notes) else self.n_notes).max(axis=0)
+
     def matrix(self, name: str) -> Matrix:
         """Stacks a feature set's vectors in the cohort's order, with zeros for a row that has none."""
         return zero_filled(self._column(name, "vector"))

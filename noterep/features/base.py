@@ -30,6 +30,9 @@ class Corpus(Protocol):
 
     seed: int
 
+    def reading(self, spec: Any) -> "Corpus":
+        """Gives the corpus of the tokens that a feature set's settings ask for."""
+
     def vocabulary(self) -> Vocabulary: ...
 
     def cooccurrence(self, window: int) -> Iterator[tuple[int, bytes]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,25 +11,28 @@ import pyarrow.compute as pc
 from noterep.core.arrays import as_array, with_columns
 from noterep.core.errors import InputError
 from noterep.core.hashing import hash_strings
-from noterep.core.tokens import look_up, unjoin
 from noterep.engine.dataset import Dataset
 from noterep.features.base import Vocabulary
 from noterep.features.cooccurrence import ORDERINGS
 from noterep.features.counting import count_cooccurrences, count_tokens
 from noterep.features.examples import count_categories, make_examples
+from noterep.features.kinds import Spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import COOCCURRENCE, VOCABULARY, read_stripes
 from noterep.features.vocabulary import choose_vocabulary
+from noterep.features.word_counts import common_words
 from noterep.job import Job
 from noterep.nn.learner import Learner, Schedule, Trained, Weights
 from noterep.nn.train import train_network
-from noterep.timeline.histories import Histories
+from noterep.timeline.codes import DIAGNOSES
+from noterep.timeline.histories import Histories, token_ids_of
 from noterep.timeline.join import Join, token_bytes
-from noterep.warehouse.tables import RUN
+from noterep.warehouse.writer import Output
 
 _BYTES_PER_PAIR = 2  # in the shuffle, after repeated pairs are summed
 _ONE_IN = 7  # of a network's patients tells it when to stop
-_SEEN_NOTES = pa.schema([("note_id", pa.string()), ("tokens", pa.string())])
+_SEEN_NOTES = pa.schema({"note_id": pa.string(), "tokens": pa.string()})
+_SEEN_WORDS = pa.schema({"patient_id": pa.string(), "version": pa.int64(), "words": pa.binary()})
 
 
 @dataclass
@@ -38,17 +41,45 @@ class Fitting:
 
     name: str
     curves: dict[str, list[float]] = field(default_factory=dict)
-    networks: dict[str, Weights] = field(default_factory=dict)
+    networks: dict[str, tuple[pa.Array, Weights]] = field(default_factory=dict)  # with their tokens
+
+
+@dataclass
+class Corpora:
+    """A job's corpora: one for each choice of tokens, made when a feature set first asks for it."""
+
+    job: Job[FeatureSettings]
+    annotator: str
+    tokens_of: Callable[[Spec], tuple[str, ...]]  # less those that the site lacks
+    population: Callable[[bool], pa.Table]  # its rows, given whether codes are read
+    fitting: Fitting = field(default_factory=lambda: Fitting(""))
+    _made: dict[tuple[tuple[str, ...], bool], "TrainingCorpus"] = field(default_factory=dict)
+
+    def reading(self, spec: Spec) -> "TrainingCorpus":
+        tokens = self.tokens_of(spec)
+        key = tokens, spec.learns_diagnoses and "codes" in tokens
+        if key not in self._made:
+            self._made[key] = TrainingCorpus(self, *key)
+        return self._made[key]
+
+    def release(self) -> None:
+        for corpus in self._made.values():
+            corpus.release()
 
 
 class TrainingCorpus:
-    def __init__(self, job: Job[FeatureSettings], annotator: str, rows: pa.Table) -> None:
-        self.seed = job.config.seed
+    def __init__(self, corpora: Corpora, tokens: tuple[str, ...], hides_diagnoses: bool) -> None:
+        self._corpora, self._job = corpora, (job := corpora.job)
+        self.seed, self.tokens, self.reading = job.config.seed, tokens, corpora.reading
         self.step, self.say = job.progress.step, job.progress.say
-        self.fitting = Fitting("")
-        self.rows = rows
-        self._job, self._join = job, Join(job.warehouse, annotator, job.config.lookback)
+        self.rows = corpora.population("codes" in tokens)
+        self._join = Join(job.warehouse, corpora.annotator, job.config.lookback, tokens=tokens)
+        self._hides_diagnoses = hides_diagnoses
         self._counted_windows: set[int] = set()
+
+    @property
+    def fitting(self) -> Fitting:
+        return self._corpora.fitting
 
     def log_curve(self, name: str, values: list[float]) -> None:
         self.fitting.curves[name] = values
@@ -56,7 +87,7 @@ class TrainingCorpus:
     def log_network(self, trained: Trained) -> None:
         networks = self.fitting.networks
         name = f"gru{len(networks) + 1}" if networks else "gru"  # a concatenation may have several
-        networks[name] = trained.weights
+        networks[name] = self._vocabulary.tokens, trained.weights
         self.fitting.curves |= {f"{name}_{key}": curve for key, curve in trained.curves.items()}
 
     def vocabulary(self) -> Vocabulary:
@@ -67,12 +98,12 @@ class TrainingCorpus:
         if window not in self._counted_windows:
             self._count_cooccurrences(window)
             self._counted_windows.add(window)
-        return read_stripes(warehouse, warehouse.run, window)
+        return read_stripes(warehouse, warehouse.run, window, self.tokens)
 
     def notes(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for batch in self._join.windows(self.rows):
             notes = batch.seen_notes().sort_by([("note_id", "ascending"), ("patient_id", "ascending")])
-            yield look_up(unjoin(notes["tokens"]), self._vocabulary.tokens)
+            yield token_ids_of(notes, self._vocabulary.tokens)
 
     def histories(self, tokens: pa.Array) -> Iterator[Histories]:
         return (
@@ -115,8 +146,9 @@ class TrainingCorpus:
 
     @cached_property
     def _notes(self) -> Dataset:
+        schema = pa.unify_schemas([_SEEN_NOTES, *[_SEEN_WORDS] * ("words" in self.tokens)])
         seen = self._join.map_windows(
-            *self._join.sides(self._job.engine, self.rows), lambda each: [each.seen_notes()], _SEEN_NOTES
+            *self._join.sides(self._job.engine, self.rows), lambda each: [each.seen_notes()], schema
         )
         return seen.keep()
 
@@ -124,16 +156,27 @@ class TrainingCorpus:
     def _vocabulary(self) -> Vocabulary:
         job, limits = self._job, self._job.config.vocabulary
         with job.engine_step("Choosing the vocabulary"):
-            counts, total = count_tokens(self._notes, limits.min_notes, token_bytes(job.warehouse))
-            vocabulary = choose_vocabulary(counts, total, limits, self.seed)
-            stored = pa.table({"token": vocabulary.tokens, "n_notes": vocabulary.n_notes})
-            job.warehouse.write_in_order(VOCABULARY, stored)
-        job.counts["vocabulary"] = {
+            size = token_bytes(job.warehouse, self.tokens)
+            counts, total = count_tokens(self._notes, limits.fewest_notes(self.tokens, 0), size)
+            fewest = limits.fewest_notes(self.tokens, total)
+            if "words" in self.tokens:
+                words = common_words(job.warehouse, self._notes, fewest, limits.min_patients, size)
+                counts = pa.concat_tables([counts, words])
+            for prefix in DIAGNOSES if self._hides_diagnoses else ():
+                counts = counts.filter(~pc.starts_with(pc.field("token"), prefix))
+            vocabulary = choose_vocabulary(counts, total, fewest, limits.max_notes, self.seed)
+            if self.tokens == (
+                "concepts",
+            ):  # words stay in each version's own tables, where erasure finds them
+                stored = pa.table({"token": vocabulary.tokens, "n_notes": vocabulary.n_notes})
+                job.warehouse.write_in_order(VOCABULARY, stored)
+        name = "vocabulary" if self.tokens == ("concepts",) else f"vocabulary of {'+'.join(self.tokens)}"
+        job.counts[name] = {
             "training_rows": len(self.rows),
             "training_notes": total,
             "tokens": len(vocabulary.tokens),
         }
-        job.progress.say(f"vocabulary: {len(vocabulary.tokens):,} tokens from {total:,} training notes")
+        job.progress.say(f"{name}: {len(vocabulary.tokens):,} tokens from {total:,} training notes")
         return vocabulary
 
     def _count_cooccurrences(self, window: int) -> None:
@@ -141,8 +184,11 @@ class TrainingCorpus:
         size = vocabulary.n_notes.sum() * ORDERINGS * window * _BYTES_PER_PAIR
         with job.engine_step("Counting co-occurrences"):
             stripes = count_cooccurrences(self._notes, vocabulary.tokens, window, self.seed, size)
-            job.warehouse.write(COOCCURRENCE, stripes, about_no_patient=True)
-        if job.warehouse.dataset(COOCCURRENCE).count_rows(filter=pc.field(RUN) == job.warehouse.run) == 0:
+            labelled = Output(
+                COOCCURRENCE, partial(with_columns, tokens="+".join(self.tokens)), about_no_patient=True
+            )
+            job.warehouse.write_each(stripes, labelled)
+        if not any(read_stripes(job.warehouse, job.warehouse.run, window, self.tokens)):
             raise InputError(
                 "No training note has two tokens of the vocabulary. Lower `vocabulary.min_notes`, or check the lexicon."
             )

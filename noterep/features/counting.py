@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import offsets_of, sums_by, with_columns
 from noterep.core.hashing import hash_strings
-from noterep.core.tokens import look_up, unjoin
+from noterep.core.tokens import unjoin
 from noterep.engine.dataset import Dataset, Tables
 from noterep.features.cooccurrence import ORDERINGS, Cells, add_cells, count_pairs
+from noterep.timeline.histories import token_ids_of
 
 _TOKEN_COUNTS = pa.schema([("token", pa.string()), ("n_notes", pa.int64())])
 _STRIPES = pa.schema([("stripe", pa.int32()), ("cells", pa.binary())])
@@ -20,7 +21,7 @@ _EVERY_NOTE = ""  # a token that no note has, under which all of them are counte
 
 
 def count_tokens(notes: Dataset, least: int, size: float) -> tuple[pa.Table, int]:
-    """Counts the notes with each token that is in at least so many, and all the notes. They take `size` bytes."""
+    """Counts the notes with each concept or code that is in so many or more, and all notes. They take `size` bytes."""
 
     def count(tables: Tables) -> Tables:
         totals = _TOKEN_COUNTS.empty_table()
@@ -74,7 +75,7 @@ def _chunks(batches: Tables, tokens: pa.Array, seed: int, size: int) -> Iterator
         return offsets_of(lengths), token_ids, seeds
 
     for batch in batches:
-        offsets, token_ids = look_up(unjoin(batch["tokens"]), tokens)
+        offsets, token_ids = token_ids_of(batch, tokens)
         held.append((np.diff(offsets), token_ids, hash_strings(batch["note_id"], seed)))
         if sum(len(part[1]) for part in held) >= size:
             yield release()

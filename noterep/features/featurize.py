@@ -15,9 +15,10 @@ from noterep.features.versions import (
     join_of,
     load_model,
     served_numbers,
+    sources_of,
     version_table,
 )
-from noterep.ingest.records import NOTES
+from noterep.ingest.records import EVENTS, NOTES
 from noterep.ingest.rewriting import clear
 from noterep.job import Job
 from noterep.text.annotate import catch_up
@@ -38,7 +39,8 @@ def expect_vectors(job: Job[FeatureSettings], *, fitting: bool = False) -> None:
     unread = (
         warehouse.stored_bytes(NOTES, has_annotated(state, state.annotator or "")) if state.last_prose else 0
     )
-    job.engines.expect((JOIN_COPIES + _COUNTING_COPIES * fitting) * (token_bytes(warehouse) + unread))
+    concepts, everything = token_bytes(warehouse), token_bytes(warehouse, job.config.tokens_asked_for)
+    job.engines.expect(JOIN_COPIES * (everything + unread) + _COUNTING_COPIES * fitting * (concepts + unread))
 
 
 def require_fitted(state: State, names: Iterable[str]) -> None:
@@ -48,10 +50,10 @@ def require_fitted(state: State, names: Iterable[str]) -> None:
 
 def featurize_all(job: Job[FeatureSettings]) -> None:
     """Brings the cohorts up to date, and then their vectors for each feature set of the config."""
-    require_fitted(job.warehouse.state, job.config.feature_sets)
+    require_fitted(job.warehouse.state, names := job.config.expected_in(job.warehouse.state))
     update_cohorts(job)
     state = job.warehouse.state
-    for name in job.config.feature_sets:
+    for name in names:
         stored = state.feature_sets[name]
         for number, cohort in product(sorted({stored.promoted, stored.newest}), job.config.all_cohorts):
             featurize_cohort(job, name, number, cohort)
@@ -71,8 +73,11 @@ def rebuild_vectors(job: Job[FeatureSettings], *, anew: bool) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
     for name, stored in state.feature_sets.items():
         for number in served_numbers(state, name):
-            if anew or not state.last_refresh:
-                clear(warehouse, table := version_table(name, number, "latest"))
+            table = version_table(name, number, "latest")
+            events_read = state.built_from[table].runs.get(EVENTS)
+            has_lost_codes = events_read is not None and events_read < state.tables[EVENTS].since
+            if anew or has_lost_codes or not state.last_refresh:
+                clear(warehouse, table)
                 del state.built_from[table]
             _serve(job, name, number)
         for cohort in state.cohorts:
@@ -84,14 +89,18 @@ def invalidate_vectors(state: State) -> None:
     """Makes the next `featurize` and `refresh` compute every stored vector again."""
     for name, feature_set in state.feature_sets.items():
         for number in feature_set.versions:
-            state.invalidate(version_table(name, number, "latest"), NOTES)
-            for cohort in state.cohorts:
-                state.invalidate(features_table(name, number, cohort), NOTES)
+            invalidate_version(state, name, number)
+
+
+def invalidate_version(state: State, name: str, number: int) -> None:
+    state.invalidate(version_table(name, number, "latest"), NOTES)
+    for cohort in state.cohorts:
+        state.invalidate(features_table(name, number, cohort), NOTES)
 
 
 def is_featurized(state: State, name: str, number: int, cohort: str) -> bool:
     """Tells whether a version's stored vectors of a stored cohort are up to date."""
-    return not state.is_stale(features_table(name, number, cohort), _inputs(state, cohort))
+    return not state.is_stale(features_table(name, number, cohort), _inputs(state, name, number, cohort))
 
 
 def has_rows_of(state: State, name: str, number: int, cohort: str) -> bool:
@@ -125,7 +134,7 @@ def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: 
         )
         vectors = vectors_of(join, *join.sides(engine, rows), load_model(warehouse, name, number))
         warehouse.write(table, vectors, replace=True)
-    state.record(table, _inputs(state, cohort))
+    state.record(table, _inputs(state, name, number, cohort))
     n_notes = warehouse.read(table, ["n_notes"])["n_notes"].to_numpy()
     key, of_cohort = ("", "") if cohort == DEFAULT_COHORT else (f".{cohort}", f" of {cohort}")
     job.counts[f"features.{name}{key}"] = {"rows": len(n_notes), "without_notes": int((n_notes == 0).sum())}
@@ -134,8 +143,8 @@ def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: 
     )
 
 
-def _inputs(state: State, cohort: str) -> BuiltFrom:
-    return state.inputs(NOTES, state.cohorts[cohort].table)
+def _inputs(state: State, name: str, number: int, cohort: str) -> BuiltFrom:
+    return state.inputs(*sources_of(state.version_of(name, number)), state.cohorts[cohort].table)
 
 
 def _serve(job: Job[FeatureSettings], name: str, number: int) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache, partial
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ import pyarrow as pa
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.core.tracking import check_tracking
-from noterep.features.corpus import Fitting, TrainingCorpus
-from noterep.features.kinds import representation_of
+from noterep.core.words import WORD
+from noterep.features.corpus import Corpora, Fitting
+from noterep.features.kinds import Spec, fit_spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import (
     has_seen,
@@ -30,10 +32,17 @@ from noterep.nn.folder import Folder
 from noterep.nn.learner import Weights
 from noterep.nn.train import expect_training
 from noterep.text.annotate import annotate_all
+from noterep.timeline.codes import has_codes
 from noterep.timeline.cohort import update_cohorts
 from noterep.timeline.population import held_out, population_end, population_rows
 from noterep.timeline.stored import CohortRows, stored_cohort
 from noterep.warehouse.state import BuiltFrom, FeatureSetState, Version
+
+_LACKING = {
+    "concepts": "the warehouse has no notes",
+    "words": "no note has text",
+    "codes": "the warehouse has no diagnosis, drug, procedure, flagged lab, birth or sex",
+}
 
 
 def fit_all(job: Job[FeatureSettings]) -> None:
@@ -80,10 +89,33 @@ def check_can_fit(job: Job[FeatureSettings]) -> None:
 
 
 def _prepare(job: Job[FeatureSettings]) -> None:
-    if not job.warehouse.has(NOTES):
+    if not _tokens_at_hand(job):
         raise InputError("The warehouse has no notes. Name them under `sources`, and run `noterep ingest`.")
-    annotate_all(job)
+    for spec in job.config.feature_sets.values():
+        _tokens_of(job, spec)  # for its message
+    annotate_all(job, words="words" in job.config.tokens_asked_for)
     update_cohorts(job)
+
+
+def _tokens_at_hand(job: Job[FeatureSettings]) -> set[str]:
+    """Tells which kinds of token the site has. It looks for codes only if some feature set asks for them."""
+    warehouse = job.warehouse
+    has = {
+        "concepts": warehouse.has(NOTES),
+        "words": warehouse.state.last_prose > 0,
+        "codes": "codes" in job.config.tokens_asked_for and job.once("codes", lambda: has_codes(warehouse)),
+    }
+    return {kind for kind in has if has[kind]}
+
+
+def _tokens_of(job: Job[FeatureSettings], spec: Spec) -> tuple[str, ...]:
+    """Gives the kinds of token that a feature set asks for and that the site has."""
+    if not (tokens := tuple(filter(_tokens_at_hand(job).__contains__, spec.reads))):
+        raise InputError(
+            f"A feature set of kind {spec.kind} has nothing to read, since "
+            f"{' and '.join(_LACKING[kind] for kind in spec.reads)}. Check `sources`, and its `tokens`."
+        )
+    return tokens
 
 
 def _cohorts(job: Job[FeatureSettings]) -> list[CohortRows]:
@@ -92,10 +124,10 @@ def _cohorts(job: Job[FeatureSettings]) -> list[CohortRows]:
     )
 
 
-def _population(job: Job[FeatureSettings]) -> pa.Table:
+def _population(job: Job[FeatureSettings], codes: bool) -> pa.Table:
     config, until = job.config, population_end(job.config)
     with job.engine_step("Finding the population") as engine:
-        rows = population_rows(engine, job.warehouse, _cohorts(job), config.lookback, until)
+        rows = population_rows(engine, job.warehouse, _cohorts(job), config.lookback, until, codes=codes)
     if len(rows) == 0:
         raise InputError(
             f"No training patient has a note before {until:%Y-%m-%d}. Check `test_after` and `population.until`."
@@ -109,10 +141,14 @@ def _digest_of(job: Job[FeatureSettings], path: str) -> str:
     return job.once(("digest", path), lambda: content_digest(path))
 
 
-def _settings(job: Job[FeatureSettings]) -> dict[str, Any]:
+def _settings(job: Job[FeatureSettings], spec: Spec) -> dict[str, Any]:
     """Gives the settings that shape a feature set, besides its own entry and the annotator."""
-    config = job.config
-    settings = {"vocabulary": config.vocabulary.model_dump(), "seed": config.seed}
+    config, tokens = job.config, _tokens_of(job, spec)
+    settings = {"vocabulary": config.vocabulary.shaping(tokens), "seed": config.seed}
+    if left_out := [
+        kind for kind in spec.reads if kind not in tokens
+    ]:  # so that `run` fits anew when they come
+        settings["left out"] = left_out
     return settings | ({"until": until.isoformat()} if (until := population_end(config)) else {})
 
 
@@ -124,7 +160,9 @@ def _definition(job: Job[FeatureSettings], name: str) -> BuiltFrom:
     for path in spec.files:  # a file counts by its contents, wherever it lies
         settings = settings.replace(json.dumps(path), _digest_of(job, path))
     lookback = config.lookback.total_seconds()
-    return BuiltFrom(settings=fingerprint(settings, _settings(job), job.warehouse.state.annotator, lookback))
+    return BuiltFrom(
+        settings=fingerprint(settings, _settings(job, spec), job.warehouse.state.annotator, lookback)
+    )
 
 
 def _code() -> str:
@@ -138,10 +176,14 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
         return
     warehouse, state = job.warehouse, job.warehouse.state
     annotator = state.annotator or GIVEN
-    corpus = TrainingCorpus(job, annotator, _population(job))
+    corpora = Corpora(job, annotator, partial(_tokens_of, job), cache(partial(_population, job)))
     for name in names:
-        spec, corpus.fitting = job.config.feature_sets[name], Fitting(name)
-        model = representation_of(spec.kind).fit(spec, corpus)
+        spec, corpora.fitting = job.config.feature_sets[name], Fitting(name)
+        corpus = corpora.reading(spec)
+        for kind in spec.reads:
+            if kind not in corpus.tokens:
+                job.progress.say(f"{name}: {kind} are left out, since {_LACKING[kind]}")
+        model = fit_spec(spec, corpus)
         number = last_number(state, name) + 1
         warehouse.write(version_table(name, number, "training_rows"), corpus.rows)
         stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
@@ -150,10 +192,11 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
             created=datetime.now(UTC),
             code=_code(),
             spec=spec.model_dump(mode="json"),
-            settings=_settings(job),
+            settings=_settings(job, spec),
             annotator=annotator,
             lookback_seconds=int(job.config.lookback.total_seconds()),
             model_tables=save_model(warehouse, name, number, model),
+            tokens=corpus.tokens,
             until=population_end(job.config),
             on_population=True,
         )
@@ -165,24 +208,22 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
         )
         job.progress.say(f"{name}: fitted version {number}{waiting}")
         metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
-        files = (
-            _network_files(job, corpus.vocabulary().tokens, corpus.fitting.networks)
-            if job.config.tracking.enabled
-            else []
-        )
+        files = _network_files(job, corpus.fitting.networks) if job.config.tracking.enabled else []
         job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
-    corpus.release()
+    corpora.release()
 
 
-def _network_files(job: Job[FeatureSettings], tokens: pa.Array, networks: dict[str, Weights]) -> list[Path]:
+def _network_files(job: Job[FeatureSettings], networks: dict[str, tuple[pa.Array, Weights]]) -> list[Path]:
     """Writes the networks' weights and their tokens as files for MLflow.
 
-    Row `n` of a network's embeddings is that of line `n` of tokens.txt.
+    Row `n` of a network's embeddings is that of line `n` of tokens.txt, or of tokens2.txt for a second network.
+    Words are not spelled there, since erasure does not reach MLflow.
     """
     if not networks:
         return []
     folder = Folder(job.scratch())
-    folder.write("tokens.txt", "".join(f"{token}\n" for token in tokens.to_pylist()).encode())
-    for name, weights in networks.items():
+    for name, (tokens, weights) in networks.items():
+        lines = (f"{WORD if token.startswith(WORD) else token}\n" for token in tokens.to_pylist())
+        folder.write(f"tokens{name.removeprefix('gru')}.txt", "".join(lines).encode())
         folder.write_arrays(f"{name}.safetensors", weights)
     return sorted(Path(folder.location).iterdir())

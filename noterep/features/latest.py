@@ -16,8 +16,7 @@ from noterep.core.arrays import TIME, conform, mask, with_columns
 from noterep.features.base import Representation
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
-from noterep.features.versions import join_of, load_model, version_table
-from noterep.ingest.records import NOTES
+from noterep.features.versions import join_of, load_model, sources_of, version_table
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.timeline.changes import changed_and_present
@@ -64,7 +63,7 @@ def update_latest(job: Job[FeatureSettings], name: str, number: int, as_of: date
     """Brings a version's current vectors to a time. It gives None if they are there already."""
     warehouse, state = job.warehouse, job.warehouse.state
     version, table = state.version_of(name, number), version_table(name, number, "latest")
-    if not state.is_stale(table, inputs := state.inputs(NOTES, as_of=as_of)):
+    if not state.is_stale(table, inputs := state.inputs(*sources_of(version), as_of=as_of)):
         return None
     catch_up(job, version.annotator)
     join = join_of(warehouse, version)

@@ -23,8 +23,12 @@ def measure_refresh(
 ) -> dict[str, float]:
     if recomputed is None:
         return {"vector_drift": 0.0}
-    annotator = warehouse.state.version_of(name, number).annotator
-    rates = _token_rates(warehouse, annotator, recomputed.model.tokens)
+    version = warehouse.state.version_of(name, number)
+    rates = (
+        _token_rates(warehouse, version.annotator, recomputed.model.tokens)
+        if "concepts" in version.tokens
+        else {}
+    )
     return rates | _drift(warehouse, version_table(name, number, "latest"), recomputed.patients)
 
 

@@ -13,7 +13,7 @@ from noterep.features.versions import (
     version_folder,
 )
 from noterep.ingest.records import GIVEN
-from noterep.text.retiring import retire_annotator
+from noterep.text.retiring import retire_annotator, retire_words
 from noterep.warehouse.discard import discard_folder, discard_rows
 from noterep.warehouse.state import State, Version
 from noterep.warehouse.tables import RUN
@@ -47,6 +47,7 @@ def retire_feature_set(
         f"Dropped {name} {', '.join(f'v{each}' for each in numbers)}: weights, vectors and training rows."
     ]
     said += _retire_counts(warehouse, gone, kept) + _retire_annotators(state, gone, kept)
+    said += _retire_words(state, gone, kept)
     if name in configured and not stored.versions:
         said.append(
             f"The config still names {name}, so `run` would fit it again. Take it out of `feature_sets`."
@@ -88,3 +89,9 @@ def _retire_annotators(state: State, gone: list[Version], kept: list[Version]) -
     return [
         f"Dropped the annotator {each} with its mentions and tokens. No job runs it again." for each in unused
     ]
+
+
+def _retire_words(state: State, gone: list[Version], kept: list[Version]) -> list[str]:
+    in_use = {version.annotator for version in kept if "words" in version.tokens}
+    unused = sorted({version.annotator for version in gone} - in_use)
+    return [f"Dropped the words of the annotator {each}." for each in unused if retire_words(state, each)]

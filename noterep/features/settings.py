@@ -1,19 +1,39 @@
 """The config's `vocabulary` and `feature_sets`. Each kind has its own settings, in its file under `kinds/`."""
 
-from typing import Annotated, Any
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from noterep.core.settings import Name, Section
-from noterep.features.kinds import AnySpec
+from noterep.features.kinds import AnySpec, in_order
 from noterep.nn.settings import TrainingSettings
 from noterep.text.settings import TextSettings
 from noterep.timeline.settings import TimelineSettings
 
+if TYPE_CHECKING:
+    from noterep.warehouse.state import State
+
+RECOMMENDED = {"kind": "lsa", "tokens": ["concepts", "words"]}
+_PAPER_MIN_NOTES, _LEAST_MIN_NOTES = 50, 5
+_NOTES_PER_MIN_NOTE = 10_000
+
 
 class Vocabulary(Section):
-    min_notes: int = Field(50, ge=1)
+    min_notes: int | None = Field(None, ge=1)
     max_notes: int = Field(10_000_000, ge=1)
+    min_patients: int = Field(5, ge=2)  # of a word, so that nobody's name enters
+
+    def fewest_notes(self, tokens: Collection[str], total_notes: int) -> int:
+        """Gives `min_notes`. Left out, it is the paper's for concepts alone, and otherwise follows the corpus."""
+        if self.min_notes or set(tokens) == {"concepts"}:
+            return self.min_notes or _PAPER_MIN_NOTES
+        return min(max(total_notes // _NOTES_PER_MIN_NOTE, _LEAST_MIN_NOTES), _PAPER_MIN_NOTES)
+
+    def shaping(self, tokens: Collection[str]) -> dict[str, int | None]:
+        """Gives the limits that bear on a vocabulary of some kinds of token."""
+        limits = self.model_dump(exclude=set() if "words" in tokens else {"min_patients"})
+        return limits | ({"min_notes": self.fewest_notes(tokens, 0)} if set(tokens) == {"concepts"} else {})
 
 
 def _spell_out_names(specs: Any) -> Any:
@@ -41,4 +61,18 @@ FeatureSets = Annotated[dict[Name, AnySpec], BeforeValidator(_spell_out_names)]
 
 class FeatureSettings(TimelineSettings, TextSettings, TrainingSettings):
     vocabulary: Vocabulary = Vocabulary()
-    feature_sets: FeatureSets = Field({"glove": {"kind": "glove"}}, validate_default=True)
+    feature_sets: FeatureSets = Field(
+        {"glove": {"kind": "glove"}, "recommended": RECOMMENDED}, validate_default=True
+    )
+
+    @property
+    def tokens_asked_for(self) -> tuple[str, ...]:
+        return in_order([kind for spec in self.feature_sets.values() for kind in spec.reads])
+
+    def expected_in(self, state: "State") -> list[str]:
+        """Names the feature sets that a warehouse must have fitted.
+
+        One that had only `glove` by default goes on with that alone, until `run` or `fit` adds `recommended`.
+        """
+        is_waiting = "feature_sets" not in self.model_fields_set and "recommended" not in state.feature_sets
+        return ["glove"] if is_waiting else list(self.feature_sets)

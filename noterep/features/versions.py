@@ -1,6 +1,6 @@
 """A version's tables: its own copy of its model, and the counts that it was fitted on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from noterep.core.settings import DEFAULT_COHORT
 from noterep.features.base import Representation
 from noterep.features.kinds import read_spec, representation_of
 from noterep.ingest.merges import Merges
-from noterep.ingest.records import GIVEN, NOTES
+from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, GIVEN, NOTES
 from noterep.text.stored import has_annotated
 from noterep.timeline.join import Join
 from noterep.timeline.stored import CohortRows
@@ -22,7 +22,10 @@ from noterep.warehouse.tables import RUN, Table, of_patients
 from noterep.warehouse.writer import Writer
 
 VOCABULARY = "vocabulary"
-COOCCURRENCE = Table("cooccurrence", [("window", pa.int32()), ("stripe", pa.int32()), ("cells", pa.binary())])
+COOCCURRENCE = Table(
+    "cooccurrence",
+    [("window", pa.int32()), ("stripe", pa.int32()), ("cells", pa.binary()), ("tokens", pa.string())],
+)
 
 
 def feature_set_folder(feature_set: str) -> str:
@@ -55,26 +58,38 @@ def last_number(state: State, name: str) -> int:
     return max(newest, state.dropped_versions.get(name, 0))
 
 
-def join_of(warehouse: Warehouse, version: Version, run: int | None = None) -> Join:
-    """Gives the point-in-time join with a version's own annotator and lookback."""
-    return Join(warehouse, version.annotator, version.lookback, run)
+def sources_of(version: Version) -> tuple[str, ...]:
+    """Names the tables whose changes put a version's vectors out of date."""
+    return (NOTES, EVENTS, EVENT_REPLACEMENTS) if "codes" in version.tokens else (NOTES,)
 
 
-def readable_join(warehouse: Warehouse, name: str, number: int, run: int | None = None) -> Join:
+def join_of(
+    warehouse: Warehouse, version: Version, run: int | None = None, events_run: int | None = None
+) -> Join:
+    """Gives the point-in-time join with a version's own annotator, lookback and kinds of token."""
+    return Join(warehouse, version.annotator, version.lookback, run, version.tokens, events_run)
+
+
+def readable_join(
+    warehouse: Warehouse, name: str, number: int, run: int | None = None, events_run: int | None = None
+) -> Join:
     """Joins rows to the notes that are annotated, for a reader that cannot annotate the others.
 
-    Those are not here yet, and neither is what they replace. `run` uses only the notes that were stored by that run.
+    Those are not here yet, and neither is what they replace. `run` uses only the notes that were stored by that run,
+    and `events_run` only such codes.
     """
     state, version = warehouse.state, warehouse.state.version_of(name, number)
-    if run is not None and run < (repaired := state.tables[NOTES].since):
-        raise InputError(
-            f"The notes were stored anew in run {repaired}, so those of run {run} are not there."
-        )
+    for table, asked in {NOTES: run, EVENTS: events_run}.items():
+        is_read = table in sources_of(version) and warehouse.has(table)
+        if is_read and asked is not None and asked < (repaired := state.tables[table].since):
+            raise InputError(
+                f"The {table} were stored anew in run {repaired}, so those of run {asked} are not there."
+            )
     done = has_annotated(state, version.annotator)
     if version.annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
-        return join_of(warehouse, version, run)
+        return join_of(warehouse, version, run, events_run)
     if run is None and done >= has_annotated(state, state.annotator or GIVEN):
-        return join_of(warehouse, version, done)
+        return join_of(warehouse, version, done, events_run)
     raise InputError(
         f"Some notes are newer than the annotations of {name} v{number}. Run `noterep annotate`."
     )
@@ -100,9 +115,12 @@ def read_vocabulary(warehouse: Warehouse, run: int) -> pa.Table:
     return warehouse.read_in_order(VOCABULARY, pc.field(RUN) == run)
 
 
-def read_stripes(warehouse: Warehouse, run: int, window: int) -> Iterator[tuple[int, bytes]]:
-    """Reads the co-occurrence counts of one run, a stripe at a time."""
-    where = (pc.field(RUN) == run) & (pc.field("window") == window)
+def read_stripes(
+    warehouse: Warehouse, run: int, window: int, tokens: Sequence[str] = ("concepts",)
+) -> Iterator[tuple[int, bytes]]:
+    """Reads one run's co-occurrence counts of some kinds of token, a stripe at a time."""
+    kinds = pc.coalesce(pc.field("tokens"), pc.scalar("concepts"))  # which is all that format 1 counted
+    where = (pc.field(RUN) == run) & (pc.field("window") == window) & (kinds == "+".join(tokens))
     for batch in warehouse.stream(COOCCURRENCE, ["stripe", "cells"], where):
         yield from zip(batch["stripe"].to_pylist(), batch["cells"].to_pylist(), strict=True)
 

@@ -9,17 +9,14 @@ from noterep.core.errors import InputError
 from noterep.core.hashing import hash_strings
 from noterep.features.base import Vocabulary
 from noterep.features.cooccurrence import MAX_TOKENS
-from noterep.features.settings import Vocabulary as Limits
 
 
-def choose_vocabulary(counts: pa.Table, total_notes: int, limits: Limits, seed: int) -> Vocabulary:
+def choose_vocabulary(counts: pa.Table, total_notes: int, fewest: int, most: int, seed: int) -> Vocabulary:
     """Keeps the tokens whose number of notes is within the limits, in a random order that the seed sets.
 
     `counts` has `token` and `n_notes`. The random order spreads frequent tokens evenly over GloVe's tiles.
     """
-    kept = counts.filter(
-        (pc.field("n_notes") >= limits.min_notes) & (pc.field("n_notes") <= limits.max_notes)
-    )
+    kept = counts.filter((pc.field("n_notes") >= fewest) & (pc.field("n_notes") <= most))
     if total_notes == 0:
         raise InputError(
             "No training patient has a note in the lookback before their index time. "
@@ -27,7 +24,7 @@ def choose_vocabulary(counts: pa.Table, total_notes: int, limits: Limits, seed: 
         )
     if len(kept) == 0:
         raise InputError(
-            f"No token is in {limits.min_notes:,} to {limits.max_notes:,} of the {total_notes:,} training notes. "
+            f"No token is in {fewest:,} to {most:,} of the {total_notes:,} training notes. "
             "Lower `vocabulary.min_notes`, or check the lexicon."
         )
     if len(kept) > MAX_TOKENS:

@@ -38,6 +38,11 @@ NOTE_TOKENS = Table(
     "note_tokens",
     [*NOTE_FIELDS, ("tokens", pa.list_(_TEXT)), VERSION, ("annotator", _TEXT), ("ingested", pa.int64())],
 )
+# Only for the annotators that some feature set needs words of. `core/words.py` describes `words`.
+NOTE_WORDS = Table(
+    "note_words",
+    [*NOTE_FIELDS[:2], ("words", pa.binary()), VERSION, ("annotator", _TEXT), ("ingested", pa.int64())],
+)
 EVENTS = Table(
     "events",
     [
@@ -64,6 +69,11 @@ QUARANTINE = Table(
     ],
 )
 BOOKKEEPING = (*dict(_OF_A_VERSION), "slot")
+
+
+def words_of(annotator: str) -> str:
+    """Names an annotator's words, in the column `annotator` and wherever else its fingerprint names its mentions."""
+    return f"{annotator}+words"
 
 
 def replacements_of(table: str) -> Table:

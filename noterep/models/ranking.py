@@ -12,7 +12,7 @@ from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.spreadsheets import guarded
 from noterep.core.staging import new_file
-from noterep.ingest.records import NOTES
+from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES
 from noterep.models.reasons import MOST_REASONS, Reason, reasons_of
 from noterep.models.scores import SCORE_FIELDS, last_night, read_night, scores_table
 from noterep.models.trained import load_trained
@@ -47,8 +47,9 @@ def ranked_scores(
     )
     if not (most_reasons and len(scores)):
         return scores, []
-    run = warehouse.state.built_from[scores_table(name)].runs[NOTES]
-    return scores, reasons_of(warehouse, model, scores, run, most_reasons, snippets=snippets)
+    read = warehouse.state.built_from[scores_table(name)].runs
+    runs = read[NOTES], max(read[EVENTS], read[EVENT_REPLACEMENTS])
+    return scores, reasons_of(warehouse, model, scores, runs, most_reasons, snippets=snippets)
 
 
 def export_scores(warehouse: Warehouse, name: str, out: Path) -> str:

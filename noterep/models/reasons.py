@@ -16,10 +16,10 @@ from scipy.sparse import csr_array, vstack
 from noterep.core.arrays import TIME, mask, spans, to_matrix, with_columns
 from noterep.core.threads import map_in_threads
 from noterep.features.base import Representation
+from noterep.features.describing import names_of, quotes_of
 from noterep.features.explain import additive_terms
 from noterep.features.versions import load_model, readable_join
 from noterep.models.trained import Trained
-from noterep.text.wording import Sighting, plain_names, snippets_of
 from noterep.timeline.histories import Histories
 from noterep.timeline.windows import Windows
 from noterep.warehouse.reader import Warehouse
@@ -32,7 +32,7 @@ class Reason(TypedDict, total=False):
     reason: str
     contribution: float  # to the log-odds
     token: str | None
-    note_ids: list[str]  # oldest first
+    note_ids: list[str]  # oldest first; a code has none
     snippet: str | None  # only on request
 
 
@@ -41,22 +41,28 @@ _Found = dict[str, tuple[float, list[str], str]]
 
 
 def reasons_of(
-    warehouse: Warehouse, model: Trained, scores: pa.Table, run: int, most: int, *, snippets: bool
+    warehouse: Warehouse,
+    model: Trained,
+    scores: pa.Table,
+    runs: tuple[int, int],
+    most: int,
+    *,
+    snippets: bool,
 ) -> list[list[Reason]]:
     """Gives each row of a night's scores its `most` weightiest tokens, its covariates, and then the remainder.
 
-    `run` is the last whose notes the night saw.
+    `runs` are the last whose notes, and whose events, the night saw.
     """
     patients, as_of = scores["patient_id"].to_pylist(), scores["as_of"][0].as_py()
     rows = with_columns(scores.select(["patient_id"]), index_time=pa.scalar(as_of, TIME))
-    found = dict(_weightiest(warehouse, model, run, rows, most))
-    sightings = [
-        Sighting(patient, note_ids[-1], token, annotator)
+    found = dict(_weightiest(warehouse, model, runs, rows, most))
+    seen = [
+        (patient, token, note_ids, annotator)
         for patient in patients
         for token, (_, note_ids, annotator) in found[patient].items()
     ]
-    names = plain_names(warehouse, sightings)
-    quoted = snippets_of(warehouse, sightings, as_of) if snippets else {}
+    names = names_of(warehouse, seen)
+    quoted = quotes_of(warehouse, seen, as_of) if snippets else {}
     first, columns = len(model.info.features), [each.column for each in model.info.covariates]
 
     def reasons(patient: str, parts: list[float]) -> list[Reason]:
@@ -79,12 +85,12 @@ def reasons_of(
 
 
 def _weightiest(
-    warehouse: Warehouse, model: Trained, run: int, rows: pa.Table, most: int
+    warehouse: Warehouse, model: Trained, runs: tuple[int, int], rows: pa.Table, most: int
 ) -> Iterator[tuple[str, _Found]]:
     """Gives each patient's weightiest tokens. A token that several feature sets know gets the sum of its terms."""
     numbers = model.info.features
     representations = [load_model(warehouse, name, number) for name, number in numbers.items()]
-    joins = [readable_join(warehouse, name, number, run) for name, number in numbers.items()]
+    joins = [readable_join(warehouse, name, number, *runs) for name, number in numbers.items()]
     tokens = pa.concat_arrays([each.tokens.cast(pa.string()) for each in representations]).dictionary_encode()
     ends = np.cumsum([len(each.tokens) for each in representations])
     places, spelled = np.split(tokens.indices.to_numpy(), ends[:-1]), tokens.dictionary.to_pylist()
@@ -138,7 +144,7 @@ def _notes_with(
     """Lists, for some pairs of a row and a token, the row's notes that have the token."""
     keys, found, first_row = (
         np.array([row << 32 | token for row, token in wanted], np.int64),
-        defaultdict(list),
+        defaultdict[tuple[int, int], list[str]](list),
         0,
     )
     for histories, note_ids in slices:
@@ -149,6 +155,6 @@ def _notes_with(
         hits = np.flatnonzero(mask(pc.is_in(rows << 32 | tokens, pa.array(keys))))
         names = note_ids.take(np.repeat(notes, lengths)[hits]).to_pylist()
         for row, token, name in zip(rows[hits].tolist(), tokens[hits].tolist(), names, strict=True):
-            found[row, token].append(name)
+            found[row, token] += filter(None, [name])  # a day's codes have no id
         first_row += len(histories.n_notes)
     return found

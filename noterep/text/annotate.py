@@ -1,5 +1,7 @@
 """`annotate`: gives each annotator that is in use the notes that it has not read."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,7 +9,7 @@ import pyarrow.compute as pc
 from noterep.core.arrays import Column, as_array, with_columns
 from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset
-from noterep.ingest.records import GIVEN, NOTE_FIELDS, NOTE_TOKENS, NOTES
+from noterep.ingest.records import GIVEN, NOTE_FIELDS, NOTE_TOKENS, NOTE_WORDS, NOTES, words_of
 from noterep.job import Job
 from noterep.text.annotator import Annotator
 from noterep.text.chunks import to_mentions
@@ -22,12 +24,14 @@ from noterep.text.stored import (
     save_annotator,
     stored_annotator,
 )
+from noterep.text.words import distinct_words
 from noterep.warehouse.data_files import by_patient
-from noterep.warehouse.state import BuiltFrom
+from noterep.warehouse.state import BuiltFrom, State
 from noterep.warehouse.tables import RUN
 from noterep.warehouse.writer import Output
 
 _ADDED = pa.schema({"mentions": pa.list_(MENTION), "tokens": pa.list_(pa.string())})
+_WORDS = pa.field("words", pa.binary())
 _SAMPLED_NOTES = 2000
 _SPARK_NLP = "Spark NLP"
 _SLOWNESS = 20  # of a pipeline, as a number of bytes that it must be taken to have for each stored one
@@ -49,14 +53,17 @@ def expect_annotation(job: Job[TextSettings]) -> None:
         job.engines.require_spark(_SPARK_NLP, classic=True)
 
 
-def annotate_all(job: Job[TextSettings]) -> None:
-    """Makes the config's annotator the current one, and gives it and every older version's the new notes."""
+def annotate_all(job: Job[TextSettings], *, words: bool = False) -> None:
+    """Makes the config's annotator the current one, and gives it and every older version's the new notes.
+
+    `words` asks for the current annotator's words even if no version reads them yet.
+    """
     state = job.warehouse.state
     if state.last_prose:
         annotator = configured_annotator(job)
         save_annotator(job.warehouse, annotator)
         state.annotator = annotator.fingerprint
-        catch_up(job, annotator.fingerprint, annotator)
+        catch_up(job, annotator.fingerprint, annotator, words=words)
     else:
         state.annotator = GIVEN
     catch_up_all(job)
@@ -73,10 +80,19 @@ def catch_up_all(job: Job[TextSettings]) -> None:
                 job.progress.say(f"{name} v{number} cannot take new notes: {error}")
 
 
-def catch_up(job: Job[TextSettings], fingerprint: str, annotator: AnyAnnotator | None = None) -> None:
-    """Writes an annotator's mentions and tokens for the notes that it has not read, by default with its stored copy."""
+def catch_up(
+    job: Job[TextSettings], fingerprint: str, annotator: AnyAnnotator | None = None, *, words: bool = False
+) -> None:
+    """Writes an annotator's mentions and tokens for the notes that it has not read, by default with its stored copy.
+
+    It writes their words too if a version reads those, or if `words` asks for them.
+    """
     warehouse, state = job.warehouse, job.warehouse.state
-    done = has_annotated(state, fingerprint)
+    words = words or _are_words_read(state, fingerprint)
+    tables = {NOTE_TOKENS: fingerprint, MENTIONS: fingerprint} | (
+        {NOTE_WORDS: words_of(fingerprint)} if words else {}
+    )
+    done = min(has_annotated(state, name) for name in tables.values())
     if fingerprint == GIVEN or done >= state.last_prose:
         return
     annotator = annotator or stored_annotator(warehouse, fingerprint)
@@ -87,17 +103,21 @@ def catch_up(job: Job[TextSettings], fingerprint: str, annotator: AnyAnnotator |
         notes = warehouse.scan(engine, NOTES, [*dict(NOTE_FIELDS), "version", RUN, "text"], is_new)
         if is_pipeline:  # even one file is worth sharing out
             notes = by_patient(notes, _SLOWNESS * warehouse.stored_bytes(NOTES, done))
-        warehouse.write_each(
-            annotate(notes, annotator),
-            Output(NOTE_TOKENS, lambda rows: with_columns(rows, annotator=fingerprint, ingested=rows[RUN])),
-            Output(MENTIONS, lambda rows: with_columns(_each_mention(rows), annotator=fingerprint)),
+        outputs = (
+            Output(table, partial(_unwritten, table == MENTIONS, name, has_annotated(state, name)))
+            for table, name in tables.items()
         )
-    state.record(annotations_of(fingerprint), BuiltFrom(runs={"notes": state.last_prose}))
+        warehouse.write_each(annotate(notes, annotator, words=words), *outputs)
+    for name in tables.values():
+        state.record(annotations_of(name), BuiltFrom(runs={"notes": state.last_prose}))
 
 
-def annotate(notes: Dataset, annotator: AnyAnnotator) -> Dataset:
-    """Replaces `text` by `mentions` and `tokens`. The other columns and the order of the rows stay."""
-    schema, labels = pa.schema([*(field for field in notes.schema if field.name != "text"), *_ADDED]), None
+def annotate(notes: Dataset, annotator: AnyAnnotator, *, words: bool = False) -> Dataset:
+    """Replaces `text` by `mentions`, `tokens` and, on request, `words`. The other columns and the rows' order stay."""
+    schema, labels = (
+        pa.schema([*(field for field in notes.schema if field.name != "text"), *_ADDED, *[_WORDS] * words]),
+        None,
+    )
     if isinstance(annotator, PipelineAnnotator):
         from noterep.text.spark_nlp import run_pipeline
 
@@ -106,8 +126,15 @@ def annotate(notes: Dataset, annotator: AnyAnnotator) -> Dataset:
     shared = notes.engine.share(annotator)
 
     def with_mentions(rows: pa.Table) -> pa.Table:
+        found_mentions, found_words = [pa.array([], pa.list_(MENTION))], [pa.array([], pa.binary())]
+        for reading in shared.value.read(rows["text"]) if labels is None or words else ():
+            found_mentions.append(shared.value.mentions_of(reading))
+            if words:
+                found_words.append(distinct_words(reading))
+        if words:
+            rows = with_columns(rows, words=pa.chunked_array(found_words))
         if labels is None:
-            mentions = shared.value.annotate_batch(rows["text"])
+            mentions = pa.concat_arrays(found_mentions)
         else:
             outputs = [name for name in rows.column_names if name.startswith(OUTPUT_PREFIX)]
             found = {name.removeprefix(OUTPUT_PREFIX): as_array(rows[name]) for name in outputs}
@@ -126,6 +153,22 @@ def about_concepts(config: TextSettings, texts: Column) -> str:
         f"{np.mean(found == 0):.1%} of {len(found):,} notes have no concept; the median note has "
         f"{np.median(found):,.0f} mentions{' (by the lexicon, without Spark NLP)' if config.annotator else ''}"
     )
+
+
+def _are_words_read(state: State, fingerprint: str) -> bool:
+    return any(
+        version.annotator == fingerprint and "words" in version.tokens
+        for feature_set in state.feature_sets.values()
+        for version in feature_set.versions.values()
+    )
+
+
+def _unwritten(by_mention: bool, annotator: str, done: int, notes: pa.Table) -> pa.Table:
+    """Gives a table's rows for the notes that came after the run `done`. Words may be behind the mentions."""
+    if done:
+        notes = notes.filter(pc.field(RUN) > done)
+    rows = _each_mention(notes) if by_mention else with_columns(notes, ingested=notes[RUN])
+    return with_columns(rows, annotator=annotator)
 
 
 def _each_mention(notes: pa.Table) -> pa.Table:

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import mask, with_columns
 from noterep.core.hashing import KeyFilter
-from noterep.ingest.records import NOTE_FIELDS, NOTE_TOKENS, NOTES, VERSION
+from noterep.ingest.records import NOTE_FIELDS, NOTE_TOKENS, NOTE_WORDS, NOTES, VERSION
 from noterep.ingest.rewriting import clear, rewrite
 from noterep.ingest.settings import IngestSettings
 from noterep.ingest.undo import UndoneNotes
@@ -60,7 +60,7 @@ def table_of(fingerprint: str) -> str:
 
 def forget_annotations(writer: Writer) -> None:
     """Makes every annotator read all the notes again."""
-    clear(writer, MENTIONS)
+    clear(writer, MENTIONS, NOTE_WORDS)
     for name in _annotations(writer.state):
         del writer.state.built_from[name]
 
@@ -82,7 +82,7 @@ def drop_annotations(job: Job[IngestSettings], notes: UndoneNotes) -> None:
         is_unwanted = mask(pc.is_in(rows["annotator"], pa.array(unwanted, pa.string())))
         return with_columns(rows.filter(~undone.value.matches(rows) & ~is_unwanted), ingested=run)
 
-    for table in (NOTE_TOKENS, MENTIONS):
+    for table in (NOTE_TOKENS, NOTE_WORDS, MENTIONS):
         rewrite(job, table, kept)
     state.last_prose = state.last_prose and run
     for name in _annotations(state):

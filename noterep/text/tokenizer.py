@@ -8,6 +8,7 @@ import pyarrow as pa
 from numba import njit
 
 from noterep.core.arrays import Column, string_bytes
+from noterep.core.words import WORD_BASE
 from noterep.text import characters as ch
 
 # Bits of a token's shape. First, what stands between it and the token before:
@@ -25,7 +26,6 @@ NUMBER = 1 << 9  # starts with a digit
 POSSESSIVE = 1 << 10  # ends in 's, which is left out of its word
 
 PLACEHOLDER = 0  # the word of a de-identification tag
-WORD_BASE = np.uint64(0x9E3779B97F4A7C15)  # a word is a polynomial in its letters, so words can be joined
 _LONGEST_TAG = 200
 _ENDS_WORD = np.isin(np.arange(256), list(b" ,.:;\n"))
 _CHUNK_BYTES = 1 << 19  # the tokens of a chunk stay in the processor's cache

@@ -1,13 +1,16 @@
 """Whose current vector a refresh must compute again."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import TIME, as_array, with_columns
-from noterep.engine.dataset import Engine
-from noterep.ingest.records import NOTE_TOKENS, NOTES, REPLACEMENTS, scan_versions
+from noterep.core.arrays import TIME, as_array, microseconds, with_columns
+from noterep.engine.dataset import Dataset, Engine
+from noterep.ingest.records import EVENTS, NOTE_TOKENS, NOTES, replacements_of, scan_versions
+from noterep.timeline.codes import AGE, age_bands, scan_codes
 from noterep.timeline.join import Join, by_annotator
 from noterep.warehouse.state import BuiltFrom
 from noterep.warehouse.tables import RUN
@@ -18,28 +21,40 @@ _FOUND = pa.schema({"patient_id": pa.string(), "is_present": pa.bool_()})  # or 
 def changed_and_present(
     engine: Engine, join: Join, before: BuiltFrom | None, now: datetime
 ) -> tuple[pa.Array, pa.Array]:
-    """Finds the patients whose window differs from what a table was built from, and those who have a note now."""
-    changed = present = is_known_at(now)
-    amended: list[pa.Array] = []
-    if before and before.as_of:
-        changed = window_changed(before.as_of, now, join.lookback, before.runs[NOTES])
-        since = pc.field(RUN) > before.runs[NOTES]
-        amended = join.warehouse.read(REPLACEMENTS, ["patient_id"], since)["patient_id"].chunks
-
-    def find(notes: pa.Table) -> pa.Table:
-        patients = (pc.unique(notes.filter(condition)["patient_id"]) for condition in (changed, present))
-        return pa.concat_tables(
-            with_columns(pa.table({"patient_id": own}), is_present=bool(kind))
-            for kind, own in enumerate(patients)
-        )
-
-    columns = ["patient_id", "note_time", "available_time", "ingested"]
-    notes = scan_versions(engine, join.warehouse, NOTE_TOKENS, columns, by_annotator(join.annotator))
-    found = notes.map(find, _FOUND).collect()
+    """Finds the patients whose window differs from what a table was built from, and those who have a record now."""
+    warehouse, records = join.warehouse, {}
+    if join.reads_notes:
+        columns = ["patient_id", "note_time", "available_time", "ingested"]
+        records[NOTES] = scan_versions(engine, warehouse, NOTE_TOKENS, columns, by_annotator(join.annotator))
+    if "codes" in join.tokens:
+        records[EVENTS] = scan_codes(engine, warehouse, pc.scalar(True))
+    parts, amended = [], []
+    for table, versions in records.items():
+        then, run = (before.as_of, before.runs[table]) if before and before.as_of else (None, 0)
+        changed = window_changed(then, now, join.lookback, run) if then else is_known_at(now)
+        parts.append(versions.map(partial(_find, changed, then, now), _FOUND))
+        if then:
+            amended += warehouse.read(replacements_of(table), ["patient_id"], pc.field(RUN) > run)[
+                "patient_id"
+            ].chunks
+    found = Dataset.union(*parts).collect()
     moved, there = (
         as_array(found.filter(pc.field("is_present") == kind)["patient_id"]) for kind in (False, True)
     )
     return pc.unique(pa.concat_arrays([moved, *amended])), pc.unique(there)
+
+
+def _find(changed: pc.Expression, then: datetime | None, now: datetime, records: pa.Table) -> pa.Table:
+    moved, there = records.filter(changed), records.filter(is_known_at(now))
+    if then and "lasting" in records.column_names:
+        births = there.filter(pc.field("tokens") == AGE)
+        born = microseconds(births["note_time"])
+        old, new = (age_bands(born, np.full(len(born), pa.scalar(time, TIME).value)) for time in (then, now))
+        moved = pa.concat_tables([moved, births.filter(old != new)])
+    return pa.concat_tables(
+        with_columns(pa.table({"patient_id": pc.unique(own["patient_id"])}), is_present=bool(kind))
+        for kind, own in enumerate((moved, there))
+    )
 
 
 def is_known_at(at: datetime) -> pc.Expression:
@@ -51,7 +66,7 @@ def is_known_at(at: datetime) -> pc.Expression:
 
 
 def window_changed(before: datetime, now: datetime, lookback: timedelta, after_run: int) -> pc.Expression:
-    """Makes a filter for the note versions that may have changed a window between two times, given in any order.
+    """Makes a filter for the versions that may have changed a window between two times, given in any order.
 
     They are those that are new since `after_run`, or that came into view, were replaced or aged out.
     """

@@ -4,8 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, offsets_of, spans
+from noterep.core.tokens import look_up, unjoin
+from noterep.core.words import is_word, keys_of, unpack
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,21 @@ class Histories:
             row_offsets=offsets_of(kept)[self.row_offsets],
             row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
         )
+
+
+def token_ids_of(notes: pa.Table, tokens: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Turns notes' `tokens`, and their `words` if they have that column, into offsets and positions in `tokens`."""
+    offsets, token_ids = look_up(unjoin(notes["tokens"]), tokens)
+    if "words" not in notes.column_names:
+        return offsets, token_ids
+    places = np.flatnonzero(is_word(tokens)).astype(np.int32)
+    word_offsets, keys = unpack(notes["words"])
+    found = pc.index_in(keys, pa.array(keys_of(tokens.take(places)))).fill_null(-1).to_numpy()
+    word_offsets = word_offsets - np.searchsorted(np.flatnonzero(found < 0), word_offsets)
+    word_ids = places[found[found >= 0]]
+    return offsets + word_offsets, np.insert(
+        word_ids, np.repeat(word_offsets[:-1], np.diff(offsets)), token_ids
+    )
 
 
 def to_nested(histories: Histories) -> pa.Array:

@@ -1,6 +1,6 @@
 """The point-in-time join: one shuffle brings each patient's rows and notes together, and a kernel does the rest."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -8,18 +8,20 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import run_offsets, with_columns
+from noterep.core.arrays import as_array, run_offsets, with_columns
 from noterep.core.hashing import KeyFilter
 from noterep.core.tokens import SEPARATOR
 from noterep.engine.dataset import Dataset, Engine
 from noterep.engine.local import LocalEngine
-from noterep.ingest.records import EVENTS, GIVEN, NOTE_TOKENS, scan_versions
+from noterep.ingest.records import EVENTS, GIVEN, NOTE_TOKENS, NOTE_WORDS, scan_versions, words_of
+from noterep.timeline.codes import CODE_RECORDS, scan_codes
 from noterep.timeline.windows import NOTE_COLUMNS, Windows
 from noterep.warehouse.data_files import by_patient
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, RUN, buckets_of, in_buckets_of
 
 _UNPACKING = 5  # about how much more room tokens take in memory than on the disk
+_WORD_UNPACKING = 3
 _EVENT_BYTES = 100
 _PATIENTS_AT_ONCE = 4096
 _MARKS = ("index_time", "note_id", "kind")  # the column that only rows, only notes and only events have
@@ -30,9 +32,11 @@ def by_annotator(annotator: str) -> pc.Expression:
     return pc.field("annotator").isin([annotator, GIVEN])
 
 
-def token_bytes(warehouse: Warehouse) -> int:
-    """Estimates how much memory all the stored tokens would take."""
-    return _UNPACKING * warehouse.stored_bytes(NOTE_TOKENS)
+def token_bytes(warehouse: Warehouse, tokens: Collection[str] = ()) -> int:
+    """Estimates how much memory all the stored concepts would take, with the words and codes that `tokens` names."""
+    size = _UNPACKING * warehouse.stored_bytes(NOTE_TOKENS)
+    size += _WORD_UNPACKING * warehouse.stored_bytes(NOTE_WORDS) if "words" in tokens else 0
+    return size + (_EVENT_BYTES * warehouse.count_rows(EVENTS) if "codes" in tokens else 0)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Join:
     annotator: str
     lookback: timedelta
     run: int | None = None  # the notes as they were stored after this run; by default as they are now
+    tokens: tuple[str, ...] = ("concepts",)  # or words, or codes
+    events_run: int | None = None  # the same as `run`, for codes
 
     def map_windows(
         self,
@@ -61,11 +67,9 @@ class Join:
                 mixed.select(names).filter(mixed[mark].is_valid())
                 for names, mark in zip(columns, _MARKS, strict=False)
             )
-            return kernel(Windows(own_rows, own_notes, lookback, *own_events))
+            return kernel(Windows(own_rows, _with_words(own_notes), lookback, *own_events))
 
-        size = token_bytes(self.warehouse) + (
-            _EVENT_BYTES * self.warehouse.count_rows(EVENTS) if events else 0
-        )
+        size = token_bytes(self.warehouse, [*self.tokens, *["codes"] * bool(events)])
         return by_patient(Dataset.union(*sides), size, "index_time").map_groups("patient_id", run, schema)
 
     def sides(self, engine: Engine, rows: pa.Table) -> tuple[Dataset, Dataset]:
@@ -79,28 +83,52 @@ class Join:
         starts = run_offsets(rows["patient_id"])
         for start, end in pairwise([*starts[:-1:_PATIENTS_AT_ONCE], starts[-1]]):
             some = rows[start:end].drop_columns(BUCKET)
-            yield Windows(some, self.notes(LocalEngine(), some).collect(), self.lookback)
+            yield Windows(some, _with_words(self.notes(LocalEngine(), some).collect()), self.lookback)
 
     def notes(self, engine: Engine, rows: pa.Table | None = None) -> Dataset:
-        """Reads the note versions of these rows' patients, or else of everyone, with the tokens as one string."""
-        tokens = replaced = pc.scalar(True) if rows is None else in_buckets_of(rows["patient_id"])
-        if self.run is not None:
-            tokens, replaced = (
-                tokens & (pc.field("ingested") <= self.run),
-                replaced & (pc.field(RUN) <= self.run),
+        """Reads the note versions of these rows' patients, or else of everyone, with the tokens as one string.
+
+        Words and codes are further rows, if they are asked for.
+        """
+        where, parts = pc.scalar(True) if rows is None else in_buckets_of(rows["patient_id"]), []
+        stored = where & _up_to("ingested", self.run)
+        if self.reads_notes:
+            parts.append(self._concepts(engine, stored, where & _up_to(RUN, self.run)))
+        if "words" in self.tokens:
+            own = stored & (pc.field("annotator") == words_of(self.annotator))
+            parts.append(
+                self.warehouse.scan(engine, NOTE_WORDS, ["patient_id", "note_id", "version", "words"], own)
             )
+        if "codes" in self.tokens:
+            codes = scan_codes(engine, self.warehouse, where & _up_to(RUN, self.events_run))
+            parts.append(
+                codes.map(
+                    lambda part: with_columns(part, note_id=""),
+                    CODE_RECORDS.append(pa.field("note_id", pa.string())),
+                )
+            )
+        notes = Dataset.union(*parts)
+        return notes if rows is None else with_patients_of(rows, notes)
+
+    @property
+    def reads_notes(self) -> bool:
+        return self.tokens != ("codes",)
+
+    def _concepts(self, engine: Engine, where: pc.Expression, replaced: pc.Expression) -> Dataset:
+        """Reads each note's times, with its concepts if they are asked for."""
         stored = [name for name in NOTE_COLUMNS if name != "replaced_at"]
         notes = scan_versions(
-            engine, self.warehouse, NOTE_TOKENS, stored, tokens & by_annotator(self.annotator), replaced
+            engine, self.warehouse, NOTE_TOKENS, stored, where & by_annotator(self.annotator), replaced
         )
-        if rows is not None:
-            notes = with_patients_of(rows, notes)
         fields = [
             (name, pa.string() if name == "tokens" else notes.schema.field(name).type)
-            for name in NOTE_COLUMNS
+            for name in [*NOTE_COLUMNS, *["version"] * ("words" in self.tokens)]
         ]
+        is_asked = "concepts" in self.tokens
         return notes.map(
-            lambda part: with_columns(part, tokens=pc.binary_join(part["tokens"], SEPARATOR)),
+            lambda part: with_columns(
+                part, tokens=pc.binary_join(part["tokens"], SEPARATOR) if is_asked else ""
+            ),
             pa.schema(fields),
         )
 
@@ -109,3 +137,18 @@ def with_patients_of(rows: pa.Table, records: Dataset) -> Dataset:
     """Drops other patients' records before they are shuffled."""
     wanted = records.engine.share(KeyFilter(rows.select(["patient_id"])))
     return records.map(lambda part: wanted.value(part))
+
+
+def _up_to(column: str, run: int | None) -> pc.Expression:
+    return pc.scalar(True) if run is None else pc.field(column) <= run
+
+
+def _with_words(rows: pa.Table) -> pa.Table:
+    """Moves the words from their own rows to those of their notes."""
+    if "words" not in rows.column_names:
+        return rows
+    is_words = rows["words"].is_valid()
+    notes = rows.drop_columns("words").filter(pc.invert(is_words))
+    versions = as_array(pc.if_else(is_words, rows["version"], None))
+    places = pc.index_in(notes["version"], versions, skip_nulls=True)
+    return with_columns(notes, words=rows["words"].take(places))

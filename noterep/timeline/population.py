@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import NEVER, TIME, as_array, greatest_by, mask, microseconds, with_columns
-from noterep.engine.dataset import Engine
-from noterep.ingest.records import NOTES
+from noterep.engine.dataset import Dataset, Engine
+from noterep.ingest.records import EVENTS, NOTES
 from noterep.ingest.times import read_moment
+from noterep.timeline.codes import IS_CODE, LASTING
 from noterep.timeline.cohort import split_time
 from noterep.timeline.rows import BY_KEYS, KEYS, ROWS, hashed_split
 from noterep.timeline.settings import TimelineSettings
@@ -18,7 +19,8 @@ from noterep.timeline.stored import CohortRows
 from noterep.warehouse.reader import Warehouse
 
 _MICROSECOND = timedelta(microseconds=1)
-_BYTES_PER_NOTE = 50  # its patient and two times
+_TIMES = pa.schema({"patient_id": pa.string(), "note_time": TIME, "available_time": TIME})
+_BYTES_PER_RECORD = 50  # of those
 
 
 def population_end(config: TimelineSettings) -> datetime | None:
@@ -41,10 +43,13 @@ def population_rows(
     cohorts: Sequence[CohortRows],
     lookback: timedelta,
     until: datetime | None,
+    *,
+    codes: bool = False,
 ) -> pa.Table:
     """Gives the rows whose windows hold what may be learned from, by patient and time.
 
-    A cohort's patient gives the cohort's rows. Any other training patient gives rows that cover their whole record.
+    A cohort's patient gives the cohort's rows. Any other training patient gives rows that cover their whole record:
+    their notes, and with `codes` those too.
     """
     # Where a record ends depends on what came after `until`.
     narrowing = [
@@ -52,7 +57,7 @@ def population_rows(
     ]
     rows = _keys([_before(each, until) for each in narrowing])
     if not any(each.settings.is_in_hindsight for each in narrowing):  # such a cohort has everyone
-        whole = _whole_records(engine, warehouse, lookback, until)
+        whole = _whole_records(engine, warehouse, lookback, until, codes)
         rows = _keys([rows, whole.filter(~pc.field("patient_id").isin(as_array(rows["patient_id"])))])
     rows = rows.filter(~pc.field("patient_id").isin(held_out(cohorts)))
     return rows.group_by(list(KEYS)).aggregate([]).sort_by(BY_KEYS)
@@ -80,18 +85,24 @@ def _before(cohort: CohortRows, until: datetime | None) -> pa.Table:
 
 
 def _whole_records(
-    engine: Engine, warehouse: Warehouse, lookback: timedelta, until: datetime | None
+    engine: Engine, warehouse: Warehouse, lookback: timedelta, until: datetime | None, codes: bool
 ) -> pa.Table:
     end = pa.scalar(until or NEVER, TIME)
-    is_known = ~pc.field("deleted") & (pc.field("available_time") < end) & (pc.field("note_time") < end)
+
+    def known(table: str, time: str, where: pc.Expression) -> Dataset:
+        where &= (pc.field("available_time") < end) & (pc.field(time) < end)
+        records = warehouse.scan(engine, table, ["patient_id", time, "available_time"], where)
+        return records.map(lambda rows: rows.rename_columns(_TIMES.names), _TIMES)
 
     def of_training_patients(notes: pa.Table) -> Iterator[pa.Table]:
         rows = covering_rows(notes, lookback)
         yield rows.filter(mask(pc.equal(hashed_split(as_array(rows["patient_id"])), "train")))
 
-    notes = warehouse.scan(engine, NOTES, ["patient_id", "note_time", "available_time"], is_known)
-    size = _BYTES_PER_NOTE * warehouse.count_rows(NOTES)
-    return notes.map_by_key("patient_id", of_training_patients, ROWS, size).collect()
+    records, count = known(NOTES, "note_time", ~pc.field("deleted")), warehouse.count_rows(NOTES)
+    if codes:
+        records = records.union(known(EVENTS, "event_time", IS_CODE & ~pc.field("kind").isin(LASTING)))
+        count += warehouse.count_rows(EVENTS)
+    return records.map_by_key("patient_id", of_training_patients, ROWS, _BYTES_PER_RECORD * count).collect()
 
 
 def _keys(parts: Sequence[pa.Table]) -> pa.Table:

@@ -72,6 +72,7 @@ class Version(BaseModel, frozen=True):
     annotator: str
     lookback_seconds: int
     model_tables: list[str]
+    tokens: tuple[str, ...] = ("concepts",)  # those that its settings ask for and that the site had
     until: datetime | None = None  # it learned nothing from this time on
     on_population: bool = False  # or else on one cohort, whose validation rows told a network when to stop
 
@@ -119,6 +120,7 @@ class Erasure(BaseModel):
     rows: dict[str, int]
     fitted_on: dict[str, int]
     removed_causality: bool = False
+    struck_words: dict[str, int] = Field(default_factory=dict)  # by version
 
     def receipt(self) -> str:
         lines = [f"Erased {self.patients:,} patients, who will be kept out of later extracts."]
@@ -131,6 +133,10 @@ class Erasure(BaseModel):
             f"Fitted models that had seen them, and keep their weights:{'' if self.fitted_on else ' none'}"
         )
         lines += [f"  {version}: {count:,} patients" for version, count in self.fitted_on.items()]
+        lines += [
+            f"Struck {count:,} words from {version}, since too few other patients have them."
+            for version, count in self.struck_words.items()
+        ]
         if self.removed_causality:
             lines.append(
                 "Removed the ADR causality models, whose n-grams held their note text. "

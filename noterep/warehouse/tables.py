@@ -21,7 +21,7 @@ _FEW_BUCKETS = 32  # up to this many are worth naming one by one
 OWN_FOLDERS = (
     *("notes", "replacements", "mentions", "note_tokens", "events", "cohort", "quarantine", "runs"),
     *("vocabulary", "cooccurrence", "feature_sets", "answers", "adr_worklist", "adr", "_training"),
-    *("event_replacements", "deliveries", "merges", "cohorts", "models"),
+    *("event_replacements", "deliveries", "merges", "note_words", "cohorts", "models"),
 )
 UNTRACEABLE = "adr/causality"  # holds note text that cannot be traced to a patient, so it is erased whole
 

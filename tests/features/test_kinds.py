@@ -56,6 +56,9 @@ class Corpus:
         self.say = self.said.append
         self.all = histories_of(patients, pa.array(TOKENS))
 
+    def reading(self, spec):
+        return self
+
     def vocabulary(self):
         return Vocabulary(
             pa.array(TOKENS),

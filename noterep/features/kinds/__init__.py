@@ -5,15 +5,23 @@ of its settings. Nothing else lists the kinds, and each is imported only when a 
 """
 
 import pkgutil
+from collections.abc import Collection
 from importlib import import_module
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import PlainValidator, SerializeAsAny
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SerializeAsAny
 
-from noterep.core.settings import Section
+from noterep.core.settings import Section, as_several
 
 if TYPE_CHECKING:
-    from noterep.features.base import Representation
+    from noterep.features.base import Corpus, Representation
+
+TokenKind = Literal["concepts", "words", "codes"]
+
+
+def in_order(tokens: Collection[str]) -> tuple[str, ...]:
+    """Lists some kinds of token once each and always alike, since their order means nothing."""
+    return tuple(kind for kind in get_args(TokenKind) if kind in tokens)
 
 
 class Spec(Section):
@@ -21,6 +29,12 @@ class Spec(Section):
 
     kind: str
     has_concept_vectors: ClassVar[bool] = True
+    learns_diagnoses: ClassVar[bool] = False  # which are then kept out of its codes
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The kinds of token that it asks for."""
+        return ("concepts",)
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -30,6 +44,23 @@ class Spec(Section):
     @property
     def is_network(self) -> bool:
         return False
+
+
+class TokenSpec(Spec):
+    """The settings of a kind that is fitted on a vocabulary."""
+
+    tokens: Annotated[
+        tuple[TokenKind, ...], BeforeValidator(as_several), Field(min_length=1), AfterValidator(in_order)
+    ] = ("concepts",)
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.tokens
+
+
+def fit_spec(spec: Spec, corpus: "Corpus") -> "Representation":
+    """Fits a feature set, or a part of one, on the tokens that it asks for."""
+    return representation_of(spec.kind).fit(spec, corpus.reading(spec))
 
 
 def representation_of(kind: str) -> "type[Representation]":

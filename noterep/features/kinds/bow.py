@@ -10,11 +10,11 @@ from scipy.sparse import csr_array, diags_array
 from noterep.core.arrays import as_array
 from noterep.core.errors import InputError
 from noterep.features.base import Corpus
-from noterep.features.kinds import Spec
+from noterep.features.kinds import TokenSpec
 from noterep.timeline.histories import Histories
 
 
-class BowSpec(Spec):
+class BowSpec(TokenSpec):
     kind: Literal["bow"]
     has_concept_vectors: ClassVar[bool] = False
 

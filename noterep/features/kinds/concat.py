@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 
 from noterep.core.errors import InputError
 from noterep.features.base import Corpus, Representation, most_notes
-from noterep.features.kinds import AnySpec, Spec, representation_of
+from noterep.features.kinds import AnySpec, Spec, fit_spec, in_order, representation_of
 from noterep.timeline.histories import Histories
 
 
@@ -27,6 +27,10 @@ class ConcatSpec(Spec):
             if part.kind == "concat" or representation_of(part.kind).sparse:
                 raise ValueError(f"a feature set of kind {part.kind} cannot be a part")
         return parts
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return in_order([kind for part in self.parts for kind in part.reads])
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -48,7 +52,7 @@ class Concat:
 
     @classmethod
     def fit(cls, spec: ConcatSpec, corpus: Corpus) -> Self:
-        return cls(tuple(representation_of(part.kind).fit(part, corpus) for part in spec.parts))
+        return cls(tuple(fit_spec(part, corpus) for part in spec.parts))
 
     def tables(self) -> dict[str, pa.Table]:
         return {

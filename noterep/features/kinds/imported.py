@@ -6,13 +6,14 @@ import numpy as np
 
 from noterep.core.errors import InputError
 from noterep.core.settings import Location
+from noterep.core.words import WORD
 from noterep.features.base import Corpus, once
 from noterep.features.embedded import Embedded
-from noterep.features.kinds import Spec
+from noterep.features.kinds import TokenSpec
 from noterep.features.vector_files import read_vectors
 
 
-class ImportedSpec(Spec):
+class ImportedSpec(TokenSpec):
     kind: Literal["imported"]
     path: Location
 
@@ -30,12 +31,14 @@ class Imported(Embedded):
     def _read(cls, path: str, corpus: Corpus) -> Self:
         """Reads the file's vectors for the vocabulary's tokens, and says how many of them it covers.
 
-        Keys match whole tokens, so `C0015967:negated` never gets the vector of `C0015967`.
+        Keys match whole tokens, so `C0015967:negated` never gets the vector of `C0015967`. A word's key
+        may also be its bare spelling, as in published word vectors.
         """
         vocabulary = corpus.vocabulary()
         tokens = vocabulary.tokens.to_pylist()
         with corpus.step("Reading vectors"):
-            found = read_vectors(path, set(tokens))
+            keys = {token.removeprefix(WORD): token for token in tokens} | {token: token for token in tokens}
+            found = {keys[key]: vector for key, vector in read_vectors(path, set(keys)).items()}
         if not found:
             raise InputError(
                 f"{path} has a vector for none of the {len(tokens):,} tokens in the vocabulary. "

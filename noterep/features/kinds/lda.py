@@ -16,7 +16,7 @@ from pydantic import Field
 
 from noterep.core.arrays import as_array, to_lists, to_matrix
 from noterep.features.base import Corpus, once
-from noterep.features.kinds import Spec
+from noterep.features.kinds import TokenSpec
 from noterep.features.pooling import pool
 from noterep.timeline.histories import Histories
 
@@ -25,7 +25,7 @@ TOPIC_PRIOR = 0.01  # on a topic's tokens
 MIXING_STEPS = 30
 
 
-class LdaSpec(Spec):
+class LdaSpec(TokenSpec):
     kind: Literal["lda"]
     topics: int = Field(300, ge=2, le=2048)
     # Gibbs sweeps. The paper's two passes of variational updates take longer than these and fit worse.

@@ -18,7 +18,7 @@ from noterep.core.arrays import as_array, to_lists, to_matrix
 from noterep.core.errors import InputError
 from noterep.core.threads import one_blas_thread
 from noterep.features.base import Corpus, once
-from noterep.features.kinds import Spec
+from noterep.features.kinds import TokenSpec
 from noterep.features.kinds.bow import count_notes
 from noterep.timeline.histories import Histories
 
@@ -26,7 +26,7 @@ _SPARE_COMPONENTS = 16
 _POWER_STEPS = 2
 
 
-class LsaSpec(Spec):
+class LsaSpec(TokenSpec):
     kind: Literal["lsa"]
     dim: int = Field(300, ge=1, le=2048)
     max_training_rows: int = Field(100_000, ge=1)

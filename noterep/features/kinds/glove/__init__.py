@@ -7,10 +7,10 @@ from pydantic import Field
 
 from noterep.features.base import Corpus, once
 from noterep.features.embedded import Embedded
-from noterep.features.kinds import Spec
+from noterep.features.kinds import TokenSpec
 
 
-class GloveSpec(Spec):
+class GloveSpec(TokenSpec):
     kind: Literal["glove"]
     dim: int = Field(300, ge=1, le=2048)
     window: int = Field(10, ge=1, le=16)

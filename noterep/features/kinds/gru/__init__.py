@@ -14,7 +14,7 @@ from pydantic import Field, field_validator
 from noterep.core.arrays import as_array, offsets_of, to_lists, to_matrix
 from noterep.core.errors import InputError
 from noterep.features.base import Corpus, once
-from noterep.features.kinds import AnySpec, Spec, representation_of
+from noterep.features.kinds import AnySpec, Spec, TokenSpec, fit_spec
 from noterep.features.kinds.gru.batches import to_batch
 from noterep.features.kinds.gru.learner import CodeLearner, Shape
 from noterep.nn.extra import require_networks
@@ -25,7 +25,7 @@ _MENTIONS_AT_ONCE = 1 << 17
 _NOTES_AT_ONCE = 1 << 12
 
 
-class GruSpec(Spec):
+class GruSpec(TokenSpec):
     kind: Literal["gru"]
     units: int = Field(600, ge=1, le=2048)
     dim: int = Field(300, ge=1, le=2048)
@@ -38,6 +38,7 @@ class GruSpec(Spec):
     batch_size: int = Field(32, ge=1, le=4096)
     epochs: int = Field(100, ge=1, le=10_000)
     patience: int = Field(5, ge=1)
+    learns_diagnoses: ClassVar[bool] = True
 
     @field_validator("initial")
     @classmethod
@@ -137,10 +138,7 @@ def _pretrained(spec: GruSpec, corpus: Corpus) -> np.ndarray:
     A token that they lack starts at random, at their scale.
     """
     assert spec.initial
-    source, tokens = (
-        representation_of(spec.initial.kind).fit(spec.initial, corpus),
-        corpus.vocabulary().tokens,
-    )
+    source, tokens = fit_spec(spec.initial, corpus), corpus.vocabulary().tokens
     vectors = source.concept_vectors()
     if vectors.shape[1] != spec.dim:
         raise InputError(
@@ -150,7 +148,8 @@ def _pretrained(spec: GruSpec, corpus: Corpus) -> np.ndarray:
         np.random.default_rng(corpus.seed).standard_normal((len(tokens), spec.dim), np.float32)
         * vectors.std()
     )
-    start[pc.index_in(source.tokens, tokens)] = vectors
+    places = pc.index_in(source.tokens, tokens).fill_null(-1).to_numpy()
+    start[places[places >= 0]] = vectors[places >= 0]
     return start
 
 
