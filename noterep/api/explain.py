@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.errors import InputError
-from noterep.features.base import Representation
+from noterep.features.base import Representation, encodings_read_by
 from noterep.features.describing import names_of, quotes_of
 from noterep.features.explain import contributions, vector_of
 from noterep.timeline.join import Join
@@ -16,6 +16,11 @@ from noterep.timeline.windows import Windows
 
 
 def explain_row(model: Representation, windows: Windows, weights: Any) -> pd.DataFrame:
+    if encodings_read_by(model):
+        raise InputError(
+            "An encoder reads a note whole, so its vector cannot be traced to tokens. "
+            "`explain` is for feature sets that have no encoder, such as one of kind `lsa`."
+        )
     _, history, note_ids = next(windows.histories(model.tokens))
     vector = vector_of(model, history)
     if weights is None:

@@ -6,6 +6,7 @@ from itertools import product
 from noterep.core.arrays import with_columns
 from noterep.core.errors import InputError
 from noterep.core.settings import DEFAULT_COHORT
+from noterep.features.encodings.encode import encode_new_notes, expect_encoding
 from noterep.features.latest import update_latest
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
@@ -41,6 +42,7 @@ def expect_vectors(job: Job[FeatureSettings], *, fitting: bool = False) -> None:
     )
     concepts, everything = token_bytes(warehouse), token_bytes(warehouse, job.config.tokens_asked_for)
     job.engines.expect(JOIN_COPIES * (everything + unread) + _COUNTING_COPIES * fitting * (concepts + unread))
+    expect_encoding(job, fitting=fitting)
 
 
 def require_fitted(state: State, names: Iterable[str]) -> None:
@@ -123,9 +125,10 @@ def is_kept_up(state: State, name: str, number: int, cohort: str) -> bool:
 
 def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: str) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
+    version, table = state.version_of(name, number), features_table(name, number, cohort)
+    encode_new_notes(job, version.encodings)
     if is_featurized(state, name, number, cohort):
         return
-    version, table = state.version_of(name, number), features_table(name, number, cohort)
     catch_up(job, version.annotator)
     with job.engine_step(f"Featurizing {name}") as engine:
         stored, join = stored_cohort(warehouse, cohort), join_of(warehouse, version)

@@ -14,7 +14,9 @@ from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.core.tracking import check_tracking
 from noterep.core.words import WORD
+from noterep.features.base import encodings_read_by
 from noterep.features.corpus import Corpora, Fitting
+from noterep.features.encodings.encode import encode_all, encode_new_notes
 from noterep.features.kinds import Spec, fit_spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import (
@@ -25,7 +27,7 @@ from noterep.features.versions import (
     version_folder,
     version_table,
 )
-from noterep.ingest.files import content_digest
+from noterep.ingest.files import content_digest, list_files
 from noterep.ingest.records import EVENTS, GIVEN, NOTES
 from noterep.job import Job
 from noterep.nn.folder import Folder
@@ -94,6 +96,7 @@ def _prepare(job: Job[FeatureSettings]) -> None:
     for spec in job.config.feature_sets.values():
         _tokens_of(job, spec)  # for its message
     annotate_all(job, words="words" in job.config.tokens_asked_for)
+    encode_all(job)
     update_cohorts(job)
 
 
@@ -138,17 +141,20 @@ def _population(job: Job[FeatureSettings], codes: bool) -> pa.Table:
 
 
 def _digest_of(job: Job[FeatureSettings], path: str) -> str:
-    return job.once(("digest", path), lambda: content_digest(path))
+    def digest() -> str:
+        if not Path(path).is_dir():
+            return content_digest(path)
+        return fingerprint([(file.name, content_digest(file.path)) for file in list_files(path)])
+
+    return job.once(("digest", path), digest)
 
 
 def _settings(job: Job[FeatureSettings], spec: Spec) -> dict[str, Any]:
     """Gives the settings that shape a feature set, besides its own entry and the annotator."""
     config, tokens = job.config, _tokens_of(job, spec)
     settings = {"vocabulary": config.vocabulary.shaping(tokens), "seed": config.seed}
-    if left_out := [
-        kind for kind in spec.reads if kind not in tokens
-    ]:  # so that `run` fits anew when they come
-        settings["left out"] = left_out
+    if left_out := [kind for kind in spec.reads if kind not in tokens]:
+        settings["left out"] = left_out  # so that `run` fits anew when they come
     return settings | ({"until": until.isoformat()} if (until := population_end(config)) else {})
 
 
@@ -199,7 +205,9 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
             tokens=corpus.tokens,
             until=population_end(job.config),
             on_population=True,
+            encodings=encodings_read_by(model),
         )
+        encode_new_notes(job, encodings_read_by(model))
         state.record(version_folder(name, number), _definition(job, name))
         if promote and not served_numbers(state, name):
             stored.promoted = number
@@ -208,7 +216,11 @@ def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> N
         )
         job.progress.say(f"{name}: fitted version {number}{waiting}")
         metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
-        files = _network_files(job, corpus.fitting.networks) if job.config.tracking.enabled else []
+        files = (
+            _network_files(job, corpus.fitting.networks)
+            if job.config.tracking.enabled and corpus.fitting.networks
+            else []
+        )
         job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
     corpora.release()
 
@@ -219,8 +231,6 @@ def _network_files(job: Job[FeatureSettings], networks: dict[str, tuple[pa.Array
     Row `n` of a network's embeddings is that of line `n` of tokens.txt, or of tokens2.txt for a second network.
     Words are not spelled there, since erasure does not reach MLflow.
     """
-    if not networks:
-        return []
     folder = Folder(job.scratch())
     for name, (tokens, weights) in networks.items():
         lines = (f"{WORD if token.startswith(WORD) else token}\n" for token in tokens.to_pylist())

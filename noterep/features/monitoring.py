@@ -26,7 +26,7 @@ def measure_refresh(
     version = warehouse.state.version_of(name, number)
     rates = (
         _token_rates(warehouse, version.annotator, recomputed.model.tokens)
-        if "concepts" in version.tokens
+        if "concepts" in version.tokens and len(recomputed.model.tokens)
         else {}
     )
     return rates | _drift(warehouse, version_table(name, number, "latest"), recomputed.patients)

@@ -10,10 +10,12 @@ from noterep.core.arrays import TIME, Column, mask
 from noterep.core.errors import InputError
 from noterep.core.settings import DEFAULT_COHORT
 from noterep.features.base import Representation
+from noterep.features.encodings.stored import has_encoded
 from noterep.features.kinds import read_spec, representation_of
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, GIVEN, NOTES
 from noterep.text.stored import has_annotated
+from noterep.timeline.encoded import note_vectors_table
 from noterep.timeline.join import Join
 from noterep.timeline.stored import CohortRows
 from noterep.warehouse.reader import Warehouse
@@ -60,14 +62,17 @@ def last_number(state: State, name: str) -> int:
 
 def sources_of(version: Version) -> tuple[str, ...]:
     """Names the tables whose changes put a version's vectors out of date."""
-    return (NOTES, EVENTS, EVENT_REPLACEMENTS) if "codes" in version.tokens else (NOTES,)
+    of_codes = (EVENTS, EVENT_REPLACEMENTS) if "codes" in version.tokens else ()
+    return (NOTES, *of_codes, *map(note_vectors_table, version.encodings))
 
 
 def join_of(
     warehouse: Warehouse, version: Version, run: int | None = None, events_run: int | None = None
 ) -> Join:
     """Gives the point-in-time join with a version's own annotator, lookback and kinds of token."""
-    return Join(warehouse, version.annotator, version.lookback, run, version.tokens, events_run)
+    return Join(
+        warehouse, version.annotator, version.lookback, run, version.encodings, version.tokens, events_run
+    )
 
 
 def readable_join(
@@ -85,6 +90,13 @@ def readable_join(
             raise InputError(
                 f"The {table} were stored anew in run {repaired}, so those of run {asked} are not there."
             )
+    encoded = min((has_encoded(state, encoding) for encoding in version.encodings), default=state.run)
+    if version.encodings and encoded < min(state.last_written(NOTES), run or state.run):
+        if run is not None:
+            raise InputError(
+                f"Some notes are newer than the vectors of {name} v{number}. Run `noterep annotate`."
+            )
+        run = encoded
     done = has_annotated(state, version.annotator)
     if version.annotator == GIVEN or done >= min(state.last_prose, run or state.last_prose):
         return join_of(warehouse, version, run, events_run)

@@ -11,6 +11,7 @@ from noterep.core.arrays import TIME, as_array, microseconds, with_columns
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.records import EVENTS, NOTE_TOKENS, NOTES, replacements_of, scan_versions
 from noterep.timeline.codes import AGE, age_bands, scan_codes
+from noterep.timeline.encoded import note_vectors_table
 from noterep.timeline.join import Join, by_annotator
 from noterep.warehouse.state import BuiltFrom
 from noterep.warehouse.tables import RUN
@@ -28,15 +29,15 @@ def changed_and_present(
         records[NOTES] = scan_versions(engine, warehouse, NOTE_TOKENS, columns, by_annotator(join.annotator))
     if "codes" in join.tokens:
         records[EVENTS] = scan_codes(engine, warehouse, pc.scalar(True))
+    then, runs = (before.as_of, before.runs) if before else (None, {})
     parts, amended = [], []
     for table, versions in records.items():
-        then, run = (before.as_of, before.runs[table]) if before and before.as_of else (None, 0)
-        changed = window_changed(then, now, join.lookback, run) if then else is_known_at(now)
+        changed = window_changed(then, now, join.lookback, runs[table]) if then else is_known_at(now)
         parts.append(versions.map(partial(_find, changed, then, now), _FOUND))
-        if then:
-            amended += warehouse.read(replacements_of(table), ["patient_id"], pc.field(RUN) > run)[
-                "patient_id"
-            ].chunks
+    # A site's vector may come after its note.
+    for table in [*records, *map(note_vectors_table, join.encodings)] if then else ():
+        news = replacements_of(table) if table in records else table
+        amended += warehouse.read(news, ["patient_id"], pc.field(RUN) > runs[table])["patient_id"].chunks
     found = Dataset.union(*parts).collect()
     moved, there = (
         as_array(found.filter(pc.field("is_present") == kind)["patient_id"]) for kind in (False, True)

@@ -15,6 +15,7 @@ from noterep.engine.dataset import Dataset, Engine
 from noterep.engine.local import LocalEngine
 from noterep.ingest.records import EVENTS, GIVEN, NOTE_TOKENS, NOTE_WORDS, scan_versions, words_of
 from noterep.timeline.codes import CODE_RECORDS, scan_codes
+from noterep.timeline.encoded import encoded_bytes, scan_encoded
 from noterep.timeline.windows import NOTE_COLUMNS, Windows
 from noterep.warehouse.data_files import by_patient
 from noterep.warehouse.reader import Warehouse
@@ -47,6 +48,7 @@ class Join:
     annotator: str
     lookback: timedelta
     run: int | None = None  # the notes as they were stored after this run; by default as they are now
+    encodings: tuple[str, ...] = ()  # whose vectors come with the notes
     tokens: tuple[str, ...] = ("concepts",)  # or words, or codes
     events_run: int | None = None  # the same as `run`, for codes
 
@@ -70,6 +72,7 @@ class Join:
             return kernel(Windows(own_rows, _with_words(own_notes), lookback, *own_events))
 
         size = token_bytes(self.warehouse, [*self.tokens, *["codes"] * bool(events)])
+        size += encoded_bytes(self.warehouse, self.encodings)
         return by_patient(Dataset.union(*sides), size, "index_time").map_groups("patient_id", run, schema)
 
     def sides(self, engine: Engine, rows: pa.Table) -> tuple[Dataset, Dataset]:
@@ -88,12 +91,13 @@ class Join:
     def notes(self, engine: Engine, rows: pa.Table | None = None) -> Dataset:
         """Reads the note versions of these rows' patients, or else of everyone, with the tokens as one string.
 
-        Words and codes are further rows, if they are asked for.
+        Words, codes and vectors are further rows, if they are asked for.
         """
-        where, parts = pc.scalar(True) if rows is None else in_buckets_of(rows["patient_id"]), []
-        stored = where & _up_to("ingested", self.run)
+        where = pc.scalar(True) if rows is None else in_buckets_of(rows["patient_id"])
+        stored, replaced = where & _up_to("ingested", self.run), where & _up_to(RUN, self.run)
+        parts = [scan_encoded(engine, self.warehouse, each, stored, replaced) for each in self.encodings]
         if self.reads_notes:
-            parts.append(self._concepts(engine, stored, where & _up_to(RUN, self.run)))
+            parts.append(self._concepts(engine, stored, replaced))
         if "words" in self.tokens:
             own = stored & (pc.field("annotator") == words_of(self.annotator))
             parts.append(

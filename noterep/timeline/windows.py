@@ -11,6 +11,7 @@ from numba import njit
 
 from noterep.core.arrays import as_array, conform, mask, microseconds, offsets_of
 from noterep.timeline.codes import as_notes, days_of
+from noterep.timeline.encoded import seen_vectors
 from noterep.timeline.histories import Histories, token_ids_of
 
 NOTE_COLUMNS = ["patient_id", "note_id", "note_time", "available_time", "replaced_at", "tokens"]
@@ -54,7 +55,7 @@ class Windows:
         for rows, row_offsets, row_notes, coded in self._with_days():
             seen = np.zeros(len(self.notes) + len(coded), bool)
             seen[row_notes] = True
-            notes = pa.concat_tables([self.notes, coded]).filter(seen)
+            notes = (every_note := pa.concat_tables([self.notes, coded])).filter(seen)
             token_offsets, token_ids = token_ids_of(notes, tokens)
             note_ids = pa.concat_arrays(
                 [as_array(notes["note_id"])[: len(notes) - len(coded)], pa.nulls(len(coded), pa.string())]
@@ -64,6 +65,7 @@ class Windows:
                 token_ids=token_ids,
                 row_offsets=row_offsets,
                 row_notes=(np.cumsum(seen, dtype=np.int32) - 1)[row_notes],
+                encoded=seen_vectors(every_note, row_offsets, row_notes),
             )
             yield rows, histories.without_empty_notes(), note_ids.filter(np.diff(token_offsets) > 0)
 

@@ -75,6 +75,7 @@ class Version(BaseModel, frozen=True):
     tokens: tuple[str, ...] = ("concepts",)  # those that its settings ask for and that the site had
     until: datetime | None = None  # it learned nothing from this time on
     on_population: bool = False  # or else on one cohort, whose validation rows told a network when to stop
+    encodings: tuple[str, ...] = ()  # whose vectors of the notes it reads
 
     @property
     def lookback(self) -> timedelta:

@@ -45,6 +45,10 @@ class Spec(Section):
     def is_network(self) -> bool:
         return False
 
+    @property
+    def encodes_notes(self) -> bool:
+        return False
+
 
 class TokenSpec(Spec):
     """The settings of a kind that is fitted on a vocabulary."""
