@@ -8,5 +8,5 @@ from noterep.text.annotate import annotate_all
 
 def annotate(job: Job[Config]) -> None:
     expect_encoding(job)
-    annotate_all(job)
+    annotate_all(job, words="words" in job.config.tokens_asked_for)
     encode_all(job)

@@ -16,15 +16,15 @@ from noterep.features.versions import (
     join_of,
     load_model,
     served_numbers,
+    sources_of,
     version_table,
 )
-from noterep.ingest.records import NOTES
+from noterep.ingest.records import EVENTS, NOTES
 from noterep.ingest.rewriting import clear
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.text.stored import has_annotated
 from noterep.timeline.cohort import update_cohorts
-from noterep.timeline.encoded import note_vectors_table
 from noterep.timeline.join import token_bytes
 from noterep.timeline.rows import COHORT
 from noterep.timeline.stored import stored_cohort
@@ -40,7 +40,8 @@ def expect_vectors(job: Job[FeatureSettings], *, fitting: bool = False) -> None:
     unread = (
         warehouse.stored_bytes(NOTES, has_annotated(state, state.annotator or "")) if state.last_prose else 0
     )
-    job.engines.expect((JOIN_COPIES + _COUNTING_COPIES * fitting) * (token_bytes(warehouse) + unread))
+    concepts, everything = token_bytes(warehouse), token_bytes(warehouse, job.config.tokens_asked_for)
+    job.engines.expect(JOIN_COPIES * (everything + unread) + _COUNTING_COPIES * fitting * (concepts + unread))
     expect_encoding(job, fitting=fitting)
 
 
@@ -51,10 +52,10 @@ def require_fitted(state: State, names: Iterable[str]) -> None:
 
 def featurize_all(job: Job[FeatureSettings]) -> None:
     """Brings the cohorts up to date, and then their vectors for each feature set of the config."""
-    require_fitted(job.warehouse.state, job.config.feature_sets)
+    require_fitted(job.warehouse.state, names := job.config.expected_in(job.warehouse.state))
     update_cohorts(job)
     state = job.warehouse.state
-    for name in job.config.feature_sets:
+    for name in names:
         stored = state.feature_sets[name]
         for number, cohort in product(sorted({stored.promoted, stored.newest}), job.config.all_cohorts):
             featurize_cohort(job, name, number, cohort)
@@ -74,8 +75,11 @@ def rebuild_vectors(job: Job[FeatureSettings], *, anew: bool) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
     for name, stored in state.feature_sets.items():
         for number in served_numbers(state, name):
-            if anew or not state.last_refresh:
-                clear(warehouse, table := version_table(name, number, "latest"))
+            table = version_table(name, number, "latest")
+            events_read = state.built_from[table].runs.get(EVENTS)
+            has_lost_codes = events_read is not None and events_read < state.tables[EVENTS].since
+            if anew or has_lost_codes or not state.last_refresh:
+                clear(warehouse, table)
                 del state.built_from[table]
             _serve(job, name, number)
         for cohort in state.cohorts:
@@ -87,9 +91,13 @@ def invalidate_vectors(state: State) -> None:
     """Makes the next `featurize` and `refresh` compute every stored vector again."""
     for name, feature_set in state.feature_sets.items():
         for number in feature_set.versions:
-            state.invalidate(version_table(name, number, "latest"), NOTES)
-            for cohort in state.cohorts:
-                state.invalidate(features_table(name, number, cohort), NOTES)
+            invalidate_version(state, name, number)
+
+
+def invalidate_version(state: State, name: str, number: int) -> None:
+    state.invalidate(version_table(name, number, "latest"), NOTES)
+    for cohort in state.cohorts:
+        state.invalidate(features_table(name, number, cohort), NOTES)
 
 
 def is_featurized(state: State, name: str, number: int, cohort: str) -> bool:
@@ -139,8 +147,7 @@ def featurize_cohort(job: Job[FeatureSettings], name: str, number: int, cohort: 
 
 
 def _inputs(state: State, name: str, number: int, cohort: str) -> BuiltFrom:
-    encoded = map(note_vectors_table, state.version_of(name, number).encodings)
-    return state.inputs(NOTES, state.cohorts[cohort].table, *encoded)
+    return state.inputs(*sources_of(state.version_of(name, number)), state.cohorts[cohort].table)
 
 
 def _serve(job: Job[FeatureSettings], name: str, number: int) -> None:

@@ -17,12 +17,10 @@ from noterep.features.base import Representation
 from noterep.features.encodings.encode import encode_new_notes
 from noterep.features.settings import FeatureSettings
 from noterep.features.vectors import vectors_of
-from noterep.features.versions import join_of, load_model, version_table
-from noterep.ingest.records import NOTES
+from noterep.features.versions import join_of, load_model, sources_of, version_table
 from noterep.job import Job
 from noterep.text.annotate import catch_up
 from noterep.timeline.changes import changed_and_present
-from noterep.timeline.encoded import note_vectors_table
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.selection import Selection
 from noterep.warehouse.state import State
@@ -67,8 +65,7 @@ def update_latest(job: Job[FeatureSettings], name: str, number: int, as_of: date
     warehouse, state = job.warehouse, job.warehouse.state
     version, table = state.version_of(name, number), version_table(name, number, "latest")
     encode_new_notes(job, version.encodings)
-    inputs = state.inputs(NOTES, *map(note_vectors_table, version.encodings), as_of=as_of)
-    if not state.is_stale(table, inputs):
+    if not state.is_stale(table, inputs := state.inputs(*sources_of(version), as_of=as_of)):
         return None
     catch_up(job, version.annotator)
     join = join_of(warehouse, version)
