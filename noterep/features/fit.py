@@ -84,6 +84,7 @@ def check_can_fit(job: Job[FeatureSettings]) -> None:
     for name, spec in config.feature_sets.items():
         for path in spec.files:
             _digest_of(job, path)
+        spec.check_usable()
         if spec.is_network:
             expect_training(job)
             if not (config.sources.events or job.warehouse.has(EVENTS)):

@@ -43,16 +43,13 @@ def scan_encoded(
 
 def seen_vectors(notes: pa.Table, row_offsets: np.ndarray, row_notes: np.ndarray) -> dict[str, NoteVectors]:
     """Picks out each encoding's vectors from the notes that some rows see."""
-    found = {}
-    encodings = (
-        pc.unique(notes["encoding"]).drop_null().to_pylist() if "encoding" in notes.column_names else []
-    )
-    is_seen = np.bincount(row_notes, minlength=len(notes)) > 0 if encodings else None
-    for encoding in encodings:
-        if not (is_own := mask(pc.equal(notes["encoding"], encoding)) & is_seen).any():
-            continue
+    if "encoding" not in notes.column_names:
+        return {}
+    found, is_seen = {}, np.bincount(row_notes, minlength=len(notes)) > 0
+    for encoding in pc.unique(notes["encoding"].filter(is_seen)).drop_null().to_pylist():
+        is_own = mask(pc.equal(notes["encoding"], encoding)) & is_seen
         runs = notes["ingested"].filter(is_own).to_numpy()
-        is_own[is_own.copy()] = runs == greatest_by(notes["version"].filter(is_own), runs)
+        is_own[np.flatnonzero(is_own)] = runs == greatest_by(notes["version"].filter(is_own), runs)
         kept = is_own[row_notes]
         found[encoding] = NoteVectors(
             vectors=to_matrix(notes["vector"].filter(is_own)),

@@ -95,6 +95,20 @@ def test_a_rows_vector_is_the_mean_of_its_notes_through_nights_and_repairs(tmp_p
     assert not list(site.warehouse.glob("encodings/*"))
 
 
+def test_beside_words_and_codes_each_part_gives_what_it_would_alone(tmp_path):
+    lsa = {"kind": "lsa", "dim": 3, "tokens": ["words", "codes"]}
+    site = create(tmp_path, own=OWN, lsa=lsa, both={"kind": "concat", "parts": ["own", "lsa"]})
+    codes = {"kind": "diagnosis", "code_system": "ICD10CM", "code": "I10"}
+    site.write(
+        "events.csv",
+        [{"patient_id": each.patient_id, "event_time": each.note_time} | codes for each in NOTES],
+    )
+    deliver(site, "1.parquet", {each.note_id: [1.0, n] for n, each in enumerate(NOTES)})
+    site.do("run", vocabulary__min_patients=2)
+    own, alone, both = (site.store.feature_set(name).matrix("sick")[0] for name in ("own", "lsa", "both"))
+    np.testing.assert_allclose(both, np.hstack([own, alone]), atol=1e-6)
+
+
 def test_it_is_evaluated_and_serves_a_model_until_other_weights_are_promoted(tmp_path):
     evaluation = {"sizes": [30], "repeats": 2}
     site = clinic.create(tmp_path, *clinic.records(), feature_sets={"tiny": TINY}, evaluation=evaluation)

@@ -6,6 +6,7 @@ import pytest
 
 from noterep.core.arrays import offsets_of
 from noterep.features.cooccurrence import Cells, add_cells, count_pairs, count_unit, shuffle_notes
+from noterep.features.kinds.glove import usual_x_max
 from noterep.features.kinds.glove.trainer import train_glove
 
 
@@ -115,3 +116,7 @@ def test_the_loss_is_that_of_plain_adagrad_over_every_cell():
     trained = train_glove(stripes, n_tokens, dim=dim, window=10)
     sides = [np.c_[side.vectors, side.biases] for side in (trained.words, trained.contexts)]
     assert loss(*sides) == pytest.approx(loss(*plain), rel=0.05)
+
+
+def test_x_max_grows_with_the_corpus_up_to_the_papers():
+    assert list(map(usual_x_max, (1, 8_000, 250_000, 2_700_000, 10**8))) == [10, 10, 31, 100, 100]

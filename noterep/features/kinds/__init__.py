@@ -49,6 +49,9 @@ class Spec(Section):
     def encodes_notes(self) -> bool:
         return False
 
+    def check_usable(self) -> None:
+        """Says what it lacks besides `files`, such as an extra, before a job does any work."""
+
 
 class TokenSpec(Spec):
     """The settings of a kind that is fitted on a vocabulary."""

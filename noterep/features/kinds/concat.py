@@ -44,6 +44,10 @@ class ConcatSpec(Spec):
     def encodes_notes(self) -> bool:
         return any(part.encodes_notes for part in self.parts)
 
+    def check_usable(self) -> None:
+        for part in self.parts:
+            part.check_usable()
+
 
 @dataclass(frozen=True)
 class Concat:

@@ -14,6 +14,7 @@ from noterep.core.paths import absolute_location
 from noterep.core.settings import Location, Section
 from noterep.features.base import Corpus, NoteEncoder, once
 from noterep.features.kinds import Spec
+from noterep.ingest.files import list_files
 from noterep.nn.extra import require_encoders
 from noterep.timeline.histories import Histories
 
@@ -63,6 +64,12 @@ class EncoderSpec(Spec):
     def encodes_notes(self) -> bool:
         return True
 
+    def check_usable(self) -> None:
+        if self.vectors:
+            list_files(self.vectors.path)
+        else:
+            require_encoders()
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -111,7 +118,6 @@ def _source(spec: EncoderSpec, corpus: Corpus) -> NoteEncoder:
         from noterep.features.encodings.files import VectorFiles
 
         return VectorFiles.open(spec.vectors.path, spec.vectors.columns.note_id, spec.vectors.columns.vector)
-    require_encoders()
     from noterep.nn.sentences.checkpoint import read_model
 
     with corpus.step(f"Reading {spec.model}"):
