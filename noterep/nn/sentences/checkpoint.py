@@ -90,7 +90,8 @@ def _modules(root: Path) -> list[tuple[str, Path]]:
 def _fetch_weights(name: str, root: Path, folder: Path, forms: list[list[str]]) -> None:
     """Fetches a module's weights in the first of these forms that the hub has."""
     for patterns in forms:
-        download(name, [(folder.relative_to(root) / each).as_posix() for each in patterns])
+        wanted = [*patterns, "config.json"]  # which is there already, but the hub warns if nothing matches
+        download(name, [(folder.relative_to(root) / each).as_posix() for each in wanted])
         if _sizes(folder, patterns):
             return
 
