@@ -36,7 +36,7 @@ class Bow:
         return cls(as_array(tables["tokens"]["token"]))
 
     def transform(self, histories: Histories) -> csr_array:
-        return count_notes(histories, len(self.tokens))
+        return count_notes(histories, len(self.tokens)).sorted_indices()
 
     def attribute(self, histories: Histories, weights: np.ndarray) -> csr_array:
         return self.transform(histories) @ diags_array(weights)
@@ -46,11 +46,12 @@ class Bow:
 
 
 def count_notes(histories: Histories, n_tokens: int) -> csr_array:
+    """Counts each row's notes with each token. A row's cells are in an order that depends on that row alone."""
     notes = _incidence(histories.token_offsets, histories.token_ids, n_tokens)
-    counts = _incidence(histories.row_offsets, histories.row_notes, notes.shape[0]) @ notes
-    counts.sort_indices()
-    return counts
+    return _incidence(histories.row_offsets, histories.row_notes, notes.shape[0]) @ notes
 
 
 def _incidence(offsets: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
-    return csr_array((np.ones(len(columns), np.float32), columns, offsets), (len(offsets) - 1, width))
+    # With offsets of 64 bits, SciPy would widen every index too.
+    parts = np.ones(len(columns), np.float32), columns, offsets.astype(np.int32)
+    return csr_array(parts, (len(offsets) - 1, width))
