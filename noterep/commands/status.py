@@ -112,7 +112,8 @@ def _settings(stored: FeatureSetState, number: int) -> str:
     """Spells out the first version's settings, and for a later one how it differs from the one before it."""
     own, earlier = _described(stored.versions[number]), [each for each in stored.versions if each < number]
     if not earlier:
-        return ", ".join(f"{key}: {value}" for key, value in stored.versions[number].spec.items())
+        spec = stored.versions[number].spec
+        return ", ".join(f"{key}: {value}" for key, value in spec.items() if value is not None)
     before = _described(stored.versions[max(earlier)])
     changes = [
         f"{key}: {before.get(key, 'none')} -> {own.get(key, 'none')}"

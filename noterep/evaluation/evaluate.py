@@ -171,7 +171,7 @@ def _spell(spec: dict) -> str:
     settings = [
         f"{key} {_spell_value(value)}"
         for key, value in spec.items()
-        if key not in ("kind", "path") and value is not None
+        if key not in ("kind", "path", "vectors") and value is not None
     ]
     return spec["kind"] + (f" ({', '.join(settings)})" if settings else "")
 

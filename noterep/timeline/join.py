@@ -154,8 +154,7 @@ def _with_words(rows: pa.Table) -> pa.Table:
     is_words = rows["words"].is_valid()
     notes = rows.drop_columns("words").filter(pc.invert(is_words))
     versions = as_array(pc.if_else(is_words, rows["version"], None))
-    owners = pc.if_else(
-        notes["tokens"].is_valid(), notes["version"], None
-    )  # a vector's row has a version too
+    # A vector's row has its note's version too, and no tokens.
+    owners = pc.if_else(notes["tokens"].is_valid(), notes["version"], None)
     places = pc.index_in(owners, versions, skip_nulls=True)
     return with_columns(notes, words=rows["words"].take(places))

@@ -11,7 +11,7 @@ from noterep.core.errors import InputError
 from noterep.engine.local import LocalEngine
 from noterep.features.encodings.files import VectorFiles
 from noterep.nn.sentences.checkpoint import read_model
-from tests.hospital import CONFIG, Site, assert_same_frames, first_notes
+from tests.hospital import CONFIG, PATIENTS, Site, assert_same_frames, first_notes
 from tests.models import clinic
 from tests.naive import Row, day
 from tests.nn.sentences.tiny import write_tiny_model
@@ -109,9 +109,29 @@ def test_beside_words_and_codes_each_part_gives_what_it_would_alone(tmp_path):
     np.testing.assert_allclose(both, np.hstack([own, alone]), atol=1e-6)
 
 
+def test_a_sites_vectors_follow_a_merge_of_notes_that_came_annotated(tmp_path):
+    site = create(tmp_path, own=OWN)
+    mentions = [
+        {"note_id": name, "patient_id": name, "note_time": day(9), "concept_id": "C1"} for name in PATIENTS
+    ]
+    site.write("mentions.csv", mentions)
+    site.write("merges.csv", [{"old_id": "patient1", "new_id": "patient0"}])
+    deliver(site, "1.parquet", {name: [float(n)] for n, name in enumerate(PATIENTS)})
+    site.do("run", sources="{mentions: {path: mentions.csv}}")
+    night(site, 10, sources="{mentions: {path: mentions.csv}, merges: {path: merges.csv}}")
+    assert site.store.feature_set("own").latest("patient0")["vector"][0].tolist() == [0.5]
+
+
 def test_it_is_evaluated_and_serves_a_model_until_other_weights_are_promoted(tmp_path):
     evaluation = {"sizes": [30], "repeats": 2}
-    site = clinic.create(tmp_path, *clinic.records(), feature_sets={"tiny": TINY}, evaluation=evaluation)
+    (notes, events), feature_sets = clinic.records(), {"tiny": TINY, "own": OWN}
+    settings = {
+        "feature_sets": feature_sets,
+        "evaluation": evaluation,
+        "models": {"back": {"features": ["tiny", "own"]}},
+    }
+    site = clinic.create(tmp_path, notes, events, **settings)
+    deliver(site, "1.parquet", {each.note_id: [1.0, len(each.text)] for each in notes})
     write_tiny_model(tmp_path / "tiny")
     site.do("run")
     site.do("evaluate", "--out", tmp_path / "report")

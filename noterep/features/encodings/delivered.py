@@ -120,7 +120,7 @@ def match(rows: pa.Table, done: int, run: int) -> Iterator[pa.Table]:
     ).to_pylist()
     for row in listed:
         row["vector"] = numbers[offsets[row["place"]] : offsets[row["place"] + 1]]
-    chosen, outcomes = list[tuple[_Row, _Row, bool]](), []
+    chosen, outcomes = list[tuple[_Row, _Row, bool]](), list[str]()
     for _, own in groupby(listed, itemgetter("note_id")):
         of_note, outcome = _match_note(list(own), anew=not done)
         chosen += of_note
@@ -141,7 +141,7 @@ def _match_note(rows: list[_Row], *, anew: bool) -> tuple[list[tuple[_Row, _Row,
     stored = sorted((row for row in rows if row["ingested"]), key=itemgetter("since", "ingested"))
     offered = max((row for row in rows if row["order"] is not None), key=itemgetter("order"), default=None)
     if not versions:
-        return [], offered and WAITING
+        return [], WAITING if offered else None
     made_from = {row["content"]: row for row in stored if not row["is_outdated"]}
     newest, outcome = versions[-1], None
     known = [row for row in stored if row["since"] <= newest["since"] or row["content"] == newest["content"]]

@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 from scipy.sparse import csr_array
 
 from noterep.core.errors import InputError
@@ -17,6 +24,8 @@ from noterep.features.kinds import Spec
 from noterep.ingest.files import list_files
 from noterep.nn.extra import require_encoders
 from noterep.timeline.histories import Histories
+
+_OF_A_MODEL = ("chunk_tokens", "prompt", "precision")
 
 
 class VectorColumns(Section):
@@ -52,9 +61,15 @@ class EncoderSpec(Spec):
     def _one_source(self) -> Self:
         if (self.model is None) == (self.vectors is None):
             raise ValueError("give either `model` or `vectors`")
-        if self.vectors and self.model_dump(exclude_defaults=True).keys() - {"kind", "vectors"}:
+        if self.vectors and any(
+            getattr(self, key) != EncoderSpec.model_fields[key].default for key in _OF_A_MODEL
+        ):
             raise ValueError("`chunk_tokens`, `prompt` and `precision` are for a `model`")
         return self
+
+    @model_serializer(mode="wrap")
+    def _what_applies(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if self.model or key not in _OF_A_MODEL}
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -87,11 +102,11 @@ class Encoder:
 
     @classmethod
     def fit(cls, spec: EncoderSpec, corpus: Corpus) -> Self:
-        def keep() -> Self:
+        def keep() -> tuple[str, int]:
             source = _source(spec, corpus)
-            return cls(corpus.keep_encoder(source), source.width)
+            return corpus.keep_encoder(source), source.width
 
-        return once(corpus, spec, keep)
+        return cls(*once(corpus, spec, keep))
 
     def tables(self) -> dict[str, pa.Table]:
         return {"encoding": pa.Table.from_pylist([vars(self)])}

@@ -19,18 +19,16 @@ _LARGEST_WEIGHT = 63  # with all 8 bits, processors without VNNI overflow, and s
 
 
 class Session:
-    """One thread's worth of a graph, which several threads may run at once."""
+    """A graph that is ready to run. Each call takes one core, and several threads may call at once."""
 
     def __init__(self, graph: bytes, *, in_int8: bool, may_use_gpu: bool = True) -> None:
-        session = None
+        session: Any = None
         if may_use_gpu and _GPU in onnxruntime.get_available_providers():
             onnxruntime.preload_dlls()  # CUDA's libraries, where pip installed them
             session = _start(graph, [_GPU, _CPU])
         # A GPU build of the runtime also lists the provider on a machine that has no card.
         self.on_gpu = session is not None and _GPU in session.get_providers()
-        self._session: Any = (
-            session if self.on_gpu else _start(quantized(graph) if in_int8 else graph, [_CPU])
-        )
+        self._session = session if self.on_gpu else _start(quantized(graph) if in_int8 else graph, [_CPU])
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name
 
@@ -76,6 +74,7 @@ def quantized(graph: bytes) -> bytes:
         return name
 
     tiny = add_constant("int8/tiny", np.array(1e-20, np.float32))
+    axes: dict[str, Any]
     # Since operator set 18, the axes are an input.
     axes_input, axes = (
         ([add_constant("int8/axes", np.array([-1]))], {}) if opsets[""] >= 18 else ([], {"axes": [-1]})

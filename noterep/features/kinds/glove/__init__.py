@@ -42,7 +42,9 @@ def _train(spec: GloveSpec, corpus: Corpus) -> tuple[np.ndarray, list[float]]:
     x_max = spec.x_max or usual_x_max(corpus.vocabulary().total_notes)
     if not spec.x_max:
         corpus.say(f"GloVe: x_max is {x_max}, by the number of training notes")
-    settings = spec.model_dump(include={"dim", "window", "iterations", "alpha"}) | {"x_max": x_max}
+    settings = spec.model_dump(include={"dim", "window", "iterations", "alpha"})
     with corpus.step("Training GloVe", spec.iterations) as advance:
-        trained = train_glove(stripes, len(tokens), seed=corpus.seed, on_iteration=advance, **settings)
+        trained = train_glove(
+            stripes, len(tokens), x_max=x_max, seed=corpus.seed, on_iteration=advance, **settings
+        )
     return trained.vectors, trained.losses
