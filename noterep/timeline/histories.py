@@ -1,11 +1,30 @@
 """What rows see, in the form that a feature set turns into vectors."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, offsets_of, spans
+from noterep.core.tokens import look_up, unjoin
+from noterep.core.words import is_word, keys_of, unpack
+
+
+@dataclass(frozen=True)
+class NoteVectors:
+    """The notes of a batch of rows that one encoding has a vector for."""
+
+    vectors: np.ndarray
+    row_offsets: (
+        np.ndarray
+    )  # row `r` sees vectors[row_notes[row_offsets[r] : row_offsets[r + 1]]], oldest first
+    row_notes: np.ndarray
+
+    @property
+    def n_notes(self) -> np.ndarray:
+        return np.diff(self.row_offsets)
 
 
 @dataclass(frozen=True)
@@ -19,6 +38,9 @@ class Histories:
     token_ids: np.ndarray  # positions in the representation's `tokens`
     row_offsets: np.ndarray  # row `r` sees row_notes[row_offsets[r] : row_offsets[r + 1]], oldest first
     row_notes: np.ndarray
+    encoded: Mapping[str, NoteVectors] = field(
+        default_factory=dict
+    )  # by encoding, if any row sees one of its notes
 
     @property
     def n_notes(self) -> np.ndarray:
@@ -46,12 +68,27 @@ class Histories:
     def without_empty_notes(self) -> "Histories":
         speaks = np.diff(self.token_offsets) > 0
         kept = speaks[self.row_notes]
-        return Histories(
+        return replace(
+            self,
             token_offsets=self.token_offsets[np.append(speaks, True)],
-            token_ids=self.token_ids,
             row_offsets=offsets_of(kept)[self.row_offsets],
             row_notes=(np.cumsum(speaks, dtype=np.int32) - 1)[self.row_notes[kept]],
         )
+
+
+def token_ids_of(notes: pa.Table, tokens: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Turns notes' `tokens`, and their `words` if they have that column, into offsets and positions in `tokens`."""
+    offsets, token_ids = look_up(unjoin(notes["tokens"]), tokens)
+    if "words" not in notes.column_names:
+        return offsets, token_ids
+    places = np.flatnonzero(is_word(tokens)).astype(np.int32)
+    word_offsets, keys = unpack(notes["words"])
+    found = pc.index_in(keys, pa.array(keys_of(tokens.take(places)))).fill_null(-1).to_numpy()
+    word_offsets = word_offsets - np.searchsorted(np.flatnonzero(found < 0), word_offsets)
+    word_ids = places[found[found >= 0]]
+    return offsets + word_offsets, np.insert(
+        word_ids, np.repeat(word_offsets[:-1], np.diff(offsets)), token_ids
+    )
 
 
 def to_nested(histories: Histories) -> pa.Array:

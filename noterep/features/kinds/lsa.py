@@ -11,22 +11,23 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
-from scipy.linalg import qr, svd
+from scipy.linalg import qr
 from scipy.sparse import csr_array, diags_array, vstack
 
 from noterep.core.arrays import as_array, to_lists, to_matrix
 from noterep.core.errors import InputError
 from noterep.core.threads import one_blas_thread
 from noterep.features.base import Corpus, once
-from noterep.features.kinds import Spec
+from noterep.features.kinds import TokenSpec
 from noterep.features.kinds.bow import count_notes
+from noterep.features.products import times
 from noterep.timeline.histories import Histories
 
 _SPARE_COMPONENTS = 16
 _POWER_STEPS = 2
 
 
-class LsaSpec(Spec):
+class LsaSpec(TokenSpec):
     kind: Literal["lsa"]
     dim: int = Field(300, ge=1, le=2048)
     max_training_rows: int = Field(100_000, ge=1)
@@ -52,11 +53,11 @@ class Lsa:
             rows_with = np.bincount(counts.indices, minlength=len(tokens))
             idf = (1 + np.log((1 + counts.shape[0]) / (1 + rows_with))).astype(np.float32)
             random = np.random.default_rng(corpus.seed)
-            axes, spreads = principal_axes(tf_idf(counts, idf), spec.dim, random)
-            if spreads[0] < 1e-4:
+            axes, longest = stretched_axes(tf_idf(counts, idf), spec.dim, random)
+            if longest < 1e-4:
                 raise InputError("LSA has nothing to learn: all training patients have the same tokens.")
-            rotation = _orthonormal(random.standard_normal((spec.dim, len(spreads)), np.float32))
-            return cls(tokens, idf, axes * (spreads / spreads[0]) @ rotation.T)
+            rotation = _orthonormal(random.standard_normal((spec.dim, axes.shape[1]), np.float32))
+            return cls(tokens, idf, axes @ (rotation.T / np.float32(longest)))
 
     def tables(self) -> dict[str, pa.Table]:
         columns = {"token": self.tokens, "idf": self.idf, "vector": to_lists(self.vectors)}
@@ -65,10 +66,10 @@ class Lsa:
     @classmethod
     def load(cls, spec: LsaSpec, tables: dict[str, pa.Table]) -> Self:
         table = tables["concept_vectors"]
-        return cls(as_array(table["token"]), table["idf"].to_numpy(), to_matrix(table["vector"]))
+        return cls(as_array(table["token"]), table["idf"].to_numpy(), to_matrix(table["vector"]).copy())
 
     def transform(self, histories: Histories) -> np.ndarray:
-        return tf_idf(count_notes(histories, len(self.tokens)), self.idf) @ self.vectors
+        return times(tf_idf(count_notes(histories, len(self.tokens)), self.idf), self.vectors)
 
     def attribute(self, histories: Histories, weights: np.ndarray) -> csr_array:
         return tf_idf(count_notes(histories, len(self.tokens)), self.idf) @ diags_array(
@@ -81,26 +82,27 @@ class Lsa:
 
 def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
     """Weights counts as log(1 + count) x idf, and scales each row to unit length."""
-    weighted = csr_array(
-        (np.log1p(counts.data) * idf[counts.indices], counts.indices, counts.indptr), counts.shape
-    )
-    lengths = np.sqrt(weighted.power(2) @ np.ones(len(idf), np.float32))
-    weighted.data /= np.repeat(lengths, np.diff(counts.indptr))
-    return weighted
+    weights, sizes = np.log1p(counts.data) * idf[counts.indices], np.diff(counts.indptr)
+    squares = csr_array((weights * weights, counts.indices, counts.indptr), counts.shape)
+    weights /= np.repeat(np.sqrt(squares @ np.ones(len(idf), np.float32)), sizes)
+    return csr_array((weights, counts.indices, counts.indptr), counts.shape)
 
 
-def principal_axes(rows: csr_array, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Finds the leading axes, as columns, and their singular values.
+def stretched_axes(rows: csr_array, count: int, random: np.random.Generator) -> tuple[np.ndarray, float]:
+    """Finds the leading principal axes as columns, each as long as its singular value, and the largest of those.
 
     It is Halko et al.'s method with implicit centring.
     """
-    mean = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
-    sketch = random.standard_normal((rows.shape[1], min(count + _SPARE_COMPONENTS, *rows.shape)), np.float32)
-    for _ in range(_POWER_STEPS + 1):
-        basis = _orthonormal(rows @ sketch - mean @ sketch)
-        sketch = rows.T @ basis - np.outer(mean, basis.sum(axis=0))
-    axes, spreads, _ = svd(sketch, full_matrices=False)
-    return axes[:, :count], spreads[:count]
+    columns = csr_array(rows.T)
+    basis = random.standard_normal((rows.shape[0], min(count + _SPARE_COMPONENTS, *rows.shape)), np.float32)
+    # Centring the rows is the same as centring whatever has one number for each row.
+    sketch = times(columns, basis - basis.mean(axis=0))
+    for _ in range(_POWER_STEPS):
+        basis = times(rows, sketch)
+        basis = _orthonormal(basis - basis.mean(axis=0))
+        sketch = times(columns, basis - basis.mean(axis=0))
+    squares, turn = np.linalg.eigh((sketch.T @ sketch).astype(np.float64))
+    return sketch @ turn[:, ::-1][:, :count].astype(np.float32), float(np.sqrt(max(squares[-1], 0)))
 
 
 def _training_counts(corpus: Corpus, most_rows: int) -> csr_array:
