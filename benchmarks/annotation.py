@@ -26,6 +26,8 @@ _HARD_NOTES = {
     "hyphens": "chest-",
     "a form": "fever: [ ] yes [x] no: ",
     "dots": ".",
+    "flattened lines": "PMH  history of gout  stopped in 2010  ",
+    "values": "INR 8.2 -> 1,2/3 ",
 }
 
 
@@ -33,7 +35,7 @@ def run(options: Options) -> Iterator[Comparison]:
     if options.data:
         yield from _context_accuracy(options, options.data)
         yield from _builtin_accuracy(options.data)
-        yield _speed(options, options.data)
+        yield from _speed(options, options.data)
     yield from _huge_notes()
 
 
@@ -47,16 +49,22 @@ def _medspacy(options: Options, **task: Any) -> Any:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def _speed(options: Options, data: Path) -> Comparison:
+def _speed(options: Options, data: Path) -> Iterator[Comparison]:
     lexicon = data / "prose/lexicon.tsv.gz"
     annotator, texts = Annotator.from_file(lexicon), prose(data)
     texts = texts if "large" in options.sizes else texts[::10]
-    ours, theirs = measure_cpu(lambda: annotator.annotate_batch(texts), repeats=5), None
+    strings, theirs = texts.to_pylist(), None
     if "medspacy" in options.peers:
         terms = read_table(str(lexicon), ["term"])["term"].to_pylist()
-        theirs = Measurement(_medspacy(options, terms=terms, texts=texts.to_pylist()))
-    remark = f"CPU time; {len(texts) / ours.seconds:,.0f} notes/s"
-    return Comparison("annotate", f"{len(texts):,} real notes", ours, "medspaCy", theirs, remark)
+        theirs = Measurement(_medspacy(options, terms=terms, texts=strings))
+    ways = {
+        "annotate_batch": lambda: annotator.annotate_batch(texts),
+        "annotate": lambda: [annotator.annotate(text) for text in strings],
+    }
+    for name, way in ways.items():
+        ours = measure_cpu(way, repeats=5)
+        remark = f"CPU time; {len(texts) / ours.seconds:,.0f} notes/s"
+        yield Comparison(name, f"{len(texts):,} real notes", ours, "medspaCy", theirs, remark)
 
 
 def _flags(case: dict[str, Any]) -> dict[str, bool]:
@@ -73,7 +81,7 @@ def _score(cases: list[dict[str, Any]], answers: list[dict[str, bool]]) -> str:
 
 
 def _context_accuracy(options: Options, data: Path) -> Iterator[Comparison]:
-    for name in "negex", "hard":
+    for name in "negex", "hard", "exports":
         cases = [json.loads(line) for line in (data / f"context/{name}.jsonl").read_text().splitlines()]
         ours = measure_cpu(lambda: [_flags(case) for case in cases])  # noqa: B023 (it runs at once)
         remark = _score(cases, ours.result)
@@ -107,7 +115,7 @@ def _builtin_accuracy(data: Path) -> Iterator[Comparison]:
 
 
 def _huge_notes() -> Iterator[Comparison]:
-    annotator = Annotator(dict.fromkeys(["fever", "chest pain", "gout"], "C"))
+    annotator = Annotator(dict.fromkeys(["fever", "chest pain", "gout"], "C") | {"INR": "I"})
     for name, unit in _HARD_NOTES.items():
         notes = [pa.array([unit * (megabytes * 10**6 // len(unit))]) for megabytes in (1, 5)]
         one, five = (measure_cpu(lambda: annotator.annotate_batch(note), repeats=3) for note in notes)  # noqa: B023

@@ -141,9 +141,8 @@ def _reach_forward(
         elif _ends_list(here, said[k], flag, k == last + 1, is_aside, opened != 0):
             break
         elif here & _TURNS and not here & r.INTRODUCTION and (has_any or not here & r.RESUME):
-            is_aside |= k > last + 1 and not (
-                role[k - 1] & r.LINK and here & r.PREPOSITION
-            )  # unlike "to penicillin and to sulfa"
+            is_repeated = role[k - 1] & r.LINK and here & r.PREPOSITION  # "to penicillin and to sulfa"
+            is_aside |= k > last + 1 and not is_repeated
         elif not here & _WEIGHTLESS and not shape[k] & t.NUMBER:
             budget -= 1
             is_aside |= budget < 0
