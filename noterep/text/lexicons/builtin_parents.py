@@ -23,21 +23,17 @@ from noterep.text.lexicon import data_lines
 from noterep.text.lexicons.builtin import NAME, OWN, concept_id_of, read_dictionary
 
 _LISTED = ("disorder", "drug", "procedure", "device", "lab", "test", "social")
-_NAMED_BY_KIND = (
-    "disorder",
-    "procedure",
-    "device",
-    "test",
-)  # knee pain is pain, but urine sodium is not sodium
+# Knee pain is pain, but urine sodium is not sodium.
+_NAMED_BY_KIND = ("disorder", "procedure", "device", "test")
 _COMBINED = re.compile(r"\band | drug combinations?$|/")
 # Words that may follow a drug's name and leave it the same drug: salts, forms and routes.
 _FORM_WORDS = """
-    acetate acetonide alafenamide besylate bromide calcium cilexetil citrate dipotassium dipropionate disoproxil etexilate
-    fumarate furoate hydrochloride magnesium maleate medoxomil meglumine mesylate mofetil palmitate phosphate potassium
-    propionate sodium succinate sulfate tartrate valerate
-    and buccal cream drops ear eye gel gum implant inhalation injection intramuscular intravitreal lipid liposomal lozenges
-    nasal ointment ophthalmic oral origin otic patch powder rdna rectal spray subcutaneous sublingual tablets topical
-    transdermal urogenital vaginal capsules inhalers injections resin solution viscous
+    acetate acetonide alafenamide besylate bromide calcium cilexetil citrate dipotassium dipropionate disoproxil
+    etexilate fumarate furoate hydrochloride magnesium maleate medoxomil meglumine mesylate mofetil palmitate
+    phosphate potassium propionate sodium succinate sulfate tartrate valerate and buccal cream drops ear eye gel gum
+    implant inhalation injection intramuscular intravitreal lipid liposomal lozenges nasal ointment ophthalmic oral
+    origin otic patch powder rdna rectal spray subcutaneous sublingual tablets topical transdermal urogenital
+    vaginal capsules inhalers injections resin solution viscous
 """
 _FORM = re.compile(rf"( ({'|'.join(_FORM_WORDS.split())}))+$|(?<=mab)-[a-z]{{4}}$")  # or as in erenumab-aooe
 
@@ -111,9 +107,7 @@ class Hierarchy:
     def _family(self, line: str) -> tuple[str, list[str]]:
         name, _, children = line.partition(": ")
         parent = self.group.find(name) or concept_id_of(self.group.name, name)
-        self.group.names[parent] = (
-            name  # "loop diuretic", not "sodium potassium chloride symporter inhibitors"
-        )
+        self.group.names[parent] = name  # "loop diuretic" reads better than MeSH's name for it
         return parent, children.split("; ")
 
     def _add(self, *links: Link) -> None:
