@@ -12,7 +12,7 @@ from tests.adr.ward import Ward
 BLEED = "Melena, likely from warfarin."
 RASH = "Rash after amoxicillin."
 NOTES = {
-    "a1": ("ann", f"Seen today 🙂🙂. {BLEED} It settled once <b>warfarin</b> was held."),
+    "a1": ("ann", f"Seen today 🙂🙂. {BLEED} It settled once warfarin was held."),
     "a2": ("ann", f"Copied:\n{BLEED.upper()}"),
     "a3": ("ann", "Melena again on warfarin."),
     "b1": ("bob", f"{RASH} Zebulon is well."),

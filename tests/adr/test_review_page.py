@@ -1,5 +1,6 @@
 """The review page, in a real browser."""
 
+import html
 import urllib.error
 import urllib.request
 
@@ -14,9 +15,11 @@ from tests.adr.ward import Ward
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=20_000)
 
-MARKUP = "<img src=x onerror=\"document.title='Zebulon'\"> & <b>co</b>"
+MARKUP = "<img src=x onerror=\"document.title='Zebulon'\"> & co"
 TEXTS = {
-    "Zebulon": f"Seen 🙂🙂 by {MARKUP}.\r\nHematuria, likely secondary to warfarin. 🩸 The urine cleared 🙂 today.",
+    # Ingest turns this HTML into text, which then has the markup's own characters.
+    "Zebulon": f"<p>Seen 🙂🙂 by {html.escape(MARKUP)}.</p><p>Hematuria, likely secondary to warfarin.</p>"
+    "<p>🩸 The urine cleared 🙂 today.</p>",
     "Yolanda": "She developed a rash after starting amoxicillin.",
 }
 
@@ -94,7 +97,8 @@ def test_a_morning_s_work_outlives_a_killed_server_and_a_refresh(browser, tmp_pa
 
     case = ward.store.table("adr_cases").set_index("patient_id").loc["Zebulon"]
     assert (case.status, case.reviewer, case.outcome, case.q3) == ("confirmed", "Ada", "recovered", "yes")
-    assert TEXTS["Zebulon"][int(case.q3_start) : int(case.q3_end)] == "urine cleared 🙂 today"
+    text = ward.store.table("notes").set_index("patient_id").text["Zebulon"]
+    assert text[int(case.q3_start) : int(case.q3_end)] == "urine cleared 🙂 today"
     public = repr(
         [first.log, second.log, *((each.addresses, each.title()) for each in (page, again))]
     ).lower()

@@ -154,7 +154,7 @@ def _periods(published: Published, case: Row) -> Row:
 
 def _cases_of(published: Published, patient_id: str) -> list[Row]:
     cases = published.book.cases.select(["patient_id", "case_id", "drug", "event", "status", "first_time"])
-    own = cases.filter(pc.field("patient_id") == patient_id).to_pylist()
+    own = cases.filter(pc.field("patient_id") == patient_id).sort_by("first_time").to_pylist()
     return [case | {"first_time": published.local(case["first_time"])} for case in own]
 
 

@@ -105,5 +105,7 @@ function drawTabs() {
 
 function tab(note) {
   const tag = note.is_new ? span("pill reopened", "new") : note.repeats && span("tag", "copy");
-  return button({ ariaCurrent: note.note_id === shownId, onclick: () => open(note.note_id) }, describe(note), tag);
+  const isShown = note.note_id === shownId;
+  const properties = { ariaCurrent: isShown, title: describe(note), onclick: () => open(note.note_id) };
+  return button(properties, isShown ? describe(note) : dayOf(note.time), tag);
 }

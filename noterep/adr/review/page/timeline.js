@@ -65,24 +65,14 @@ export function timeline(view, shownId, open) {
     ];
   }
 
-  const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => dayOf(new Date(first + share * (last - first)).toISOString()));
-  const days = new Set(last - first >= 4 * DAY ? ticks : [ticks[0], ticks.at(-1)]);
-  return [
-    lane("drug"),
-    lane("event"),
-    [
-      span("label quiet", "all notes"),
-      span(
-        "lane",
-        notes.map((note) => dot(note, "any")),
-      ),
-    ],
-    [
-      span("label"),
-      span(
-        "axis quiet",
-        [...days].map((day) => span("", day)),
-      ),
-    ],
-  ];
+  function tick(share) {
+    const made = span("", dayOf(new Date(first + share * (last - first)).toISOString()));
+    Object.assign(made.style, { left: `${100 * share}%`, translate: `${-100 * share}%` });
+    return made;
+  }
+
+  const days = (last - first) / DAY;
+  const ticks = (days >= 2 ? [0, 0.5, 1] : days > 0 ? [0, 1] : [0.5]).map(tick);
+  const dots = notes.map((note) => dot(note, "any"));
+  return [lane("drug"), lane("event"), span("label quiet", "all notes"), span("lane", dots), span("axis quiet", ticks)];
 }
