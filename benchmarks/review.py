@@ -27,6 +27,7 @@ SIZES = {
     "large": (50_000, 20),
 }  # cases, and deliveries with a note for each case's patient
 REPEATS = 9
+_READING = 500  # milliseconds before each key
 _SENTENCE = "The reaction was thought to be due to the drug, which was stopped."
 _NAMED = 5  # drugs and events in each note
 _CITED = 3  # notes of each case
@@ -70,6 +71,7 @@ def _waits(page: Any) -> dict[str, list[float]]:
         return float(page.locator("body[data-seconds]").get_attribute("data-seconds"))
 
     def press(key: str, watched: str) -> float:
+        page.wait_for_timeout(_READING)
         return page.evaluate(_UNTIL_PAINTED, [key, watched])
 
     page.add_init_script(_NOTE_FIRST_PAINT)

@@ -218,7 +218,7 @@ class CaseBook:
 
     def _versions_cited(self, decisions: Sequence[Decision]) -> dict[str, list[Row]]:
         """Reads, by patient, the notes that decisions quote. A confirmed case quotes the evidence of every answer."""
-        cases, patients, note_ids = self._cases_of(decisions), set(), set()
+        cases, patients, note_ids = self._cases_of(decisions), set[str](), set[str]()
         for each in decisions:
             spans = [answer.evidence for answer in each.answers.values()]
             if each.missed:

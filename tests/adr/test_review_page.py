@@ -62,6 +62,7 @@ def test_a_morning_s_work_outlives_a_killed_server_and_a_refresh(browser, tmp_pa
         expect(page.locator("#note")).to_contain_text(MARKUP)
         assert page.locator("#note :not(span)").count() == 0
         expect(page.locator("#note .drug")).to_have_text("warfarin")
+        expect(page.locator("#timeline .dot")).to_have_count(3)
         before = int(page.locator("#score .total").inner_text())
         press(page, "3", "y", until="Saved the answer for question 3")
         expect(page.locator("#score .total")).to_have_text(str(before + 1))

@@ -2,6 +2,7 @@
 
 import socket
 
+import pyarrow as pa
 import pytest
 
 from noterep.adr.finding.finder import ReactionFinder
@@ -9,6 +10,8 @@ from noterep.adr.knowledge import Knowledge
 from noterep.adr.review.app import create_app
 from noterep.adr.review.desk import Desk
 from noterep.adr.settings import Adr
+from noterep.adr.tables import SIGHTINGS
+from noterep.warehouse.writer import open_writer
 from tests.adr.planted import BLEED, NOTES, Planted, bleed, rash
 
 TOKEN = "secret"
@@ -99,6 +102,23 @@ def test_a_case_has_its_evidence_and_the_patient_s_other_notes(reader):
     version = case["notes"][2]["version"]
     assert reader.ask("note", patient_id="ann", version=version)["text"] == NOTES["a3"][1]
     reader.ask("note", 410, patient_id="bob", version=version)
+
+
+def test_the_timeline_is_told_where_the_drug_was_stopped(ward):
+    stopped = {
+        "note_id": "a1",
+        "patient_id": "ann",
+        "version": 7,
+        "name_start": 3,
+        "name_end": 11,
+        "stopped": True,
+    }
+    with open_writer(str(ward.warehouse)) as writer:
+        rows = [stopped | {"name": name} for name in ("warfarin", "aspirin")]
+        writer.write(SIGHTINGS, pa.Table.from_pylist(rows, SIGHTINGS.schema))
+        writer.publish("plant", {}, {})
+    marks = Client(ward).ask("sightings", patient_id="ann", drug="warfarin", event="melena")["marks"]
+    assert marks == [{"version": "7", "kind": "drug", "start": 3, "end": 11, "change": "stopped"}]
 
 
 def test_evidence_is_found_again_in_a_note_that_was_amended(ward):

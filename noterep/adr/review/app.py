@@ -8,6 +8,7 @@ in the body of a POST, and so is in no address.
 import secrets
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar, get_args
 
 from flask import Flask, Response, abort, render_template, request
@@ -21,13 +22,14 @@ from noterep.adr.knowledge import Knowledge
 from noterep.adr.overlay import Row
 from noterep.adr.review.desk import Desk, Published
 from noterep.adr.review.queue import Query, queue
-from noterep.adr.review.views import GoneError, case_view, note_text, patient_view
+from noterep.adr.review.views import GoneError, case_view, note_text, patient_view, sightings_view
 from noterep.adr.settings import LONGEST_NAME, plain_name
 from noterep.core.errors import InputError, portable
 
 Asked = TypeVar("Asked", bound=BaseModel)
 Reply = tuple[Row | str, int]
 
+_PAGE = Path(__file__).with_name("page")
 _LOOPBACK = ["127.0.0.1", "localhost"]  # with any port, which a tunnel may change
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -54,13 +56,18 @@ class _Patient(BaseModel):
     patient_id: str
 
 
+class _Pair(_Patient):
+    drug: str
+    event: str
+
+
 class _Note(_Patient):
     version: int = Field(ge=-(2**63), lt=2**63)
 
 
 def create_app(desk: Desk, token: str, knowledge: Callable[[], Knowledge]) -> Flask:
     """Makes the application. It asks for `knowledge`, which is slow to make, only when a case is added."""
-    app = Flask(__name__, static_folder="page", static_url_path=f"/{token}")
+    app = Flask(__name__, static_folder=_PAGE, static_url_path=f"/{token}")
     app.config["TRUSTED_HOSTS"] = _LOOPBACK
 
     @app.before_request
@@ -84,6 +91,7 @@ def create_app(desk: Desk, token: str, knowledge: Callable[[], Knowledge]) -> Fl
         return render_template(
             "review.html",
             token=token,
+            modules=[file.name for file in _PAGE.glob("*.js")],
             choices=choices,
             longest_name=LONGEST_NAME,
             longest_comment=LONGEST_COMMENT,
@@ -99,6 +107,7 @@ def create_app(desk: Desk, token: str, knowledge: Callable[[], Knowledge]) -> Fl
     serve("pulse", _Nothing, lambda *_: {})
     serve("queue", Query, queue)
     serve("case", _Case, lambda now, asked: case_view(now, asked.case_id))
+    serve("sightings", _Pair, lambda now, asked: sightings_view(now, **asked.model_dump()))
     serve("patient", _Patient, lambda now, asked: patient_view(now, asked.patient_id))
     serve("note", _Note, lambda now, asked: note_text(now, asked.patient_id, asked.version))
     serve("decide", Decision, lambda now, decision: _decide(now, decision, knowledge))

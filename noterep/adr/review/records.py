@@ -31,7 +31,6 @@ class PatientRecords:
         )
         self._replacements, self._exposures = warehouse.dataset(REPLACEMENTS), warehouse.dataset(EXPOSURES)
         self.versions = lru_cache(_PATIENTS_KEPT)(self._versions)
-        self.sightings = lru_cache(_PATIENTS_KEPT)(self._sightings_of)
         self._texts: OrderedDict[int, str] = OrderedDict()
 
     def _versions(self, patient_id: str) -> pa.Table:
@@ -39,7 +38,7 @@ class PatientRecords:
         ended = self._replacements.to_table(["version"], of_patients(pa.array([patient_id])))
         return with_is_current(self._notes.read(patient_id, NOTE_COLUMNS), ended)
 
-    def _sightings_of(self, patient_id: str) -> pa.Table:
+    def sightings(self, patient_id: str) -> pa.Table:
         """Lists where the patient's notes name drugs and events."""
         return self._sightings.read(patient_id, _SIGHTING)
 

@@ -1,6 +1,5 @@
 """A case, a note and a patient, as the page shows them. Offsets are in code points."""
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.decisions import NO_SUCH_CASE
@@ -38,11 +37,28 @@ def case_view(published: Published, case_id: str) -> Row:
         "lowest": score.lowest,
         "highest": score.highest,
         "note_ids": [note["note_id"] for note in case["notes"]],
-        "notes": _with_sightings(_notes(published, notes, case), case, records.sightings(case["patient_id"])),
+        "notes": _notes(published, notes, case),
         "periods": _periods(published, case),
         "others": [each for each in _cases_of(published, case["patient_id"]) if each["case_id"] != case_id],
         "history": _history(published, case_id),
     }
+
+
+def sightings_view(published: Published, patient_id: str, drug: str, event: str) -> Row:
+    """Marks a drug and an event in all of a patient's notes. It is slower than a case, so the page asks afterwards."""
+    kinds = {drug: DRUG, event: EVENT}
+    sightings = published.records.sightings(patient_id).filter(pc.field("name").isin(list(kinds)))
+    marks = [
+        {
+            "version": str(each["version"]),
+            "kind": kinds[each["name"]],
+            "start": each["name_start"],
+            "end": each["name_end"],
+            "change": "stopped" if each["stopped"] else "started" if each["started"] else None,
+        }
+        for each in sightings.to_pylist()
+    ]
+    return {"marks": marks}
 
 
 def patient_view(published: Published, patient_id: str) -> Row:
@@ -114,21 +130,6 @@ def _notes(published: Published, notes: dict[str, Row], case: Row) -> list[Row]:
         for note in sorted(notes.values(), key=lambda note: (note["note_time"], note["note_id"]))
         for own in [in_case.get(note["version"])]
     ]
-
-
-def _with_sightings(notes: list[Row], case: Row, sightings: pa.Table) -> list[Row]:
-    """Marks the drug and the event wherever else the notes name them, and tells which start or stop the drug."""
-    by_version, kinds = (
-        {note["version"]: note for note in notes},
-        {case[kind]: kind for kind in (DRUG, EVENT)},
-    )
-    for each in sightings.filter(pc.field("name").isin(list(kinds))).to_pylist():
-        if note := by_version.get(str(each["version"])):
-            mark = {"kind": kinds[each["name"]], "start": each["name_start"], "end": each["name_end"]}
-            note["marks"] += [] if mark in note["marks"] else [mark]
-            if mark["kind"] == DRUG and (each["started"] or each["stopped"]):
-                note["drug_change"] = "stopped" if each["stopped"] else "started"
-    return notes
 
 
 def marks_of(note: Row) -> list[Row]:

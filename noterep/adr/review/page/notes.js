@@ -8,6 +8,7 @@ import { timeline } from "./timeline.js";
 let view = null;
 let shownId = null;
 let question = null; // the number of the one whose evidence stands out
+let sightings = []; // marks of the drug and the event in all the patient's notes
 let open;
 let drawnTabs = "";
 
@@ -33,14 +34,32 @@ export async function update(newView) {
   const before = view?.case_id === newView.case_id ? view : null;
   view = newView;
   for (const note of view.notes) note.text ??= before?.notes.find((each) => each.version === note.version)?.text;
+  if (!before) sightings = [];
+  addSightings();
   if (before && noteOf(shownId)) return show(shownId, { stay: true });
   question = null;
   const first = view.notes.find((note) => note.is_new) ?? noteOf(view.note_id) ?? view.notes.at(-1);
-  return show(first?.note_id);
+  await show(first?.note_id);
+  loadSightings().catch(() => {}); // the case is of use without them, and the next request says what is wrong
+}
+
+async function loadSightings() {
+  const { case_id, patient_id, drug, event } = view;
+  const { marks } = await ask("sightings", { patient_id, drug, event });
+  if (view?.case_id !== case_id) return;
+  sightings = marks;
+  addSightings();
+  drawnTabs = "";
+  drawTabs();
+  if (!selection()) drawNote();
+}
+
+function addSightings() {
+  for (const note of view.notes) note.marks.push(...sightings.filter(({ version }) => version === note.version));
 }
 
 export function clear() {
-  [view, shownId, drawnTabs] = [null, null, ""];
+  [view, shownId, sightings, drawnTabs] = [null, null, [], ""];
   for (const id of ["timeline", "note-tabs", "all-notes", "note"]) fill(byId(id));
 }
 
@@ -69,10 +88,15 @@ async function show(noteId, { stay = false } = {}) {
   if (note) note.text ??= (await ask("note", { patient_id: view.patient_id, version: note.version })).text;
   shownId = noteId;
   drawTabs();
+  drawNote();
+  if (!stay) reveal(byId("note"), "chosen", "sentence", "evidence", "event", "drug");
+}
+
+function drawNote() {
+  const note = noteOf(shownId);
   byId("note-hint").textContent = hint(note);
   byId("note-hint").classList.toggle("active", question !== null);
   fill(byId("note"), note && marked(note.text, [...note.marks, ...evidenceIn(note)]));
-  if (!stay) reveal(byId("note"), "chosen", "sentence", "evidence", "event", "drug");
 }
 
 function evidenceIn(note) {

@@ -24,7 +24,7 @@ export function timeline(view, shownId, open) {
   const notes = view.notes.filter(({ time }) => first <= instant(time) && instant(time) <= last);
 
   function dot(note, kind) {
-    const change = kind === "drug" && note.drug_change; // "started" or "stopped"
+    const change = kind === "drug" && note.marks.findLast((mark) => mark.kind === kind && mark.change)?.change;
     const classes = [
       "dot",
       kind,
