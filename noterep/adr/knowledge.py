@@ -78,6 +78,10 @@ class Knowledge:
         known = drug and event and self.finder.known(drug, event)
         return (CONFIG if known.source == SITE else RULES) if known else None
 
+    def is_excess_of(self, drug: str, event: str) -> bool:
+        """Tells whether an event is a result that shows too much of a drug, such as a high INR of warfarin."""
+        return event in self.finder.known.levels(drug)
+
     def watch(self, drug: str, event: str) -> Watch | None:
         """Tells whether an event is worth a look when it follows a drug, though no note suspects the drug."""
         if (drug, event) not in self._watches:
@@ -86,7 +90,7 @@ class Knowledge:
 
     def _watch(self, drug: str, event: str) -> Watch | None:
         table = self.finder.known
-        if (known := table.events_of(drug).get(event)) is None:
+        if (known := table.events_of(drug).get(event)) is None or table.treats(drug, event):
             return None
         if known.specific:
             return Watch(known.serious, known.days)

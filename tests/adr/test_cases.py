@@ -130,7 +130,7 @@ def test_evidence_comes_from_several_notes(cases):
         STARTED[:-1],
     )
     assert (linked.q10_note_id, BLED[int(linked.q10_start) :]) == ("linked 8", "INR 8.2.")
-    assert (linked.total, linked.category) == (4, "possible")
+    assert (linked.q7, linked.total, linked.category) == ("yes", 5, "probable")
     assert (ordered.q2, ordered.q2_source, isinstance(ordered.q2_note_id, str)) == ("yes", "rules", False)
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from noterep.adr.scale import QUESTIONS
+from noterep.warehouse.writer import open_writer
 from tests.adr.ward import Ward
 from tests.nn.bert.tiny import write_tiny_checkpoint
 
@@ -109,13 +110,19 @@ def test_train_score_evaluate_and_erase(engine, tmp_path, capsys):
     assert (sheet.suggested == "yes").any()
     (tmp_path / "out/worklist.csv").rename(tmp_path / "answers/untouched.csv")
     write_cohort(ward, 45)
-    ward.adr("evaluate", "--out", tmp_path / "results")
+    before = ward.delta_tables()
+    with open_writer(str(ward.warehouse)):  # as while the nightly job runs
+        ward.adr("evaluate", "--out", tmp_path / "results")
+    assert ward.delta_tables() == before
     pd.testing.assert_frame_equal(ward.store.table("answers"), answers)
     said = capsys.readouterr().err
     assert "Left out 15 test patients" in said
     relevance = pd.read_csv(tmp_path / "results/relevance.csv", index_col="label")
     causality = pd.read_csv(tmp_path / "results/causality.csv", index_col="model")
     assert relevance.f1["macro"] > 0.95
+    stages = pd.read_csv(tmp_path / "results/stages.csv", index_col="question")
+    assert stages.answered_by.to_dict() == {2: "second_stage", 5: "second_stage"}
+    assert (stages.second_stage > stages.first_stage).all()
     assert len(causality) == 7 + 1 + 7 + 1
     assert (causality.support == 30).all()
     assert causality.macro_f1["sum"] > causality.macro_f1["majority"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from noterep.adr.cases.claims import Basis, Cited, Claim, Passage, Row
 from noterep.adr.cases.courses import History
 from noterep.adr.cases.episodes import Episode
-from noterep.adr.cases.links import followed
+from noterep.adr.cases.links import cited
 from noterep.adr.entries import REVIEWER, RULES
 from noterep.adr.knowledge import Knowledge
 from noterep.adr.overlay import score_of
@@ -75,8 +75,10 @@ def _from_the_record(
         return
     onset = history.onset(episode.event, episode.start)
     if onset and (course := history.course_before(episode.drug, onset.time)):
-        yield 2, followed(course)
-    yield from ((10, sign.answers[10]) for sign in reversed(episode.signs) if 10 in sign.answers)
+        yield 2, cited(course.first)
+    yield from (
+        each for sign in reversed(episode.signs) for each in sign.answers.items() if each[0] in (7, 10)
+    )
     for other in earlier:
         is_alike = knowledge.is_similar_drug(other.drug, episode.drug) and knowledge.related(
             other.event, episode.event

@@ -23,7 +23,7 @@ def links(history: History, knowledge: Knowledge) -> Iterator[Claim]:
                 if course and _is_suspect(history, course, event, onset, watch):
                     last = min(course.end, onset.time + EPISODE)
                     yield from (
-                        _claim(course, onset, each, watch)
+                        _claim(course, onset, each, watch, knowledge)
                         for each in history.events[event]
                         if onset.time <= each.time <= last and not each.is_old
                     )
@@ -55,19 +55,19 @@ def _in_one_sentence(drug: Sighting, event: Sighting) -> bool:
     )
 
 
-def _claim(course: Course, onset: Sighting, seen: Sighting, watch: Watch) -> Claim:
+def _claim(course: Course, onset: Sighting, seen: Sighting, watch: Watch, knowledge: Knowledge) -> Claim:
     assert seen.passage
     closeness = _SOON / (_SOON + onset.time - course.start)
     was_stopped = course.stop is not None and 0 <= course.stop.time - onset.time <= 7 * DAY
     confidence = 0.4 * watch.is_serious + 0.3 * closeness + 0.15 * was_stopped + 0.15 * (not seen.is_result)
-    answers = {2: followed(course)} | ({10: cited(seen)} if seen.is_result else {})
-    return Claim(course.first.name, seen.name, Basis.LINKED, confidence, seen.passage, answers)
-
-
-def followed(course: Course) -> Cited:
-    """Answers that the event came after the drug, with the first sign of the drug as evidence."""
-    return cited(course.first)
+    drug, answers = course.first.name, {2: cited(course.first)}
+    if knowledge.is_excess_of(drug, seen.name):
+        answers[7] = cited(seen)
+    if seen.is_result:
+        answers[10] = cited(seen)
+    return Claim(drug, seen.name, Basis.LINKED, confidence, seen.passage, answers)
 
 
 def cited(sighting: Sighting) -> Cited:
+    """Answers yes, with a sighting's sentence as the evidence."""
     return Cited(YES, RULES, sighting.passage, sighting.passage and sighting.passage.span)

@@ -87,6 +87,7 @@ uncertain:
     - "{go,return,come back,come,report,present,proceed,rtc} {,immediately,back} to {,the,an,your} {urgent care,a&e,triage,labor and delivery,l&d} for"
     - "{come back,return sooner} to {,the,our} {clinic,office} for"
     - "{warned,cautioned} {about,of,regarding}"
+    - "{patient,family} {education,teaching}"
     - "{may,can,could,might} {cause,lead to,result in,develop,experience}"
   before_phrase:
     - "{possible,possibly,poss,probable,probably,prob,likely,unlikely,presumed,presumably,presumptive,perhaps,maybe,potential,potentially}"
@@ -128,7 +129,7 @@ uncertain:
     - "{not likely,less likely,most likely,more likely,less favored,in question,uncertain,to be determined,tbd}"
     - "{,still} {high,low,higher,lower} {on,in} {the,my,our} {differential,ddx,list}"
     - "{in,on} {my,our} differential"
-  suffix: [prophylaxis, ppx, prevention, precautions, risk, screening, screen, versus, vs, vs.]
+  suffix: [prophylaxis, ppx, prevention, precautions, risk, screening, screen, surveillance, recognition, sign monitoring, versus, vs, vs.]
   answer:
     - "{unknown,unsure,uncertain,unclear,maybe,not sure,possibly,pending,not assessed,not asked,unable to assess}"
   box: ["(?)", "[?]", "+/-", "±"]
