@@ -7,19 +7,20 @@ import pyarrow.compute as pc
 
 from noterep.adr.answers import current_answers, given_in
 from noterep.adr.cases.update import update_cases
-from noterep.adr.changes import Touched
-from noterep.adr.first_stage import notes_read, update_reactions
+from noterep.adr.changes import Touched, last_build
+from noterep.adr.first_stage import update_reactions
 from noterep.adr.knowledge import Knowledge, knowledge_of
 from noterep.adr.learning.models import model_of
 from noterep.adr.learning.scoring import update_readings
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import ANSWERS, CASES, REACTIONS, READINGS, WORKLIST
-from noterep.adr.worklist import answered_pairs, worklist_rows
+from noterep.adr.worklist import answered_pairs, worklist_of
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, REPLACEMENTS, of_current_versions
 from noterep.job import Job
 from noterep.warehouse.reader import Warehouse
+from noterep.warehouse.state import BuiltFrom
 from noterep.warehouse.tables import RUN
 
 _RULES = 1  # raise it when the rules of cases change, so that every patient's are made again
@@ -30,10 +31,8 @@ _UNPACKING = (
 
 def expect_scoring(job: Job[AdrSettings]) -> None:
     """Tells the job how much memory the findings in the notes that wait would take in this process."""
-    warehouse = job.warehouse
-    if job.config.adr or warehouse.has(WORKLIST):
-        done, _ = notes_read(warehouse.state, REACTIONS, knowledge_of(job).finder.fingerprint)
-        job.engines.expect(_UNPACKING * warehouse.stored_bytes(NOTES, done))
+    before = last_build(job.warehouse.state, CASES, _inputs(job))
+    job.engines.expect(_UNPACKING * job.warehouse.stored_bytes(NOTES, before.runs[NOTES] if before else 0))
 
 
 def update_worklist(job: Job[AdrSettings], as_of: datetime | None = None) -> None:
@@ -41,24 +40,15 @@ def update_worklist(job: Job[AdrSettings], as_of: datetime | None = None) -> Non
     warehouse, state = job.warehouse, job.warehouse.state
     if not state.last_prose:
         raise InputError("The ADR worklist needs notes with their text. Name them under `sources.notes`.")
-    knowledge, model = knowledge_of(job), model_of(state)
+    knowledge, model, inputs = knowledge_of(job), model_of(state), _inputs(job, as_of)
     update_reactions(job, knowledge.finder)
     update_readings(job, knowledge, model)
-    best = model.causality["best"] if model and model.causality else None
-    inputs = state.inputs(
-        *(NOTES, REPLACEMENTS, EVENTS, EVENT_REPLACEMENTS, ANSWERS),
-        settings=fingerprint(_RULES, knowledge.finder.fingerprint, model and model.run, best),
-        as_of=as_of,
-    )
     if state.is_stale(CASES, inputs) and (touched := Touched.since_built(warehouse, CASES, inputs)):
         with job.engine_step("Writing the worklist") as engine:
             pairs = _pairs(warehouse, touched, knowledge)
             current = of_current_versions(WORKLIST).among(warehouse, pairs)
-            rows = engine.from_table(current).map_partitions(
-                lambda tables: (rows for some in tables for rows in worklist_rows(some, best)),
-                WORKLIST.schema,
-            )
-            touched.replace_rows(warehouse, WORKLIST, rows)
+            rows = worklist_of(current, model and model.best_causality)
+            touched.replace_rows(warehouse, WORKLIST, engine.from_table(rows))
         update_cases(job, touched, pairs, knowledge, as_of)
     state.record(CASES, inputs)
     _tell(job)
@@ -70,6 +60,17 @@ def rebuild_worklist(job: Job[AdrSettings]) -> None:
     if job.warehouse.has(WORKLIST):
         before = state.built_from.get(CASES)
         update_worklist(job, before and before.as_of)
+
+
+def _inputs(job: Job[AdrSettings], as_of: datetime | None = None) -> BuiltFrom:
+    """Tells what the worklist and the cases would be built from now."""
+    state, model = job.warehouse.state, model_of(job.warehouse.state)
+    settings = fingerprint(
+        _RULES, knowledge_of(job).finder.fingerprint, model and (model.run, model.best_causality)
+    )
+    return state.inputs(
+        NOTES, REPLACEMENTS, EVENTS, EVENT_REPLACEMENTS, ANSWERS, settings=settings, as_of=as_of
+    )
 
 
 def _pairs(warehouse: Warehouse, touched: Touched, knowledge: Knowledge) -> pa.Table:

@@ -1,8 +1,9 @@
 """Lays the first stage's, the model's and people's answers over each other, for each pair in each note."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from operator import itemgetter
 
 import pyarrow as pa
 
@@ -15,11 +16,7 @@ from noterep.adr.tables import ANSWER_PARTS, REACTIONS, WORKLIST
 from noterep.core.arrays import in_microseconds, slices
 
 _ANSWERS = pa.list_(
-    pa.struct(
-        {"question": pa.int32()}
-        | {"answer": pa.string()}
-        | {name[1:]: kind for name, kind in ANSWER_PARTS.items() if name}
-    )
+    pa.struct({"question": pa.int32()} | {part[1:] or "answer": kind for part, kind in ANSWER_PARTS.items()})
 )
 # A pair that only a reviewer has answered for has no `confidence`.
 PAIRS = pa.schema(
@@ -30,6 +27,7 @@ PAIRS = pa.schema(
     ]
 )
 _KEY = ("version", "drug", "event")
+_KEY_OF = itemgetter(*_KEY)
 _ROWS_AT_ONCE = 10_000
 
 
@@ -40,36 +38,27 @@ def answered_pairs(
     of_note: dict[str, list[Given]] = defaultdict(list)
     for each in sorted(given, key=lambda each: knowledge.specificity(each.drug, each.event)):
         of_note[each.note["note_id"]].append(each)
-    read = {tuple(row[name] for name in _KEY): row for row in readings.drop_columns("note_time").to_pylist()}
-    pairs = pa.concat_tables([reactions, _only_answered(reactions, of_note, knowledge)])
-    parts = (
-        [
-            _answered(
-                pair,
-                read.get(tuple(pair[name] for name in _KEY)),
-                of_note.get(pair["note_id"], ()),
-                knowledge,
-            )
-            for pair in in_microseconds(some).to_pylist()
-        ]
-        for some in slices(pairs, _ROWS_AT_ONCE)
+    read = {_KEY_OF(row): row for row in in_microseconds(readings).to_pylist()}
+    return _row_by_row(
+        pa.concat_tables([reactions, _only_answered(reactions, of_note, knowledge)]),
+        lambda pair: _answered(pair, read.get(_KEY_OF(pair)), of_note.get(pair["note_id"], ()), knowledge),
+        PAIRS,
     )
-    return pa.concat_tables([PAIRS.empty_table(), *(pa.Table.from_pylist(rows, PAIRS) for rows in parts)])
 
 
 def _only_answered(reactions: pa.Table, of_note: Mapping[str, list[Given]], knowledge: Knowledge) -> pa.Table:
     found = defaultdict(list)
     for version, drug, event in zip(*reactions.select(_KEY).to_pydict().values(), strict=True):
         found[version].append((drug, event))
-    rows = [
-        each.note | {"drug": each.drug, "event": each.event}
-        for given in of_note.values()
+    rows = {
+        (note_id, each.drug, each.event): each.note | {"drug": each.drug, "event": each.event}
+        for note_id, given in of_note.items()
         for each in given
         if each.drug
         and each.event
         and not any(_is_about(each, *pair, knowledge) for pair in found[each.note["version"]])
-    ]
-    return pa.Table.from_pylist(rows, reactions.schema)
+    }
+    return pa.Table.from_pylist(list(rows.values()), reactions.schema)
 
 
 def _is_about(given: Given, drug: str, event: str, knowledge: Knowledge) -> bool:
@@ -108,11 +97,14 @@ def _row(question: int, answer: Answer, source: str) -> Row:
     }
 
 
-def worklist_rows(pairs: pa.Table, causality_model: str | None) -> Iterator[pa.Table]:
+def worklist_of(pairs: pa.Table, causality_model: str | None) -> pa.Table:
     """Spreads the pairs' answers over the worklist's columns, and adds them up."""
-    for some in slices(pairs, _ROWS_AT_ONCE):
-        rows = [_spread(pair, causality_model) for pair in in_microseconds(some).to_pylist()]
-        yield pa.Table.from_pylist(rows, WORKLIST.schema)
+    return _row_by_row(pairs, lambda pair: _spread(pair, causality_model), WORKLIST.schema)
+
+
+def _row_by_row(rows: pa.Table, change: Callable[[Row], Row], schema: pa.Schema) -> pa.Table:
+    parts = (list(map(change, in_microseconds(some).to_pylist())) for some in slices(rows, _ROWS_AT_ONCE))
+    return pa.concat_tables([schema.empty_table(), *(pa.Table.from_pylist(part, schema) for part in parts)])
 
 
 def _spread(pair: Row, causality_model: str | None) -> Row:

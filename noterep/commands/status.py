@@ -80,7 +80,7 @@ def status(job: Job[Config]) -> None:
             f"{spell(model.created)}, run {model.run}",
             duties(model.questions),
             duties(model.won),
-            model.causality["best"] if model.causality else "none",
+            model.best_causality or "none",
         )
         console.print(_table(["ADR encoder", "fitted", "learned", "takes over", "causality model"], [fitted]))
     runs = [

@@ -1,6 +1,7 @@
 """`undo`: takes back what was delivered from a run on. Erasures, merges and reviewers' answers stay."""
 
 from noterep.adr.score import expect_scoring, rebuild_worklist
+from noterep.adr.tables import WORKLIST
 from noterep.config import Config
 from noterep.features.featurize import expect_vectors, rebuild_vectors
 from noterep.ingest.undo import take_back_deliveries
@@ -15,7 +16,8 @@ def undo(job: Job[Config], run: int) -> None:
     open_published(job.config.warehouse)
     expect_annotation(job)
     expect_vectors(job)
-    expect_scoring(job)
+    if job.warehouse.has(WORKLIST):
+        expect_scoring(job)
     if notes := take_back_deliveries(job, run):
         drop_annotations(job, notes)
     rebuild_from_notes(job, has_changed=bool(notes))

@@ -18,6 +18,11 @@ RECORDS = {
         {0: "Bleeding due to anticoagulation.", 2: "GI bleed caused by Coumadin."},
         [("warfarin", GI, 0, "stated")],
     ),
+    "with its level": ({0: "Melena after Coumadin. His INR was 9."}, [("warfarin", GI, 0, "stated")]),
+    "only a level": (
+        {0: "Supratherapeutic INR due to warfarin."},
+        [("warfarin", "supratherapeutic inr", 0, "stated")],
+    ),
     "two sites": (
         {0: STATED, 1: "Hematuria due to warfarin."},
         [("warfarin", GI, 0, "stated"), ("warfarin", "hematuria", 1, "stated")],

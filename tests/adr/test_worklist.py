@@ -6,7 +6,7 @@ from noterep.adr import export
 from tests.adr.ward import Ward
 from tests.api.test_views import assert_views_equal_pandas
 
-HOSTILE = "=cmd|calc <script>alert(1)</script> & melena 🙂 after Coumadin. Zebulon's INR was 9."
+HOSTILE = "=cmd|calc <script>alert(1)</script> & melena 🙂 after Coumadin. Zebulon's INR was odd."
 
 
 def note(name, text, patient=None, **columns):
@@ -31,23 +31,24 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     ward.adr("score")
     rows = ward.worklist()
     assert rows[["event", "total", "category", "q1", "q2", "highest"]].to_records().tolist() == [
-        ("007", "warfarin", "gastrointestinal bleeding", 1, "possible", "yes", "unknown", 13),
-        ("gone", "rivaroxaban", "epistaxis", 0, "doubtful", "unknown", "unknown", 13),
-        ("two", "apixaban", "hematuria", 0, "doubtful", "unknown", "unknown", 13),
-        ("two", "clopidogrel", "hematuria", 0, "doubtful", "unknown", "unknown", 13),
+        ("007", "warfarin", "gastrointestinal bleeding", 3, "possible", "yes", "yes", 13),
+        ("gone", "rivaroxaban", "alopecia", 2, "possible", "unknown", "yes", 13),
+        ("two", "apixaban", "hematuria", 3, "possible", "yes", "yes", 13),
+        ("two", "clopidogrel", "hematuria", 3, "possible", "yes", "yes", 13),
     ]
     assert rows.causality_category.isna().all()
+    assert rows.q1_source.fillna("").tolist() == ["config", "", "rules", "rules"]
 
     # A correction reads no note again, and neither does a night with nothing new.
     _, sheet = ward.export()
     sheet.loc[(sheet.note_id == "'007") & (sheet.question == "7"), ["answer", "evidence"]] = (
         "Yes",
-        "inr was 9",
+        "inr was odd",
     )
     sheet.loc[(sheet.drug == "apixaban") & (sheet.question == "2"), "answer"] = "no"
     sheet.to_csv(tmp_path / "answers/monday.csv", index=False)
     (tmp_path / "answers/more.csv").write_text(
-        "note_id,question,answer,drug,event\ntwo,2,yes,,\nnone,5,no,Heparin,rash\nmistyped,2,yes,,\n007,4,perhaps,,\n"
+        "note_id,question,answer,drug,event\ntwo,2,yes,,\nnone,5,unknown,Heparin,alopecia\nmistyped,2,yes,,\n007,4,perhaps,,\n"
     )
     capsys.readouterr()
     ward.adr("score")
@@ -57,14 +58,15 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     said = capsys.readouterr().err
     assert "44 read, 4 stored, 38 skipped (no answer: 38), 2 quarantined" in said
     assert "Finding drugs" not in said
-    assert rows.total.tolist() == [2, 0, 2, -1, 2]
+    assert rows.total.tolist() == [4, 2, 0, 0, 3]
+    assert rows.category.isna().tolist() == [False, False, True, False, False]
     assert rows.loc[("007", "warfarin"), ["q7_start", "q7_source", "q1_source"]].tolist() == [
         HOSTILE.index("INR"),
         "reviewer",
         "config",
     ]
     page, _ = ward.export()
-    assert "<mark>INR was 9</mark>" in page
+    assert "<mark>INR was odd</mark>" in page
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
 
@@ -80,11 +82,11 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     assert "5 pairs, 2 of them newly read" in capsys.readouterr().err
     rows = ward.worklist()
     assert rows.total.to_dict() == {
-        ("007", "warfarin"): 2,
-        ("new", "enoxaparin"): 0,
-        ("none", "heparin"): 2,
-        ("two", "apixaban"): -1,
-        ("two", "clopidogrel"): 0,
+        ("007", "warfarin"): 4,
+        ("new", "enoxaparin"): 3,
+        ("none", "heparin"): 0,
+        ("two", "apixaban"): 0,
+        ("two", "clopidogrel"): 1,
     }
     assert rows.q7_start["007", "warfarin"] == HOSTILE.index("INR") + len("Addendum. ")
     own = ward.store.table("answers", columns=["answer"], filters=[("patient_id", "=", "of two")])
@@ -95,12 +97,12 @@ def test_from_notes_to_a_worklist_that_reviewers_correct(engine, spark, tmp_path
     # An export replaces an earlier one, but never a sheet that someone has filled in.
     monkeypatch.setattr(export, "PAIRS_PER_PAGE", 2)
     ward.export()
-    assert len(list((tmp_path / "out").iterdir())) == 6
+    assert len(list((tmp_path / "out").glob("worklist*"))) == 6
     (tmp_path / "erase.txt").write_text("of 007")
     ward.do("erase", "--patients", tmp_path / "erase.txt")
     assert ward.files_with("Zebulon", "INR", "of 007", "perhaps") == []
     ward.export()
-    assert len(list((tmp_path / "out").iterdir())) == 4
+    assert len(list((tmp_path / "out").glob("worklist*"))) == 4
     sheet[::-1].to_csv(tmp_path / "answers/again.csv", index=False)
     ward.do("ingest")
     assert "10 erased" in capsys.readouterr().err

@@ -34,6 +34,10 @@ class AdrModel(BaseModel):
     takes_over: list[int] | None = None  # None in a model that was fitted before there was a first stage
 
     @property
+    def best_causality(self) -> str | None:
+        return self.causality["best"] if self.causality else None
+
+    @property
     def won(self) -> list[int]:
         """The questions that this model answers in place of the first stage."""
         return self.questions if self.takes_over is None else self.takes_over
