@@ -19,6 +19,7 @@ from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.spans import Span
 
 DRUG_MARKS, EVENT_MARKS = "«»", "{}"
+CASES_AT_ONCE = 128  # that the encoder reads
 Subject = tuple[str, str | None, str | None]  # a text, a drug and an event
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
+from noterep.adr.learning.causality import NGRAM_OPTIONS, macro_f1
 from noterep.adr.marking import DRUG_MARKS, EVENT_MARKS, MarkedNote
 from noterep.adr.spans import Span, overlaps
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 Passage = tuple[MarkedNote, Span]
 
@@ -18,6 +21,11 @@ _BUCKETS = 2**20  # words are known only by their hashes, so that the model hold
 _LEAST_PATIENTS = 3  # who have a word, so that no patient's name counts
 _LEAST_EXAMPLES = 10  # of each kind, to fit the weights on
 _SUREST = 1e-4
+_LEANS = (
+    0,
+    0.4,
+    0.8,
+)  # added to the log odds, since relevant paragraphs are few: thresholds of 0.5, 0.4 and 0.3
 
 
 @dataclass(frozen=True)
@@ -54,8 +62,6 @@ class Blend:
 
         `unaided` is the encoder's relevance of each validation paragraph.
         """
-        from sklearn.linear_model import LogisticRegression
-
         counts = _counts(training.passages)
         patients = np.unique(training.patients, return_inverse=True)[1]
         pairs = np.unique(np.repeat(patients, np.diff(counts.indptr)) * _BUCKETS + counts.indices)
@@ -67,12 +73,12 @@ class Blend:
             words = model.fit(_tfidf(counts, buckets, idf), training.relevant).coef_[0]
         inputs = cls(question, buckets, idf, words, np.empty(0))._inputs(validation.passages, unaided)
         blend = LogisticRegression(solver="newton-cg").fit(inputs, validation.relevant)
-        return cls(question, buckets, idf, words, np.append(blend.coef_[0], blend.intercept_))
+        odds = blend.decision_function(inputs)
+        lean = max(_LEANS, key=lambda lean: macro_f1(validation.relevant, odds + lean > 0))
+        return cls(question, buckets, idf, words, np.append(blend.coef_[0], blend.intercept_ + lean))
 
     def relevance(self, passages: Sequence[Passage], unaided: np.ndarray) -> np.ndarray:
         """Gives each passage's probability of being relevant, from the encoder's."""
-        from scipy.special import expit
-
         return expit(self._inputs(passages, unaided) @ self.weights[:-1] + self.weights[-1])
 
     def _inputs(self, passages: Sequence[Passage], unaided: np.ndarray) -> np.ndarray:
@@ -100,11 +106,9 @@ def _first_stage(note: MarkedNote, span: Span, question: int) -> tuple[float, ..
     )
 
 
-def _counts(passages: Sequence[Passage]) -> "sparse.csr_matrix":
-    from sklearn.feature_extraction.text import HashingVectorizer
-
+def _counts(passages: Sequence[Passage]) -> sparse.csr_matrix:
     words = HashingVectorizer(
-        token_pattern=rf"\w+|[{DRUG_MARKS}{EVENT_MARKS}]",
+        **NGRAM_OPTIONS,
         ngram_range=(1, 2),
         n_features=_BUCKETS,
         binary=True,
@@ -114,7 +118,5 @@ def _counts(passages: Sequence[Passage]) -> "sparse.csr_matrix":
     return words.transform(note.marked(span) for note, span in passages)
 
 
-def _tfidf(counts: "sparse.csr_matrix", buckets: np.ndarray, idf: np.ndarray) -> "sparse.csr_matrix":
-    from sklearn.preprocessing import normalize
-
+def _tfidf(counts: sparse.csr_matrix, buckets: np.ndarray, idf: np.ndarray) -> sparse.csr_matrix:
     return normalize(counts[:, buckets].multiply(idf).tocsr())

@@ -18,7 +18,6 @@ from noterep.nn.bert.classifier import PairClassifier, Precision
 
 IRRELEVANT = "irrelevant"
 CLASSES = (IRRELEVANT, *ANSWERS)
-CASES_AT_ONCE = 128
 _SPECIAL_TOKENS = 3
 _LEAST_ROOM = 16  # tokens
 _CHARACTERS_PER_TOKEN = 12  # text that is longer than its room at this rate is not worth tokenizing

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from noterep.adr.first_stage import notes_after, notes_read
 from noterep.adr.knowledge import Knowledge
 from noterep.adr.learning.models import AdrModel, load_causality, load_reader
-from noterep.adr.learning.relevance import CASES_AT_ONCE, Reader, Reading
-from noterep.adr.marking import mark_notes
+from noterep.adr.marking import CASES_AT_ONCE, mark_notes
 from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import REACTIONS, READINGS
@@ -25,6 +24,7 @@ from noterep.nn.extra import require_networks
 
 if TYPE_CHECKING:
     from noterep.adr.learning.causality import Causality
+    from noterep.adr.learning.relevance import Reader, Reading
 
 _PAIRS = READINGS.schema.append(pa.field("text", pa.string()))
 _PAIRS_PER_TASK = 2000
@@ -33,7 +33,7 @@ _PAIRS_PER_TASK = 2000
 @dataclass(frozen=True)
 class Assessor:
     knowledge: Knowledge
-    reader: Reader
+    reader: "Reader"
     takes_over: list[int]
     causality: "Causality | None"
 
@@ -50,7 +50,7 @@ class Assessor:
         texts = [reading.retrieved(note) for note, reading in zip(notes, readings, strict=True)]
         return with_columns(pairs, causality_category=self.causality.predict(texts)[self.causality.best])
 
-    def _answers(self, reading: Reading) -> list[tuple[object, ...]]:
+    def _answers(self, reading: "Reading") -> list[tuple[object, ...]]:
         return [
             (number, YES, None, None, reading.suspicion)
             if number == IS_REACTION

@@ -44,9 +44,6 @@ class Network:
             ops.take(self.weights[f"embeddings.{kind}_embeddings.weight"], batch[key], axis=0)
             for kind, key in (("word", "token_ids"), ("position", "positions"), ("token_type", "token_types"))
         )
-        if self.dropout:  # whole words of the second text too, so that no answer rests on one drug's name
-            is_kept = self._drop(ops.ones_like(words[:, :1])) > 0
-            words *= ops.cast(is_kept | (batch["token_types"][:, None] == 0), words.dtype)
         return self._drop(self._normalize("embeddings.LayerNorm", words + positions + types))
 
     def _layer(self, name: str, hidden: Tensor, batch: Mapping[str, Tensor], only_cls: bool) -> Tensor:
