@@ -13,7 +13,7 @@ from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import links_in, worth_reading
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.note import Note
-from noterep.adr.finding.ranking import reaction_of, shown, with_member
+from noterep.adr.finding.ranking import reaction_of, shown, with_members
 from noterep.adr.finding.results import SIGHTINGS, Reaction, reaction_table
 from noterep.adr.finding.sightings import Sightings
 from noterep.adr.settings import Adr
@@ -87,13 +87,14 @@ class ReactionFinder:
             note = Note(texts[row], seen, terms, own)
             exposures = courses.exposures(note)
             links = [
-                with_member(link, exposures, self.known) if link.score >= 0 else link
+                link
                 for number in sentences[chosen.start : chosen.stop].tolist()
                 for link in links_in(note.sentence(number), seen, self.known)
             ]
+            links = with_members(links, exposures, self.names)
             found = [
-                reaction_of(link, note, exposures.get(link.drug.name), self.known)
-                for link in shown([*links, *courses.links(note, exposures)], self.known)
+                reaction_of(link, note, exposures.get(link.drug.name), self.names, self.known)
+                for link in shown([*links, *courses.links(note, exposures)], self.names)
                 if self.names.is_wanted(DRUG, link.drug.name) and self.names.is_wanted(EVENT, link.event.name)
             ]
             found.sort(key=lambda each: (-each.confidence, each.event_span, each.drug_span))

@@ -23,10 +23,10 @@ import yaml
 from noterep.text.cue_lists import expand
 from noterep.text.trie import Trie, phrase_keys
 
-# The items that are no cues. The last three appear only once a drug and an event are in question.
-_KINDS = "END WORD NUMBER SYMBOL DRUG EVENT LAB TEST THING D E ANTIDOTE"
+# The items that are no cues. The last four appear only once a drug and an event are in question.
+_KINDS = "END WORD NUMBER SYMBOL DRUG EVENT LAB TEST THING D E ANTIDOTE ITS_LEVEL"
 KINDS = {name: chr(code) for code, name in enumerate(_KINDS.split())}
-END, WORD, NUMBER, SYMBOL, DRUG, EVENT, LAB, TEST, THING, D, E, ANTIDOTE = KINDS.values()
+END, WORD, NUMBER, SYMBOL, DRUG, EVENT, LAB, TEST, THING, D, E, ANTIDOTE, ITS_LEVEL = KINDS.values()
 DATA_FILES = ("cues", "patterns", "events", "known")
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z_]*")

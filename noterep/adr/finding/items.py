@@ -109,13 +109,10 @@ def _with_blamed_drugs(reading: Reading, names: Names, cues: np.ndarray) -> Term
     if not len(long):
         return terms
     first = terms.first[long]
-    tokens = reading.tokens
-    alone = tokens._replace(
-        word=tokens.word[first],
-        letters=tokens.letters[first],
-        shape=tokens.shape[first] | tokenizer.PARAGRAPH,
-    )
-    concept = phrases_at(alone, names.annotator.lexicon.trie)[0]
+    tokens, pairs = reading.tokens, np.ravel([first, first + 1], "F")
+    shape = tokens.shape[pairs] | np.resize(np.int32([tokenizer.PARAGRAPH, 0]), len(pairs))
+    apart = tokens._replace(word=tokens.word[pairs], letters=tokens.letters[pairs], shape=shape)
+    concept = phrases_at(apart, names.annotator.lexicon.trie)[0][::2]
     is_drug = (concept != NO_VALUE) & (names.kinds[concept] == ord(DRUG))
     drugs = Terms(*(column[is_drug] for column in (first, first + 1, concept, long)))
     terms.first[drugs.mention] += 2

@@ -34,7 +34,6 @@ class KnownReactions:
     def __init__(self, settings: Adr, names: Names) -> None:
         table = data("known")
         self._names = names
-        self._classes: dict[str, list[str]] = {}
         self._events: dict[str, dict[str, Known]] = defaultdict(dict)
         serious = self._event_names(table["serious"])
         for entry in table["reactions"]:
@@ -46,7 +45,7 @@ class KnownReactions:
             for drug in self._drug_names(entry["drugs"]):
                 own = self._events[drug]
                 own |= {event: fact for event, fact in facts.items() if fact.specific or event not in own}
-        self._telling = frozenset(
+        self.telling = frozenset(
             event for own in self._events.values() for event, fact in own.items() if fact.specific
         )
         self.antidotes: dict[str, dict[str, str | None]] = defaultdict(
@@ -88,16 +87,11 @@ class KnownReactions:
 
     def is_telling(self, event: str) -> bool:
         """Tells whether an event is specific to some drug or typical of reactions, so that any drug may be suspected."""
-        return event in self._telling or not _TYPICAL.isdisjoint(event.split())
+        return event in self.telling or not _TYPICAL.isdisjoint(event.split())
 
     def treats(self, drug: str, event: str) -> bool:
         """Tells whether an event is a usual reason to give a drug."""
         return event in self._treated.get(drug, ())
-
-    def classes(self, drug: str) -> list[str]:
-        if drug not in self._classes:
-            self._classes[drug] = self._names.classes(drug)
-        return self._classes[drug]
 
     def levels(self, drug: str) -> list[str]:
         """Names the results that show too much of a drug."""

@@ -60,7 +60,7 @@ def worth_reading(sightings: Sightings) -> np.ndarray:
     follows_drug[1:] |= follows_drug[:-1].copy()
     may_refer = having("THAT_DRUG") | having("PRONOUN") & having("CAUSE MADE STOP RESTART INTOLERANT")
     may_have_event = having(
-        "EVENT INDUCED DUE_TO CAUSE MADE HARM INTOLERANT ONSET ASSOCIATED REPORTING from ALLERGY AFTER WHILE"
+        "EVENT INDUCED DUE_TO CAUSE MADE AFFECTS HARM INTOLERANT ONSET ASSOCIATED REPORTING from ALLERGY AFTER WHILE"
     )
     return np.flatnonzero((has_drug | follows_drug & may_refer) & may_have_event)
 
@@ -98,7 +98,7 @@ def _read(outline: str, is_vague: bool) -> Wording | None:
     hints = {name for name, hint in _HINTS.items() if hint.search(outline)}
     holds = dict.fromkeys(hints, True)
     holds["report"] = "report" in hints and weight < _ACTED_ON
-    holds["doubt"] = weight != _BLAMED and bool(_DOUBT.search(outline))
+    holds["doubt"] = weight < _ACTED_ON and bool(_DOUBT.search(outline))
     return Wording(weight + weigh(holds, _WEIGHTS), weight, frozenset(hints))
 
 
@@ -130,7 +130,7 @@ def _of_members(
                 and not fact
                 and "last_drug" in wording.hints
                 and not event_is_first,
-                "treats": wording.kind < _ASSOCIATED and known.treats(drug.name, event.name),
+                "treats": wording.kind not in (_BLAMED, _ASSOCIATED) and known.treats(drug.name, event.name),
                 "specific": fact and fact.specific,
                 "known": fact and not fact.specific,
                 "telling": is_usual and not fact,

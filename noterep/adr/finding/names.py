@@ -1,30 +1,22 @@
 """The drugs and events that the finder can see, and what it calls them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from noterep.adr.finding.added_terms import NO_CONCEPT, Terms, concepts_of, extended, lexicon_of, names_in
 from noterep.adr.finding.grammar import DRUG, EVENT, LAB, TEST, THING, data
 from noterep.adr.settings import Adr, plain_name
 from noterep.core.arrays import mask
 from noterep.text.annotator import Annotator
-from noterep.text.catalog import Catalog
 from noterep.text.cue_lists import expand
-from noterep.text.lexicon import Lexicon, compile_lexicon, term_table
-from noterep.text.matcher import match
 from noterep.text.settings import ContextCues, ContextSetting
-from noterep.text.tokenizer import tokenize
-from noterep.text.trie import Trie
 
 # To the annotator these negate. But a reaction that has ended did happen, and is often told in just these words.
 _ENDINGS = ("resolved", "subsided", "gone", "went away", "disappeared", "abated", "ceased", "resolution of")
-_ADDED = "/added/"  # between the group and the name in an id, so that it is none of the lexicon's
 _KINDS = {"drug": DRUG, "disorder": EVENT, "lab": LAB, "vital": LAB, "test": TEST}
-
-Terms = Mapping[str, Sequence[str]]
 
 
 class Names:
@@ -40,31 +32,33 @@ class Names:
     def __init__(self, settings: Adr, context: ContextSetting = None) -> None:
         cues = (context or ContextCues()).model_dump()
         cues["pseudo"] += _ENDINGS
-        built_in = Annotator.from_config(None, ContextCues(**cues))
-        own = data("events")
-        added = [
-            _terms("drug", settings.drug_terms),
-            _terms("disorder", settings.event_terms),
-            _terms("drug", _expanded(own["drugs"])),
-            _terms("disorder", _expanded(own["terms"])),
-        ]
-        self._built_in = built_in.lexicon
-        self.annotator = Annotator._of(_extended(built_in.lexicon, compile_lexicon(added)), built_in.rules)
+        built_in, own = Annotator.from_config(None, ContextCues(**cues)), data("events")
+        added = lexicon_of(
+            ("drug", settings.drug_terms),
+            ("disorder", settings.event_terms),
+            ("drug", _expanded(own["drugs"])),
+            ("disorder", _expanded(own["terms"])),
+        )
+        self.annotator, self._built_in = extended(built_in, added), built_in.lexicon
         ids = self.annotator.lexicon.concept_ids.to_pylist()
         self._places = {concept_id: place for place, concept_id in enumerate(ids)}
+        self._listed = {DRUG: settings.drugs, EVENT: settings.events}
+        self._classes: dict[str, list[str]] = {}
+
         # For each concept: the character of its kind of item, and its name.
         self.kinds = np.array([ord(_KINDS.get(each.partition("/")[0], THING)) for each in ids], np.uint16)
-        plain = [
-            *self._built_in.names.to_pylist(),
-            *(each.partition(_ADDED)[2] for each in ids[len(self._built_in.names) :]),
-        ]
-        self.of_concepts = np.array([plain_name(name) for name in plain], object)
-        self._rename(DRUG, settings.drug_terms, within_names=True, below=bool(settings.drugs))
-        self._rename(EVENT, settings.event_terms, within_names=True, below=bool(settings.events))
-        others = _concepts(self.annotator.lexicon, own["not_drugs"], whole=True)
-        self.kinds[others[(others >= 0) & (others < len(self._built_in.names))]] = ord(THING)
-        self._all = {kind: set(self.of_concepts[self.kinds == ord(kind)]) for kind in (DRUG, EVENT, LAB)}
-        self._listed = {DRUG: settings.drugs, EVENT: settings.events}
+        others = concepts_of(self._built_in, own["not_drugs"])
+        self.kinds[others[others != NO_CONCEPT]] = ord(THING)
+        self.of_concepts = np.array(
+            list(map(plain_name, self._built_in.names.to_pylist() + names_in(added))), object
+        )
+        self._rename(DRUG, settings.drug_terms)
+        self._rename(EVENT, settings.event_terms)
+
+        self._names = {kind: set(self.of_concepts[self.kinds == ord(kind)]) for kind in (DRUG, EVENT, LAB)}
+        catalog = self._built_in.catalog
+        above = np.setdiff1d(catalog.parents, catalog.ingredients)
+        self._class_names = set(self.of_concepts[above[above < len(self._built_in.concept_ids)]])
 
     def drug(self, term: str) -> str | None:
         """Gives the name of the drug that a typed name or term stands for, or None if there is no such drug."""
@@ -79,14 +73,12 @@ class Names:
 
     def look_up(self, kind: str, terms: Sequence[str]) -> list[str | None]:
         """Gives the name of each term that is a drug, an event or a result, whichever `kind` says."""
-        concepts = _concepts(self.annotator.lexicon, terms, whole=True)
+        concepts = concepts_of(self.annotator.lexicon, terms)
+        fits = (concepts != NO_CONCEPT) & (self.kinds[concepts] == ord(kind))
+        found = np.where(fits, self.of_concepts[concepts], None)  # type: ignore[call-overload]
+        typed = map(plain_name, terms)
         return [
-            name
-            if (name := plain_name(term)) in self._all[kind]
-            else self.of_concepts[concept]
-            if concept >= 0 and self.kinds[concept] == ord(kind)
-            else None
-            for term, concept in zip(terms, concepts, strict=True)
+            name if name in self._names[kind] else other for name, other in zip(typed, found, strict=True)
         ]
 
     def is_wanted(self, kind: str, name: str) -> bool:
@@ -104,44 +96,45 @@ class Names:
 
     def members(self, drug: str) -> set[str]:
         """Names a drug or class, and all the drugs below it."""
-        below = self._below(_concepts(self._built_in, [drug], whole=True))
-        return {*self.of_concepts[below], *filter(None, [self.drug(drug)])}
+        return {*self.of_concepts[self._below([drug])], *filter(None, [self.drug(drug)])}
+
+    def is_class(self, drug: str) -> bool:
+        return drug in self._class_names
 
     def classes(self, drug: str) -> list[str]:
         """Names a drug's classes, nearest first."""
-        (concept,) = _concepts(self._built_in, [drug], whole=True)
-        found = (
-            self._built_in.drug_classes(self._built_in.concept_ids[concept].as_py()) if concept >= 0 else []
-        )
-        return list(map(plain_name, found))
+        if drug not in self._classes:
+            found = (name for each in self._ids([drug]) for name in self._built_in.drug_classes(each))
+            self._classes[drug] = list(map(plain_name, found))
+        return self._classes[drug]
 
-    def _below(self, concepts: np.ndarray) -> list[int]:
-        ids = self._built_in.descendants(self._built_in.concept_ids.take(concepts[concepts >= 0]).to_pylist())
+    def _ids(self, terms: Sequence[str]) -> list[str]:
+        concepts = concepts_of(self._built_in, terms)
+        return self._built_in.concept_ids.take(concepts[concepts != NO_CONCEPT]).to_pylist()
+
+    def _below(self, terms: Sequence[str]) -> list[int]:
+        """Gives the built-in concepts of some terms, and all below them."""
+        ids = self._built_in.descendants(self._ids(terms))
         return [self._places[each] for each in ids if each in self._places]
 
-    def _rename(self, kind: str, listed: Terms, *, within_names: bool, below: bool) -> None:
-        """Gives a listed name to the concepts of its terms.
+    def _rename(self, kind: str, listed: Terms) -> None:
+        """Gives each listed name to the built-in concepts that it stands for. The later of these rules win.
 
-        `within_names` adds those with a term in their name, as "vaginal bleeding" has, and `below` their descendants.
+        They are the concepts with one of its terms inside their name, as "vaginal bleeding" has; those below its
+        terms' concepts, if the config lists it; and its terms' own.
         """
-        own = {name: _concepts(self._built_in, [name, *terms], whole=True) for name, terms in listed.items()}
-        renamed: dict[int, str] = {}
-        if within_names:
-            lexicon = compile_lexicon([_terms("", listed)])
-            inside = _concepts(lexicon, self.of_concepts.tolist(), whole=False)
-            ids = lexicon.concept_ids.to_pylist()
-            renamed = {
-                place: ids[inside[place]].removeprefix(_ADDED)
-                for place in np.flatnonzero(inside >= 0).tolist()
-            }
-        if below:  # the narrowest name has the last word
-            for name, places in sorted(
-                ((name, self._below(own[name])) for name in own), key=lambda each: -len(each[1])
-            ):
-                renamed |= dict.fromkeys(places, name)
-        renamed |= {place: name for name, places in own.items() for place in places[places >= 0].tolist()}
+        lexicon = lexicon_of(("", listed))
+        inside = concepts_of(
+            lexicon, self.of_concepts[: len(self._built_in.concept_ids)].tolist(), whole=False
+        )
+        names = names_in(lexicon)
+        renamed = {place: names[inside[place]] for place in np.flatnonzero(inside != NO_CONCEPT).tolist()}
+        below = {name: self._below([name, *listed[name]]) for name in self._listed[kind] or ()}
+        for name in sorted(below, key=lambda name: -len(below[name])):
+            renamed |= dict.fromkeys(below[name], name)
+        renamed |= {self._places[each]: name for name in listed for each in self._ids([name, *listed[name]])}
         for place, name in renamed.items():
-            if place < len(self._built_in.concept_ids) and self.kinds[place] == ord(kind):
+            if self.kinds[place] == ord(kind):
                 self.of_concepts[place] = name
 
 
@@ -149,31 +142,3 @@ def _expanded(listed: Terms) -> Terms:
     return {
         name: [term for each in patterns for term in expand(each, {})] for name, patterns in listed.items()
     }
-
-
-def _terms(group: str, listed: Terms) -> pa.Table:
-    rows = [(f"{group}{_ADDED}{name}", term) for name, terms in listed.items() for term in (name, *terms)]
-    return term_table(*map(list, zip(*rows, strict=True)))
-
-
-def _concepts(lexicon: Lexicon, terms: Iterable[str], *, whole: bool) -> np.ndarray:
-    """Finds for each term the concept that all of it stands for, or else any part of it. Without one it is -1."""
-    found = [np.empty(0, np.int64)]
-    for tokens in tokenize(pa.array(terms, pa.large_string())):
-        first, stop, concept = match(tokens, lexicon.trie)
-        term = np.searchsorted(tokens.bounds, first, "right") - 1
-        counts = (first == tokens.bounds[term]) & (stop == tokens.bounds[term + 1]) | (not whole)
-        found.append(np.full(len(tokens.bounds) - 1, -1))
-        found[-1][term[counts]] = concept[counts]
-    return np.concatenate(found)
-
-
-def _extended(lexicon: Lexicon, added: Lexicon) -> Lexicon:
-    """Puts another lexicon's concepts after a lexicon's own. A term that both have goes to the added one."""
-    keys = np.concatenate([added.trie.keys, lexicon.trie.keys])
-    shifted = added.trie.nodes + 2 * len(lexicon.concept_ids) * (added.trie.nodes > 1)
-    nodes = np.concatenate([shifted, lexicon.trie.nodes])
-    phrases, first = np.unique(keys[nodes > 1], return_index=True)
-    trie = Trie.build(phrases, (nodes[nodes > 1][first] >> 1) - 1, keys[nodes & 1 == 1])
-    ids = pa.concat_arrays([lexicon.concept_ids, added.concept_ids])
-    return replace(lexicon, trie=trie, concept_ids=ids, catalog=Catalog.build(ids))

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from noterep.adr.finding.grammar import ANTIDOTE, GRAMMAR, D, E, data
+from noterep.adr.finding.grammar import ANTIDOTE, GRAMMAR, ITS_LEVEL, D, E, data
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import Link
 from noterep.adr.finding.note import Note
@@ -89,13 +89,17 @@ class _Subject:
             outline = list(sentence.outline)
             for group in sentence.groups:
                 outline[group.place] = self._role(group) or outline[group.place]
+            for place, name in sentence.results():
+                outline[place] = ITS_LEVEL if name in self._levels else outline[place]
             self._outlines[number] = "".join(outline)
         return self._outlines[number]
 
     def measurements(self) -> Iterator[tuple[int, int]]:
         """Yields the questions that a result answers with yes, each with the result's sentence."""
         link, seen = self._link, self._note.sightings
-        if link.event.term >= 0 and seen.is_result[link.event.term]:
+        if link.event.name in self._levels:
+            yield 7, link.event.sentence
+        if link.event.name in self._levels or (link.event.term >= 0 and seen.is_result[link.event.term]):
             yield 10, link.event.sentence
         for question, names in ((7, self._levels), (10, self._findings)) if not link.past else ():
             for term in (term for name in names for term in self._terms(name)):

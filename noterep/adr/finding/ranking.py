@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from noterep.adr.finding.course import Exposure
 from noterep.adr.finding.grammar import data
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import Link, weigh
+from noterep.adr.finding.names import Names
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.questions import answer, passage_of
 from noterep.adr.finding.results import Reaction
@@ -18,13 +19,21 @@ from noterep.adr.settings import BLEEDING, BLEEDING_SITES
 _WEIGHTS = data("patterns")["support"]
 
 
-def with_member(link: Link, exposures: Mapping[str, Exposure], known: KnownReactions) -> Link:
+def with_members(links: list[Link], exposures: Iterable[str], names: Names) -> list[Link]:
     """Names the drug in place of a class, as in "bled on anticoagulation", if the note has just one of that class."""
-    members = [drug for drug in exposures if link.drug.name in known.classes(drug)]
-    return link._replace(drug=link.drug._replace(name=members[0])) if len(members) == 1 else link
+    members = defaultdict(list)
+    for drug in exposures if any(names.is_class(link.drug.name) for link in links) else ():
+        for name in names.classes(drug):
+            members[name].append(drug)
+    return [
+        link._replace(drug=link.drug._replace(name=own[0]))
+        if len(own := members[link.drug.name]) == 1
+        else link
+        for link in links
+    ]
 
 
-def shown(links: Iterable[Link], known: KnownReactions) -> list[Link]:
+def shown(links: Iterable[Link], names: Names) -> list[Link]:
     """Keeps the best link of each drug and event, unless the note says more or says otherwise elsewhere."""
     best: dict[tuple[str, str], Link] = {}
     indications = set()
@@ -44,7 +53,7 @@ def shown(links: Iterable[Link], known: KnownReactions) -> list[Link]:
     for link in kept:
         if link.event.basis != VAGUE:
             events[link.drug.name, link.past].add(link.event.name)
-        drugs[link.event.name].update(known.classes(link.drug.name))
+        drugs[link.event.name].update(names.classes(link.drug.name))
     return [
         link
         for link in kept
@@ -53,11 +62,15 @@ def shown(links: Iterable[Link], known: KnownReactions) -> list[Link]:
     ]
 
 
-def reaction_of(link: Link, note: Note, exposure: Exposure | None, known: KnownReactions) -> Reaction:
+def reaction_of(
+    link: Link, note: Note, exposure: Exposure | None, names: Names, known: KnownReactions
+) -> Reaction:
     """Answers a link's questions, and lets the answers and what was done with the drug add to its confidence."""
     answers = answer(link, note, known)
     holds = {
         "past": link.past,
+        "class": names.is_class(link.drug.name),
+        "serious": (fact := known(link.drug.name, link.event.name)) and fact.serious,
         "started": exposure and exposure.begun,
         "stopped": exposure and exposure.stopped,
         "named_again": exposure and len(exposure.terms) > 1,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, WORD, data, patterns
+from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, WORD, data, patterns
 from noterep.adr.finding.sightings import Sightings
 from noterep.adr.settings import LONGEST_NAME, plain_name
 from noterep.adr.spans import Span
@@ -16,6 +16,8 @@ _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
 _TROUBLE = GRAMMAR.compile("TROUBLE WORD | WORD TROUBLE")
 _AND = GRAMMAR.compile("AND")
 _PRONOUNS = GRAMMAR.characters("PRONOUN")
+_OPENS_CLAUSE = GRAMMAR.characters("COMMA COLON DASH SYMBOL")
+_AFFECTS = GRAMMAR.characters("AFFECTS")
 _INTOLERANT = GRAMMAR.characters("INTOLERANT")
 _MADE = GRAMMAR.characters("MADE_FEEL")
 _UNNAMED = "".join(GRAMMAR.characters("DETERMINER DEGREE QUOTE"))
@@ -63,6 +65,12 @@ class Sentence:
         self.groups += self._vague_events()
         self.groups += self._references()
         self.groups.sort()
+
+    def results(self) -> Iterator[tuple[int, str]]:
+        """Yields the place in the outline and the name of each result that is no event."""
+        for place, item in enumerate(self._items):
+            if self.outline[place] == LAB:
+                yield place, self._sightings.name[self._sightings.at[item]]
 
     def _chunk(self) -> tuple[str, dict[int, list[Named]], list[int]]:
         """Makes one item of each list of drugs and each noun phrase. Gives the members of each, and its first item."""
@@ -131,11 +139,19 @@ class Sentence:
             return []
         if basis == GUESSED and before[-1:] in _MADE:
             words = f"feeling {words}"
+        elif before[-1:] in _AFFECTS:
+            start, end = span = items.span(self._sightings.string.rindex(before[-1], 0, first), stop)
+            words = self._text[start:end]
         return [Named(plain_name(words), span, self.number, basis=basis)]
 
     def _is_subject(self, before: str, stop: int) -> bool:
-        """Tells whether a phrase opens a sentence such as "Nail staining from hydroquinone"."""
-        return not before and bool(_PHRASES["after_an_event"].match(self._sightings.string, stop))
+        """Tells whether a phrase opens a clause such as "Nail staining from hydroquinone"."""
+        string = self._sightings.string
+        if not before and _PHRASES["after_an_event"].match(string, stop):
+            return True
+        return (not before or before[-1] in _OPENS_CLAUSE) and bool(
+            _PHRASES["blamed_on_a_drug"].match(string, stop)
+        )
 
     def _vague_events(self) -> Iterator[Group]:
         for found in _HARMS.finditer(self.outline):

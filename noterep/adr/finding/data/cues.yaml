@@ -16,24 +16,26 @@ CAUSE:
   - "{exacerbate,exacerbates,exacerbated,exacerbating,aggravate,aggravates,aggravated,aggravating,worsens,brought on,brings on}"
   - "{lead,leads,led,leading,contribute,contributes,contributed,contributing,giving rise,gave rise} to"
   - "{result,results,resulted,resulting,implicated} in"
-  - "{complicated by,complicated with,responsible for,to blame for}"
+  - "{explain,explains,explaining,account for,accounts for,complicated by,complicated with,responsible for,to blame for}"
   - "{cause,causes,etiology,source,culprit,causative agent,causative factor} {of,for}"
   - "{gives,give,gave,giving} {him,her,me,them}"
+AFFECTS: ["{affects,affecting,upsets,upset,upsetting,bothers,bothering,interferes with,interfering with} {his,her,my}"]
+DRUG_RELATED: ["{drug,medication,medicine} {induced,related,effect}"]
 MADE: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel,become,get}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {,to,to be,to feel,to have,to become,to get}"]
 MADE_FEEL: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {to be,to feel}"]
 CULPRIT: ["{culprit,offending agent,offending drug,causative,causative agent,etiologic agent,etiological factor,aetiological factor,implicated,to blame,responsible,cause,etiology,contributing,contributor,incriminated}"]
 ATTRIBUTE: ["{attribute,attributes,attributed,attributing,relates,related,blames,blamed,ascribes,ascribed,associates}"]
-BECAUSE: ["{because,because of,due to,secondary to,owing to,on account of,2/2,d/t,s/t,given,in view of,in light of,result of}", "in {the,} setting of"]
+BECAUSE: ["{because,because of,due to,secondary to,owing to,on account of,2/2,d/t,s/t,given,as she,as he,as the patient,in view of,in light of,result of}", "in {the,} setting of"]
 # Events that say no more than that there was a reaction.
 HARM:
   - "{side,adverse,untoward,toxic,unwanted,ill} {effect,effects,reaction,reactions,event,events}"
   - "adverse drug {effect,effects,reaction,reactions,event,events}"
-  - "{reaction,reactions,toxicity,toxicities,intoxication,poisoning,overdose,overdosage,intolerance,adr}"
-ALLERGY: ["{allergy,allergies,allergic,sensitivity,sensitivities,intolerances,drug allergy,drug allergies,medication allergies,adverse reactions}"]
+  - "{bad reaction,reaction,reactions,toxicity,toxicities,intoxication,poisoning,overdose,overdosage,intolerance,adr}"
+ALLERGY: ["{allergen,allergens,allergy,allergies,allergic,sensitivity,sensitivities,intolerances,drug allergy,drug allergies,medication allergies,adverse reactions}"]
 INTOLERANT:
   - "{not,cannot,cant,couldnt,didnt,doesnt,unable to,not able to,inability to,not been able to,difficulty,trouble,poorly} {tolerate,tolerated,tolerating}"
   - "{intolerant,intolerant of,intolerant to,not well tolerated}"
-REFUSED: ["{cannot,cant,unable to,not able to,couldnt,could not,wont,refuses to,does not} {take,use,continue}", "not {on,taking}"]
+REFUSED: ["{cannot,cant,unable to,not able to,couldnt,could not,wont,refuses to,does not} {take,use,continue}"]
 
 # What was done with a drug
 START:
@@ -46,7 +48,7 @@ TAKING:
 STOP:
   - "{stop,stops,stopped,stopping,discontinue,discontinues,discontinued,discontinuing,discontinuation,discontinuance,hold,held,holding,on hold,withheld,withhold,withholding}"
   - "{withdrawn,withdrew,withdrawing,withdrawal of,cessation,ceased,ceasing,suspended,suspension of,interrupted,interruption,terminated,termination,quit,off,paused,abandoned,removal of,omitted,dechallenge}"
-  - "{dc,dcd,dced,d/c,d/cd,d/ced,no longer on,no longer taking,no longer takes,taken off,came off,come off,went off}"
+  - "{delayed,postponed,dc,dcd,dced,d/c,d/cd,d/ced,no longer on,no longer taking,no longer takes,taken off,came off,come off,went off}"
 SWITCH: ["{switch,switched,switching,changed,changing,replaced,substituted,transitioned,converted}"]
 REDUCE: ["{reduce,reduced,reducing,reduction,decrease,decreased,decreasing,lowered,lowering,halved,cut back,cut down,back down,backed down,back off,backed off,taper,tapered,tapering,weaned,titrated down}"]
 RAISE: ["{increase,increased,increasing,raised,doubled,uptitrated,titrated up,escalated,escalation}"]
@@ -63,7 +65,7 @@ FOR: [for, "{for,in} {,the} {treatment,management,therapy,control} of", "{treatm
 ONSET:
   - "{develop,develops,developed,developing,development of,experienced,experiences,experiencing,suffered,noticed,became,becomes,becoming,exhibited,manifested,sustained,onset of,new onset,new,appearance of,occurrence of,emergence of,broke out in,broke out with,breaks out in,went into}"
   - "{began,started} {having,to have,to experience,experiencing,to develop,to feel,feeling,to notice}"
-PRESENTS: ["{presents,presented,presenting,admitted,hospitalized,readmitted,came in,comes in,brought in,returned,returns} {with,for,because of}", "{found,noted} to {have,be}", "{complained,complains,complaining} of", "{p/w,c/o,now with,now has,chief complaint,reason for admission}"]
+PRESENTS: ["{presents,presented,presenting,admitted,hospitalized,readmitted,came in,comes in,brought in,returned,returns} {with,for,because of}", "{found,noted} to {have,be}", "{complained,complains,complaining} of", "{p/w,c/o,woke up with,awoke with,now with,now has,chief complaint,reason for admission}"]
 AROSE: ["{developed,develops,occurred,occurs,occurring,appeared,appearing,emerged,arose,arising,ensued,began,started,developing,noted,observed,seen,described,reported,diagnosed,encountered}"]
 IMPROVE: ["{improve,improves,improved,improving,improvement,resolve,resolves,resolved,resolving,resolution,subsided,subsiding,disappeared,disappearance,cleared,abated,recovered,recovery,regressed,regression,remitted,normalized,normalised,normalization,healed,better,went away,gone,settled,reversed,faded,ceased,diminished}", "{returned,fell,back,decreased,returning} to {normal,baseline,the normal range}", "{were,was,became} normal {within,again}"]
 PERSIST: ["{persisted,persists,persisting,unchanged,progressed,continued to worsen,continued to deteriorate}", "{no,without} {improvement,change}", "{not,didnt,hasnt,failed to} {improve,improved,resolve,resolved}"]
@@ -95,6 +97,7 @@ CAN: ["{can,may,could,might,will,would,should,sometimes,tend to,tends to,known t
 PLAN: ["{will,would,shall,plan,plans,planned,recommend,recommended,consider,considering,going to,suggest,should}"]
 HEDGE:
   - "{likely,possibly,probably,presumably,perhaps,maybe,may,might,could,possible,probable,presumed,suspected,suspect,suspicious,thought,felt,believed,believes,thinks,feels,question,questionable,apparently,appears,seems,seemed,concern,concerning,considered,potentially,wonder,whether,?}"
+  - "{concern,concerns,concerning,suspicion} {for,about,of}"
   - "{cannot,cant,can not,could not} {exclude,rule out,be excluded,be ruled out}"
 # The wording of a case report, where even a bare "with" suggests blame.
 CASE_REPORT:
@@ -151,7 +154,7 @@ BUT: ["{but,however,although,though,whereas,except,;}"]
 PREPOSITION: ["{status post,s/p,under,of,in,on,at,to,by,with,from,as,for,into,over,through,per,via,than,up,out,between,among,within}"]
 LINKER: ["{and,or,which,who,whom,whose,that,there,where,what,how,so}"]
 COMMA: [","]
-COLON: [":", "=", "->", "→", ">"]
+COLON: [":", "|", "=", "->", "→", ">"]
 DASH: ["-", "--"]
 OPEN: ["(", "["]
 CLOSE: [")", "]"]

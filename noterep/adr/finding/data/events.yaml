@@ -15,6 +15,7 @@ terms:
 
 # Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
 drugs:
+  contrast agent: [contrast induced]
   asparaginase: [pegaspargase]
   progestin: [progestins]
   retinoid: [retinoids]

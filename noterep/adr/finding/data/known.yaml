@@ -136,7 +136,7 @@ reactions:
   - {drugs: potassium chloride, specific: hyperkalemia}
   - {drugs: ferrous sulfate, also: "constipation, nausea"}
 
-# What a drug is given for, or meant to do. Nothing but outright blame makes a reaction of these.
+# What a drug is given for, meant to do, or held in as a precaution. Nothing but outright blame makes a reaction of these.
 treats:
   - {drugs: "analgesic, opioid, nsaid, acetaminophen, local anesthetic", events: "pain, back pain, low back pain, chronic pain, fever, arthralgia"}
   - {drugs: "anticoagulant, antiplatelet, thrombolytic", events: "deep vein thrombosis, pulmonary embolism, thrombosis, atrial fibrillation, atrial flutter, stroke, myocardial infarction, chest pain"}
@@ -150,6 +150,7 @@ treats:
   - {drugs: "beta blocker, calcium channel blocker, amiodarone, digoxin", events: "atrial fibrillation, tachycardia, hypertension, palpitations"}
   - {drugs: "vancomycin, metronidazole, fidaxomicin", events: clostridioides difficile infection}
   - {drugs: "potassium, potassium chloride", events: hypokalemia}
+  - {drugs: "metformin, anticoagulant, gabapentin, digoxin", events: "acute kidney injury, chronic kidney disease, renal failure"}
   - {drugs: insulin, events: hyperglycemia}
   - {drugs: filgrastim, events: neutropenia}
   - {drugs: propofol, events: "somnolence, sedation"}

@@ -25,11 +25,12 @@ phrases:
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
   # What comes before words that name an event even if nothing else suggests it.
   before_an_event: >-
-    ( DRUG INDUCED | MADE | [develop developed developing experienced] | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
-    | ( [STOP INTOLERANT] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE ) $
+    ( DRUG INDUCED | MADE | DRUG ANY{,4} AFFECTS | [develop developed developing experienced] | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
+    | ( [STOP INTOLERANT REFUSED] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE [it they]? ) $
+  # What comes after such words, at the start of a sentence and of any clause.
   after_an_event: >-
-    FILL{,3} ( [DUE_TO ASSOCIATED AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
-    | from DRUG [FORM SYMBOL]{,2} END
+    FILL{,3} ( [ASSOCIATED AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
+  blamed_on_a_drug: FILL{,3} DUE_TO [DETERMINER DOSED of]{,3} DRUG | from DRUG [FORM SYMBOL]{,2} [END COMMA]
   # A word that stands for the last drug, or for the last event.
   that_drug: >-
     THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
@@ -43,10 +44,10 @@ phrases:
 marks:
   high:
     needs: [LAB, RISE]
-    pattern: RISE [in of NOUNS]{,3} LAB ( ( AND | COMMA ) LAB ){,4} | LAB [FILL START ONSET LEVEL NUMBER]{,4} RISE (?! NOUNS{,2} LAB )
+    pattern: RISE [in of NOUNS]{,3} LAB ( ( COMMA LAB ){,3} AND LAB )? | LAB [FILL START ONSET LEVEL NUMBER]{,4} RISE (?! NOUNS{,2} LAB )
   low:
     needs: [LAB, FALL]
-    pattern: FALL [in of NOUNS]{,3} LAB (?! diet ) ( ( AND | COMMA ) LAB ){,4} | LAB [FILL START ONSET LEVEL NUMBER]{,4} FALL (?! NOUNS{,2} LAB )
+    pattern: FALL [in of NOUNS]{,3} LAB (?! diet ) ( ( COMMA LAB ){,3} AND LAB )? | LAB [FILL START ONSET LEVEL NUMBER]{,4} FALL (?! NOUNS{,2} LAB )
   abnormal:
     needs: [LAB, ABNORMAL]
     pattern: ABNORMAL [in of]? LAB | LAB [FILL ONSET]{,3} ABNORMAL
@@ -83,6 +84,7 @@ never:
     - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY* E | E [of with] D )
     - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
+    - ( hold D | D [COMMA OPEN DASH]? hold ) for GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E WORD? [of with] D FILL{,3} TALK
     - "[prevent preventing avoid] GAP{,4} E"
     - ^ (?! ANY* REPORTING ) ANY* D [^BUT END E]{,10} CAN [ADVERB WORD PREPOSITION]{,4} [cause lead_to result_in produce make_him make_her] GAP{,3} E
@@ -105,7 +107,7 @@ never:
   another drug:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
     - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
-    - E GAP{,5} AFTER GAP{,2} SWITCH GAP{,1} from D GAP{,4} to DRUG
+    - E GAP{,5} AFTER GAP{,2} SWITCH ( DRUG? GAP{,1} from D GAP{,8} to DRUG | D from )
     - E ASSOCIATED D INDUCED EVENT
     - DRUG INDUCED E (?! GAP{,2} [DUE_TO ASSOCIATED AFTER] )
 
@@ -124,7 +126,7 @@ indications:
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - D FILL{,3} [IMPROVE REDUCE] E
 
-# These weaken everything but outright blame.
+# These weaken a link that the text does not state.
 doubts:
   - E [FILL COMMA OPEN]{,5} DUE_TO [^D END]{,3} ( DRUG | [EVENT WORD THING] (?! GAP{,3} D ) )
   - E [^IMPROVE END]{,6} [AFTER WHILE] [^D END]{,3} STOP of? D (?! ANY* IMPROVE ) (?<! IMPROVE ...... )
@@ -135,7 +137,8 @@ doubts:
   - PERSON with E ANY* ( ONSET | PRESENTS | EVENT AROSE )
   - EVENT ANY* [in FOR] E (?! [DUE_TO ASSOCIATED] )
   - E PERSON (?<! E [he she we] )
-  - FOR [PAST WORD of]{,2} E
+  - FOR [PAST WORD of]{,2} E (?! [AFTER DUE_TO ASSOCIATED] NEAR{,2} D )
+  - D and E [with from to on] DRUG
   - E [^D END]* ONSET NEAR{,2} EVENT [^D END]* D (?<! E and ONSET EVENT .. )
 
 # Each kind of link, with its weight in log odds. The first that matches counts.
@@ -150,22 +153,24 @@ links:
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
-      - D [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE] [NEAR COMMA]{,4} PERSON? E
+      - D [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE AFFECTS] [NEAR COMMA]{,4} PERSON? E
       - D FOR EVENT COMMA? ( which | BUT PRONOUN )? FILL{,3} [CAUSE MADE] (?<! complicated_by ) NEAR{,4} E
       - D HARM [COMMA OPEN COLON DASH FILL with of SUCH_AS]{1,4} E
       - HARM [of to from with ASSOCIATED] D [COMMA OPEN COLON DASH FILL with PERSON SUCH_AS ONSET]{1,5} E
       - ALLERGY ANY* D [OPEN DASH COLON COMMA]? ( HARM COLON? | [OPEN DASH COLON with] | [which PERSON BE ONSET]{2,4} ) E
-      - ALLERGY ANY* D E
+      - ALLERGY ANY* ( D E | E [with to on] D )
       - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} [WORD DETERMINER]? FILL{,2} CULPRIT
   acted on:
     weight: 2.0
     patterns:
       - "[STOP REDUCE INTOLERANT REFUSED] [of on with TAKING to DOSE WORD DETERMINER him]{,3} D [^DRUG EVENT E BUT END START]{,6} BECAUSE GAP{,4} E"
-      - D ( FOR EVENT )? [^DRUG EVENT E END]{,8} [STOP REDUCE SWITCH INTOLERANT] ( [to with by] DRUG )? GAP{,5} BECAUSE GAP{,4} E
+      - D ( FOR EVENT )? [^DRUG EVENT E END]{,8} [STOP REDUCE SWITCH INTOLERANT] ( [to with by in_favor_of] DRUG )? GAP{,5} BECAUSE GAP{,4} E
       - SWITCH from? D GAP{,2} DRUG? GAP{,3} BECAUSE GAP{,4} E
       - BECAUSE GAP{,2} E [COMMA PERSON FILL THEN]{,6} ( [STOP REDUCE SWITCH] [of from]? D | D FILL{,4} [STOP REDUCE SWITCH] )
       - ( INTOLERANT | [HARM ALLERGY] to ) D [COMMA OPEN COLON DASH with PERSON BE ONSET as]{1,4} E
-      - ( D FILL{,3} [STOP REDUCE] GAP{,2} | [STOP REDUCE] D ) ( for | [AFTER WHILE] GAP{,2} ONSET? ) E
+      - E [on with] D [COMMA FILL PERSON THEN and so]{,5} [STOP REDUCE SWITCH]
+      - tolerated D poorly GAP{,3} E
+      - ( D [FILL COMMA OPEN DASH]{,3} [STOP REDUCE] GAP{,4} | [STOP REDUCE] D ) ( for | [AFTER WHILE] GAP{,2} ONSET? ) E
       - E GAP{,3} [requiring necessitating necessitated required prompting prompted CAUSE so therefore] [WORD PERSON]? ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
       - E ANY{,8} IMPROVE GAP{,8} ( [STOP REDUCE] [of in DOSE]{,3} D | D FILL{,3} [STOP REDUCE withdrawal] )
       - IMPROVE [of in] E GAP{,5} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE withdrawal] )
@@ -186,6 +191,12 @@ links:
       - E [COMMA DASH COLON OPEN] GAP{,6} [suspect suspicious_for suspected] D
       - E GAP{,3} multifactorial [^END BUT D TAKING START TREAT]{,10} D
       - ^ NEAR{,3} DUE_TO D BE E
+      - E [COLON COMMA DASH RIVAL FILL WORD EVENT]{,10} RIVAL D HARM
+      - E GAP{,5} HARM [COMMA FILL DASH OPEN]{1,4} D
+      - E ANY{,10} BUT FILL{,3} DUE_TO D
+      - ( E ANY{,10} DRUG_RELATED | DRUG_RELATED E ) GAP{,4} D (?<! [START TAKING TREAT with] . )
+      - ^ FORM? E [COMMA DASH COLON OPEN] HEDGE D [CLOSE SYMBOL END]
+      - ALLERGY ANY* D COMMA E SYMBOL? END
       - role of D in GAP{,3} E
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
@@ -199,11 +210,13 @@ links:
       - D [^DRUG E END STOP]{,14} ONSET NEAR{,3} E
       - D [^DRUG E END STOP]{,14} E FILL{,2} [developed occurred appeared ensued arose]
       - D GAP{,6} followed_by E
+      - within NEAR{,2} PERIOD of [TAKING START]? D GAP{,4} E
+      - E STILL{,6} AFTER BE? SWITCH DRUG? ( GAP{,1} from DRUG GAP{,8} )? to D
   in order:
     weight: 0.5
     patterns:
       - E [^DRUG D BUT END TREAT IMPROVE COMMA]{,3} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP TREAT COMMA]{,4} D
-      - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,2} D
+      - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,4} D
       - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
       - PERSON [BE PRESENTS] E [with on] D
       - E BE? to D
@@ -216,6 +229,7 @@ links:
       - E STILL{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,8} D
       - E FILL{,2} [with by] NEAR{,1} D
       - E [in of] NEAR{,2} D [treated INDUCED]
+      - E BE{1,2} WORD with D
       - E [of and in COLON] D
       - D [and COLON OPEN DASH with]? E
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
@@ -225,6 +239,8 @@ links:
     patterns:
       - E ANY{,8} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
       - E [^D END]{,10} [TAKING on] NEAR{,1} D
+      - E status_post NEAR{,3} D
+      - D [^DRUG E END STOP BUT]{,6} BE NEAR{,1} E
       - D [^END E]{,14} [ONSET THEN] NEAR{,3} E
   in one sentence:
     weight: -1.0
@@ -260,7 +276,7 @@ questions:
     "no":
       - E FILL{,3} AROSE? GAP{,3} BEFORE [START TAKING PERSON BE of]{,3} D
   3:
-    needs: IMPROVE PERSIST stable
+    needs: IMPROVE PERSIST stable stopped
     "no":
       - E GAP{,3} PERSIST GAP{,6} ( STOP of? D | D FILL{,3} STOP )
       - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST )
@@ -268,6 +284,7 @@ questions:
       - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART EVENT]{,18} IMPROVE
       - IMPROVE (?<! NOT . ) GAP{,10} ( [STOP SWITCH] [of from]? D | D FILL{,3} [STOP withdrawal] | ANTIDOTE )
       - ( E | D ) ANY{,12} IMPROVE (?<! NOT . ) GAP{,6} [AFTER WHILE with on] [WORD DOSED DETERMINER its]{,2} [STOP withdrawal] (?! of? DRUG )
+      - ANTIDOTE ANY{,8} E BE{,2} stopped
       - E ANY{,6} [TREAT stable] GAP{,5} STOP of? D
   4:
     needs: RESTART
@@ -282,7 +299,7 @@ questions:
   5:
     needs: DUE_TO RIVAL OTHER_CAUSES ASSOCIATED
     "yes":
-      - E [FILL COMMA OPEN BUT WORD]{,7} DUE_TO (?<! NOT . ) (?! NEAR{,4} D ) (?! HARM ) NEAR{,3} [EVENT DRUG WORD THING TEST] (?! GAP{,2} D )
+      - E ( [on with] D )? [FILL COMMA OPEN BUT WORD]{,7} DUE_TO (?<! NOT . ) (?! NEAR{,4} D ) (?! HARM ) NEAR{,3} [EVENT DRUG WORD THING TEST] (?! GAP{,2} D )
       - E ANY{,8} ( RIVAL GAP{,4} D | D INDUCED? [COMMA]? RIVAL )
       - E GAP{,4} multifactorial
       - E GAP{,6} [DUE_TO ASSOCIATED] NEAR{,2} D AND [EVENT THING]
@@ -298,10 +315,10 @@ questions:
     "yes":
       - RECUR GAP{,4} placebo | placebo GAP{,6} RECUR
   7:
-    needs: LEVEL supratherapeutic
+    needs: LEVEL IN_RANGE supratherapeutic
     "no":
-      - ( D LEVEL | LEVEL of D ) [FILL NUMBER WORD within in of at OPEN SYMBOL]{,6} IN_RANGE
-      - IN_RANGE WORD? ( D LEVEL | LEVEL of D )
+      - ( D LEVEL | LEVEL of D | ITS_LEVEL ) [FILL NUMBER WORD within in of at OPEN SYMBOL]{,6} IN_RANGE
+      - IN_RANGE WORD? ( D LEVEL | LEVEL of D | ITS_LEVEL )
     "yes":
       - ( D WORD? LEVEL | LEVEL of D ) [FILL NUMBER WORD within in of at OPEN]{,6} RISE
       - RISE WORD? ( D WORD? LEVEL | LEVEL of D )
@@ -321,7 +338,7 @@ questions:
       - NOT [BE PAST]{1,3} [SIMILAR]? WORD? HARM
       - "[tolerated TAKING] D GAP{,1} PAST without | PAST tolerated D"
     "yes":
-      - SIMILAR [WORD E HARM THAT_EVENT] (?<! NOT .. ) (?<! NOT ... ) GAP{,6} ( PAST | ago | earlier | before )
+      - SIMILAR [WORD E HARM THAT_EVENT] (?<! NOT .. ) (?<! NOT ... ) ANY{,6} ( PAST | ago | earlier | before )
       - PAST (?<! NOT . ) GAP{,3} SIMILAR [WORD E HARM THAT_EVENT] GAP{,4} [D DRUG]
   10:
     needs: SHOWED EXAMINED TEST
@@ -355,7 +372,7 @@ weights:
   # The tables
   specific: 1.2
   known: 0.8
-  treats: -2.6
+  treats: -2.8
   telling: 0.6  # specific to another drug, or typical of reactions
 
 # The same for a drug and an event that no sentence links, by the course that the note tells.
@@ -385,4 +402,4 @@ time_passed:
   - "[AFTER WHILE] DETERMINER{,2} [THAT_DRUG DOSE START FORM]"
 
 # What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
-support: {past: -0.5, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
+support: {past: -0.5, class: -0.5, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
