@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from pydantic import Field, field_validator
 
 from noterep.core.errors import InputError
-from noterep.features.base import Corpus, Representation, most_notes
-from noterep.features.kinds import AnySpec, Spec, representation_of
+from noterep.features.base import Corpus, Representation, encodings_read_by, most_notes
+from noterep.features.kinds import AnySpec, Spec, fit_spec, in_order, representation_of
 from noterep.timeline.histories import Histories
 
 
@@ -29,12 +29,24 @@ class ConcatSpec(Spec):
         return parts
 
     @property
+    def reads(self) -> tuple[str, ...]:
+        return in_order([kind for part in self.parts for kind in part.reads])
+
+    @property
     def files(self) -> tuple[str, ...]:
         return tuple(file for part in self.parts for file in part.files)
 
     @property
     def is_network(self) -> bool:
         return any(part.is_network for part in self.parts)
+
+    @property
+    def encodes_notes(self) -> bool:
+        return any(part.encodes_notes for part in self.parts)
+
+    def check_usable(self) -> None:
+        for part in self.parts:
+            part.check_usable()
 
 
 @dataclass(frozen=True)
@@ -48,7 +60,7 @@ class Concat:
 
     @classmethod
     def fit(cls, spec: ConcatSpec, corpus: Corpus) -> Self:
-        return cls(tuple(representation_of(part.kind).fit(part, corpus) for part in spec.parts))
+        return cls(tuple(fit_spec(part, corpus) for part in spec.parts))
 
     def tables(self) -> dict[str, pa.Table]:
         return {
@@ -76,6 +88,10 @@ class Concat:
     @property
     def max_notes(self) -> int:
         return max(map(most_notes, self.parts))
+
+    @property
+    def encodings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each for part in self.parts for each in encodings_read_by(part)))
 
     def concept_vectors(self) -> np.ndarray:
         raise InputError("A concatenation has no concept vectors of its own. Ask its parts for theirs.")
