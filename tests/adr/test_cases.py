@@ -65,7 +65,7 @@ def test_a_site_has_its_own_lists_and_cues():
         ("adr.drugs={a: [x], b: [X]}", "under both a and b"),
         ("adr.events=[warfarin]", "under both"),
         ("adr.events=['--']", "letter or digit"),
-        ("adr.known_reactions={heparin: [bleeding]}", "heparin is not a name"),
+        ("adr={drugs: [warfarin], known_reactions: {heparin: [bleeding]}}", "heparin is not a name"),
     ],
 )
 def test_lists_that_make_no_sense_are_refused(tmp_path, setting, message):

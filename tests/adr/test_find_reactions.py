@@ -35,6 +35,9 @@ Lisinopril gave him a cough. => lisinopril: cough
 Gabapentin made her dizzy. => gabapentin: dizziness
 She is somnolent from her oxycodone. => oxycodone: drowsiness
 Course complicated by heparin-induced thrombocytopenia. => heparin: heparin induced thrombocytopenia
+Contrast-induced nephropathy after cath. => contrast agent: contrast nephropathy
+The mental status changes were medication related, specifically from the Ativan. => lorazepam: altered mental status
+Dizziness, probably Flomax. => tamsulosin: dizziness
 Prednisone for gout caused insomnia and hyperglycemia. => prednisone: insomnia; prednisone: hyperglycemia
 Altace caused cough, Lipitor and Zetia caused myalgias. => ramipril: cough; atorvastatin: myalgia; ezetimibe: myalgia
 Hypertension, diabetes, neuropathy secondary to paclitaxel. => paclitaxel: neuropathy
@@ -52,6 +55,8 @@ He had to back down on his WelChol because of increased backache. => colesevelam
 Switched from lisinopril to losartan because of cough. => lisinopril: cough
 Lisinopril was changed to losartan due to cough. => lisinopril: cough
 Apixaban held for melena. => apixaban: gastrointestinal bleeding
+Oxaliplatin dose reduced by 20% for neuropathy. => oxaliplatin: neuropathy
+Lisinopril was discontinued in favor of losartan owing to angioedema. => lisinopril: angioedema
 Unable to tolerate baclofen because of sedation. => baclofen: sedation
 She did not tolerate metformin. => metformin: intolerance
 Metformin intolerance (diarrhea). => metformin: diarrhea
@@ -79,6 +84,7 @@ INR 9 on warfarin. => warfarin: supratherapeutic inr
 Takes glipizide. Glucose was 38 on arrival. => glipizide: hypoglycemia
 On heparin drip. Platelets 42,000 today. => heparin: thrombocytopenia
 Creatinine rose after gentamicin was started. => gentamicin: elevated creatinine
+Her potassium rose to 6.1 after Bactrim was added. => trimethoprim/sulfamethoxazole: hyperkalemia
 Elevated LFTs due to isoniazid. => isoniazid: elevated liver enzymes
 He received hydromorphone overnight. Found unresponsive, and was given Narcan. => hydromorphone: unresponsiveness
 He received hydromorphone overnight. Narcan was given at 3. => hydromorphone: toxicity
@@ -87,6 +93,7 @@ UNKNOWN_TO_THE_LEXICON = """
 Minocycline-induced blue teeth. => minocycline: blue teeth
 She stopped efavirenz because of vivid imagery. => efavirenz: vivid imagery
 Keppra made her feel spacey. => levetiracetam: feeling spacey
+She thinks the Topamax is affecting her memory. => topiramate: affecting her memory
 Ibuprofen causes his throat to swell. => ibuprofen: throat to swell
 """
 OLD = """
@@ -94,6 +101,7 @@ Not on Coumadin due to prior subdural hematoma while taking it. => warfarin: int
 ALLERGIES: Penicillin (rash), codeine - nausea, latex. => penicillin: rash*; codeine: nausea*
 Allergies:\\nLisinopril: angioedema\\nMorphine causes itching\\n\\nMedications:\\nAspirin => lisinopril: angioedema*; morphine: pruritus*
 Allergic to sulfa, which causes hives. => sulfonamide: urticaria*
+ALLERGIES: Rash with penicillin and nausea with codeine. => penicillin: rash*; codeine: nausea*
 History of pancreatitis associated with Prilosec. => omeprazole: pancreatitis*
 He had myalgias with simvastatin in the past. => simvastatin: myalgia*
 """
@@ -120,6 +128,7 @@ Side effects of tamoxifen were discussed in detail.
 Call if you develop a rash while taking lamotrigine.
 Stop the lisinopril if cough develops.
 Monitor for hypoglycemia on insulin.
+Hold metoprolol for bradycardia.
 Counseled that metformin can cause diarrhea.
 He is on apixaban and knows to return for any melena.
 """
@@ -131,6 +140,9 @@ Clindamycin was chosen because of a penicillin allergy.
 Seizure due to missed doses of Keppra.
 He had a stroke after stopping Plavix.
 She stopped Januvia because of cost.
+She stopped Januvia because of Maria Lopez.
+Hold metformin given AKI.
+Not on anticoagulation due to GI bleed.
 The rash is not related to amoxicillin.
 I do not think the Adderall is the cause of the weight loss.
 No bleeding on warfarin.
@@ -153,13 +165,17 @@ def test_a_reaction_is_found(text, expected):
     assert pairs(text) == expected
 
 
-@pytest.mark.parametrize("text", [text for table in (INDICATIONS, WARNINGS, NOT_THIS_DRUG) for text, _ in cases(table)])
+@pytest.mark.parametrize(
+    "text", [text for table in (INDICATIONS, WARNINGS, NOT_THIS_DRUG) for text, _ in cases(table)]
+)
 def test_what_only_looks_like_one_is_not(text):
     assert pairs(text) == []
 
 
 def test_the_current_bleed_comes_first():
-    text = "On warfarin. Hematuria last year. Today admitted with massive bleeding from the groin wound, INR 9."
+    text = (
+        "On warfarin. Hematuria last year. Today admitted with massive bleeding from the groin wound, INR 9."
+    )
     first = find_reactions(text)[0]
     assert (first.drug, first.event, first.past) == ("warfarin", "bleeding", False)
     assert text[slice(*first.event_span)] == "bleeding"

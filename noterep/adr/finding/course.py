@@ -16,6 +16,7 @@ from noterep.adr.finding.sightings import Sightings
 _WEIGHTS = data("patterns")["course"]
 _TIME_PASSED = GRAMMAR.compile(data("patterns")["time_passed"])
 _NEAR = 3  # sentences
+_MOST_TERMS = 20  # of one event, that are weighed
 _MOST_NEAR = 6  # drugs that are considered for one event because they are near it
 
 
@@ -77,7 +78,7 @@ class Courses:
         yield from self._reversals(exposures)
 
     def _link(self, exposures: dict[str, Exposure], drug: str, event: str, terms: list[int]) -> Link | None:
-        seen, exposure = self._sightings, exposures[drug]
+        seen, exposure, terms = self._sightings, exposures[drug], terms[:_MOST_TERMS]
         term = next((each for each in terms if seen.new[each]), terms[0])
         if exposure.begun[:1] == exposure.terms[:1] and exposure.terms[0] > term and not exposure.stopped:
             return None  # the event came first
@@ -100,7 +101,7 @@ class Courses:
             "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),
             "stopped": bool(stopped),
             "stopped_at_once": stopped
-            and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms[:9]),
+            and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms),
             "antidote": fact and not self._known.antidotes.get(drug, {}).keys().isdisjoint(exposures),
             "serious": fact and fact.specific and fact.serious,
             "explained": not (fact and fact.specific and stopped)

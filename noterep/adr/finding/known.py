@@ -8,6 +8,7 @@ from noterep.adr.finding.grammar import DRUG, EVENT, data
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.site_table import read_pairs
 from noterep.adr.settings import BLEEDING, BLEEDING_SITES, Adr, plain_name
+from noterep.core.errors import InputError
 from noterep.text.cue_lists import expand
 
 SITE, BUILT_IN = "site", "built-in, model-written"
@@ -108,35 +109,37 @@ class KnownReactions:
 
     def _of_the_site(self, settings: Adr) -> Iterator[tuple[str, str, bool]]:
         """Yields the site's pairs. One that the config spells out is specific; a table has far too many for that."""
-        is_table = isinstance(settings.known_reactions, str)
+        names, is_table = self._names, isinstance(settings.known_reactions, str)
         listed = read_pairs(str(settings.known_reactions)) if is_table else settings.known_pairs
+        drugs = names.look_up(DRUG, list(listed))
+        if is_table and not any(drugs):
+            raise InputError(
+                f"adr.known_reactions: {settings.known_reactions} names no drug that noterep knows."
+            )
+        if not is_table and None in drugs:
+            raise InputError(
+                f"adr.known_reactions: {list(listed)[drugs.index(None)]} is no drug that noterep knows."
+            )
         terms = sorted({term for own in listed.values() for term in own})
-        named = {
-            term: _with_sites(name or plain_name(term))
-            for term, name in zip(terms, self._names.look_up(EVENT, terms), strict=True)
-        }
-        for term, name in zip(listed, self._names.look_up(DRUG, list(listed)), strict=True):
-            for drug in (self._names.members(term) if not is_table else ()) or [name or plain_name(term)]:
-                yield from ((drug, event, not is_table) for each in listed[term] for event in named[each])
+        events = dict(zip(terms, self._events_by_term(terms), strict=True))
+        for name, own in zip(drugs, listed.values(), strict=True):
+            if name:
+                for drug in names.members(name) if names.is_class(name) else [name]:
+                    yield from ((drug, event, not is_table) for term in own for event in events[term])
 
     def _drug_names(self, listed: str) -> set[str]:
         return {name for term in terms_of(listed) for name in self._names.members(term)}
 
     def _event_names(self, listed: str) -> set[str]:
-        terms = terms_of(listed)
-        names = self._names.look_up(EVENT, terms)
-        return {
-            each
-            for term, name in zip(terms, names, strict=True)
-            for each in _with_sites(name or plain_name(term))
-        }
+        return set().union(*self._events_by_term(terms_of(listed)))
+
+    def _events_by_term(self, terms: list[str]) -> Iterator[set[str]]:
+        """Yields the names that each term covers. One that the lexicon lacks is its own name."""
+        for term, name in zip(terms, self._names.look_up(EVENT, terms), strict=True):
+            yield {BLEEDING, *BLEEDING_SITES} if name == BLEEDING else {name or plain_name(term)}
 
 
 def terms_of(listed: str) -> list[str]:
     """Splits a list of known.yaml into its terms."""
     defined = {name: terms.split(",") for name, terms in data("known")["define"].items()}
     return [term for pattern in listed.split(",") for term in expand(pattern, defined) if term]
-
-
-def _with_sites(event: str) -> set[str]:
-    return {event, *BLEEDING_SITES} if event == BLEEDING else {event}

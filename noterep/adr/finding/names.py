@@ -12,6 +12,7 @@ from noterep.adr.settings import Adr, plain_name
 from noterep.core.arrays import mask
 from noterep.text.annotator import Annotator
 from noterep.text.cue_lists import expand
+from noterep.text.lexicon import Lexicon
 from noterep.text.settings import ContextCues, ContextSetting
 
 # To the annotator these negate. But a reaction that has ended did happen, and is often told in just these words.
@@ -39,7 +40,7 @@ class Names:
             ("drug", _expanded(own["drugs"])),
             ("disorder", _expanded(own["terms"])),
         )
-        self.annotator, self._built_in = extended(built_in, added), built_in.lexicon
+        self.annotator, self._annotator_built_in = extended(built_in, added), built_in
         ids = self.annotator.lexicon.concept_ids.to_pylist()
         self._places = {concept_id: place for place, concept_id in enumerate(ids)}
         self._listed = {DRUG: settings.drugs, EVENT: settings.events}
@@ -107,6 +108,10 @@ class Names:
             found = (name for each in self._ids([drug]) for name in self._built_in.drug_classes(each))
             self._classes[drug] = list(map(plain_name, found))
         return self._classes[drug]
+
+    @property
+    def _built_in(self) -> Lexicon:
+        return self._annotator_built_in.lexicon
 
     def _ids(self, terms: Sequence[str]) -> list[str]:
         concepts = concepts_of(self._built_in, terms)

@@ -69,6 +69,8 @@ def reaction_of(
     answers = answer(link, note, known)
     holds = {
         "past": link.past,
+        "result": link.event.term >= 0
+        and note.sightings.is_result[link.event.term],  # a patient's harm comes first
         "class": names.is_class(link.drug.name),
         "serious": (fact := known(link.drug.name, link.event.name)) and fact.serious,
         "started": exposure and exposure.begun,

@@ -26,6 +26,7 @@ _CLINICAL = re.compile(
         *("|".join(data("events")[key].replace("-", r"\w+").split()) for key in ("not_clinical", "clinical"))
     )
 )
+_PROPER_NAME = re.compile(r"\b[A-Z][a-z]")
 _LOOKS_BACK = 2  # sentences, for what "the medication" stands for
 
 # How an event came to be one.
@@ -134,6 +135,8 @@ class Sentence:
         elif _PHRASES["before_an_event"].search(before) or self._is_subject(before, stop):
             basis = GUESSED
         else:
+            return []
+        if basis == GUESSED and before and _PROPER_NAME.search(self._text, start, end):
             return []
         if end - start > LONGEST_NAME or items.is_negated(first):
             return []

@@ -16,7 +16,7 @@ serious: >-
 define:
   liver: liver injury, hepatitis, jaundice, elevated liver enzymes, liver failure, cholestasis, hyperbilirubinemia
   skin: stevens-johnson syndrome, toxic epidermal necrolysis, DRESS syndrome, drug eruption
-  allergy: anaphylaxis, angioedema, urticaria, allergic reaction
+  allergy: anaphylaxis, angioedema, lip swelling, urticaria, allergic reaction
   marrow: neutropenia, febrile neutropenia, leukopenia, thrombocytopenia, pancytopenia, myelosuppression
   stomach: nausea, vomiting, diarrhea, abdominal pain, dyspepsia
   sedation: sedation, somnolence, lethargy, confusion, altered mental status, delirium, dizziness
@@ -74,7 +74,7 @@ reactions:
   - {drugs: "loop diuretic, thiazide", specific: hypokalemia, also: "$kidney, $low_pressure, dehydration, hypomagnesemia, hyponatremia, gout"}
   - {drugs: "thiazide, ssri, snri, carbamazepine, oxcarbazepine, desmopressin", specific: "hyponatremia, siadh", days: 90}
   - {drugs: digoxin, also: "nausea, vomiting, confusion, arrhythmia"}
-  - {drugs: amiodarone, specific: "pneumonitis, pulmonary fibrosis, hyperthyroidism, thyrotoxicosis, $liver", also: hypothyroidism}
+  - {drugs: amiodarone, specific: "pneumonitis, pulmonary fibrosis, pulmonary toxicity, hyperthyroidism, thyrotoxicosis, $liver", also: hypothyroidism}
   - drugs: >-
       amiodarone, sotalol, dofetilide, quinidine, procainamide, methadone, antipsychotic, macrolide, fluoroquinolone,
       ondansetron, citalopram, escitalopram, hydroxychloroquine, fluconazole
@@ -113,7 +113,7 @@ reactions:
   - {drugs: clozapine, specific: "agranulocytosis, neutropenia, myocarditis", also: "seizure, constipation"}
   - {drugs: lithium, specific: diabetes insipidus, also: "tremor, hypothyroidism, confusion, ataxia, $kidney"}
   - {drugs: "antidepressant, tramadol, linezolid", specific: serotonin syndrome}
-  - {drugs: "ssri, snri", also: "nausea, insomnia, sexual dysfunction, weight gain"}
+  - {drugs: "ssri, snri", also: "nausea, insomnia, sweating, dry mouth, diarrhea, sexual dysfunction, decreased libido, weight gain"}
   - {drugs: "tricyclic antidepressant, anticholinergic, diphenhydramine", also: "dry mouth, urinary retention, constipation, $sedation"}
   - {drugs: "levodopa, pramipexole, ropinirole, amantadine", also: "dyskinesia, hallucinations, nausea, orthostatic hypotension"}
   - {drugs: "methylphenidate, amphetamine", also: "insomnia, anorexia, weight loss, palpitations"}
@@ -129,7 +129,8 @@ reactions:
   - {drugs: "infliximab, rituximab, paclitaxel, carboplatin, iron dextran", specific: "infusion reaction, anaphylaxis", days: 2}
   - {drugs: "azathioprine, asparaginase, didanosine", specific: pancreatitis}
   # Others
-  - {drugs: contrast agent, specific: "$allergy, acute kidney injury", also: rash, days: 4}
+  - {drugs: contrast agent, specific: "$allergy, acute kidney injury, contrast nephropathy", also: rash, days: 4}
+  - {drugs: vaccine, specific: $allergy, also: "fever, rash, syncope", days: 2}
   - {drugs: proton pump inhibitor, also: "hypomagnesemia, interstitial nephritis, clostridioides difficile infection"}
   - {drugs: colchicine, also: "diarrhea, myopathy"}
   - {drugs: albuterol, also: "tachycardia, tremor, palpitations, hypokalemia"}

@@ -281,7 +281,7 @@ questions:
       - E GAP{,3} PERSIST GAP{,6} ( STOP of? D | D FILL{,3} STOP )
       - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST )
     "yes":
-      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART EVENT]{,18} IMPROVE
+      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART EVENT WARNING PLAN whether]{,18} IMPROVE (?<! to . )
       - IMPROVE (?<! NOT . ) GAP{,10} ( [STOP SWITCH] [of from]? D | D FILL{,3} [STOP withdrawal] | ANTIDOTE )
       - ( E | D ) ANY{,12} IMPROVE (?<! NOT . ) GAP{,6} [AFTER WHILE with on] [WORD DOSED DETERMINER its]{,2} [STOP withdrawal] (?! of? DRUG )
       - ANTIDOTE ANY{,8} E BE{,2} stopped
@@ -402,4 +402,4 @@ time_passed:
   - "[AFTER WHILE] DETERMINER{,2} [THAT_DRUG DOSE START FORM]"
 
 # What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
-support: {past: -0.5, class: -0.5, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
+support: {past: -0.5, class: -0.5, result: -0.6, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
