@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.tracking import check_tracking
+from noterep.features.encodings.encode import encode_all
 from noterep.features.featurize import expect_vectors, require_fitted
 from noterep.features.latest import update_latest
 from noterep.features.monitoring import measure_refresh
@@ -25,7 +26,7 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
     check_tracking(config.tracking, config.warehouse)
     state = job.warehouse.state
     if not config.adr and not set(config.feature_sets) & set(state.feature_sets) and not state.models:
-        require_fitted(state, config.feature_sets)
+        require_fitted(state, config.expected_in(state))
     if state.feature_sets:
         expect_annotation(job)
         expect_vectors(job)
@@ -40,6 +41,7 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         refuse_far_future(job.warehouse, moment)
     state.as_of, state.last_refresh = max(moment, state.as_of or moment), moment
     catch_up_all(job)
+    encode_all(job)
     metrics = _update_vectors(job, moment)
     for name in state.models:
         with job.failing_alone():
