@@ -18,7 +18,14 @@ from noterep.core.errors import InputError
 from tests.adr.planted import BLEED, Planted
 
 DAY = pd.Timestamp("2024-03-15")
-USUAL = {"drug_class": None, "first_time": DAY, "past": False, "status": "unreviewed", "days_waiting": 3}
+USUAL = {
+    "drug_class": None,
+    "first_time": DAY,
+    "past": False,
+    "status": "unreviewed",
+    "days_waiting": 3,
+    "is_stated": True,
+}
 
 
 def cases_of(*lots):
@@ -81,6 +88,13 @@ def test_only_new_confirmed_or_unreviewed_cases_count_and_each_kind_apart():
     assert row["odds_ratio"] == pytest.approx(20 * 40 / 60)
 
 
+def test_cases_that_were_found_only_since_their_pair_is_known_make_no_signal():
+    lots = [(10, drug, event) for drug in "ab" for event in ("rash", "bleeding")]
+    figures = figures_of(*lots, (90, "a", "bleeding", {"is_stated": False}))
+    assert told(figures["pairs"], "drug", "event", "unreviewed")[0] == ("a", "bleeding", "100")
+    assert [row["odds_ratio"] for row in figures["odds_ratios"]] == [1] * 4
+
+
 def test_a_patient_counts_once_and_many_cases_of_one_patient_are_a_small_count():
     figures = figures_of((9, "a", "rash", {"patient_id": "one"}))
     assert told(figures["totals"], "unreviewed")[0] == told(figures["backlog"], "cases")[-1] == ("<5",)
@@ -105,7 +119,14 @@ def test_a_period_has_both_its_ends():
 
 
 @pytest.mark.parametrize(
-    "rare", [("a", "a secret"), ("a secret", "rash"), ("a", "cough"), ("a", "rash", {"status": "confirmed"})]
+    "rare",
+    [
+        ("a", "a secret"),
+        ("a secret", "rash"),
+        ("a", "cough"),
+        ("a", "rash", {"status": "confirmed"}),
+        ("a", "rash", {"is_stated": False}),
+    ],
 )
 def test_the_report_is_the_same_whatever_a_small_count_is(rare):
     def page(count):

@@ -153,13 +153,17 @@ def test_a_reaction_is_found(text, expected):
     assert pairs(text) == expected
 
 
-@pytest.mark.parametrize("text", [text for table in (INDICATIONS, WARNINGS, NOT_THIS_DRUG) for text, _ in cases(table)])
+@pytest.mark.parametrize(
+    "text", [text for table in (INDICATIONS, WARNINGS, NOT_THIS_DRUG) for text, _ in cases(table)]
+)
 def test_what_only_looks_like_one_is_not(text):
     assert pairs(text) == []
 
 
 def test_the_current_bleed_comes_first():
-    text = "On warfarin. Hematuria last year. Today admitted with massive bleeding from the groin wound, INR 9."
+    text = (
+        "On warfarin. Hematuria last year. Today admitted with massive bleeding from the groin wound, INR 9."
+    )
     first = find_reactions(text)[0]
     assert (first.drug, first.event, first.past) == ("warfarin", "bleeding", False)
     assert text[slice(*first.event_span)] == "bleeding"

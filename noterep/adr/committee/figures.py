@@ -47,7 +47,7 @@ def count_figures(cases: pd.DataFrame, exposures: pd.DataFrame, period: Period, 
     """Counts everything that the report tells, and hides the counts below `threshold`.
 
     `cases` has `patient_id`, `drug`, `drug_class`, `event`, `first_time`, `past`, `status` (one of `STATUSES`),
-    `days_waiting` and the `GRADES`. `exposures` has `patient_id`, `drug`, `drug_class`, `first_time` and `last_time`.
+    `is_stated`, `days_waiting` and the `GRADES`. `exposures` has `patient_id`, `drug`, `drug_class`, `first_time` and `last_time`.
     Times are local.
     """
     counter = _Counter(cases, period, threshold)
@@ -105,6 +105,10 @@ class _Counter:
                 Breakdown(own[~own["past"]], listed),
                 Breakdown(own[own["past"]]),
             )
+        # A case that no note states was found since its pair is a known one, which would make that pair a signal.
+        stated = of_status[UNREVIEWED].query("is_stated and not past")
+        self._compared = {CONFIRMED: self.new[CONFIRMED], UNREVIEWED: Breakdown(stated)}
+        self.new[UNREVIEWED].include(self._compared[UNREVIEWED], self._is_large)
         self._statuses = {status: whole(own) for status, own in of_status.items()}
         for basis in BASES:
             self._statuses[basis].splits.append([self.new[basis].all, self.old[basis].all])
@@ -131,12 +135,12 @@ class _Counter:
     def _small_backgrounds(self) -> Iterator[Group]:
         """Finds the odds ratios' fourth cells that may be small, which they are only where one pair has most cases."""
         most = self._threshold * self._cases["patient_id"].value_counts().max() if self._patients else 0
-        for each in self.new.values():
+        for each in self._compared.values():
             for (drug, event), pair in each.by["pair"].items():
                 inside = (
                     len(each.get("drug", drug).rows) + len(each.get("event", event).rows) - len(pair.rows)
                 )
-                if pair.is_listed and len(each.all.rows) - inside < most:
+                if len(each.all.rows) - inside < most and self._is_large(pair):
                     others = Group(each.others(drug, event))
                     yield from () if self._is_large(others) else [others]
 
@@ -191,7 +195,7 @@ class _Counter:
 
     def odds_ratios(self, basis: str) -> list[Row]:
         """Gives each large pair's ratio among the cases of one basis, the highest lower limit first."""
-        breakdown, rows = self.new[basis], []
+        breakdown, rows = self._compared[basis], []
         for (drug, event), pair in breakdown.by["pair"].items():
             if (patients := self._disclosure.patients(pair)).value is None:
                 continue

@@ -1,6 +1,6 @@
 """Sorts the cases into the groups that the report counts, and says which of them add up to which."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -54,6 +54,16 @@ class Breakdown:
 
     def get(self, column: str, key: Hashable) -> Group:
         return self.by[column].get(key, EMPTY)
+
+    def include(self, part: "Breakdown", is_told: Callable[[Group], bool]) -> None:
+        """Records that the groups behind the odds ratios of some of these cases lie within this breakdown's own."""
+        pairs = [pair for pair, group in part.by["pair"].items() if is_told(group)]
+        keys = {"pair": pairs, "drug": {drug for drug, _ in pairs}, "event": {event for _, event in pairs}}
+        for column, own in keys.items():
+            for key in own:
+                self.by[column][key].splits.append([part.by[column][key]])
+        if pairs:
+            self.all.splits.append([part.all])
 
     def others(self, drug: str, event: str) -> Rows:
         """Gives the cases that have neither the drug nor the event."""

@@ -72,6 +72,11 @@ def _read(warehouse: Warehouse) -> tuple[pd.DataFrame, pd.DataFrame, pd.Timestam
     columns = ["case_id", "patient_id", "drug", "drug_class", "event", *_TIMES, "past", "status", *GRADES]
     cases = in_local_time(book.cases.select(columns))
     cases["status"] = cases["status"].replace(NEW, UNREVIEWED)
+    drug = pc.field("drug_start")
+    stating = book.notes.filter(
+        (drug >= pc.field("start")) & (drug < pc.field("end")) & pc.field("event_start").is_valid()
+    )
+    cases["is_stated"] = cases["case_id"].isin(stating["case_id"].to_pylist())
     cases["days_waiting"] = (now - _open_since(book)).dt.days
     exposures = in_local_time(warehouse.read(EXPOSURES, EXPOSURES.schema.names, pc.field("kind") == DRUG))
     return cases, exposures.rename(columns={"name": "drug"}), pd.Timestamp(now).tz_convert(zone)
