@@ -197,7 +197,7 @@ class _Counter:
         """Gives each large pair's ratio among the cases of one basis, the highest lower limit first."""
         breakdown, rows = self._compared[basis], []
         for (drug, event), pair in breakdown.by["pair"].items():
-            if (patients := self._disclosure.patients(pair)).value is None:
+            if not self._is_large(pair):
                 continue
             margins = (pair, breakdown.get("drug", drug), breakdown.get("event", event), breakdown.all)
             a, of_drug, of_event, total = counts = [self._disclosure.rows(group) for group in margins]
@@ -214,7 +214,7 @@ class _Counter:
                     "d": cells[3] if is_exact else None,
                 }
                 | {"odds_ratio": odds.ratio, "low": odds.low, "high": odds.high, "exact": is_exact}
-                | {"signal": odds.low > 1 and patients.estimate >= FEWEST_FOR_A_SIGNAL}
+                | {"signal": odds.low > 1 and self._disclosure.patients(pair).estimate >= FEWEST_FOR_A_SIGNAL}
             )
         return sorted(rows, key=lambda row: (-row["low"], row["drug"], row["event"]))
 
