@@ -202,3 +202,15 @@ def test_an_erased_patient_stays_out(desk, rows):
     desk.hand_in("b.xlsx", filled, filled | {"patient_id": None}, filled | {"patient_id": "BOB"})
     assert desk.files_with("Zebulon", "bob", "BOB") == []
     assert list(desk.exported()) == ["bleed", "cough"]
+
+
+def test_a_released_sheets_bad_rows_are_returned_and_do_not_stop_the_night(desk):
+    row = {"note_id": "a1", "drug": "warfrin", "event": "melena", "question": 3, "answer": "yes"}
+    desk.write("answers/a.csv", [*[row] * 12, row | {"drug": "Coumadin", "question": 2}])
+    desk.do("ingest", expect=2)
+    desk.do("refresh")
+    assert desk.store.table("answers").drug.tolist() == ["warfarin"]
+    assert set(desk.returned()) == {"the drug is unknown, and is not in the note"}
+    desk.write("answers/b.csv", [row | {"drug": "warfarin"}])
+    desk.do("ingest")
+    assert desk.returned() == []

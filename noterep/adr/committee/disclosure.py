@@ -5,7 +5,7 @@ Say that 32 patients reacted to a drug, 30 with a cough and 2 with a rash, and t
 1. The rash's count is small, and is not told.
 2. The drug's 32 would give it away, so that count leaves the two out, and is told as "30+".
 3. The months might still add up to 32. Where any sum or difference of told counts equals a hidden one, its rows are
-   left out of every count, and each count that they were in gets a "+".
+   left out of the detailed counts, and if that is not enough out of all. Each count that they were in gets a "+".
 """
 
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,9 @@ class Group:
     rows: Rows
     splits: list[list["Group"]] = field(default_factory=list)
     is_listed: bool = True  # or else a reader cannot see that it exists
+    is_detail: bool = (
+        False  # such as a drug's cases, and unlike a month's, so it is the first to leave rows out
+    )
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,18 @@ class Disclosure:
     def __init__(self, groups: Iterable[Group], patients: Sequence[object], threshold: int) -> None:
         self._patients, self._threshold = patients, threshold
         self._withheld: set[int] = set()
-        groups = list(groups)
+        self._withheld_from_details: set[int] = set()
+        groups, found = list(groups), list[Rows]()
         while True:
             self._told: dict[Group, Rows] = {}
-            self._secrets: set[Rows] = set()
+            self._secrets = {rows for each in found if (rows := each - self._withheld)}
             for group in groups:
                 self._tell(group)
             if not (given_away := _derivable(self._secrets, set(self._told.values()), len(patients))):
                 break
-            self._withheld.update(*given_away)
+            self._withheld.update(*(rows for rows in given_away if rows <= self._withheld_from_details))
+            self._withheld_from_details.update(*given_away)
+            found += given_away
 
     def patients(self, group: Group) -> Count:
         """Counts a group's patients."""
@@ -91,10 +97,12 @@ class Disclosure:
     def _tell(self, group: Group) -> Rows:
         """Finds the rows that a group's count may include, after doing so for its parts."""
         if group not in self._told:
-            rows = group.rows - self._withheld
+            rows = group.rows - (self._withheld_from_details if group.is_detail else self._withheld)
             rests = {rest for parts in group.splits if (rest := self._telling_rest(rows, parts))}
             hidden = {rows} if self._is_small(rows) else rests
             self._secrets |= hidden
+            if self._is_small(whole := group.rows - self._withheld):
+                self._secrets.add(whole)
             # Counts that are told beside this one would give away what two rests do not share.
             self._secrets |= {one - other for one in hidden for other in hidden if one - other}
             self._told[group] = rows.difference(*hidden)

@@ -79,6 +79,8 @@ def count_figures(cases: pd.DataFrame, exposures: pd.DataFrame, period: Period, 
 def _rate(patients: Count, exposed: Count) -> Rate | None:
     if patients.value is None or not exposed.value:
         return None
+    if not patients.value:
+        return Rate(0, is_exact=True)
     return Rate(min(100 * patients.estimate / exposed.estimate, 100), patients.is_exact and exposed.is_exact)
 
 

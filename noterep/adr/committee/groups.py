@@ -17,7 +17,7 @@ def grouped(table: pd.DataFrame, *columns: str, is_listed: bool = False) -> Grou
     keys: Any = list(columns) if len(columns) > 1 else columns[0]
     numbers = table.index.to_numpy()
     return {
-        key: Group(frozenset(numbers[places].tolist()), is_listed=is_listed)
+        key: Group(frozenset(numbers[places].tolist()), is_listed=is_listed, is_detail=not is_listed)
         for key, places in table.groupby(keys).indices.items()
     }
 
@@ -62,6 +62,9 @@ class Breakdown:
         for column, own in keys.items():
             for key in own:
                 self.by[column][key].splits.append([part.by[column][key]])
+        part.all.splits = [
+            [part.by[column][key] for key in own] for column, own in keys.items()
+        ]  # no more is told
         if pairs:
             self.all.splits.append([part.all])
 

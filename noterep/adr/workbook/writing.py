@@ -23,7 +23,7 @@ _LONGEST_QUOTATION, _LONGEST_EVIDENCE = 600, 160
 _LINE = Side("thin", color="D8DCE1")
 _LOOK = {"border": Border(_LINE, _LINE, _LINE, _LINE), "alignment": Alignment(vertical="top", wrap_text=True)}
 _STYLES = {"first_seen": "day", "case_id": "aside", "stamp": "aside"}  # of the columns that are not wrapped
-_LINE_POINTS, _MOST_POINTS, _WRAPPING = 15, 400, 1.1
+_LINE_POINTS, _MOST_POINTS = 15, 400
 _TEXT = "@"  # the format under which whatever is typed stays text
 
 
@@ -97,7 +97,7 @@ def _shown(case: Row, returned: str | None, zone: ZoneInfo) -> Row:
 def _height(shown: Row) -> int:
     """Estimates the points that a row's wrapped text takes, since not every program fits rows when it opens a file."""
     lines = (
-        sum(int(_WRAPPING * len(line)) // column.width + 1 for line in shown[column.name].split("\n"))
+        sum(len(line) // column.width + 1 for line in shown[column.name].split("\n"))
         for column in COLUMNS
         if column.name in shown.keys() - _STYLES.keys()
     )
