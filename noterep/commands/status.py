@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.table import Table
 
-from noterep.adr.models import duties, model_of
+from noterep.adr.learning.models import duties, model_of
 from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
 from noterep.ingest.records import GIVEN
@@ -80,7 +80,7 @@ def status(job: Job[Config]) -> None:
             f"{spell(model.created)}, run {model.run}",
             duties(model.questions),
             duties(model.won),
-            model.causality["best"] if model.causality else "none",
+            model.best_causality or "none",
         )
         console.print(_table(["ADR encoder", "fitted", "learned", "takes over", "causality model"], [fitted]))
     runs = [
