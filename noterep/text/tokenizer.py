@@ -8,6 +8,7 @@ import pyarrow as pa
 from numba import njit
 
 from noterep.core.arrays import Column, string_bytes
+from noterep.core.words import WORD_BASE
 from noterep.text import characters as ch
 
 # Bits of a token's shape. First, what stands between it and the token before:
@@ -25,7 +26,6 @@ NUMBER = 1 << 9  # starts with a digit
 POSSESSIVE = 1 << 10  # ends in 's, which is left out of its word
 
 PLACEHOLDER = 0  # the word of a de-identification tag
-WORD_BASE = np.uint64(0x9E3779B97F4A7C15)  # a word is a polynomial in its letters, so words can be joined
 _LONGEST_TAG = 200
 _ENDS_WORD = np.isin(np.arange(256), list(b" ,.:;\n"))
 _CHUNK_BYTES = 1 << 19  # the tokens of a chunk stay in the processor's cache
@@ -147,14 +147,16 @@ def _ends_list_number(data: np.ndarray, at: int, stop: int) -> bool:
 
 @njit(cache=True, nogil=True)
 def _joins_words(data: np.ndarray, after: int, stop: int, kinds: np.ndarray) -> bool:
-    """Tells whether a word follows this hyphen, at once or in lower case on the next line."""
+    """Tells whether a word follows this hyphen, at once or in lower case on the next line, even a flattened one."""
     if ch.LOWER <= _kind_at(data, after, stop, kinds) <= ch.DIGIT:
         return True
-    lines = 0
+    lines, first = 0, after
     while after < stop and data[after] <= 32:
         lines += data[after] == _FEED
         after += 1
-    return lines == 1 and _kind_at(data, after, stop, kinds) == ch.LOWER
+    return (lines == 1 or (lines == 0 and after - first == 2)) and _kind_at(
+        data, after, stop, kinds
+    ) == ch.LOWER
 
 
 @njit(cache=True, nogil=True, inline="always")
