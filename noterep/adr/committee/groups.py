@@ -1,6 +1,6 @@
 """Sorts the cases into the groups that the report counts, and says which of them add up to which."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -17,7 +17,7 @@ def grouped(table: pd.DataFrame, *columns: str, is_listed: bool = False) -> Grou
     keys: Any = list(columns) if len(columns) > 1 else columns[0]
     numbers = table.index.to_numpy()
     return {
-        key: Group(frozenset(numbers[places].tolist()), is_listed=is_listed)
+        key: Group(frozenset(numbers[places].tolist()), is_listed=is_listed, is_detail=not is_listed)
         for key, places in table.groupby(keys).indices.items()
     }
 
@@ -54,6 +54,19 @@ class Breakdown:
 
     def get(self, column: str, key: Hashable) -> Group:
         return self.by[column].get(key, EMPTY)
+
+    def include(self, part: "Breakdown", is_told: Callable[[Group], bool]) -> None:
+        """Records that the groups behind the odds ratios of some of these cases lie within this breakdown's own."""
+        pairs = [pair for pair, group in part.by["pair"].items() if is_told(group)]
+        keys = {"pair": pairs, "drug": {drug for drug, _ in pairs}, "event": {event for _, event in pairs}}
+        for column, own in keys.items():
+            for key in own:
+                self.by[column][key].splits.append([part.by[column][key]])
+        part.all.splits = [
+            [part.by[column][key] for key in own] for column, own in keys.items()
+        ]  # no more is told
+        if pairs:
+            self.all.splits.append([part.all])
 
     def others(self, drug: str, event: str) -> Rows:
         """Gives the cases that have neither the drug nor the event."""
