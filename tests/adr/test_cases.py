@@ -18,6 +18,11 @@ RECORDS = {
         {0: "Bleeding due to anticoagulation.", 2: "GI bleed caused by Coumadin."},
         [("warfarin", GI, 0, "stated")],
     ),
+    "with its level": ({0: "Melena after Coumadin. His INR was 9."}, [("warfarin", GI, 0, "stated")]),
+    "only a level": (
+        {0: "Supratherapeutic INR due to warfarin."},
+        [("warfarin", "supratherapeutic inr", 0, "stated")],
+    ),
     "two sites": (
         {0: STATED, 1: "Hematuria due to warfarin."},
         [("warfarin", GI, 0, "stated"), ("warfarin", "hematuria", 1, "stated")],
@@ -130,7 +135,7 @@ def test_evidence_comes_from_several_notes(cases):
         STARTED[:-1],
     )
     assert (linked.q10_note_id, BLED[int(linked.q10_start) :]) == ("linked 8", "INR 8.2.")
-    assert (linked.total, linked.category) == (4, "possible")
+    assert (linked.q7, linked.total, linked.category) == ("yes", 5, "probable")
     assert (ordered.q2, ordered.q2_source, isinstance(ordered.q2_note_id, str)) == ("yes", "rules", False)
 
 
