@@ -1,4 +1,4 @@
-"""spark-submit jobs/adr.py train|score|evaluate|export CONFIG"""
+"""spark-submit jobs/adr.py train|score|evaluate|report|export CONFIG"""
 
 from noterep.cli import submit
 

@@ -195,5 +195,5 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--patients", type=int, required=True, metavar="N")
     command.add_argument("--annotated", action="store_true", help="write mentions in place of prose")
     command.add_argument("--seed", type=int, default=0)
-    add("demo", "run everything on a small synthetic hospital, in ./noterep-demo", config=False)
+    add("demo", "tour the product on a small synthetic hospital, in ./noterep-demo", config=False)
     return parser

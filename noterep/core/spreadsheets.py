@@ -27,6 +27,7 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]
 
 
 def unguarded_text(cell: str) -> str:
+    """Does to one cell what `unguarded` does to a column."""
     return cell.removeprefix("'") or cell
 
 

@@ -181,5 +181,8 @@ def test_the_command_writes_no_patients_data_and_changes_nothing(tmp_path):
         ["warfarin", "melena", 0, 1, 1],
     ]
     assert ward.files() == before
-    ward.plant().adr("report", "--out", out, "--to", "2023")
+    ward.adr("report", "--out", out, "--to", "2023")
     assert "no new reactions to report in this period" in (out / "report.html").read_text()
+    ward.erase("bob")
+    ward.plant().adr("report", "--out", out)
+    assert "No case is waiting for review." in (out / "report.html").read_text()

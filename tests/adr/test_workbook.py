@@ -144,6 +144,7 @@ def test_it_survives_sorting_deleting_a_title_capitals_and_csv(desk, rows, kept)
     assert desk.statuses() == {"bleed": "confirmed", "rash": "new", "cough": "duplicate"}
 
 
+@pytest.mark.slow
 def test_a_workbook_corrects_itself_but_undoes_nothing_that_it_has_not_seen(desk, rows):
     def filled(name, decision, **more):
         return rows[name] | {"decision": decision, "reviewer": "Ada"} | more
@@ -204,6 +205,7 @@ def test_an_erased_patient_stays_out(desk, rows):
     assert list(desk.exported()) == ["bleed", "cough"]
 
 
+@pytest.mark.slow
 def test_a_released_sheets_bad_rows_are_returned_and_do_not_stop_the_night(desk):
     row = {"note_id": "a1", "drug": "warfrin", "event": "melena", "question": 3, "answer": "yes"}
     desk.write("answers/a.csv", [*[row] * 12, row | {"drug": "Coumadin", "question": 2}])

@@ -47,8 +47,8 @@ def count_figures(cases: pd.DataFrame, exposures: pd.DataFrame, period: Period, 
     """Counts everything that the report tells, and hides the counts below `threshold`.
 
     `cases` has `patient_id`, `drug`, `drug_class`, `event`, `first_time`, `past`, `status` (one of `STATUSES`),
-    `is_stated`, `days_waiting` and the `GRADES`. `exposures` has `patient_id`, `drug`, `drug_class`, `first_time` and `last_time`.
-    Times are local.
+    `is_stated`, `days_waiting` and the `GRADES`.
+    `exposures` has `patient_id`, `drug`, `drug_class`, `first_time` and `last_time`. Times are local.
     """
     counter = _Counter(cases, period, threshold)
     exposed = counter.exposed(exposures[period.overlaps(exposures["first_time"], exposures["last_time"])])

@@ -63,7 +63,8 @@ def _read(warehouse: Warehouse) -> tuple[pd.DataFrame, pd.DataFrame, pd.Timestam
     if not warehouse.has(CASES):
         raise InputError("There are no cases yet. Run `noterep adr score` first.")
     book, zone = CaseBook(warehouse), warehouse.state.timezone
-    now = warehouse.state.last_refresh or datetime.now(UTC)
+    built = warehouse.state.built_from.get(CASES)
+    now = built.as_of if built and built.as_of else datetime.now(UTC)
 
     def in_local_time(rows: pa.Table) -> pd.DataFrame:
         frame = rows.to_pandas()

@@ -138,8 +138,8 @@ def _record(book: CaseBook, rows: dict[str, Row]) -> None:
         row["outcome"] = Outcome.STORED if decision else Outcome.UNCHANGED
         decisions += [decision] if decision else []
     for decision, recorded in zip(decisions, book.record(decisions), strict=True):
-        if refusal := recorded.refusal:
-            _reject(rows[str(decision.case_id)], refusal[0].lower() + refusal[1:].removesuffix("."))
+        if reason := recorded.refusal:
+            _reject(rows[str(decision.case_id)], reason[0].lower() + reason[1:].removesuffix("."))
 
 
 def _decision(row: Row, case: Row, history: list[Row], notes: dict[str, Row]) -> Decision | None:

@@ -44,7 +44,7 @@ def read_case_rows(files: Iterable[tuple[str, Iterable[Block]]]) -> list[Row]:
     """
     rows = []
     for file, blocks in files:
-        own, names = [], {}
+        own, names = list[Row](), dict[str, str]()
         for table, malformed in blocks:
             table = table.rename_columns([_NAMES[heading] for heading in table.column_names])
             with checking(file):
