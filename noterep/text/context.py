@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from noterep.text import qualifier_roles as q
 from noterep.text import roles as r
 from noterep.text.backward import choose_directions, reach_back
 from noterep.text.family import mark_relatives, reach_relatives
@@ -14,7 +13,8 @@ from noterep.text.forward import reach_conditions, reach_forward
 from noterep.text.items import NO_PHRASE, group, mark_mentions
 from noterep.text.layout import mark_layout
 from noterep.text.matcher import phrases_at
-from noterep.text.qualifiers import reach_qualifiers
+from noterep.text.qualifiers import roles as q
+from noterep.text.qualifiers.reach import reach_qualifiers
 from noterep.text.rules import Rules
 from noterep.text.sections import reach_sections
 from noterep.text.tokenizer import Tokens

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from noterep.text import qualifier_roles as q
 from noterep.text import roles as r
+from noterep.text.qualifiers import roles as q
 
 Entry = tuple[str, int]  # a phrase and its roles
 
@@ -86,6 +86,8 @@ _PLACES = {
     "ends_after": q.ENDS_AFTER,
     "now": q.NOW,
     "onset": q.ONSET,
+    "recent": q.RECENT,
+    "doses": q.DOSE,
     "habits": q.HABIT,
     "habit_ended": q.HABIT_ENDED,
     "pseudo": 0,

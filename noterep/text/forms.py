@@ -127,6 +127,8 @@ def _read_answer(role: np.ndarray, shape: np.ndarray, answers: np.ndarray, k: in
 def _stands_last(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
     """Tells whether a word such as "no" is a whole answer, and not the start of "no radiation"."""
     after, follows_colon = role[k + 1], role[k - 1] & r.COLON != 0
+    if after & r.FAMILY_HEADER and role[k + 2] & r.BREAK:
+        return True  # "Gout: no family history"
     if shape[k] & t.NUMBER:
         return follows_colon and after & r.PAUSE != 0
     if after & (r.PAUSE | r.OPEN | r.DASH) or shape[k + 1] & (t.WIDE | t.NEW_LINE) == t.WIDE:

@@ -42,7 +42,10 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
         elif cue:
             follows_cue = k == cue + 1 or (k == cue + 2 and before & r.FILLER != 0)
             if here & r.COLON:
-                opened = k if follows_cue or (before | role[k - 2]) & r.INTRODUCTION else 0
+                is_near = (
+                    k == cue + 2 and role[cue] & r.UNCERTAIN and not before & r.MENTIONED
+                )  # "risks discussed:"
+                opened = k if follows_cue or is_near or (before | role[k - 2]) & r.INTRODUCTION else 0
                 cue, budget, aside = cue if opened else 0, _reach(r.BEFORE), 0
             elif here & r.LINK or (here & r.SEMICOLON and opened):
                 reach = role[cue] | (r.BEFORE if opened else 0)
@@ -65,8 +68,9 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
         if here & r.SCOPED and here & _OPENS_SCOPE:
             if not (cues[k] and _gives_way(here, role[cue], before)):
                 cue, budget, is_embedded = k, _reach(here), here & r.EMBED != 0
-                opened = k if here & r.BEFORE and role[k + 1] & r.LIST_ITEM else 0
-                risk = k if here & r.BEFORE and here & r.UNCERTAIN else risk
+                is_header = here & r.BREAK and shape[k + 1] & t.NEW_LINE and shape[k + 1] & t.CAPITAL
+                opened = k if here & r.BEFORE and (role[k + 1] & r.LIST_ITEM or is_header) else 0
+                risk = k if here & r.UNCERTAIN and (here & r.BEFORE or role[k + 1] & r.CAUSE) else risk
             aside = 0
     return cues
 
@@ -85,6 +89,8 @@ def _sets_aside(role: np.ndarray, cue: int, k: int, follows_cue: bool) -> bool:
         return (
             not follows_cue and not before & r.EVIDENCE
         )  # "has not seen anyone for his gout" grants the gout
+    if here & r.DETERMINER and not role[cue] & (r.BEFORE | r.BEFORE_PHRASE) and role[cue] & r.NEGATED:
+        return not follows_cue  # and so does "has not touched the pain"
     names_cause = follows_cue and role[cue] & r.UNCERTAIN and not here & r.CAUSE  # "likely from"
     return here & r.ASIDE != 0 and not names_cause and not before & r.RELATIVE
 

@@ -126,6 +126,9 @@ def _is_wrapped(roles: np.ndarray, shapes: np.ndarray, k: int, is_full: bool, is
     )
     if before & r.ANSWER and not before & r.BREAK and (is_titled or shapes[k - 1] & t.WIDE):
         return False  # "Rash No"
+    is_negative_history = before & r.FAMILY_HEADER and earlier & r.ANSWER and not earlier & r.BREAK
+    if earlier & r.BAR or (is_negative_history and shapes[k - 2] & t.CAPITAL):
+        return False  # the end of a table's row
     if before & _NEVER_LAST:
         return True
     is_complete = (before & r.AFTER and not earlier & r.SUBJECT) or (

@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
-from noterep.text import qualifier_roles as q
 from noterep.text import roles as r
 from noterep.text import tokenizer as t
 from noterep.text.items import MARGIN
 from noterep.text.layout import LONGEST_LABEL
+from noterep.text.qualifiers import roles as q
 
 HAS_PARTS = 1 << len(q.FLAGS)  # in a section's kind, after a bit for each flag that it sets
 
@@ -49,12 +49,16 @@ def _is_header(role: np.ndarray, shape: np.ndarray, k: int) -> bool:
         return role[k] & (r.LABEL | r.FAMILY) != 0
     if role[k] & r.FILLER:  # "all" is one only as "ALL:"
         return False
-    starts = role[k] & r.BREAK != 0 or (role[k - 1] & r.SYMBOL != 0 and not role[k - 1] & r.COMMA)
+    starts = role[k] & r.BREAK != 0 or (role[k - 1] & r.SYMBOL != 0 and not role[k - 1] & (r.COMMA | r.OPEN))
     stands_alone = shape[k + 1] & t.NEW_LINE != 0 or role[k + 1] & (r.BULLET | r.BAR) != 0
     precedes_sentence = shape[k + 1] & t.HAS_LOWER != 0 and shape[k + 1] & t.CAPITAL != 0
     # "Medications warfarin 5 mg", where a line break became one space.
-    precedes_list = role[k + 1] & r.MENTION or (shape[k + 1] & t.NUMBER and role[k + 2] & r.STOP)
-    leads_in = role[k] & r.BREAK and shape[k] & t.CAPITAL and (precedes_sentence or precedes_list)
+    precedes_list = role[k + 1] & r.MENTION or (shape[k + 1] & t.NUMBER and role[k + 2] & r.SYMBOL)
+    leads_in = (
+        role[k] & r.BREAK
+        and shape[k] & t.CAPITAL
+        and (precedes_sentence or precedes_list or role[k + 1] & r.OPEN)
+    )
     return (starts and stands_alone) or (precedes_sentence and not shape[k] & t.HAS_LOWER) or leads_in != 0
 
 
@@ -75,7 +79,11 @@ def _ends_section(role: np.ndarray, shape: np.ndarray, k: int, header: int, kind
         return False
     is_paragraph, is_entry = shape[k] & t.PARAGRAPH != 0, role[k] & r.MENTION != 0
     if not role[k] & r.LABEL:
-        return is_paragraph and kind != 0 and (not is_entry or kind != 1 << q.HISTORICAL)
+        return (
+            is_paragraph
+            and kind != 0
+            and (not is_entry or role[k + 1] & r.VERB != 0 or kind == 1 << q.ALLERGY)
+        )
     is_lesser = shape[k] & t.HAS_LOWER != 0 and not shape[header] & t.HAS_LOWER  # "Cardiac:" under "PMH:"
     return is_paragraph if is_lesser else not is_entry or (is_paragraph and not shape[k] & t.HAS_LOWER)
 

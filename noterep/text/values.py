@@ -3,9 +3,9 @@
 import numpy as np
 from numba import njit
 
-from noterep.text import qualifier_roles as q
 from noterep.text import tokenizer as t
 from noterep.text.items import NO_PHRASE
+from noterep.text.qualifiers import roles as q
 from noterep.text.ranges import HIGHEST, LEAST, LOWEST, MOST, UNIT
 from noterep.text.trie import ROOT, Trie, extend, find
 

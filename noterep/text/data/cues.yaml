@@ -23,9 +23,10 @@ negated:
   before:
     - "{no,without,w/o,wo,neither,nor,never,nil,none,sans,denies,denied,deny,denying,denial of}"
     - "{negative,neg,neg.,-ve,unremarkable,nonrevealing,unrevealing,noncontributory} for"
-    - "{absence,resolution,lack,disappearance,clearing,interval removal,interval clearance} of"
+    - "{absence,resolution,lack,disappearance,clearing,resorption,interval removal,interval clearance} of"
     - "{free,clear,devoid} {of,from}"
     - "{no,no known} {history,hx} {,of}"
+    - neg hx
     - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of}"
     - $nobody
     - "$not {,currently,really,ever,been,ever been} {have,had,has,having,experience,experienced,experiencing,develop,developed,exhibit,exhibited,exhibiting}"
@@ -144,7 +145,7 @@ affirmed:
     - "{no,without,without a,little} {doubt,question,surprise,wonder}"
     - "not {only,just,without}"
   answer:
-    - "{yes,y,present,positive,pos,true,+ve}"
+    - "{yes,y,present,positive,pos,true,+ve,reports,endorses,admits}"
   box: ["[x]", "(x)", "☒", "☑", "✓", "✔", "■", "✅", "[✓]", "[✔]", "[*]", "[√]", "_x_", "__x__", "(+)", "[+]", "(pos)", "[y]", "[yes]", "⊕"]
 
 family:
@@ -167,7 +168,7 @@ pseudo:
   - "{gram,triple,rh,coagulase,coag,false} {negative,neg}"
   - "negative {pressure,inspiratory,predictive,symptoms,thoughts,affect,balance,fluid balance,inotrope,margins}"
   - "{not,never,incompletely,partially,partly,nearly,almost,mostly,largely,hasnt,not yet} {,completely,fully,entirely} {resolved,subsided,gone}"
-  - "{partial,incomplete,near,near complete,until,ensure,document,confirm} resolution of"
+  - "{partial,incomplete,near,near complete,nearly complete,some,slight,until,ensure,document,confirm} {,interval} {resolution,clearing,resorption} of"
   - "{not,isnt,hasnt,wasnt} {,been} {,well,adequately,fully,much,significantly} {controlled,relieved,improved,improving,responding,responsive,tolerating,tolerated,helped,changed,worse,better,treated}"
   - "{not,doesnt,didnt} {improve,respond,tolerate,help,change,relieve,resolve,control,explain,affect,limit,stop,like,want}"
   - "{did nothing,does nothing,no longer possible,not possible,without treatment,not necessarily,not otherwise specified,whether or not,with or without,with and without,w/ and w/o,no matter,not to mention,do not resuscitate}"
@@ -210,6 +211,7 @@ grammar:
     - "{with,w/,on,after,following,since,from,during,while,when,before,prior to,by,at,around,despite,contrast,regarding}"
     - "{change,changes,increase,decrease,improvement,reduction,difference,worsening,progression,relief,response,growth,enlargement,exacerbation,flare,complications} {in,of,to,from,with}"
     - "{cause,causes,source,specific diagnosis,etiology,explanation,reason,treatment,therapy,medication,medications,medicine,meds,surgery,workup,need} {of,for}"
+    - "{transportation,ride,access,money,insurance,coverage,supplies,help,appointment} {to,for}"
     - "{to explain,to account for,to treat,benefits of,benefit of}"
     - "{risk,risks} and benefits of"
   # An aside that follows one of `evidence` ends at one of `resumes`.
@@ -219,7 +221,7 @@ grammar:
   determiners: [the, his, her, their, its, my]
   verbs:
     - "{shows,showed,show,reveals,revealed,demonstrates,demonstrated,confirms,confirmed,developed,develops,takes,uses,needs,requires,required,feels,felt,noticed,says,said}"
-    - "{experiences,experienced,suffers,received,receives,gets,got,became,becomes,began,reported,smokes,drinks,lives,returns,returned,found}"
+    - "{took,experiences,experienced,suffers,received,receives,gets,got,became,becomes,began,reported,smokes,drinks,lives,returns,returned,found}"
     - "{started,continues,continued,worsened,recurred,persisted,prompted,treated,underwent,stopped,held,discontinued,restarted,resumed}"
   singular_verbs: [is, was, has, does, appears, seems, remains]
   plural_verbs: [are, were, have, appear, seem, remain]

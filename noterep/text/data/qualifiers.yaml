@@ -7,22 +7,22 @@ define:
   month: ["{january,february,march,april,may,june,july,august,september,october,november,december}"]
   period: ["{hour,hours,hr,day,days,week,weeks,wk,month,months,mo,year,years,yr}"]
   history: [history, hx]
-  stop: [stop, discontinue, hold, withhold, d/c, dc, pause, suspend, cease, quit, come off, get off]
+  stop: [stop, discontinue, deprescribe, cancel, taper off, wean off, stay off, hold, withhold, d/c, dc, pause, suspend, cease, quit, come off, get off]
   stopping: [stopping, discontinuing, holding, withholding, pausing, suspending, coming off]
-  stopped: [stopped, discontinued, held, withheld, d/cd, d/ced, dcd, dced, disc, paused, suspended, ceased, withdrawn, interrupted, self discontinued, weaned off, tapered off, titrated off, turned off, shut off]
+  stopped: [stopped, discontinued, deprescribed, cancelled, canceled, withdrew, held, withheld, d/cd, d/ced, dcd, dced, disc, paused, suspended, ceased, withdrawn, interrupted, self discontinued, weaned off, tapered off, titrated off, turned off, shut off]
   switched: ["{switched,changed,transitioned,converted,rotated,narrowed,de escalated,broadened,replaced,substituted,swapped}"]
   it: [it, this, that, these, they, them, both, the drug, the medication, the medicine, this medication, this drug]
 
 historical:
   # Reaches over a list.
   before:
-    - "{$history,h/o,pmh,pmhx,psh,pshx,phx,background} {,of,significant for,notable for,remarkable for,positive for,including,includes,is significant for,is notable for,is positive for}"
+    - "{$history,h/o,pmh,pmhx,psh,pshx,phx,background,phmx} {,of,significant for,notable for,remarkable for,positive for,including,includes,is significant for,is notable for,is positive for}"
     - "{recovered,recovering} from"
     - "survivor of"
   # Reaches over "and", but no comma.
   before_phrase:
-    - "{prior,previous,past,remote,s/p,status post,childhood}"
-    - "{used to,formerly}"
+    - "{prior,previous,prev,past,remote,distant,s/p,status post,childhood}"
+    - "{used to,formerly,once had,once was,was once,was a heavy,used to be}"
   # Reaches two words.
   before_words: [former, ex, old, healed, reformed, recovering, recovered]
   suffix: [survivor, history, hx]
@@ -35,22 +35,27 @@ historical:
     - "$month {,of} $year"
     - "in the {1960s,1970s,1980s,1990s,2000s,2010s}"
     - "as {a child,a kid,a baby,an infant,a teen,a teenager,an adolescent,a young adult,a young man,a young woman,a boy,a girl}"
-    - "{in,during} {,his,her,early} {childhood,infancy,adolescence,youth,college,high school,teens,twenties,thirties,forties,20s,30s,40s}"
-    - "at {age,the age of}"
-    - "when {he,she} was {young,younger,a child,a teenager}"
+    - "{in,during} {,his,her,early} {childhood,infancy,adolescence,youth,college,school,high school,grade school,teens,twenties,thirties,forties,fifties,20s,30s,40s,50s,60s}"
+    - "{at age,at the age of,earlier in life,early in life,many years ago,in years past,back in,a decade earlier,decades earlier}"
+    - "when {he,she,i} was {young,younger,little,a child,a kid,a baby,a teenager,in school,in college,$digit,{1,2,3,4,5}$digit}"
+    - "in the {army,navy,military,service,war,marines}"
+    - "{first,second,third,last,prior,previous,earlier} {pregnancy,pregnancies}"
+    - "with her {first,second,last} {child,baby,delivery}"
     - "{on,during,in,with} {a,the,his,her} {prior,previous,last,earlier} {admission,hospitalization,pregnancy}"
   # A whole answer after the mention: "Tobacco: former", "CABG (2004)".
-  answer: [former, past, remote, quit, ex, previous, prior, $year]
+  answer: [former, formerly, past, remote, quit, ex, previous, prior, childhood, historical, $year]
   # Places the sentence's habits in the past.
   habit_ended: [quit, quitting in, gave up, gave it up, "stopped {smoking,drinking,using,in}", sober, abstinent, in recovery]
   habits: ["{smoking,smoker,smoked,smoke,tobacco,cigarette,cigarettes,cigars,nicotine,vaping,alcohol,etoh,drinking,drinker,drank,drug,drugs,cocaine,heroin,marijuana,cannabis,methamphetamine,ivdu}"]
   # What follows is of the present, even in a section of past history.
   ends: ["{on,takes,taking,uses,using,requires,requiring,wears,controlled with,managed with,controlled on,maintained on}"]
   now:
-    - "{now,current,currently,today,tonight,yesterday,this morning,presently,at present,new,ongoing,worsening,still}"
+    - "{now,current,currently,today,tonight,yesterday,this morning,presently,at present,the present,new,ongoing,worsening,still}"
     - "{presents,presenting,presented,p/w,here for,here with,comes in,complains of,complaining of,c/o}"
+  # Says that the mention before it is no history, but how the present illness began.
+  recent: ["since {last night,yesterday,this morning,last week}", "{for,x,over} {,the past,the last} {$digit,two,three,four,five,several,a few} {hours,days,day}"]
   # With one of these, a date tells when something began.
-  onset: ["{began,begun,started,starting,beginning,since,onset,dating,has had,has been,ever since,placed on,put on}"]
+  onset: ["{began,begun,started,starting,beginning,since,onset,dating,has had,has been,ever since,placed on,put on,than,compared,unchanged from}"]
   pseudo:
     - "$period {,long} {$history,h/o} {,of}"
     - "{family,fam,familial,social,natural,clinical,interval,brief,detailed,oncologic,developmental,recent,short,acute} {$history,h/o} {,of}"
@@ -78,14 +83,19 @@ allergy:
     - "{intolerant,intolerance} of"
     - "{allergies,allergy} {include,includes,including,are,is,listed as,listed to}"
     - "{nkda,allergies} {except,other than,besides,apart from,aside from}"
-    - "{reaction,reactions,hives,rash} to"
-  suffix: ["{allergy,allergies,allergic,anaphylaxis,hypersensitivity,intolerance,intolerant}"]
-  answer: ["{allergy,allergic,anaphylaxis,intolerance}"]
+    - "{reaction,reactions,rxn,allergic rxn,hives,rash,angioedema} to"
+    - "allergy {band,bracelet,alert,flag} {,applied,placed,on} {,for,to}"
+    - "{allergy,allergies} {noted,reported,documented,listed,recorded,confirmed} {to,as,for}"
+    - "{allergy,allergies} {(,-}"
+  suffix: ["{allergy,allergies,allergic,anaphylaxis,hypersensitivity,intolerance,intolerant}", "{allergy,allergies} {(,-}"]
+  answer: ["{allergy,allergic,anaphylaxis,intolerance,allergic reaction}", "allergy -"]
+  when: ["as {,an,a,her,his} {,drug} {allergy,allergies,intolerance}", "{to,on,in,under} {,the,his,her} {allergy list,allergies,list of allergies}", "is {an,her only,his only} allergy"]
+  refers: ["{is,she is,he is,patient is} allergic {.,;}", "{allergic,allergy} to {it,them,this}", "{caused,causes} {anaphylaxis,an allergic reaction}"]
   # What follows is taken, even in a section of allergies.
   ends:
-    - "{tolerates,tolerated,tolerating,tolerate,takes,taking,uses,using,receives,received,receiving,given,started,start,continue,continues,prescribed,treated with,switched to}"
+    - "{tolerates,tolerated,tolerating,tolerate,takes,took,taking,uses,using,receives,received,receiving,given,started,start,continue,continues,prescribed,treated with,switched to}"
     - "{can,may,able to,ok to,okay to,will} {take,use,have,give}"
-    - "{is,currently,remains,now,he is,she is} on"
+    - "{is,currently,remains,now} on"
     - "{ok,okay,fine,well,no problem,no problems,no reaction} with"
   # The same of what comes before.
   ends_after: ["{tolerated,well tolerated,given,started,continued,prescribed,increased,daily,bid,tid,qid,qhs,qd,prn,po,nightly,$stopped}", "is {ok,okay,fine}"]
@@ -100,26 +110,35 @@ stopped:
   before:
     - "{$stop,$stopping,$stopped,stops,discontinues} {,taking,using}"
     - "{discontinuation,cessation,withdrawal,interruption,completion,discontinuance} of"
+    - "{in place of,to replace}"
+    - "[ {held,paused,on hold} {,by provider} ]"
+    - "{remains,remained,stays,stayed,gtt,drip,infusion} off"
     - "{off,off of,taken off,came off,hold off on,holding off on,held off on}"
     - "{completed,finished,is off,was off,now off,ran out of,run out of,used to take,used to be on,used to use,gave up}"
     - "no longer {,is} {on,taking,takes,using,uses,needs,requires,requiring,receiving}"
     - "{$switched,switch,switching,change,changing,transition,transitioning,convert} {,him,her,the patient,over} from"
   after:
     - $stopped
+    - "{is,currently,remains,now} on hold"
+    - "{remains,remained,stays,stayed,gtt,drip,infusion} off"
+    - "{course,therapy,taper} {complete,completed,finished,ended}"
+    - "{inactive,no longer taking,no longer needed,no longer used,not restarted,not resumed}"
     - "{on hold,is off,was off,now off,completed,finished,is complete,ended,weaned,taken off,d/c,dc,hold,stop,discontinue}"
   suffix: [discontinuation, cessation, holiday]
   # Counts only where another drug takes its place: "warfarin was changed to apixaban", unlike "to 5 mg".
   switch: [$switched, "{switch,switching,change,changing,transition,convert,replace,replacing,swap}"]
+  # What a drug can be changed to without being stopped.
+  doses: ["{po,oral,orally,iv,im,sq,subq,subcutaneous,topical,daily,nightly,weekly,bid,tid,qid,qd,qhs,prn,once,twice,three times,every,other,day,as needed,at night,bedtime,morning,evening,dose,dosing,higher,lower,reduced,half,full,extended release,liquid,tablets,drip,infusion,home,scheduled,generic,form}"]
   # Is about the last drug that was named.
   refers:
     - "{$stop,$stopping,$stopped} {,taking,using} {it,them}"
     - "$it {was,were,is,are,has been,have been,had been,had to be,will be,is being,was then,was later,was subsequently,has since been} {$stopped,on hold}"
     - "which {,we,i,he,she} {have,has,had,will,are going to,then,} {$stop,$stopped}"
-    - "{no longer takes,no longer taking,no longer on,taken off,came off} {it,them}"
-  ends: ["{continue,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
+    - "{no longer takes,no longer taking,no longer on,taken off,came off,off,now off,is off} {it,them}"
+  ends: ["{continue,cont,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
   pseudo:
-    - "{not,never,dont,didnt,wasnt,hasnt,without,avoid,consider,considering,considered,discussed,may,might,could,whether,when} {,to,be,been,yet,need to,need to be,have to} {$stop,$stopping,$stopped}"
-    - "{$stop,$stopped,held} {by,working,helping,eating,breathing,smoking,drinking,parameters,date,pressure}"
+    - "{not,never,dont,didnt,wasnt,hasnt,without,avoid,against,consider,considering,considered,discussed,may,might,could,whether,when} {,to,be,been,yet,need to,need to be,have to} {$stop,$stopping,$stopped}"
+    - "{$stop,$stopped,held} {working,helping,eating,breathing,smoking,drinking,parameters,date,pressure}"
     - "{on and off,off and on,off label,wore off,wears off,wearing off,cut off,fell off,started off,start off}"
     - "{d/c,dc,d/cd,dcd,d/ced} {home,to,meds,medications,summary,plan,instructions,on,with}"
     - "{complete,finish} {the,a}"

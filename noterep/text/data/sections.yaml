@@ -23,10 +23,12 @@ past_medications:
 allergies:
   sets: allergy
   headers:
-    - "{,drug,medication,med,known,current,medical,patient} {allergies,allergy list,intolerances,sensitivities}"
+    - "{,drug,medication,med,known,current,medical,patient} {allergies,allergy list,intolerances}"
     - "allergies {and,/,&} {intolerances,sensitivities,reactions,adverse reactions,adverse drug reactions,adrs,adr,contraindications}"
     - "{allergies,allergy} to {medications,medicines,medication,drugs}"
-    - "{allergy,all,allergen,allergens,allergy history,adverse drug reactions,review of patient allergies indicates}"
+    - "allergy {/,and,or} {intolerance,reaction,adverse reaction,adr}"
+    - "{allergies,allergy list} {as of,reviewed}"
+    - "{allergy,all,allerg,adr,adrs,drug allergy,allergy hx,allergen,allergens,allergy history,adverse drug reactions,review of patient allergies indicates}"
 stopped_medications:
   sets: stopped
   headers:

@@ -2,11 +2,16 @@
 
 from itertools import count
 
+from noterep.text import roles as r
+
 FLAGS = ("historical", "allergy", "stopped")
 HISTORICAL, ALLERGY, STOPPED = range(3)
+CURRENT = -2  # in place of a cue's phrase: the flag does not hold, whatever the section says
+NEAR = 8  # items
+TURNS = r.ASIDE | r.CAUSE | r.PREPOSITION | r.END | r.VERB  # an item with one of these leaves a noun's phrase
 
 # What a phrase is for one flag. Each flag has its own copy of these bits, shifted by WIDTH times its number.
-WIDTH = 16
+WIDTH = 17
 _places = (1 << place for place in count())
 BEFORE = next(_places)
 BEFORE_PHRASE = next(_places)
@@ -23,6 +28,8 @@ NOW = next(_places)
 ONSET = next(_places)
 HABIT = next(_places)
 HABIT_ENDED = next(_places)
+RECENT = next(_places)
+DOSE = next(_places)
 
 FORWARD = BEFORE | BEFORE_PHRASE | BEFORE_WORDS
 OF_FLAGS = (1 << WIDTH * len(FLAGS)) - 1

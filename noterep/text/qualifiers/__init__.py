@@ -1,0 +1,1 @@
+"""What the text places in the past, calls an allergy, or says was stopped."""
