@@ -159,6 +159,7 @@ def test_decisions_follow_a_merge_and_are_erased_under_either_id(ward, capsys):
     assert ward.statuses() == {"rash": "confirmed"}
 
 
+@pytest.mark.slow
 def test_a_decision_goes_back_with_its_case_when_a_merge_is_withdrawn(ward):
     (ward.folder / "merges.csv").write_text("old_id,new_id\nann,bob\n")
     ward.do("ingest", sources__merges="{path: merges.csv}")

@@ -153,6 +153,7 @@ def test_two_servers_see_each_other_a_new_night_and_an_erasure(ward):
     one.ask("patient", 410, patient_id="ann")
 
 
+@pytest.mark.slow
 def test_an_added_case_takes_the_drug_s_own_name_and_goes_when_it_is_undone(ward):
     client = Client(ward)
     missed = {"patient_id": "cat", "drug": "Coumadin", "event": "GI bleed", "day": "2024-02-03"}

@@ -29,7 +29,7 @@ _SEARCHED = (
     "comment",
 )
 _SHOWN = (
-    *("case_id", "patient_id", "drug", "event", "total", "category", "confidence", "past", "linked", "added"),
+    *("case_id", "patient_id", "drug", "event", "total", "category", "past", "linked", "added"),
     *("found", "status", "reopened_from", "decision_id", "reviewer"),
 )
 

@@ -12,7 +12,7 @@ from noterep.core.errors import InputError
 
 SENTENCE = "sentence"
 _ABOUT_A_CASE = (
-    *("case_id", "patient_id", "drug", "drug_class", "event", "note_id", "confidence", "total", "category"),
+    *("case_id", "patient_id", "drug", "drug_class", "event", "note_id", "total", "category"),
     *("past", "linked", "added", "found", "status", "reopened_from", "decision_id", "reviewer", *ASSESSMENT),
 )
 
