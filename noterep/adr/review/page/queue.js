@@ -98,7 +98,10 @@ function draw(isFiltered) {
     totals.map(([status, n]) => span("", element("b", {}, count(n)), ` ${statusName(status)}`)),
   );
   choices.status = totals.map(([status]) => [status, new Map(choices.status).get(status) ?? 0]);
-  for (const [name, counts] of Object.entries(choices)) drawChoices(filters.elements[name], counts);
+  // Thousands of choices take longer to draw than the rows do, so the rows are painted first.
+  requestAnimationFrame(() =>
+    setTimeout(() => Object.entries(choices).forEach(([name, counts]) => drawChoices(filters.elements[name], counts))),
+  );
   byId("clear-filters").disabled = !isFiltered;
   const narrow = hasMore() ? "" : ". Search or filter to see the others";
   const shown =
