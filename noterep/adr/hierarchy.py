@@ -1,4 +1,4 @@
-"""The lexicon's hierarchy, by the plain names that cases have. It is in dicts, since it is asked very often."""
+"""The lexicon's hierarchy, by the plain names that cases have."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,16 +23,13 @@ class Hierarchy:
         self._classes = {
             names[parent] for _, parent in links if parent not in ingredients and names[parent] == own[parent]
         }
-        self._above: dict[str, dict[str, None]] = {}
 
-    def above(self, name: str) -> dict[str, None]:
-        """Gives a name and all that it is a kind of, nearest first, as the keys of a dict."""
-        if name not in self._above:
-            found = [name]
-            for each in found:
-                found += [parent for parent in self._parents.get(each, ()) if parent not in found]
-            self._above[name] = dict.fromkeys(found)
-        return self._above[name]
+    def above(self, name: str) -> list[str]:
+        """Lists a name and all that it is a kind of, nearest first."""
+        found = [name]
+        for each in found:
+            found += [parent for parent in self._parents.get(each, ()) if parent not in found]
+        return found
 
     def nearest_class(self, drug: str) -> str | None:
         """Names a drug's nearest class. A class is its own."""

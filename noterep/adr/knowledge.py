@@ -1,5 +1,6 @@
 """What the worklist and the cases need to know of drugs and events: which names overlap, and what is worth linking."""
 
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple, Protocol
 
 from noterep.adr.entries import CONFIG, RULES
@@ -37,7 +38,8 @@ class Knowledge:
             lexicon.catalog, finder.names.of_concepts[: len(lexicon.concept_ids)].tolist()
         )
         self._names: dict[str, str | None] = {}
-        self._watches: dict[tuple[str, str], Watch | None] = {}
+        self._watched: dict[str, dict[str, Watch]] = {}
+        self._covering: dict[str, frozenset[str]] = {}
 
     def name_of(self, term: str) -> str | None:
         """Gives the name of the drug or event that a term stands for, or None if the lexicon lacks it."""
@@ -50,12 +52,15 @@ class Knowledge:
 
         A class covers its drugs, "bleeding" each of its sites, and "pancreatitis" "acute pancreatitis".
         """
-        if general is None or general == name:
-            return True
-        return name is not None and (general in self._hierarchy.above(name) or name.endswith(f" {general}"))
+        return general is None or (name is not None and general in self._wider(name))
 
     def related(self, one: str, other: str) -> bool:
-        return self.covers(one, other) or self.covers(other, one)
+        return one in self._wider(other) or other in self._wider(one)
+
+    def related_to_any(self, names: Iterable[str], others: Set[str]) -> list[str]:
+        """Picks the names that are related to any of some others."""
+        wider = set().union(*map(self._wider, others))
+        return [name for name in names if name in wider or not others.isdisjoint(self._wider(name))]
 
     def is_same_pair(self, one: Pair, other: Pair) -> bool:
         return self.related(one.drug, other.drug) and self.related(one.event, other.event)
@@ -63,8 +68,7 @@ class Knowledge:
     def specificity(self, drug: str | None, event: str | None) -> tuple[int, ...]:
         """Gives a sort key that puts the more particular pairs last."""
         names = [name for name in (drug, event) if name]
-        depth = sum(len(self._hierarchy.above(name)) for name in names)
-        return drug is not None, event is not None, depth, sum(map(len, names))
+        return drug is not None, event is not None, sum(len(self._wider(name)) for name in names)
 
     def drug_class(self, drug: str) -> str | None:
         return self._hierarchy.nearest_class(drug)
@@ -82,25 +86,31 @@ class Knowledge:
         """Tells whether an event is a result that shows too much of a drug, such as a high INR of warfarin."""
         return event in self.finder.known.levels(drug)
 
-    def watch(self, drug: str, event: str) -> Watch | None:
-        """Tells whether an event is worth a look when it follows a drug, though no note suspects the drug."""
-        if (drug, event) not in self._watches:
-            self._watches[drug, event] = self._watch(drug, event)
-        return self._watches[drug, event]
+    def watched(self, drug: str) -> dict[str, Watch]:
+        """Gives the events that are worth a look when they follow a drug, though no note suspects the drug."""
+        if drug not in self._watched:
+            self._watched[drug] = dict(self._watches(drug))
+        return self._watched[drug]
 
-    def _watch(self, drug: str, event: str) -> Watch | None:
+    def _wider(self, name: str) -> frozenset[str]:
+        """Gives a name, all that it is a kind of, and its last words."""
+        if name not in self._covering:
+            words = name.split()
+            endings = (" ".join(words[first:]) for first in range(len(words)))
+            self._covering[name] = frozenset({*self._hierarchy.above(name), *endings})
+        return self._covering[name]
+
+    def _watches(self, drug: str) -> Iterator[tuple[str, Watch]]:
         table = self.finder.known
-        if (known := table.events_of(drug).get(event)) is None or table.treats(drug, event):
-            return None
-        if known.specific:
-            return Watch(known.serious, known.days)
-        is_telling = known.serious or table.is_telling(event)
-        is_chosen = sum(each.source == SITE for each in table.events_of(drug).values()) <= _FEW_EVENTS
-        return (
-            Watch(known.serious, known.days or _SITE_DAYS)
-            if known.source == SITE and (is_telling or is_chosen)
-            else None
-        )
+        events = {
+            event: known for event, known in table.events_of(drug).items() if not table.treats(drug, event)
+        }
+        are_chosen = sum(known.source == SITE for known in events.values()) <= _FEW_EVENTS
+        for event, known in events.items():
+            if known.specific:
+                yield event, Watch(known.serious, known.days)
+            elif known.source == SITE and (are_chosen or known.serious or event in table.telling):
+                yield event, Watch(known.serious, known.days or _SITE_DAYS)
 
 
 def knowledge_of(job: Job[AdrSettings]) -> Knowledge:

@@ -83,13 +83,8 @@ def _from_the_record(
         is_alike = knowledge.is_similar_drug(other.drug, episode.drug) and knowledge.related(
             other.event, episode.event
         )
-        is_over = other.last_news is None or other.drug == episode.drug or other.last_news < episode.start
-        if (
-            is_alike
-            and is_over
-            and other.start < episode.start
-            and other.best.basis in (Basis.PAST, Basis.STATED)
-        ):
+        is_over = (other.start if other.last_news is None else other.last_news) < episode.start
+        if is_alike and is_over and other.best.basis in (Basis.PAST, Basis.STATED):
             yield 9, Cited(YES, RULES, other.best.passage, other.best.passage.span)
 
 

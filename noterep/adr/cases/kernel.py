@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from noterep.adr.cases.assessment import case_row
 from noterep.adr.cases.claims import Basis, Claim, Sighting
@@ -44,31 +43,20 @@ def cases_of(rows: pa.Table, knowledge: Knowledge) -> Iterator[pa.Table]:
 
 def _of_interest(sightings: pa.Table, claims: dict[str, list[Claim]], knowledge: Knowledge) -> pa.Table:
     """Lists each patient's drugs and events that are in a claim, or that could be linked."""
-    current = sightings.filter(~pc.field("is_old") | ~pc.field("is_drug"))
-    groups = current.group_by(["patient_id", "is_drug"], use_threads=False).aggregate(
-        [("name", "distinct"), ("note_time", "min"), ("note_time", "max")]
+    groups = sightings.group_by(["patient_id", "is_drug"], use_threads=False).aggregate(
+        [("name", "distinct")]
     )
-    names = {(row["patient_id"], row["is_drug"]): row for row in groups.to_pylist()}
-    wanted = []
+    names = {(row["patient_id"], row["is_drug"]): row["name_distinct"] for row in groups.to_pylist()}
+    patients, wanted = list[str](), list[str]()
     for patient in {patient for patient, _ in names}:
-        drugs, events = names.get((patient, True)), names.get((patient, False))
+        drugs, events = names.get((patient, True), []), set(names.get((patient, False), []))
         pairs = [(claim.drug, claim.event) for claim in claims.get(patient, ())]
-        if drugs and events and drugs["note_time_min"] < events["note_time_max"]:
-            pairs += [
-                (drug, event)
-                for drug in drugs["name_distinct"]
-                for event in events["name_distinct"]
-                if knowledge.watch(drug, event)
-            ]
-        for side, own in enumerate((drugs, events)):
-            if own and (suspects := {pair[side] for pair in pairs}):
-                wanted += [
-                    (patient, name)
-                    for name in own["name_distinct"]
-                    if any(knowledge.related(name, other) for other in suspects)
-                ]
-    schema = pa.schema({"patient_id": pa.string(), "name": pa.string()})
-    return pa.table(list(zip(*wanted, strict=True)), schema=schema) if wanted else schema.empty_table()
+        pairs += [(drug, event) for drug in drugs for event in events & knowledge.watched(drug).keys()]
+        if pairs:
+            own = knowledge.related_to_any([*drugs, *events], {name for pair in pairs for name in pair})
+            patients += [patient] * len(own)
+            wanted += own
+    return pa.table({"patient_id": pa.array(patients, pa.string()), "name": pa.array(wanted, pa.string())})
 
 
 def _placed(claim: Claim, history: History) -> Claim:

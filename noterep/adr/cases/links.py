@@ -1,7 +1,6 @@
 """Links a drug to a later event that it is known to cause, where no note has put the two together."""
 
 from collections.abc import Iterator
-from itertools import product
 
 from noterep.adr.cases.claims import DAY, Basis, Cited, Claim, Sighting
 from noterep.adr.cases.courses import Course, History
@@ -16,8 +15,10 @@ _SOON = 30 * DAY  # the delay at which the time since the drug's start counts ha
 
 def links(history: History, knowledge: Knowledge) -> Iterator[Claim]:
     """Gives a claim for each sighting of an event that began while a drug that causes it was being taken."""
-    for drug, event in product(history.courses, history.events):
-        if watch := knowledge.watch(drug, event):
+    for drug in history.courses:
+        watched = knowledge.watched(drug)
+        for event in sorted(watched.keys() & history.events.keys()):
+            watch = watched[event]
             for onset in history.bouts(event):
                 course = history.course_before(drug, onset.time)
                 if course and _is_suspect(history, course, event, onset, watch):
