@@ -8,7 +8,7 @@ import pytest
 from noterep import InputError, find_reactions
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.finding.grammar import DRUG, LAB, data
-from noterep.adr.finding.known import BUILT_IN, SITE, terms_of
+from noterep.adr.finding.known import BUILT_IN, SITE, KnownReactions, terms_of
 from noterep.adr.settings import Adr
 from noterep.text.settings import ContextCues
 
@@ -177,19 +177,14 @@ def test_known_reactions_come_from_a_table_such_as_onsides(tmp_path):
     assert own.find("Tinnitus from lisinopril.")[0].answers[1] == "yes"
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("a,b\n1,2\n", "drug and event"),
-        ("drug,event\nrash,warfarin\n", "names no drug"),
-        (None, "warfrin is no drug"),
-    ],
-)
-def test_known_reactions_that_cannot_be_used_are_refused(tmp_path, content, message):
+def test_known_reactions_that_cannot_be_used_are_refused(finder, tmp_path):
     path = tmp_path / "known.csv"
-    path.write_text(content or "")
-    with pytest.raises(InputError, match=message):
-        ReactionFinder(Adr(known_reactions=str(path) if content else {"warfrin": ["bleeding"]}))
+    for content, message in (("a,b\n1,2\n", "drug and event"), ("drug,event\nrash,warfarin\n", "names no drug")):
+        path.write_text(content)
+        with pytest.raises(InputError, match=message):
+            KnownReactions(Adr(known_reactions=str(path)), finder.names)
+    with pytest.raises(InputError, match="warfrin is no drug"):
+        KnownReactions(Adr(known_reactions={"warfrin": ["bleeding"]}), finder.names)
 
 
 def test_a_batch_gives_each_text_its_own_rows(finder):

@@ -95,7 +95,7 @@ class Courses:
             "telling": not fact and self._known.is_telling(event),
             "seldom": not fact and is_seldom_a_reaction(event),
             "treats": self._known.treats(drug, event),
-            "new": seen.new[term],
+            "new": seen.new[term] and not is_measured,
             "measured": fact and (is_measured or (fact.serious and seen.is_result[term])),
             "soon_after_start": is_soon,
             "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),

@@ -402,4 +402,4 @@ time_passed:
   - "[AFTER WHILE] DETERMINER{,2} [THAT_DRUG DOSE START FORM]"
 
 # What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
-support: {past: -0.5, class: -0.5, result: -0.6, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
+support: {past: -0.5, class: -0.5, result: -0.8, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
