@@ -7,9 +7,9 @@ DUE_TO:
   - "{due,secondary,attributed,attributable,related,owing,ascribed,linked,referable,consequent,2ry,sec} to"
   - "{caused,induced,provoked,triggered,precipitated,produced,elicited,exacerbated,aggravated,worsened,potentiated,explained,brought on,made worse,unmasked} by"
   - "{result,consequence,consequences,sequela,manifestation,complication,complications,effect,effects} of"
-  - "{resulting,resulted,results,arising,stemming} from"
+  - "{resulting,resulted,result,results,arising,stemming} from"
   - "{because of,on account of,blamed on,2/2,d/t,s/t,secondary}"
-ASSOCIATED: ["{associated,association,associations,in association,coincident,coinciding,coincided,correlated,connected,in connection,temporally associated} with", "{association,relationship,link,relation} between", complicating, "in relation to"]
+ASSOCIATED: ["{associated,association,associations,in association,coincident,concomitant,concurrent,simultaneously,coinciding,coincided,correlated,connected,in connection,temporally associated} with", "{association,relationship,link,relation} between", complicating, "in relation to"]
 SETTING: ["in {the,} {setting,context} of", i/s/o, iso]
 CAUSE:
   - "{cause,causes,caused,causing,induce,induces,induced,inducing,provoke,provokes,provoked,trigger,triggers,triggered,triggering,precipitate,precipitates,precipitated,precipitating,produce,produces,produced,producing,elicited}"
@@ -104,8 +104,9 @@ CASE_REPORT:
   - "{we,to,authors} {report,describe,present,discuss}"
   - "{been,is,are} {reported,described,presented}"
   - "{report,reports} of"
-  - "{case report,case reports,this case,these cases,a case,cases,literature,our patient}"
-REPORT: ["{case,cases,we conclude,results indicate,results suggest,findings suggest,data suggest,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,clinicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,authors,patients,rare,rarely,fatal,incidence,it is concluded}"]
+  - "{case report,case reports,this case,these cases,a case,cases,literature,our patient,this study}"
+  - "{patients,clinicians,authors,incidence,these observations,our findings,data synthesis,case summary}"
+REPORT: ["{case,cases,we conclude,we speculate,we presume,synergistic,pharmacokinetic,role,occurrence,results indicate,results suggest,findings suggest,data suggest,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,rare,rarely,fatal,it is concluded}"]
 RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,grandfather,wife,husband} {had,has,developed,died,got}", family history]
 # Reasons for stopping a drug that are no reaction.
 NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects}"]

@@ -78,6 +78,7 @@ empty: [complication, complications, symptom, symptoms, changes, problem, proble
 typical: >-
   toxicity ototoxicity cardiotoxicity neurotoxicity nephrotoxicity reaction reactions allergy eruption eruptions dermatitis
   vasculitis encephalopathy leukoencephalopathy neuropathy retinopathy nephritis nephrotic eosinophilia hemolytic
+  necrosis hyperpigmentation pigmentation teratogenicity stomatitis interaction lichenoid bullae dyskinesias myoclonus
 
 # Words of an event's name that make it far more often a reason for a drug than a reaction to one.
 seldom: >-

@@ -11,7 +11,7 @@ sets:
   REPORTING: "[REPORT CASE_REPORT]"
   DOSED: "[FORM NUMBER DOSE QUOTE]"
   A_DRUG: >-
-    ( [DETERMINER DOSED]{,4} ( [FORM DOSE] [of with] [DETERMINER DOSED]{,4} )? DRUG
+    ( THAT_DRUG? [DETERMINER DOSED]{,4} ( [FORM DOSE] [of with] [DETERMINER DOSED]{,4} )? DRUG
     ( [DRUG DOSED] | OPEN [DRUG DOSED WORD COMMA TOGETHER PERIOD]{1,8} CLOSE ){,8} )
   AND: "( COMMA? [and or TOGETHER] | DASH [and or] )"
 
@@ -228,7 +228,7 @@ links:
     patterns:
       - E STILL{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,8} D
       - E FILL{,2} [with by] NEAR{,1} D
-      - E [in of] NEAR{,2} D [treated INDUCED]
+      - E STILL{,6} [in of] NEAR{,2} D [treated INDUCED]
       - E BE{1,2} WORD with D
       - E [of and in COLON] D
       - D [and COLON OPEN DASH with]? E
