@@ -111,6 +111,9 @@ RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,gr
 # Reasons for stopping a drug that are no reaction.
 NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects}"]
 
+# What a contrast agent or an antibiotic does in a test.
+IN_A_TEST: ["{enhance,enhances,enhanced,enhancing,enhancement,opacification,susceptible to}"]
+
 # Evidence
 LEVEL: ["{level,levels,concentration,concentrations,trough}"]
 IN_RANGE: ["{therapeutic,subtherapeutic,normal,nontoxic,non-toxic,undetectable}"]

@@ -64,7 +64,7 @@ clinical: >-
   -ism -mania -megaly -spasm -spasms -edema -oedema -toxicity -toxic -cardia -pnea -philia -phagia -genicity -constriction -excitability manifestations deterioration toxicities -mastia -ptosis -iasis -ergy -asia -ataxia -derma -dermia -clonus -pigmentation
   syndrome syndromes disorder disorders disease injury damage failure dysfunction impairment insufficiency deficiency
   deficit deficits defect defects disturbance disturbances abnormality abnormalities lesion lesions eruption eruptions
-  reaction reactions hypersensitivity loss gain problem problems difficulty trouble upset changes deposits ulcer ulcers
+  reaction reactions hypersensitivity loss gain problems difficulty trouble upset changes deposits ulcer ulcers
   ulceration ulcerations necrosis inflammation infection infections block arrest death deaths prolongation suppression
   depression retention obstruction occlusion perforation rupture discoloration irritation swelling attack attacks crisis
   retardation effect detachment staining hyperactivity interaction collapse degeneration events complications symptoms effects abnormalities nodules thrombi

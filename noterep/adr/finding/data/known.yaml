@@ -152,6 +152,7 @@ treats:
   - {drugs: "vancomycin, metronidazole, fidaxomicin", events: clostridioides difficile infection}
   - {drugs: "potassium, potassium chloride", events: hypokalemia}
   - {drugs: "metformin, anticoagulant, gabapentin, digoxin", events: "acute kidney injury, chronic kidney disease, renal failure"}
+  - {drugs: levothyroxine, events: hypothyroidism}
   - {drugs: insulin, events: hyperglycemia}
   - {drugs: filgrastim, events: neutropenia}
   - {drugs: propofol, events: "somnolence, sedation"}

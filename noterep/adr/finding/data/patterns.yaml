@@ -84,6 +84,8 @@ never:
     - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY* E | E [of with] D )
     - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
+    - "[TALK risks] ANY{,12} SUCH_AS ANY* E"
+    - TALK that E CAN
     - ( hold D | D [COMMA OPEN DASH]? hold ) for GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E WORD? [of with] D FILL{,3} TALK
     - "[prevent preventing avoid] GAP{,4} E"
@@ -104,6 +106,7 @@ never:
     - MISSED [of on with]? D ANY* E
     - PLAN NOT BE{,2} [START TAKING] D
     - BECAUSE D ALLERGY
+    - IN_A_TEST GAP{,2} E? GAP{,3} D
   another drug:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
     - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
@@ -122,7 +125,7 @@ indications:
   - IMPROVE to [WORD of ADVERB]{,4} E [AFTER with] NEAR{,2} D
   - ( IMPROVE | TREAT ) [of in from]? E [^STOP REDUCE SWITCH DRUG EVENT END BUT DUE_TO ASSOCIATED]{,4} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
   - ( FOR | BECAUSE ) [PAST WORD of]{,2} E [COMMA PERSON FILL THEN PERIOD WORD of]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
-  - E COMMA? for which GAP{,5} D
+  - E GAP{,5} for which GAP{,6} D
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - D FILL{,3} [IMPROVE REDUCE] E
 
@@ -230,8 +233,9 @@ links:
       - E FILL{,2} [with by] NEAR{,1} D
       - E STILL{,6} [in of] NEAR{,2} D [treated INDUCED]
       - E BE{1,2} WORD with D
-      - E [of and in COLON] D
-      - D [and COLON OPEN DASH with]? E
+      - E [of in COLON] D
+      - D [COLON OPEN DASH with]? E
+      - ^ ( D and E | E and D )
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
       - D ( FOR EVENT )? GAP{,4} BUT GAP{,4} E
   near:
