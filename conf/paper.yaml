@@ -45,3 +45,8 @@ evaluation:
   repeats: 20
   # From the folder eval/ of the same repository. UMLS's MRREL.RRF does in place of both.
   relations: [../data/may_treat_cui.txt, ../data/may_prevent_cui.txt]
+
+# The drugs and events of Rawat et al., "Inferring ADR causality by predicting the Naranjo Score from Clinical Notes".
+adr:
+  drugs: [apixaban, clopidogrel, dabigatran, enoxaparin, rivaroxaban, warfarin]
+  events: [bleeding, gastrointestinal bleeding, intracranial bleeding, hematuria, epistaxis, hemoptysis, hematoma]
