@@ -99,7 +99,7 @@ Ibuprofen causes his throat to swell. => ibuprofen: throat to swell
 OLD = """
 Not on Coumadin due to prior subdural hematoma while taking it. => warfarin: intracranial bleeding*
 ALLERGIES: Penicillin (rash), codeine - nausea, latex. => penicillin: rash*; codeine: nausea*
-Allergies:\\nLisinopril: angioedema\\nMorphine causes itching\\n\\nMedications:\\nAspirin => lisinopril: angioedema*; morphine: pruritus*
+Allergies:\\nLisinopril: angioedema\\nMorphine causes itching => lisinopril: angioedema*; morphine: pruritus*
 Allergic to sulfa, which causes hives. => sulfonamide: urticaria*
 ALLERGIES: Rash with penicillin and nausea with codeine. => penicillin: rash*; codeine: nausea*
 History of pancreatitis associated with Prilosec. => omeprazole: pancreatitis*
@@ -146,6 +146,7 @@ Not on anticoagulation due to GI bleed.
 The rash is not related to amoxicillin.
 I do not think the Adderall is the cause of the weight loss.
 No bleeding on warfarin.
+Cough, not on an ACE inhibitor.
 Tolerating atorvastatin without myalgias or other side effects.
 Her mother had a GI bleed on warfarin.
 INR 2.5 on warfarin.

@@ -39,6 +39,12 @@ def pairs(finder, text):
             "resolved",
         ),
         ("Cough due to lisinopril. Lisinopril was stopped but the cough persisted.", 3, "no", "persisted"),
+        (
+            "Hyperkalemia due to spironolactone, which was held. He is 80. He rested. Potassium normalized.",
+            3,
+            "yes",
+            "Potassium",
+        ),
         ("Somnolence from morphine. He was given Narcan and improved.", 3, "yes", "Narcan"),
         ("Rash from amoxicillin. On rechallenge the rash recurred.", 4, "yes", "rechallenge"),
         (
@@ -179,7 +185,10 @@ def test_known_reactions_come_from_a_table_such_as_onsides(tmp_path):
 
 def test_known_reactions_that_cannot_be_used_are_refused(finder, tmp_path):
     path = tmp_path / "known.csv"
-    for content, message in (("a,b\n1,2\n", "drug and event"), ("drug,event\nrash,warfarin\n", "names no drug")):
+    for content, message in (
+        ("a,b\n1,2\n", "drug and event"),
+        ("drug,event\nrash,warfarin\n", "names no drug"),
+    ):
         path.write_text(content)
         with pytest.raises(InputError, match=message):
             KnownReactions(Adr(known_reactions=str(path)), finder.names)

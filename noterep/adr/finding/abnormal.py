@@ -24,6 +24,10 @@ class AbnormalResults:
                 self.events[direction][concepts] = names.event(event) or event
                 self._limits[direction][concepts] = limit or np.nan
 
+    def events_of(self, concept: int) -> set[str]:
+        """Names the events that a result would be if it were abnormal."""
+        return {events[concept] for events in self.events.values()}
+
     def are_past_limit(self, concept: np.ndarray, value: np.ndarray, level: np.ndarray) -> np.ndarray:
         """Tells which values are abnormal, by the annotator's level, and more than a little."""
         in_thousands = np.where(value >= 1000, value / 1000, value)  # of cells in a microliter

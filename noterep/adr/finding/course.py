@@ -1,20 +1,22 @@
 """Links a drug and an event across sentences, by the course that a note tells."""
 
+import math
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from noterep.adr.finding.grammar import GRAMMAR, data
+from noterep.adr.finding.grammar import GRAMMAR, PATTERNS, data
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import Link, is_seldom_a_reaction, weigh
+from noterep.adr.finding.named import VAGUE, Named, named
 from noterep.adr.finding.note import Note
-from noterep.adr.finding.sentences import VAGUE, Named, named
 from noterep.adr.finding.sightings import Sightings
 
-_WEIGHTS = data("patterns")["course"]
-_TIME_PASSED = GRAMMAR.compile(data("patterns")["time_passed"])
+_WEIGHTS = data("weights")["course"]
+_TIME_PASSED = GRAMMAR.compile(PATTERNS["time_passed"])
 _NEAR = 3  # sentences
 _MOST_TERMS = 20  # of one event, that are weighed
 _MOST_NEAR = 6  # drugs that are considered for one event because they are near it
@@ -47,88 +49,91 @@ class Courses:
         )
 
     def exposures(self, note: Note) -> dict[str, Exposure]:
-        seen, found = self._sightings, {}
+        """Gives each drug that the patient of a note took."""
+        seen, found = self._sightings, defaultdict[str, Exposure](Exposure)
         for term in note.chosen(self._is_taken):
-            exposure = found.setdefault(seen.name[term], Exposure())
+            exposure = found[seen.name[term]]
             exposure.terms.append(term)
             if seen.stopped[term]:
                 exposure.stopped.append(term)
             elif self._is_begun[term]:
                 exposure.begun.append(term)
-        return found
+        return dict(found)
 
     def links(self, note: Note, exposures: dict[str, Exposure]) -> Iterator[Link]:
-        seen, known = self._sightings, self._known
-        events: dict[str, list[int]] = {}
+        """Yields a link for each drug and current event of a note that may belong together."""
+        events = defaultdict(list)
         for term in note.chosen(self._is_current):
-            events.setdefault(seen.name[term], []).append(term)
+            events[self._sightings.name[term]].append(term)
+        for drug, event in sorted(self._candidates(exposures, events)):
+            exposure, terms = exposures[drug], events[event][:_MOST_TERMS]
+            term = next((each for each in terms if self._sightings.new[each]), terms[0])
+            came_first = term < exposure.terms[0] and exposure.begun[:1] == exposure.terms[:1]
+            if exposure.stopped or not came_first:
+                yield self._link(note, exposures, drug, term, terms)
+        yield from self._reversals(exposures)
+
+    def _candidates(
+        self, exposures: dict[str, Exposure], events: dict[str, list[int]]
+    ) -> set[tuple[str, str]]:
+        """Pairs each drug with its known events, and each new or telling event with the drugs changed near it."""
+        seen, known = self._sightings, self._known
         pairs = {
             (drug, event) for drug in exposures for event in known.events_of(drug).keys() & events.keys()
         }
-        acted = sorted(term for each in exposures.values() for term in each.begun + each.stopped)
-        for event, terms in events.items() if acted else ():
+        changed = sorted(term for each in exposures.values() for term in each.begun + each.stopped)
+        for event, terms in events.items() if changed else ():
             if seen.new[terms[0]] or known.is_telling(event):
-                after = bisect_left(acted, terms[0])
-                pairs.update(
-                    (seen.name[term], event) for term in acted[max(after - _MOST_NEAR, 0) : after + 1]
-                )
-        for drug, event in sorted(pairs):
-            if link := self._link(exposures, drug, event, events[event]):
-                yield link
-        yield from self._reversals(exposures)
+                after = bisect_left(changed, terms[0])
+                near = changed[max(after - _MOST_NEAR, 0) : after + 1]
+                pairs.update((seen.name[term], event) for term in near)
+        return pairs
 
-    def _link(self, exposures: dict[str, Exposure], drug: str, event: str, terms: list[int]) -> Link | None:
-        seen, exposure, terms = self._sightings, exposures[drug], terms[:_MOST_TERMS]
-        term = next((each for each in terms if seen.new[each]), terms[0])
-        if exposure.begun[:1] == exposure.terms[:1] and exposure.terms[0] > term and not exposure.stopped:
-            return None  # the event came first
-        sentence = seen.sentence[term]
+    def _link(
+        self, note: Note, exposures: dict[str, Exposure], drug: str, term: int, terms: list[int]
+    ) -> Link:
+        """Weighs a drug as the cause of an event, which has some `terms`. `term` is the one that tells of its onset."""
+        seen, known, exposure = self._sightings, self._known, exposures[drug]
+        event, sentence = seen.name[term], int(seen.sentence[term])
+        fact = known(drug, event)
+        is_specific = fact and fact.specific
         begun = exposure.begun[: bisect_left(exposure.begun, term)][-1:]
         stopped = exposure.stopped[bisect_right(exposure.stopped, terms[0]) :][:1]
-        is_soon = bool(begun) and sentence - seen.sentence[begun[0]] <= _NEAR
+        since_start = sentence - seen.sentence[begun[0]] if begun else math.inf
+        until_stop = [seen.sentence[stop] - seen.sentence[each] for stop in stopped for each in terms]
         is_measured = any(seen.is_past_limit[each] for each in terms)
-        fact = self._known(drug, event)
         holds = {
             "unlinked": True,
-            "specific": fact and fact.specific,
-            "known": fact and not fact.specific,
-            "telling": not fact and self._known.is_telling(event),
+            "specific": is_specific,
+            "serious": fact and fact.specific and fact.serious,
+            "known": fact and not is_specific,
+            "telling": not fact and known.is_telling(event),
             "seldom": not fact and is_seldom_a_reaction(event),
-            "treats": self._known.treats(drug, event),
+            "treats": known.treats(drug, event),
             "new": seen.new[term] and not is_measured,
             "measured": fact and (is_measured or (fact.serious and seen.is_result[term])),
-            "soon_after_start": is_soon,
-            "time_passed": is_soon and seen.sentence[begun[0]] < sentence and self._time_passed(term),
-            "stopped": bool(stopped),
-            "stopped_at_once": stopped
-            and any(0 <= seen.sentence[stopped[0]] - seen.sentence[each] <= 1 for each in terms),
-            "antidote": fact and not self._known.antidotes.get(drug, {}).keys().isdisjoint(exposures),
-            "serious": fact and fact.specific and fact.serious,
-            "explained": not (fact and fact.specific and stopped)
-            and any(seen.explained[each] for each in terms),
+            "soon_after_start": since_start <= _NEAR,
+            "time_passed": 0 < since_start <= _NEAR and _TIME_PASSED.search(note.items_of(sentence)),
+            "stopped": stopped,
+            "stopped_at_once": 0 in until_stop or 1 in until_stop,
+            "antidote": fact and any(each in exposures for each in known.antidotes.get(drug, ())),
+            "explained": not (is_specific and stopped) and any(seen.explained[each] for each in terms),
         }
-        score = weigh(holds, _WEIGHTS)
-        nearest = (begun if is_soon else stopped) or exposure.terms[
-            max(bisect_left(exposure.terms, term) - 1, 0) :
-        ]
-        return Link(score, named(seen, nearest[0]), named(seen, term), int(sentence), is_inferred=True)
-
-    def _time_passed(self, term: int) -> bool:
-        seen = self._sightings
-        first, stop = seen.items.bounds[seen.sentence[term] : seen.sentence[term] + 2]
-        return bool(_TIME_PASSED.search(seen.string, first, stop))
+        last_before = exposure.terms[max(bisect_left(exposure.terms, term) - 1, 0)]
+        drug_term = next(iter(begun if since_start <= _NEAR else stopped), last_before)
+        return Link(
+            weigh(holds, _WEIGHTS), named(seen, drug_term), named(seen, term), sentence, is_inferred=True
+        )
 
     def _reversals(self, exposures: dict[str, Exposure]) -> Iterator[Link]:
         """Yields a link for each drug whose antidote was given after it, which implies an event."""
         for drug, exposure in exposures.items():
             for antidote, event in self._known.antidotes.get(drug, {}).items():
                 if event and antidote in exposures and exposures[antidote].begun:
-                    given = named(self._sightings, exposures[antidote].begun[0])
-                    if exposure.terms[0] < given.term:
+                    taken, given = (
+                        named(self._sightings, each)
+                        for each in (exposure.terms[0], exposures[antidote].begun[0])
+                    )
+                    if taken.term < given.term:
                         implied = Named(event, given.span, given.sentence, basis=VAGUE)
-                        yield Link(
-                            _WEIGHTS["reversed"],
-                            named(self._sightings, exposure.terms[0]),
-                            implied,
-                            given.sentence,
-                        )
+                        yield Link(_WEIGHTS["reversed"], taken, implied, given.sentence)

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from noterep.adr.finding.abnormal import AbnormalResults
 from noterep.adr.finding.course import Courses
-from noterep.adr.finding.grammar import DATA_FILES, DRUG, EVENT, data
+from noterep.adr.finding.grammar import DATA_FILES, data
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import links_in, worth_reading
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.note import Note
-from noterep.adr.finding.ranking import reaction_of, shown, with_members
+from noterep.adr.finding.ranking import ranked, with_members
 from noterep.adr.finding.results import SIGHTINGS, Reaction, reaction_table
 from noterep.adr.finding.sightings import Sightings
 from noterep.adr.settings import Adr
@@ -79,26 +79,24 @@ class ReactionFinder:
         """Yields the reactions of a run of texts, each with its text's row."""
         courses, sentences = Courses(seen, self.known), worth_reading(seen)
         rows = np.union1d(seen.items.row[sentences], courses.rows())
-        ranges = [
-            map(range, *(np.searchsorted(of, rows, side).tolist() for side in ("left", "right")))  # type: ignore[call-overload]
-            for of in (seen.row, seen.items.row, seen.items.row[sentences])
-        ]
+        ranges = (_ranges(of, rows) for of in (seen.row, seen.items.row, seen.items.row[sentences]))
         for row, terms, own, chosen in zip(rows.tolist(), *ranges, strict=True):
             note = Note(texts[row], seen, terms, own)
             exposures = courses.exposures(note)
-            links = [
+            worded = [
                 link
-                for number in sentences[chosen.start : chosen.stop].tolist()
-                for link in links_in(note.sentence(number), seen, self.known)
+                for place in chosen
+                for link in links_in(note.sentence(int(sentences[place])), seen, self.known)
             ]
-            links = with_members(links, exposures, self.names)
-            found = [
-                reaction_of(link, note, exposures.get(link.drug.name), self.names, self.known)
-                for link in shown([*links, *courses.links(note, exposures)], self.names)
-                if self.names.is_wanted(DRUG, link.drug.name) and self.names.is_wanted(EVENT, link.event.name)
-            ]
-            found.sort(key=lambda each: (-each.confidence, each.event_span, each.drug_span))
-            yield from ((row, each) for each in found)
+            links = [*with_members(worded, exposures, self.names), *courses.links(note, exposures)]
+            yield from ((row, each) for each in ranked(links, note, exposures, self.names, self.known))
+
+
+def _ranges(sorted_rows: np.ndarray, rows: np.ndarray) -> Iterator[range]:
+    """Gives the places that each of some rows has among sorted ones."""
+    return map(
+        range, sorted_rows.searchsorted(rows).tolist(), sorted_rows.searchsorted(rows, "right").tolist()
+    )
 
 
 _default = cache(ReactionFinder)

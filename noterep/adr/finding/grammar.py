@@ -27,7 +27,7 @@ from noterep.text.trie import Trie, phrase_keys
 _KINDS = "END WORD NUMBER SYMBOL DRUG EVENT LAB TEST THING D E ANTIDOTE ITS_LEVEL"
 KINDS = {name: chr(code) for code, name in enumerate(_KINDS.split())}
 END, WORD, NUMBER, SYMBOL, DRUG, EVENT, LAB, TEST, THING, D, E, ANTIDOTE, ITS_LEVEL = KINDS.values()
-DATA_FILES = ("cues", "patterns", "events", "known")
+DATA_FILES = ("cues", "phrases", "links", "questions", "weights", "events", "known")
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z_]*")
 _PIECE = re.compile(rf"\[(\^?)([^\]]*)\]|{_NAME.pattern}|\s+")
@@ -107,9 +107,10 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(each)
 
 
-GRAMMAR = Grammar(data("cues"), data("patterns"))
+PATTERNS = data("phrases") | data("links") | data("questions")
+GRAMMAR = Grammar(data("cues"), PATTERNS)
 
 
 def patterns(section: str) -> dict[str, re.Pattern[str]]:
-    """Compiles each entry of a section of patterns.yaml."""
-    return {name: GRAMMAR.compile(own) for name, own in data("patterns")[section].items()}
+    """Compiles each entry of a section of the patterns."""
+    return {name: GRAMMAR.compile(own) for name, own in PATTERNS[section].items()}

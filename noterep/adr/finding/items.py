@@ -110,7 +110,7 @@ def _with_blamed_drugs(reading: Reading, names: Names, cues: np.ndarray) -> Term
         return terms
     first = terms.first[long]
     tokens, pairs = reading.tokens, np.ravel([first, first + 1], "F")
-    shape = tokens.shape[pairs] | np.resize(np.int32([tokenizer.PARAGRAPH, 0]), len(pairs))
+    shape = tokens.shape[pairs] | np.tile(np.array([tokenizer.PARAGRAPH, 0], np.int32), len(first))
     apart = tokens._replace(word=tokens.word[pairs], letters=tokens.letters[pairs], shape=shape)
     concept = phrases_at(apart, names.annotator.lexicon.trie)[0][::2]
     is_drug = (concept != NO_VALUE) & (names.kinds[concept] == ord(DRUG))

@@ -87,7 +87,7 @@ class KnownReactions:
         return self._events.get(drug, {})
 
     def is_telling(self, event: str) -> bool:
-        """Tells whether an event is specific to some drug or typical of reactions, so that any drug may be suspected."""
+        """Tells whether an event is so typical of reactions that any drug may be suspected of it."""
         return event in self.telling or not _TYPICAL.isdisjoint(event.split())
 
     def treats(self, drug: str, event: str) -> bool:

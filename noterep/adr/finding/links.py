@@ -6,27 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from noterep.adr.finding.grammar import GRAMMAR, D, E, data, patterns
+from noterep.adr.finding.grammar import GRAMMAR, PATTERNS, D, E, data, patterns
 from noterep.adr.finding.known import KnownReactions
-from noterep.adr.finding.sentences import VAGUE, Group, Named, Sentence
+from noterep.adr.finding.named import VAGUE, Named
+from noterep.adr.finding.sentences import Group, Sentence
 from noterep.adr.finding.sightings import Sightings
 
-_PATTERNS = data("patterns")
-_LINKS = [(link["weight"], GRAMMAR.compile(link["patterns"])) for link in _PATTERNS["links"].values()]
-_NEVER = GRAMMAR.compile([pattern for own in _PATTERNS["never"].values() for pattern in own])
-_INDICATION, _DOUBT, _VAGUE = (
-    GRAMMAR.compile(_PATTERNS[name]) for name in ("indications", "doubts", "vague")
-)
+_LINKS = [(link["weight"], GRAMMAR.compile(link["patterns"])) for link in PATTERNS["links"].values()]
+_NEVER = GRAMMAR.compile([pattern for own in PATTERNS["never"].values() for pattern in own])
+_INDICATION, _DOUBT, _VAGUE = (GRAMMAR.compile(PATTERNS[name]) for name in ("indications", "doubts", "vague"))
 _HINTS = patterns("hints")
-_ALLERGY = min(
-    GRAMMAR.characters("ALLERGY")
-)  # opens the outline for a drug that the annotator calls an allergy
+# Opens the outline for a drug that the annotator calls an allergy.
+_ALLERGY = min(GRAMMAR.characters("ALLERGY"))
 _SELDOM = frozenset(data("events")["seldom"].split())
 _EMPTY = frozenset(data("events")["empty"])
-_WEIGHTS = _PATTERNS["weights"]
+_WEIGHTS = data("weights")["sentence"]
 
 _BLAMED, _ACTED_ON, _ASSOCIATED = (
-    _PATTERNS["links"][name]["weight"] for name in ("blamed", "acted on", "associated")
+    PATTERNS["links"][name]["weight"] for name in ("blamed", "acted on", "associated")
 )
 _MOST_APART = 6  # lists, between a drug and an event
 _MOST_MEMBERS = 10  # of a list
@@ -108,28 +105,28 @@ def _of_members(
     """Yields a link for each drug and event of two lists, weighed by what they are and where they stand."""
     is_stated = wording.kind >= _ACTED_ON
     event_is_first = events.place < drugs.place
+    is_of_last_drug = "last_drug" in wording.hints and not event_is_first
     has_rival = (
         events.place > 1 and sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
     )
     for is_further, event in enumerate(events.members[:: -1 if event_is_first else 1][:_MOST_MEMBERS]):
         is_term = event.term >= 0
-        is_relatives = (
-            is_term and seen.family[event.term] and "report" not in wording.hints
-        )  # "in two children"
-        if is_relatives or (is_term and seen.negated[event.term]):
+        # The "children" of a case report are no relatives.
+        if is_term and (
+            seen.negated[event.term] or (seen.family[event.term] and "report" not in wording.hints)
+        ):
             continue
         is_old = is_term and seen.historical[event.term]
         is_seldom = is_seldom_a_reaction(event.name)
         for is_earlier, drug in enumerate(drugs.members[:: 1 if event_is_first else -1][:_MOST_MEMBERS]):
             fact = known(drug.name, event.name)
             is_usual = fact or known.is_telling(event.name)
-            holds = {
+            holds: dict[str, object] = {
                 "empty" if event.name in _EMPTY else event.basis: True,
                 "refers_back": drugs.refers_back or events.refers_back,
-                "not_the_last_drug": is_earlier
-                and not fact
-                and "last_drug" in wording.hints
-                and not event_is_first,
+                "not_the_last_drug": is_of_last_drug and is_earlier and not fact,
+                "not_taken": seen.negated[drug.term]
+                and not (drugs.refers_back or wording.kind >= _ASSOCIATED),
                 "treats": wording.kind not in (_BLAMED, _ASSOCIATED) and known.treats(drug.name, event.name),
                 "specific": fact and fact.specific,
                 "known": fact and not fact.specific,

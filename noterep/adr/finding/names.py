@@ -76,7 +76,9 @@ class Names:
         """Gives the name of each term that is a drug, an event or a result, whichever `kind` says."""
         concepts = concepts_of(self.annotator.lexicon, terms)
         fits = (concepts != NO_CONCEPT) & (self.kinds[concepts] == ord(kind))
-        found = np.where(fits, self.of_concepts[concepts], None)  # type: ignore[call-overload]
+        found = [
+            self.of_concepts[each] if is_fit else None for each, is_fit in zip(concepts, fits, strict=True)
+        ]
         typed = map(plain_name, terms)
         return [
             name if name in self._names[kind] else other for name, other in zip(typed, found, strict=True)

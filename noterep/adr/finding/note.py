@@ -1,5 +1,6 @@
 """One text of a run, for the steps that look at it closely."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +20,16 @@ class Note:
         if number not in self._parsed:
             self._parsed[number] = Sentence(self.sightings, self.text, number)
         return self._parsed[number]
+
+    def items_of(self, first: int, count: int = 1) -> str:
+        """Gives the items of some sentences, as far as the text goes."""
+        bounds = self.sightings.items.bounds
+        return self.sightings.string[bounds[first] : bounds[min(first + count, self.sentences.stop)]]
+
+    def sentences_with(self, pattern: re.Pattern[str], first: int, count: int) -> list[int]:
+        """Chooses, of some sentences, those whose items have a match of a pattern."""
+        numbers = range(first, min(first + count, self.sentences.stop))
+        return [number for number in numbers if pattern.search(self.items_of(number))]
 
     def chosen(self, mask: np.ndarray) -> list[int]:
         """Gives those of this text's terms that a mask of all the run's terms chooses."""

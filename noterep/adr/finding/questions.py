@@ -1,125 +1,98 @@
 """Answers the Naranjo questions from a note's own words. What the note does not say stays unknown."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 
-from noterep.adr.finding.grammar import ANTIDOTE, GRAMMAR, ITS_LEVEL, D, E, data
+from noterep.adr.finding.grammar import GRAMMAR, PATTERNS
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import Link
 from noterep.adr.finding.note import Note
-from noterep.adr.finding.sentences import Group
+from noterep.adr.finding.subject import Subject
 from noterep.adr.scale import YES
-from noterep.adr.settings import covers
 from noterep.adr.spans import Span
 
 _QUESTIONS = [
-    (number, answer, question["needs"], GRAMMAR.compile(question[answer]))
-    for number, question in data("patterns")["questions"].items()
-    for answer in question
-    if answer != "needs"
+    (number, said, GRAMMAR.compile(f"[{question['needs']}]"), GRAMMAR.compile(question[said]))
+    for number, question in PATTERNS["questions"].items()
+    for said in question
+    if said != "needs"
 ]
-_NEEDS = {needs: GRAMMAR.compile(f"[{needs}]") for _, _, needs, _ in _QUESTIONS}
-_ANY_NEED = GRAMMAR.compile(f"[{' '.join(_NEEDS)}]")
-_MOST_TERMS = 6  # of one name, around the link, whose sentences are read
-_OF_THE_WHOLE_NOTE = GRAMMAR.compile("OTHER_CAUSES")
-_REACH = 12  # sentences after the link, in which a work-up or a rechallenge counts
+_RECOVERY = GRAMMAR.compile(PATTERNS["recovery"])
+_MAY_RECOVER, _WORK_UP = (
+    GRAMMAR.compile("[IMPROVE FALL normal asymptomatic]"),
+    GRAMMAR.compile("OTHER_CAUSES"),
+)
+_NEAR, _FAR = 2, 14  # sentences
 
 Answers = dict[int, tuple[str, Span | None]]
+_Found = tuple[int, str, int, int]  # a question, its answer, and the first and last sentence of the evidence
 
 
 def answer(link: Link, note: Note, known: KnownReactions) -> Answers:
-    """Answers what can be answered of a link, and gives each answer's evidence."""
-    seen = note.sightings
+    """Answers what can be answered of a link, and gives each answer's evidence. The first evidence found counts."""
+    subject = Subject(link, note, known)
     answers: Answers = {1: (YES, None)} if known(link.drug.name, link.event.name) else {}
-    subject = _Subject(link, note, known)
-    for number in subject.sentences():
-        following = range(number, min(number + 2, note.sentences.stop))
-        raw = seen.string[seen.items.bounds[number] : seen.items.bounds[following.stop]]
-        if not _ANY_NEED.search(raw):
-            continue
-        outlines = [subject.outline(each) for each in following]
-        passage = "".join(outlines)
-        for question, said, needs, pattern in _QUESTIONS:
-            if question not in answers and _NEEDS[needs].search(raw):
-                found = pattern.search(passage)
-                if found and found.start() < len(outlines[0]):
-                    last = number + (found.end() > len(outlines[0]))
-                    answers[question] = said, seen.items.span_of_sentences(number, last)
-    for question, number in subject.measurements():
-        answers.setdefault(question, (YES, seen.items.span_of_sentences(number, number)))
-    answers.setdefault(2, (YES, passage_of(link, note)))
+    reach = _FAR if known.is_telling(link.event.name) else _NEAR
+    for question, said, first, last in (*_worded(subject, reach), *_recovered(subject), *_measured(subject)):
+        answers.setdefault(question, (said, note.sightings.items.span_of_sentences(first, last)))
+    if _is_in_order(link, note):
+        answers.setdefault(2, (YES, passage_of(link, note)))
     return dict(sorted(answers.items()))
 
 
 def passage_of(link: Link, note: Note) -> Span:
     """Gives the sentence of a link, with those from its drug to its event where these are near."""
-    numbers = [each for each in (link.drug.sentence, link.event.sentence) if abs(each - link.sentence) <= 2]
-    return note.sightings.items.span_of_sentences(min(link.sentence, *numbers), max(link.sentence, *numbers))
+    near = [each for each in (link.drug.sentence, link.event.sentence) if abs(each - link.sentence) <= _NEAR]
+    return note.sightings.items.span_of_sentences(min(link.sentence, *near), max(link.sentence, *near))
 
 
-class _Subject:
-    """Finds a link's drug and event, the drug's level and its antidotes, wherever the note names them."""
+def _is_in_order(link: Link, note: Note) -> bool:
+    """Tells whether the note puts the event after the drug, as it does not by merely naming the two."""
+    seen, drug, event = note.sightings, link.drug.term, link.event.term
+    return not link.is_inferred or drug < event or seen.stopped[drug] or seen.new[event]
 
-    def __init__(self, link: Link, note: Note, known: KnownReactions) -> None:
-        self._link, self._note = link, note
-        drug = link.drug.name
-        self._antidotes = known.antidotes.get(drug, {})
-        self._levels, self._findings = known.levels(drug), known.findings(link.event.name)
-        self._outlines: dict[int, str] = {}
 
-    def sentences(self) -> list[int]:
-        """Lists the sentences that may bear on the link."""
-        link, seen = self._link, self._note.sightings
-        names = [link.drug.name, link.event.name, *self._antidotes, *self._levels]
-        numbers = {link.sentence, *(int(seen.sentence[term]) for name in names for term in self._terms(name))}
-        if not link.past:
-            bounds = (
-                seen.items.bounds[link.sentence],
-                seen.items.bounds[min(link.sentence + _REACH, self._note.sentences.stop)],
-            )
-            numbers.update(
-                int(seen.items.sentence[each.start()])
-                for each in _OF_THE_WHOLE_NOTE.finditer(seen.string, *bounds)
-            )
-        return sorted(numbers)
+def _worded(subject: Subject, reach: int) -> Iterator[_Found]:
+    """Tries the questions' patterns on each sentence that bears on the link, together with the next.
 
-    def outline(self, number: int) -> str:
-        if number not in self._outlines:
-            sentence = self._note.sentence(number)
-            outline = list(sentence.outline)
-            for group in sentence.groups:
-                outline[group.place] = self._role(group) or outline[group.place]
-            for place, name in sentence.results():
-                outline[place] = ITS_LEVEL if name in self._levels else outline[place]
-            self._outlines[number] = "".join(outline)
-        return self._outlines[number]
+    A search for other causes bears on it if it comes within `reach` sentences.
+    """
+    link, note, seen = subject.link, subject.note, subject.note.sightings
+    terms = subject.terms(link.drug.name, link.event.name, *subject.antidotes, *subject.levels)
+    numbers = {link.sentence, *seen.sentence[terms].tolist()}
+    numbers.update(() if link.past else note.sentences_with(_WORK_UP, link.sentence, reach + 1))
+    for number in sorted(numbers):
+        items = note.items_of(number, 2)
+        for question, said, needs, pattern in _QUESTIONS:
+            if needs.search(items):
+                own = subject.outline(number)
+                following = subject.outline(number + 1) if number + 1 in note.sentences else ""
+                if (found := pattern.search(own + following)) and found.start() < len(own):
+                    yield question, said, number, number + (found.end() > len(own))
 
-    def measurements(self) -> Iterator[tuple[int, int]]:
-        """Yields the questions that a result answers with yes, each with the result's sentence."""
-        link, seen = self._link, self._note.sightings
-        if link.event.name in self._levels:
-            yield 7, link.event.sentence
-        if link.event.name in self._levels or (link.event.term >= 0 and seen.is_result[link.event.term]):
-            yield 10, link.event.sentence
-        for question, names in ((7, self._levels), (10, self._findings)) if not link.past else ():
-            for term in (term for name in names for term in self._terms(name)):
-                if (
-                    seen.is_result[term]
-                    and not seen.negated[term]
-                    and (seen.is_event[term] or seen.level[term] > 0)
-                ):
-                    yield question, int(seen.sentence[term])
 
-    def _role(self, group: Group) -> str | None:
-        names = [member.name for member in group.members]
-        if group.is_drug:
-            return (
-                D if self._link.drug.name in names else ANTIDOTE if self._antidotes.keys() & names else None
-            )
-        event = self._link.event.name
-        return E if any(covers(name, event) or covers(event, name) for name in names) else None
+def _recovered(subject: Subject) -> Iterator[_Found]:
+    """Finds the event's end, some sentences after the drug was stopped for it."""
+    link, note, seen = subject.link, subject.note, subject.note.sightings
+    stops = [int(seen.sentence[term]) for term in subject.terms(link.drug.name) if seen.stopped[term]]
+    for stop in [each for each in stops if each >= link.event.sentence][:1]:
+        for number in note.sentences_with(_MAY_RECOVER, stop + 1, _FAR):
+            if _RECOVERY.search(subject.outline(number)):
+                yield 3, YES, stop if number - stop <= _NEAR else number, number
 
-    def _terms(self, name: str) -> list[int]:
-        terms = self._note.terms_by_name.get(name, [])
-        first = max(bisect_left(terms, self._link.drug.term) - _MOST_TERMS // 2, 0)
-        return terms[first : first + _MOST_TERMS]
+
+def _measured(subject: Subject) -> Iterator[_Found]:
+    """Finds the abnormal results that show too much of the drug (question 7) or confirm the event (question 10)."""
+    link, seen = subject.link, subject.note.sightings
+    own = link.event.sentence
+    if link.event.name in subject.levels:
+        yield from ((question, YES, own, own) for question in (7, 10))
+    if link.event.term >= 0 and seen.is_result[link.event.term]:
+        yield 10, YES, own, own
+    for question, names in () if link.past else ((7, subject.levels), (10, subject.findings)):
+        for term in subject.terms(*names):
+            if (
+                seen.is_result[term]
+                and not seen.negated[term]
+                and (seen.is_event[term] or seen.level[term] > 0)
+            ):
+                yield question, YES, int(seen.sentence[term]), int(seen.sentence[term])

@@ -1,22 +1,23 @@
 """Turns a note's links into the reactions that a pharmacist is shown."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from noterep.adr.finding.course import Exposure
-from noterep.adr.finding.grammar import data
+from noterep.adr.finding.grammar import DRUG, EVENT, data
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import Link, weigh
+from noterep.adr.finding.named import VAGUE
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.questions import answer, passage_of
 from noterep.adr.finding.results import Reaction
-from noterep.adr.finding.sentences import VAGUE
 from noterep.adr.scale import YES
 from noterep.adr.settings import BLEEDING, BLEEDING_SITES
 
-_WEIGHTS = data("patterns")["support"]
+_WEIGHTS = data("weights")["support"]
 
 
 def with_members(links: list[Link], exposures: Iterable[str], names: Names) -> list[Link]:
@@ -33,7 +34,31 @@ def with_members(links: list[Link], exposures: Iterable[str], names: Names) -> l
     ]
 
 
-def shown(links: Iterable[Link], names: Names) -> list[Link]:
+def ranked(
+    links: list[Link], note: Note, exposures: dict[str, Exposure], names: Names, known: KnownReactions
+) -> list[Reaction]:
+    """Makes reactions of the links that are shown and that the config asks for, best first."""
+    links, found = _shown(links, names), []
+    counts = Counter(link.drug.name for link in links)
+    for link in links:
+        drug, event = link.drug.name, link.event.name
+        if names.is_wanted(DRUG, drug) and names.is_wanted(EVENT, event):
+            exposure, fact = exposures.get(drug, Exposure()), known(drug, event)
+            holds = {
+                "past": link.past,
+                "class": names.is_class(drug),
+                "result": link.event.term >= 0 and note.sightings.is_result[link.event.term],
+                "serious": fact and fact.serious,
+                "started": exposure.begun,
+                "stopped": exposure.stopped,
+                "named_again": len(exposure.terms) > 1,
+                "several_events": counts[drug] > 2,
+            }
+            found.append(_reaction(link, note, holds, known))
+    return sorted(found, key=lambda each: (-each.confidence, each.event_span, each.drug_span))
+
+
+def _shown(links: Iterable[Link], names: Names) -> list[Link]:
     """Keeps the best link of each drug and event, unless the note says more or says otherwise elsewhere."""
     best: dict[tuple[str, str], Link] = {}
     indications = set()
@@ -62,23 +87,11 @@ def shown(links: Iterable[Link], names: Names) -> list[Link]:
     ]
 
 
-def reaction_of(
-    link: Link, note: Note, exposure: Exposure | None, names: Names, known: KnownReactions
-) -> Reaction:
-    """Answers a link's questions, and lets the answers and what was done with the drug add to its confidence."""
+def _reaction(link: Link, note: Note, holds: dict[Any, object], known: KnownReactions) -> Reaction:
+    """Answers a link's questions, and lets the answers and what else `holds` add to its confidence."""
     answers = answer(link, note, known)
-    holds = {
-        "past": link.past,
-        "result": link.event.term >= 0
-        and note.sightings.is_result[link.event.term],  # a patient's harm comes first
-        "class": names.is_class(link.drug.name),
-        "serious": (fact := known(link.drug.name, link.event.name)) and fact.serious,
-        "started": exposure and exposure.begun,
-        "stopped": exposure and exposure.stopped,
-        "named_again": exposure and len(exposure.terms) > 1,
-    }
+    holds |= {number: said == YES for number, (said, _) in answers.items() if number in _WEIGHTS}
     score = link.score + weigh(holds, _WEIGHTS)
-    score += sum(_WEIGHTS.get(number, 0) for number, (said, _) in answers.items() if said == YES)
     return Reaction(
         link.drug.name,
         link.event.name,

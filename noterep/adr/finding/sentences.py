@@ -1,46 +1,21 @@
-"""Gathers a sentence's drugs and events into lists, and finds the events that the lexicon lacks."""
+"""Gathers a sentence's drugs and events into lists, and finds what its pronouns stand for."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, WORD, data, patterns
+from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, WORD, patterns
+from noterep.adr.finding.named import Named, named
 from noterep.adr.finding.sightings import Sightings
-from noterep.adr.settings import LONGEST_NAME, plain_name
-from noterep.adr.spans import Span
+from noterep.adr.finding.unknown_events import unknown_event, vague_event
 
 _PHRASES = patterns("phrases")
 _CHUNKS = re.compile(f"({_PHRASES['drugs'].pattern})|{_PHRASES['nouns'].pattern}")
 _THAT = re.compile(f"({_PHRASES['that_drug'].pattern})|{_PHRASES['that_event'].pattern}")
 _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
-_TROUBLE = GRAMMAR.compile("TROUBLE WORD | WORD TROUBLE")
 _AND = GRAMMAR.compile("AND")
 _PRONOUNS = GRAMMAR.characters("PRONOUN")
-_OPENS_CLAUSE = GRAMMAR.characters("COMMA COLON DASH SYMBOL")
-_AFFECTS = GRAMMAR.characters("AFFECTS")
-_INTOLERANT = GRAMMAR.characters("INTOLERANT")
-_MADE = GRAMMAR.characters("MADE_FEEL")
-_UNNAMED = "".join(GRAMMAR.characters("DETERMINER DEGREE QUOTE"))
-_CLINICAL = re.compile(
-    r"(?!(?:{})$)(?:{})".format(
-        *("|".join(data("events")[key].replace("-", r"\w+").split()) for key in ("not_clinical", "clinical"))
-    )
-)
-_PROPER_NAME = re.compile(r"\b[A-Z][a-z]")
 _LOOKS_BACK = 2  # sentences, for what "the medication" stands for
-
-# How an event came to be one.
-TERM, CLINICAL, GUESSED, VAGUE = "term", "clinical", "guessed", "vague"
-
-
-class Named(NamedTuple):
-    """A drug or an event in a text. `term` is its number among the sightings, or -1 if the lexicon lacks it."""
-
-    name: str
-    span: Span
-    sentence: int
-    term: int = -1
-    basis: str = TERM
 
 
 class Group(NamedTuple):
@@ -49,8 +24,8 @@ class Group(NamedTuple):
     place: int
     is_drug: bool
     members: list[Named]
-    refers_back: bool = False  # it is a word such as "it", and its members were named earlier
     has_and: bool = True
+    refers_back: bool = False  # it is a word such as "it", and its members were named earlier
 
 
 class Sentence:
@@ -67,22 +42,24 @@ class Sentence:
         self.groups += self._references()
         self.groups.sort()
 
-    def results(self) -> Iterator[tuple[int, str]]:
-        """Yields the place in the outline and the name of each result that is no event."""
+    def results(self) -> Iterator[tuple[int, int]]:
+        """Yields the place in the outline and the term of each result that is no event."""
         for place, item in enumerate(self._items):
             if self.outline[place] == LAB:
-                yield place, self._sightings.name[self._sightings.at[item]]
+                yield place, int(self._sightings.at[item])
 
     def _chunk(self) -> tuple[str, dict[int, list[Named]], list[int]]:
         """Makes one item of each list of drugs and each noun phrase. Gives the members of each, and its first item."""
         string, done = self._sightings.string, self._first
-        outline, members, firsts = "", {}, []
+        outline, members, firsts = "", {}, list[int]()
         for chunk in _CHUNKS.finditer(string, self._first, self._stop):
             first, stop = chunk.span()
             outline += string[done:first]
             firsts += range(done, first + 1)
             kind = DRUG if chunk[1] else EVENT
-            found = self._terms(kind, first, stop) or self._unknown_event(outline, first, stop)
+            found = self._terms(kind, first, stop)
+            if not found and (event := unknown_event(self._sightings, self._text, outline, first, stop)):
+                found = [event]
             if found:
                 members[len(outline)] = found
             outline += kind if found else WORD if stop - first > 1 else chunk[0]
@@ -103,15 +80,8 @@ class Sentence:
                 for inner in range(place, done):
                     for each in members.get(inner, ()):
                         by_name.setdefault(each.name, each)
-                listed = list(by_name.values())
-                groups.append(
-                    Group(
-                        len(joined) - 1,
-                        outline[place] == DRUG,
-                        listed,
-                        has_and=bool(_AND.search(outline, place, done)),
-                    )
-                )
+                has_and = bool(_AND.search(outline, place, done))
+                groups.append(Group(len(joined) - 1, outline[place] == DRUG, [*by_name.values()], has_and))
         self._items += firsts[done:]
         return joined + outline[done:], groups
 
@@ -122,47 +92,10 @@ class Sentence:
             first += 1
         return found
 
-    def _unknown_event(self, before: str, first: int, stop: int) -> list[Named]:
-        """Takes a noun phrase for an event if its last word sounds like one, or if what comes before it says so."""
-        items, phrase = self._sightings.items, self._sightings.string[first:stop]
-        if WORD not in phrase:
-            return []
-        first, stop = stop - len(phrase.lstrip(_UNNAMED)), first + len(phrase.rstrip(_UNNAMED))
-        start, end = span = items.span(first, stop)
-        words = self._text[start:end].lower()
-        if _TROUBLE.search(phrase) or _CLINICAL.fullmatch(words.replace("-", " ").split()[-1]):
-            basis = CLINICAL
-        elif _PHRASES["before_an_event"].search(before) or self._is_subject(before, stop):
-            basis = GUESSED
-        else:
-            return []
-        if basis == GUESSED and before and _PROPER_NAME.search(self._text, start, end):
-            return []
-        if end - start > LONGEST_NAME or items.is_negated(first):
-            return []
-        if basis == GUESSED and before[-1:] in _MADE:
-            words = f"feeling {words}"
-        elif before[-1:] in _AFFECTS:
-            start, end = span = items.span(self._sightings.string.rindex(before[-1], 0, first), stop)
-            words = self._text[start:end]
-        return [Named(plain_name(words), span, self.number, basis=basis)]
-
-    def _is_subject(self, before: str, stop: int) -> bool:
-        """Tells whether a phrase opens a clause such as "Nail staining from hydroquinone"."""
-        string = self._sightings.string
-        if not before and _PHRASES["after_an_event"].match(string, stop):
-            return True
-        return (not before or before[-1] in _OPENS_CLAUSE) and bool(
-            _PHRASES["blamed_on_a_drug"].match(string, stop)
-        )
-
     def _vague_events(self) -> Iterator[Group]:
         for found in _HARMS.finditer(self.outline):
-            item = self._items[found.start()]
-            start, end = span = self._sightings.items.span(item, item + 1)
-            name = "intolerance" if found[0] in _INTOLERANT else _vague_name(self._text[start:end].lower())
-            if found[0] in _INTOLERANT or not self._sightings.items.is_negated(item):
-                yield Group(found.start(), False, [Named(name, span, self.number, basis=VAGUE)])
+            if event := vague_event(self._sightings, self._text, self._items[found.start()]):
+                yield Group(found.start(), False, [event])
 
     def _references(self) -> list[Group]:
         """Finds the words that stand for an earlier drug or event, and makes them one in the outline."""
@@ -190,15 +123,3 @@ class Sentence:
             string, items.bounds[items.sentence[last]], item
         )
         return self._terms(kind, *[*lists][-1].span())
-
-
-def named(sightings: Sightings, term: int) -> Named:
-    span = int(sightings.start[term]), int(sightings.end[term])
-    return Named(sightings.name[term], span, int(sightings.sentence[term]), term)
-
-
-def _vague_name(words: str) -> str:
-    names = data("events")["vague"]
-    return next(
-        (name for name, stems in names.items() if any(stem in words for stem in stems)), "adverse reaction"
-    )

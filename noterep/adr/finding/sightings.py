@@ -6,17 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from noterep.adr.finding.abnormal import AbnormalResults
-from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, data
+from noterep.adr.finding.grammar import DRUG, EVENT, GRAMMAR, LAB, PATTERNS
 from noterep.adr.finding.items import Items, as_string
 from noterep.adr.finding.names import Names
 from noterep.adr.finding.results import SIGHTINGS
 from noterep.core.arrays import spans
 from noterep.text.reading import Reading
 
-_MARKS = {
-    name: (mark["needs"], GRAMMAR.compile(mark["pattern"]))
-    for name, mark in data("patterns")["marks"].items()
-}
+_MARKS = {name: (mark["needs"], GRAMMAR.compile(mark["pattern"])) for name, mark in PATTERNS["marks"].items()}
 _IN_PASSING = ["procedure", "review_of_systems"]  # sections whose events count only if they are called new
 
 
@@ -25,6 +22,7 @@ class Sightings:
 
     def __init__(self, reading: Reading, names: Names, results: AbnormalResults) -> None:
         self.items = items = Items(reading, names)
+        self._results = results
         concept, mention = items.terms.concept, items.terms.mention
         self.sentence = items.sentence[items.place]
         self.row = items.row[self.sentence]
@@ -62,6 +60,10 @@ class Sightings:
         terms = np.full(len(self.items.codes), -1, np.int32)
         terms[self.items.place] = np.arange(len(self.name))
         return terms
+
+    def events_measured(self, term: int) -> set[str]:
+        """Names the events that a result bears on, as potassium does on hyperkalemia."""
+        return self._results.events_of(self.items.terms.concept[term])
 
     def table(self, first_row: int, names: Names) -> pa.Table:
         """Gives the affirmed drugs and events that the config asks for, as SIGHTINGS."""

@@ -92,4 +92,4 @@ seldom: >-
 vague:
   toxicity: [toxic, poison]
   overdose: [overdos]
-  intolerance: [intoleran]
+  intolerance: [tolera]
