@@ -1,80 +1,5 @@
-# Patterns over a sentence's items: its cues, drugs, events and other words. grammar.py describes the notation.
-
-sets:
-  FILL: "[BE HEDGE ADVERB CAN DEGREE to which that]"
-  NOUNS: "[WORD EVENT DETERMINER DEGREE QUOTE ABNORMAL TROUBLE]"
-  # Anything that does not end a link between a drug and an event.
-  GAP: "[^DRUG EVENT D E BUT END]"
-  NEAR: "[^DRUG EVENT D E BUT END COMMA PERSON TREAT FOR and who]"
-  STILL: "[^DRUG D BUT END TREAT IMPROVE]"  # what may lie between an event and the time that it came
-  ANY: "[^END]"
-  REPORTING: "[REPORT CASE_REPORT]"
-  DOSED: "[FORM NUMBER DOSE QUOTE]"
-  A_DRUG: >-
-    ( [DETERMINER DOSED]{,4} ( [FORM DOSE] [of with] [DETERMINER DOSED]{,4} )? DRUG
-    ( [DRUG DOSED] | OPEN [DRUG DOSED WORD COMMA TOGETHER PERIOD]{1,8} CLOSE ){,8} )
-  AND: "( COMMA? [and or TOGETHER] | DASH [and or] )"
-
-# How items are gathered into lists before a sentence is judged.
-phrases:
-  drugs: >-
-    A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG | (?<= FORM ) with A_DRUG
-    | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) ){,4}
-  nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) | [symptoms effects interaction] (?<= WORD . ) )?
-  events: >-
-    EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
-  # What comes before words that name an event even if nothing else suggests it.
-  before_an_event: >-
-    ( DRUG INDUCED | MADE | DRUG ANY{,4} AFFECTS | [develop developed developing experienced] | [a_case case cases] of | DRUG GAP{,4} ASSOCIATED | DRUG FILL{,3} COMMA? FILL{,3} CAUSE | ALLERGY ANY* DRUG [OPEN DASH]
-    | ( [STOP INTOLERANT REFUSED] of? DRUG | DRUG FILL{,3} [STOP INTOLERANT] ) BECAUSE [it they]? ) $
-  # What comes after such words, at the start of a sentence and of any clause.
-  after_an_event: >-
-    FILL{,3} ( [ASSOCIATED AFTER WHILE] | in [DETERMINER WORD]{,3} PERSON [TAKING on] ) [^END COMMA BUT PERSON]{,4} DRUG
-  blamed_on_a_drug: FILL{,3} DUE_TO [DETERMINER DOSED of]{,3} DRUG | from DRUG [FORM SYMBOL]{,2} [END COMMA]
-  # A word that stands for the last drug, or for the last event.
-  that_drug: >-
-    THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
-    | (?<= [STOP TAKING START RESTART DUE_TO INTOLERANT REFUSED on from] ) [it them]
-    | (?<= INTOLERANT ) [that this these]
-  that_event: >-
-    THAT_EVENT (?! of ) | PRONOUN (?= FILL{,5} ( [DUE_TO ASSOCIATED IMPROVE RECUR AROSE from] | NOUNS{,3} HARM | DRUG INDUCED ) )
-    | (?<= ATTRIBUTE ) PRONOUN | (?: ^ | (?<= ^ [DEGREE DASH] ) ) HEDGE (?= FILL{,3} ( [DUE_TO from SETTING] | DRUG [INDUCED HARM] | NOUNS? HARM ) )
-
-# Each marks the drugs, events or results inside its matches. It is tried on sentences with both of what it `needs`.
-marks:
-  high:
-    needs: [LAB, RISE]
-    pattern: RISE [in of NOUNS]{,3} LAB ( ( COMMA LAB ){,3} AND LAB )? | LAB [FILL START ONSET LEVEL NUMBER]{,4} RISE (?! NOUNS{,2} LAB )
-  low:
-    needs: [LAB, FALL]
-    pattern: FALL [in of NOUNS]{,3} LAB (?! diet ) ( ( COMMA LAB ){,3} AND LAB )? | LAB [FILL START ONSET LEVEL NUMBER]{,4} FALL (?! NOUNS{,2} LAB )
-  abnormal:
-    needs: [LAB, ABNORMAL]
-    pattern: ABNORMAL [in of]? LAB | LAB [FILL ONSET]{,3} ABNORMAL
-  started:
-    needs: [DRUG, START RESTART SWITCH RAISE]
-    pattern: >-
-      ( [START RESTART RAISE] [of on with in]? | SWITCH ( from DRUG )? to ) [NOUNS DOSED PERIOD of]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4}
-      | DRUG [DOSED OPEN CLOSE]{,8} [BE ADVERB THEN]{,3} [START RESTART RAISE] (?! [on NOUNS]{,2} DRUG )
-  given:
-    needs: [DRUG, TAKING]
-    pattern: TAKING [NOUNS DOSED of PERIOD HARM]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4} | DRUG DOSED{,6} BE? TAKING
-  planned:
-    needs: [DRUG, PLAN WARNING TALK]
-    pattern: "[PLAN WARNING TALK] [^END BUT on]{,12} ( on? DRUG )"
-  new:
-    needs: [EVENT, ONSET PRESENTS AROSE]
-    pattern: >-
-      [ONSET PRESENTS] [NOUNS ONSET of COLON PERIOD NUMBER RISE]{,5} EVENT ( ( AND | COMMA | with | THEN ) NOUNS{,3} EVENT ){,8}
-      | EVENT [BE ADVERB THEN]{,2} [developed occurred appeared ensued arose]
-  idle:  # an event that is only talked of or tested for
-    needs: [EVENT, WARNING TALK TESTING will would]
-    pattern: "[WARNING TALK TESTING will would] ANY* | EVENT ANY{,6} TESTING"
-  explained:
-    needs: [EVENT, DUE_TO]
-    pattern: EVENT [FILL COMMA OPEN]{,5} DUE_TO (?! [^END]{,6} [DRUG THAT_DRUG PRONOUN] )
-
-# In the patterns below, D is the drug in question and E the event. DRUG and EVENT are any others.
+# How a sentence links a drug and an event. grammar.py describes the notation.
+# D is the drug in question and E the event. DRUG and EVENT are any others.
 
 # Whatever else the sentence says, these make it no reaction.
 never:
@@ -84,6 +9,8 @@ never:
     - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY* E | E [of with] D )
     - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
+    - "[TALK risks] ANY{,12} SUCH_AS ANY* E"
+    - TALK that E CAN
     - ( hold D | D [COMMA OPEN DASH]? hold ) for GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E WORD? [of with] D FILL{,3} TALK
     - "[prevent preventing avoid] GAP{,4} E"
@@ -104,6 +31,7 @@ never:
     - MISSED [of on with]? D ANY* E
     - PLAN NOT BE{,2} [START TAKING] D
     - BECAUSE D ALLERGY
+    - IN_A_TEST GAP{,2} E? GAP{,3} D
   another drug:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
     - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
@@ -122,8 +50,9 @@ indications:
   - IMPROVE to [WORD of ADVERB]{,4} E [AFTER with] NEAR{,2} D
   - ( IMPROVE | TREAT ) [of in from]? E [^STOP REDUCE SWITCH DRUG EVENT END BUT DUE_TO ASSOCIATED]{,4} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
   - ( FOR | BECAUSE ) [PAST WORD of]{,2} E [COMMA PERSON FILL THEN PERIOD WORD of]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
-  - E COMMA? for which GAP{,5} D
+  - E GAP{,5} for which GAP{,6} D
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
+  - E GAP{,10} and PERSON? BE [ADVERB THEN]? [START treated_with given] on? D
   - D FILL{,3} [IMPROVE REDUCE] E
 
 # These weaken a link that the text does not state.
@@ -228,10 +157,11 @@ links:
     patterns:
       - E STILL{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,8} D
       - E FILL{,2} [with by] NEAR{,1} D
-      - E [in of] NEAR{,2} D [treated INDUCED]
+      - E STILL{,6} [in of] NEAR{,2} D [treated INDUCED]
       - E BE{1,2} WORD with D
-      - E [of and in COLON] D
-      - D [and COLON OPEN DASH with]? E
+      - E [of in COLON] D
+      - D [COLON OPEN DASH with]? E
+      - ^ ( D and E | E and D )
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
       - D ( FOR EVENT )? GAP{,4} BUT GAP{,4} E
   near:
@@ -268,138 +198,9 @@ hints:
   # A drug that is withheld for an old event is not blamed for it, unless the event came while it was taken.
   precaution: BECAUSE [WORD DETERMINER PERSON]{,3} PAST [WORD of]{,2} E (?! ANY{,3} [WHILE AFTER on with DUE_TO from ASSOCIATED] NEAR{,2} [D DRUG] )
 
-# The Naranjo questions. Each pattern is tried on the sentences that name the drug or the event, each with the next.
-# The first answer that matches counts.
-questions:
-  2:
-    needs: BEFORE
-    "no":
-      - E FILL{,3} AROSE? GAP{,3} BEFORE [START TAKING PERSON BE of]{,3} D
-  3:
-    needs: IMPROVE PERSIST stable stopped
-    "no":
-      - E GAP{,3} PERSIST GAP{,6} ( STOP of? D | D FILL{,3} STOP )
-      - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST )
-    "yes":
-      - ( [STOP SWITCH] [of from]? D | D [FILL THEN COMMA and]{,4} [STOP SWITCH withdrawal] | ANTIDOTE ) [^NOT PERSIST RESTART EVENT WARNING PLAN whether]{,18} IMPROVE (?<! to . )
-      - IMPROVE (?<! NOT . ) GAP{,10} ( [STOP SWITCH] [of from]? D | D FILL{,3} [STOP withdrawal] | ANTIDOTE )
-      - ( E | D ) ANY{,12} IMPROVE (?<! NOT . ) GAP{,6} [AFTER WHILE with on] [WORD DOSED DETERMINER its]{,2} [STOP withdrawal] (?! of? DRUG )
-      - ANTIDOTE ANY{,8} E BE{,2} stopped
-      - E ANY{,6} [TREAT stable] GAP{,5} STOP of? D
-  4:
-    needs: RESTART
-    "no":
-      - ( RESTART [of with to on]? D | D FILL{,3} RESTART ) [^END]{,10} NOT GAP{,3} [RECUR E]
-      - NOT GAP{,2} RECUR ANY{,6} RESTART
-      - negative RESTART
-    "yes":
-      - RESTART (?<! [PLAN NOT] . ) (?! [of with to on]? DRUG ) (?<! DRUG BE . ) [^NOT WARNING]{,14} ( RECUR | [CAUSE ONSET] GAP{,2} E )
-      - RECUR (?<! NOT . ) GAP{,2} E? GAP{,6} ( RESTART (?! [of with to on]? DRUG ) | D FILL{,3} RESTART )
-      - positive RESTART
-  5:
-    needs: DUE_TO RIVAL OTHER_CAUSES ASSOCIATED
-    "yes":
-      - E ( [on with] D )? [FILL COMMA OPEN BUT WORD]{,7} DUE_TO (?<! NOT . ) (?! NEAR{,4} D ) (?! HARM ) NEAR{,3} [EVENT DRUG WORD THING TEST] (?! GAP{,2} D )
-      - E ANY{,8} ( RIVAL GAP{,4} D | D INDUCED? [COMMA]? RIVAL )
-      - E GAP{,4} multifactorial
-      - E GAP{,6} [DUE_TO ASSOCIATED] NEAR{,2} D AND [EVENT THING]
-      - E GAP{,6} [DUE_TO ASSOCIATED] [EVENT THING] AND D
-    "no":
-      - OTHER_CAUSES ANY{,16} EXCLUDED (?<! NOT . ) (?<! NOT BE . )
-      - "[NOT EXCLUDED] OTHER_CAUSES (?<! [workup serology serologies] )"
-  6:
-    needs: placebo
-    "no":
-      - NOT GAP{,5} placebo
-      - placebo GAP{,4} NOT
-    "yes":
-      - RECUR GAP{,4} placebo | placebo GAP{,6} RECUR
-  7:
-    needs: LEVEL IN_RANGE supratherapeutic
-    "no":
-      - ( D LEVEL | LEVEL of D | ITS_LEVEL ) [FILL NUMBER WORD within in of at OPEN SYMBOL]{,6} IN_RANGE
-      - IN_RANGE WORD? ( D LEVEL | LEVEL of D | ITS_LEVEL )
-    "yes":
-      - ( D WORD? LEVEL | LEVEL of D ) [FILL NUMBER WORD within in of at OPEN]{,6} RISE
-      - RISE WORD? ( D WORD? LEVEL | LEVEL of D )
-      - supratherapeutic on? D
-  8:
-    needs: REDUCE RAISE BY_DOSE lower
-    "yes":
-      - ( D GAP{,2} BY_DOSE | BY_DOSE of? D ) GAP{,3} E
-      - E GAP{,4} ( BY_DOSE of? D | D GAP{,1} BY_DOSE | dose_dependent | dose_related )
-      - ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | REDUCE WORD? DOSE ) [^NOT PERSIST STOP]{,10} IMPROVE
-      - IMPROVE (?<! NOT . ) GAP{,6} ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | [REDUCE lower] WORD? DOSE )
-      - E GAP{,5} [AFTER WHILE with] GAP{,2} ( RAISE [of in DOSE]{,3} D | D [FILL DOSE]{,3} RAISE | DOSE FILL{,2} RAISE )
-      - ( RAISE [of in DOSE]{,3} D | D [FILL DOSE]{,3} RAISE ) GAP{,8} ( [ONSET CAUSE] E | E [worsened AROSE] )
-  9:
-    needs: SIMILAR PAST
-    "no":
-      - NOT [BE PAST]{1,3} [SIMILAR]? WORD? HARM
-      - "[tolerated TAKING] D GAP{,1} PAST without | PAST tolerated D"
-    "yes":
-      - SIMILAR [WORD E HARM THAT_EVENT] (?<! NOT .. ) (?<! NOT ... ) ANY{,6} ( PAST | ago | earlier | before )
-      - PAST (?<! NOT . ) GAP{,3} SIMILAR [WORD E HARM THAT_EVENT] GAP{,4} [D DRUG]
-  10:
-    needs: SHOWED EXAMINED TEST
-    "yes":
-      - "[EXAMINED TEST LAB] [^NOT END BUT]{,8} SHOWED [^NOT END BUT]{,8} E"
-      - E GAP{,4} SHOWED [by on with] GAP{,2} [EXAMINED TEST LAB]
-      - "[EXAMINED TEST] SHOWED E | E GAP{,2} [on by] [EXAMINED TEST]"
-
-# What each circumstance adds to the log odds of a link. A pair is shown from 0.
-weights:
-  # The hints, and `doubts`
-  hedged: -0.2
-  report: 1.0
-  past: 0
-  last_drug: 0
-  not_the_last_drug: -3.2  # unless it is known to cause the event
-  precaution: -3.5
-  doubt: -2.5
-  # The event
-  term: 0
-  clinical: -0.3  # the lexicon lacks it, but it sounds like one
-  guessed: -1.1  # only its place makes it one
-  vague: -1.2
-  empty: -2.4  # a word such as "complication"
-  seldom: -0.5
-  seldom_beside_another: -1.2
-  in_a_list: -0.2  # it is not the member nearest to the drug
-  seldom_in_a_list: -3.0
-  in_a_list_of_problems: -3.2  # as in "reflux, anemia, neuropathy from paclitaxel"
-  refers_back: -0.6
-  # The tables
-  specific: 1.2
-  known: 0.8
-  treats: -2.8
-  telling: 0.6  # specific to another drug, or typical of reactions
-
-# The same for a drug and an event that no sentence links, by the course that the note tells.
-course:
-  unlinked: -2.4
-  specific: 1.8
-  serious: 0.3  # and specific
-  known: 0.8
-  telling: 0.6
-  seldom: -1.2
-  treats: -2.0
-  new: 0.7
-  measured: 0.7  # a known event's value lies past its limit
-  soon_after_start: 0.6
-  time_passed: 1.0
-  stopped: 0.8
-  stopped_at_once: 0.8
-  antidote: 1.6
-  explained: -1.5  # and not specific
-  reversed: 0.2  # an antidote was given, and the text names no event
-
 # An event's sentence that goes on from a drug's start.
 time_passed:
   - PERIOD [later thereafter afterward afterwards into]
   - "[within after] [NUMBER DETERMINER ADVERB WORD to DASH]{1,4} PERIOD"
   - "[thereafter afterward afterwards since_then next_day following_day next_morning following_morning subsequently]"
   - "[AFTER WHILE] DETERMINER{,2} [THAT_DRUG DOSE START FORM]"
-
-# What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
-support: {past: -0.5, class: -0.5, result: -0.6, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
