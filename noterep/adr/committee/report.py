@@ -40,7 +40,7 @@ def write_report(job: Job[AdrSettings], out: Path, period: Period, threshold: in
         for name, columns in COLUMNS.items():
             rows = ([_cell(column, row[column]) for column in columns] for row in figures[name])
             write_csv(folder / f"{name}.csv", columns, rows)
-    job.progress.say(f"Wrote {out / 'report.html'} and its tables. They hold no patient's data.")
+    job.progress.say(f"Wrote {out / 'report.html'} and its tables.")
 
 
 def render_report(
