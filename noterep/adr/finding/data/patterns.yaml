@@ -11,7 +11,7 @@ sets:
   REPORTING: "[REPORT CASE_REPORT]"
   DOSED: "[FORM NUMBER DOSE QUOTE]"
   A_DRUG: >-
-    ( [DETERMINER DOSED]{,4} ( [FORM DOSE] [of with] [DETERMINER DOSED]{,4} )? DRUG
+    ( THAT_DRUG? [DETERMINER DOSED]{,4} ( [FORM DOSE] [of with] [DETERMINER DOSED]{,4} )? DRUG
     ( [DRUG DOSED] | OPEN [DRUG DOSED WORD COMMA TOGETHER PERIOD]{1,8} CLOSE ){,8} )
   AND: "( COMMA? [and or TOGETHER] | DASH [and or] )"
 
@@ -84,6 +84,8 @@ never:
     - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY* E | E [of with] D )
     - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
+    - "[TALK risks] ANY{,12} SUCH_AS ANY* E"
+    - TALK that E CAN
     - ( hold D | D [COMMA OPEN DASH]? hold ) for GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E WORD? [of with] D FILL{,3} TALK
     - "[prevent preventing avoid] GAP{,4} E"
@@ -104,6 +106,7 @@ never:
     - MISSED [of on with]? D ANY* E
     - PLAN NOT BE{,2} [START TAKING] D
     - BECAUSE D ALLERGY
+    - IN_A_TEST GAP{,2} E? GAP{,3} D
   another drug:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
     - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
@@ -122,7 +125,7 @@ indications:
   - IMPROVE to [WORD of ADVERB]{,4} E [AFTER with] NEAR{,2} D
   - ( IMPROVE | TREAT ) [of in from]? E [^STOP REDUCE SWITCH DRUG EVENT END BUT DUE_TO ASSOCIATED]{,4} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
   - ( FOR | BECAUSE ) [PAST WORD of]{,2} E [COMMA PERSON FILL THEN PERIOD WORD of]{,6} ( [START TAKING with] on? D | D FILL{,3} [START TAKING] )
-  - E COMMA? for which GAP{,5} D
+  - E GAP{,5} for which GAP{,6} D
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - D FILL{,3} [IMPROVE REDUCE] E
 
@@ -228,10 +231,11 @@ links:
     patterns:
       - E STILL{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,8} D
       - E FILL{,2} [with by] NEAR{,1} D
-      - E [in of] NEAR{,2} D [treated INDUCED]
+      - E STILL{,6} [in of] NEAR{,2} D [treated INDUCED]
       - E BE{1,2} WORD with D
-      - E [of and in COLON] D
-      - D [and COLON OPEN DASH with]? E
+      - E [of in COLON] D
+      - D [COLON OPEN DASH with]? E
+      - ^ ( D and E | E and D )
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
       - D ( FOR EVENT )? GAP{,4} BUT GAP{,4} E
   near:
@@ -402,4 +406,4 @@ time_passed:
   - "[AFTER WHILE] DETERMINER{,2} [THAT_DRUG DOSE START FORM]"
 
 # What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
-support: {past: -0.5, class: -0.5, result: -0.6, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
+support: {past: -0.5, class: -0.5, result: -0.8, serious: 0.3, started: 0.2, stopped: 0.4, named_again: 0.1, 3: 0.6, 4: 0.8, 5: -0.3, 7: 0.5, 8: 0.4, 9: 0.3, 10: 0.1}
