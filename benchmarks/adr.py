@@ -32,8 +32,8 @@ def run(options: Options) -> Iterator[Comparison]:
         folder = options.scratch / "adr-synthetic"
         write_extract(folder, USUAL_SUMMARIES, summaries=USUAL_SUMMARIES)
         yield Comparison("adr train, evaluate", "synthetic summaries", _fit(folder), remark=_scores(folder))
-        if options.data:
-            read = measure(lambda: _case_reports(folder, options.data / "naranjo/case_reports.jsonl"))
+        if data := options.data:
+            read = measure(lambda: _case_reports(folder, data / "naranjo/case_reports.jsonl"))
             yield Comparison("that encoder", "real case reports", read, remark=read.result)
     if "large" in options.sizes and options.data:
         folder = options.scratch / "adr-ade"

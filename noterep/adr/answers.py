@@ -72,7 +72,8 @@ def given_in(answers: pa.Table, warehouse: Warehouse, knowledge: "Knowledge") ->
     return [
         Given(
             notes[note_id],
-            *(name and (knowledge.name_of(name) or name) for name in (drug, event)),
+            drug and knowledge.name_of(drug),
+            event and knowledge.name_of(event),
             {
                 number: Answer(own[0]["answer"], tuple(filter(None, (_span(row, texts) for row in own))))
                 for number, own in questions.items()

@@ -19,7 +19,7 @@ from noterep.warehouse.writer import Writer
 
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 # The column that says from when a table's row counts.
-_COUNTS_FROM = {
+_COUNTS_FROM: dict[str, str] = {
     NOTES: "available_time",
     EVENTS: "available_time",
     REPLACEMENTS: "replaced_at",

@@ -37,14 +37,14 @@ class Knowledge:
         self._hierarchy = Hierarchy(
             lexicon.catalog, finder.names.of_concepts[: len(lexicon.concept_ids)].tolist()
         )
-        self._names: dict[str, str | None] = {}
+        self._names: dict[str, str] = {}
         self._watched: dict[str, dict[str, Watch]] = {}
         self._covering: dict[str, frozenset[str]] = {}
 
-    def name_of(self, term: str) -> str | None:
-        """Gives the name of the drug or event that a term stands for, or None if the lexicon lacks it."""
+    def name_of(self, term: str) -> str:
+        """Gives the name of the drug or event that a term stands for, or the term if the lexicon lacks it."""
         if term not in self._names:
-            self._names[term] = self.finder.names.drug(term) or self.finder.names.event(term)
+            self._names[term] = self.finder.names.drug(term) or self.finder.names.event(term) or term
         return self._names[term]
 
     def covers(self, general: str | None, name: str | None) -> bool:

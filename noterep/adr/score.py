@@ -47,7 +47,7 @@ def update_worklist(job: Job[AdrSettings], as_of: datetime | None = None) -> Non
         with job.engine_step("Writing the worklist") as engine:
             pairs = _pairs(warehouse, touched, knowledge)
             current = of_current_versions(WORKLIST).among(warehouse, pairs)
-            rows = worklist_of(current, model and model.best_causality)
+            rows = worklist_of(current, model.best_causality if model else None)
             touched.replace_rows(warehouse, WORKLIST, engine.from_table(rows))
         update_cases(job, touched, pairs, knowledge, as_of)
     state.record(CASES, inputs)
@@ -59,7 +59,7 @@ def rebuild_worklist(job: Job[AdrSettings]) -> None:
     state = job.warehouse.state
     if job.warehouse.has(WORKLIST):
         before = state.built_from.get(CASES)
-        update_worklist(job, before and before.as_of)
+        update_worklist(job, before.as_of if before else None)
 
 
 def _inputs(job: Job[AdrSettings], as_of: datetime | None = None) -> BuiltFrom:

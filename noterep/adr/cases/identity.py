@@ -30,7 +30,8 @@ class Trace(NamedTuple):
     @classmethod
     def of(cls, note: Row) -> "Trace":
         """Makes one from a row of `CASE_NOTES` that also has its case's drug and event."""
-        return cls(*(note[name] for name in cls._fields[:5]), _words(note, DRUG), _words(note, EVENT))
+        where = note["note_id"], note["patient_id"], note["note_time"]
+        return cls(*where, note[DRUG], note[EVENT], _words(note, DRUG), _words(note, EVENT))
 
 
 def _words(note: Row, kind: str) -> str | None:
@@ -84,8 +85,7 @@ def _is_alike(kind: str, before: list[Trace], now: list[Trace], knowledge: Knowl
     """Tells whether two cases' drugs, or events, have related names, or are the same words of the same note."""
     name, words = getattr(now[0], kind), f"{kind}_words"
     if any(
-        knowledge.related(knowledge.name_of(old) or old, name)
-        for old in {getattr(each, kind) for each in before}
+        knowledge.related(knowledge.name_of(old), name) for old in {getattr(each, kind) for each in before}
     ):
         return True
     old, new = ({(each.note_id, getattr(each, words)) for each in side} for side in (before, now))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import pyarrow.compute as pc
 
@@ -43,7 +44,7 @@ def _answers(case: Row, texts: dict[str, str]) -> Iterator[tuple[str, int, Answe
     the ones that the first stage gets wrong.
     """
     is_confirmed = case["status"] == CONFIRMED
-    said = [
+    said: list[tuple[Any, ...]] = [
         (
             number,
             case[f"q{number}"],
