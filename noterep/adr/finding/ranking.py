@@ -112,5 +112,5 @@ def _merit(link: Link) -> tuple[bool, float]:
 def _says_less(link: Link, events: set[str]) -> bool:
     """Tells whether a link's event is only a vaguer word for one of the drug's other events."""
     if link.event.basis == VAGUE:
-        return bool(events) and link.event.name != "overdose"
+        return bool(events) and link.event.name != "drug overdose"
     return link.event.name == BLEEDING and not events.isdisjoint(BLEEDING_SITES)

@@ -16,7 +16,7 @@ CAUSE:
   - "{exacerbate,exacerbates,exacerbated,exacerbating,aggravate,aggravates,aggravated,aggravating,worsens,brought on,brings on}"
   - "{lead,leads,led,leading,contribute,contributes,contributed,contributing,giving rise,gave rise} to"
   - "{result,results,resulted,resulting,implicated} in"
-  - "{explain,explains,explaining,account for,accounts for,complicated by,complicated with,responsible for,to blame for}"
+  - "{explain,explains,explaining,accounts for,complicated by,complicated with,responsible for,to blame for}"
   - "{cause,causes,etiology,source,culprit,causative agent,causative factor} {of,for}"
   - "{gives,give,gave,giving} {him,her,me,them}"
 AFFECTS: ["{affects,affecting,upsets,upset,upsetting,bothers,bothering,interferes with,interfering with} {his,her,my}"]

@@ -72,7 +72,7 @@ clinical: >-
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
 
 # Names that say too little, unless a drug is blamed outright.
-empty: [complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies]
+empty: [disorder, disorders, events, evolution, complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies]
 
 # Words of an event's name that make it typical of reactions to drugs.
 typical: >-
@@ -91,5 +91,5 @@ seldom: >-
 # What to call an event that is only a word of harm with one of these stems. Any other is an "adverse reaction".
 vague:
   toxicity: [toxic, poison]
-  overdose: [overdos]
+  drug overdose: [overdos]
   intolerance: [tolera]

@@ -19,7 +19,7 @@ never:
   denied:
     - E GAP{,5} NOT [FILL WORD]{,4} [DUE_TO ASSOCIATED from HARM to] GAP{,3} D
     - E GAP{,5} NOT FILL{,3} D INDUCED
-    - NOT [FILL PERSON think believe]{1,4} ( D GAP{,4} [CAUSE MADE] | E GAP{,4} [DUE_TO from] )
+    - NOT [FILL PERSON think believe]{1,4} ( D GAP{,4} [CAUSE MADE] | E GAP{,4} [DUE_TO from HARM] )
     - D FILL{,3} NOT [FILL WORD]{,4} [CAUSE MADE ASSOCIATED] GAP{,3} E
     - NOT [WORD BE ADVERB of for ONSET PAST]{,3} ( D INDUCED? )? E
     - NOT FILL{,3} STOP D GAP{,6} BECAUSE GAP{,3} E
