@@ -23,7 +23,8 @@ def choose_directions(role: np.ndarray, shape: np.ndarray) -> None:
         if here & r.UNCERTAIN and here & r.BEFORE_PHRASE and _leads_to_cause(role, k):
             here = here & ~r.AFTER | r.CAUSE  # "hematuria, likely from warfarin" leaves the hematuria certain
         elif here & r.AFTER and here & r.FORWARD:
-            here &= ~r.FORWARD if after & _ENDS_PHRASE and not after & r.MENTION else ~r.AFTER
+            is_last = after & _ENDS_PHRASE and (after & r.BREAK or not after & r.MENTION)
+            here &= ~r.FORWARD if is_last and not here & r.BREAK else ~r.AFTER
         if here & r.BEFORE_WORDS and (here & r.STATE or shape[k] & t.HYPHENED):
             if _is_plain(before) and not here & r.BREAK:
                 here = here & ~r.FORWARD | r.SUFFIX  # "ER negative cancer"

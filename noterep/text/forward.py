@@ -43,7 +43,7 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
             follows_cue = k == cue + 1 or (k == cue + 2 and before & r.FILLER != 0)
             if here & r.COLON:
                 is_near = (
-                    k == cue + 2 and role[cue] & r.UNCERTAIN and not before & r.MENTIONED
+                    k - cue <= 3 and role[cue] & r.UNCERTAIN and not (before | role[k - 2]) & r.MENTIONED
                 )  # "risks discussed:"
                 opened = k if follows_cue or is_near or (before | role[k - 2]) & r.INTRODUCTION else 0
                 cue, budget, aside = cue if opened else 0, _reach(r.BEFORE), 0
@@ -70,8 +70,10 @@ def reach_forward(role: np.ndarray, shape: np.ndarray) -> np.ndarray:
                 cue, budget, is_embedded = k, _reach(here), here & r.EMBED != 0
                 is_header = here & r.BREAK and shape[k + 1] & t.NEW_LINE and shape[k + 1] & t.CAPITAL
                 opened = k if here & r.BEFORE and (role[k + 1] & r.LIST_ITEM or is_header) else 0
-                risk = k if here & r.UNCERTAIN and (here & r.BEFORE or role[k + 1] & r.CAUSE) else risk
-            aside = 0
+                risk = k if here & r.BEFORE and here & r.UNCERTAIN else risk
+            aside = (
+                k if here & r.ASIDE and here & r.UNCERTAIN else 0
+            )  # "the differential for his anemia includes"
     return cues
 
 

@@ -40,7 +40,10 @@ def mark_layout(items: Items) -> None:
             is_short_list &= end[k - 1] - line_start < _SHORT_LINE
             if not _is_wrapped(role, shape, k, is_full, is_short_list):
                 role[k] |= r.BREAK
-            line_start, is_short_list = start[k], role[k] & r.BREAK != 0 and not shape[k] & t.CAPITAL
+            line_start, is_short_list = (
+                start[k],
+                (role[k] & r.BREAK or role[k - 1] & r.COLON) != 0 and not shape[k] & t.CAPITAL,
+            )
         depth = 0 if role[k] & (r.BREAK | r.CLOSE) else depth
         depth += role[k] & r.OPEN != 0
         if role[k] & r.COLON and not (shape[k + 1] & t.NUMBER and shape[k - 1] & t.NUMBER):
@@ -127,8 +130,10 @@ def _is_wrapped(roles: np.ndarray, shapes: np.ndarray, k: int, is_full: bool, is
     if before & r.ANSWER and not before & r.BREAK and (is_titled or shapes[k - 1] & t.WIDE):
         return False  # "Rash No"
     is_negative_history = before & r.FAMILY_HEADER and earlier & r.ANSWER and not earlier & r.BREAK
-    if earlier & r.BAR or (is_negative_history and shapes[k - 2] & t.CAPITAL):
-        return False  # the end of a table's row
+    is_last_cell = earlier & r.BAR or (shapes[k - 1] & t.WIDE and is_titled)
+    is_header = role & r.HEADER and shape & t.CAPITAL and shapes[k + 1] & t.NEW_LINE
+    if is_last_cell or is_header or (is_negative_history and shapes[k - 2] & t.CAPITAL):
+        return False
     if before & _NEVER_LAST:
         return True
     is_complete = (before & r.AFTER and not earlier & r.SUBJECT) or (

@@ -22,11 +22,11 @@ def reach_sections(
     """
     headers = np.zeros(len(role), np.int32)
     header = body = 0
-    is_about_patient = False
+    is_about_patient = has_drug = is_empty = False
     for k in range(MARGIN, len(role) - MARGIN):
         if header and role[k] & r.BREAK:
             is_about_patient = False
-            if shape[k] & t.FIRST:
+            if shape[k] & t.FIRST or (is_empty and not has_drug):
                 header = 0
             elif role[header] & r.FAMILY_HEADER:
                 header = 0 if _ends_family_section(role, shape, k, k <= body) else header
@@ -34,9 +34,13 @@ def reach_sections(
                 header = 0
         if role[k] & r.HEADER and _is_header(role, shape, k):
             header, body, is_about_patient = k, k + 2 if role[k + 1] & r.SYMBOL else k + 1, False
+            has_drug = is_empty = False
             continue
         if role[k] & r.PATIENT and role[header] & r.FAMILY_HEADER:
             is_about_patient |= _turns_to_patient(role, shape, k)
+        has_drug |= role[k] & r.DRUG != 0
+        if role[k] & r.NEGATED and kinds[sections[phrase[header]]] == 1 << q.ALLERGY:
+            is_empty = True  # "Allergies: none" lists no more
         headers[k] = -header if is_about_patient else header
     return headers
 
@@ -91,7 +95,7 @@ def _ends_section(role: np.ndarray, shape: np.ndarray, k: int, header: int, kind
 @njit(cache=True, nogil=True)
 def _ends_family_section(role: np.ndarray, shape: np.ndarray, k: int, is_first: bool) -> bool:
     """Tells whether an unknown header, or a paragraph that does not go on with the family, starts at k."""
-    if role[k] & r.LIST_ITEM:
+    if role[k] & r.LIST_ITEM or (role[k] & r.NEGATED and role[k] & r.LABEL):  # "Negative history:"
         return False
     for ahead in range(k, k + MARGIN):
         if ahead > k and role[ahead] & r.BREAK:

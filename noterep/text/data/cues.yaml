@@ -8,6 +8,8 @@ define:
   fully: ["{,entirely,completely,totally,fully,definitely,definitively,absolutely,reliably,confidently,yet}"]
   seen: ["{seen,identified,noted,present,appreciated,detected,found,observed,evident,visualized,visible,demonstrated,elicited,heard,palpated,palpable,reported,apparent,shown,isolated,suspected,endorsed,documented,confirmed,recurred,returned,occurred,developed}"]
   nobody: [no one, nobody, nothing, neither, none of, at no point, at no time]
+  go: [return, come back, come, go, report, proceed]
+  emergency: [ed, er, emergency room, emergency department, hospital, urgent care, a&e, triage, labor and delivery, l&d]
   sign: ["{evidence,sign,signs,symptoms,findings,features,indication,suggestion}"]
   side: ["{,maternal,paternal,older,younger,twin,biological,half,great,first degree}"]
   relative:
@@ -26,7 +28,8 @@ negated:
     - "{absence,resolution,lack,disappearance,clearing,resorption,interval removal,interval clearance} of"
     - "{free,clear,devoid} {of,from}"
     - "{no,no known} {history,hx} {,of}"
-    - neg hx
+    - "{neg,negative} {hx,history}"
+    - "{following,after,extubation and,has been} removal of"
     - "{no longer,not any,none of,nothing to suggest,nothing to indicate,nothing suggestive of}"
     - $nobody
     - "$not {,currently,really,ever,been,ever been} {have,had,has,having,experience,experienced,experiencing,develop,developed,exhibit,exhibited,exhibiting}"
@@ -54,7 +57,8 @@ negated:
   prefix: [non, ∅, ⊘]
   after:
     - "{absent,negative,neg,denied,resolved,subsided,gone,went away,disappeared,abated,ceased,nonreactive,non reactive,undetectable,undetected,-ve}"
-    - "{ruled out,excluded,has cleared,have cleared,has been removed,have been removed,has since been removed}"
+    - "{ruled out,excluded,has cleared,have cleared,has since cleared}"
+    - "{has,have} {,since} been {removed,taken out,pulled,withdrawn,evacuated}"
     - "neg hx"
     - "{$not,no longer} {,been,currently,clearly,definitely} $seen"
     - "{$not,no longer} {a problem,an issue,a concern,a feature,recur}"
@@ -66,7 +70,7 @@ negated:
     - "{patient,pt} {denies,denied}"
     - "{denies,denied,no,never} {use,used}"
     - "{never,non} {smoker,smoked,drinker,user}"
-    - "{nonsmoker,nondrinker,never a smoker,lifelong non smoker,lifelong nonsmoker,does not smoke,does not drink}"
+    - "{nkda,nka,nkma,nonsmoker,nondrinker,never a smoker,lifelong non smoker,lifelong nonsmoker,does not smoke,does not drink}"
     - "{no,neg,negative,no known} {history,hx} {,of}"
   box: ["[ ]", "( )", "☐", "□", "◻", "❏", "○", "[_]", "[__]", "(-)", "[-]", "(neg)", "[n]", "[no]", "⊖", "❌"]
 
@@ -85,7 +89,10 @@ uncertain:
     - "{to prevent,to avoid,prevention of,prophylaxis for,prophylaxis against,ppx for,protect against}"
     - "{as needed,prn,p.r.n.,p.r.n,as necessary} for"
     - "{call,return,rtc,rted,come back,come in} {,immediately,sooner,right away,promptly} for"
-    - "{go,return,come back,come,report,present,proceed,rtc} {,immediately,back} to {,the,an,your} {urgent care,a&e,triage,labor and delivery,l&d} for"
+    - "{follow up,followup,f/u,be seen,see us,recheck,reevaluate} {sooner,earlier,urgently,right away} {for,with}"
+    - "{seek care,seek attention,seek medical attention,seek medical care,seek help,call us,call back,page,notify md,notify provider} for"
+    - "{differential,differential diagnosis,ddx} for"
+    - "{possible,potential,likely} {causes,etiologies} {of,for}"
     - "{come back,return sooner} to {,the,our} {clinic,office} for"
     - "{warned,cautioned} {about,of,regarding}"
     - "{may,can,could,might} {cause,lead to,result in,develop,experience}"
@@ -93,7 +100,8 @@ uncertain:
     - "{possible,possibly,poss,probable,probably,prob,likely,unlikely,presumed,presumably,presumptive,perhaps,maybe,potential,potentially}"
     - "{questionable,questionably,question,query,equivocal,suspected,suspect,suspects,suspecting,doubt,doubtful,consider,considering,favor,favors,favour,favoring}"
     - "{question,possibility,suspicion,suggestion,consideration} {of,for}"
-    - "{concern,concerns,concerning,worrisome,suspicious,worry,worried,equivocal,indeterminate,c/f} for"
+    - "{concern,concerns,concerning,worrisome,suspicious,worry,worried,equivocal,indeterminate} for"
+    - "{c/f,entertain,entertaining,leaning toward,leaning towards,wonder about,wondering about}"
     - "{suspicious,suggestive} of"
     - "{raise,raises,raising,raised} {,a,the} {concern,suspicion,question,possibility} {for,of}"
     - "{working,provisional,presumptive,tentative,leading} diagnosis {,of,is}"
@@ -116,7 +124,7 @@ uncertain:
     - should  # only before a mention: "should fever recur"
     - "should {he,she,you,they,there,the patient,patient,any,symptoms,it,this}"
     - "{return,call,come back,rtc,report,notify,seek care,seek attention,seek medical attention,seek medical care,seek help} {,also,immediately,back,us,sooner} {for,with} {any,worsening,new,increased,increasing,persistent,signs of}"
-    - "{return,come back,go} {,immediately,back} to {,the,the nearest} {ed,er,emergency room,emergency department,hospital} {for,with}"
+    - "$go {,immediately,back} to {,the,the nearest,an} $emergency {for,with}"
     - "{call,notify,contact} {,the,your,our} {doctor,office,clinic,physician,md,provider,surgeon,nurse,911,us} {for,with,of,about}"
     - "{get,seek} {,medical,emergency,urgent,immediate} {help,care,attention,advice} {,immediately,at once,right away} {for,with}"
   after:
@@ -125,6 +133,8 @@ uncertain:
     - "{$cannot,not,hasnt} $fully {be,been} {ruled out,excluded}"
     - "{to,needs to,need to,has to,remains to,yet to,should,must,will} {,also,still} be {ruled out,excluded,considered}"
     - "being ruled out"
+    - "{difficult,hard,impossible} to $fully {exclude,rule out}"
+    - "{on the table,still on the table,still possible,still a possibility,still a concern,still a consideration,entertained,a worry,in doubt,debatable,plausible,conceivable,a thought,unconfirmed}"
     - "{may,might,could} {,also} {be present,occur,develop}"
     - "{not likely,less likely,most likely,more likely,less favored,in question,uncertain,to be determined,tbd}"
     - "{,still} {high,low,higher,lower} {on,in} {the,my,our} {differential,ddx,list}"
@@ -208,12 +218,14 @@ grammar:
     - "{thought,felt,believed,presumed,suspected,appears,appear,seems,seem} to be {due to,secondary to,related to,from}"
   # Sets aside what follows, up to the next item of the list.
   asides:
-    - "{with,w/,on,after,following,since,from,during,while,when,before,prior to,by,at,around,despite,contrast,regarding}"
+    - "{with,w/,on,after,following,since,from,during,while,when,once,before,prior to,by,at,around,despite,contrast,regarding}"
     - "{change,changes,increase,decrease,improvement,reduction,difference,worsening,progression,relief,response,growth,enlargement,exacerbation,flare,complications} {in,of,to,from,with}"
     - "{cause,causes,source,specific diagnosis,etiology,explanation,reason,treatment,therapy,medication,medications,medicine,meds,surgery,workup,need} {of,for}"
     - "{transportation,ride,access,money,insurance,coverage,supplies,help,appointment} {to,for}"
     - "{to explain,to account for,to treat,benefits of,benefit of}"
     - "{risk,risks} and benefits of"
+    - "{differential,differential diagnosis,ddx} for"
+    - "{possible,potential,likely} {causes,etiologies} {of,for}"
   # An aside that follows one of `evidence` ends at one of `resumes`.
   evidence: [$sign, nothing, concern, suspicion, mention]
   resumes: [for, "{to suggest,to indicate,suggesting,indicating}", "{history,hx} of", h/o, of]
@@ -225,7 +237,7 @@ grammar:
     - "{started,continues,continued,worsened,recurred,persisted,prompted,treated,underwent,stopped,held,discontinued,restarted,resumed}"
   singular_verbs: [is, was, has, does, appears, seems, remains]
   plural_verbs: [are, were, have, appear, seem, remain]
-  helping_verbs: [should, had, been, did, came back, returned, tested, remained, appeared, seemed, "{felt,thought,found,deemed,noted} to be"]
+  helping_verbs: [has since, have since, should, had, been, did, came back, returned, tested, remained, appeared, seemed, "{felt,thought,found,deemed,noted} to be"]
   # A clause that follows one of these stays in scope.
   embeds: [that, $nobody, "{if,whether}", "$not {think,believe,suspect,feel}", suspect, suspects, doubt, "{concern,concerned,worried,suspicion,possibility} that", "{unsure,uncertain,unclear,not sure,not certain,not clear,unknown} {if,whether}"]
   # Marks an item of a list as a finding in its own right, at its start or anywhere in it.

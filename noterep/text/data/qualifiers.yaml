@@ -9,8 +9,9 @@ define:
   history: [history, hx]
   stop: [stop, discontinue, deprescribe, cancel, taper off, wean off, stay off, hold, withhold, d/c, dc, pause, suspend, cease, quit, come off, get off]
   stopping: [stopping, discontinuing, holding, withholding, pausing, suspending, coming off]
-  stopped: [stopped, discontinued, deprescribed, cancelled, canceled, withdrew, held, withheld, d/cd, d/ced, dcd, dced, disc, paused, suspended, ceased, withdrawn, interrupted, self discontinued, weaned off, tapered off, titrated off, turned off, shut off]
-  switched: ["{switched,changed,transitioned,converted,rotated,narrowed,de escalated,broadened,replaced,substituted,swapped}"]
+  stopped: [stopped, discontinued, halted, aborted, omitted, terminated, deprescribed, cancelled, canceled, withdrew, held, withheld, d/cd, d/ced, dcd, dced, disc, paused, suspended, ceased, withdrawn, interrupted, self discontinued, weaned off, tapered off, titrated off, turned off, shut off]
+  switched: ["{switched,changed,transitioned,converted,rotated,narrowed,de escalated,broadened,replaced,swapped}"]
+  owing: ["{due to,because of,2/2,d/t,secondary to,owing to} {,an,his,her,a known,known}"]
   it: [it, this, that, these, they, them, both, the drug, the medication, the medicine, this medication, this drug]
 
 historical:
@@ -18,7 +19,7 @@ historical:
   before:
     - "{$history,h/o,pmh,pmhx,psh,pshx,phx,background,phmx} {,of,significant for,notable for,remarkable for,positive for,including,includes,is significant for,is notable for,is positive for}"
     - "{recovered,recovering} from"
-    - "survivor of"
+    - "{survivor of,survived,years out from,months out from}"
   # Reaches over "and", but no comma.
   before_phrase:
     - "{prior,previous,prev,past,remote,distant,s/p,status post,childhood}"
@@ -29,15 +30,15 @@ historical:
   # Dates its clause: what comes before it, or else what follows.
   when:
     - "{previously,in the past,in the remote past,in the distant past,remotely,at one time,at one point,long ago,long time ago,some time ago,a while ago,years back,years earlier,years prior,years before,months earlier,months prior,months back}"
-    - "{year,years,yr,yrs,month,months,mo,mos,decade,decades} ago"
+    - "{year,years,yr,yrs,month,months,mo,mos,decade,decades,summers,winters} ago"
     - "last {year,summer,winter,spring,fall,autumn,$month}"
-    - "{in,around,circa,from,until,early,late,mid} $year"
+    - "{in,around,circa,from,until,early,late,mid,during a,repaired,resected,removed,diagnosed,dx,treated,done,placed} $year"
     - "$month {,of} $year"
     - "in the {1960s,1970s,1980s,1990s,2000s,2010s}"
-    - "as {a child,a kid,a baby,an infant,a teen,a teenager,an adolescent,a young adult,a young man,a young woman,a boy,a girl}"
+    - "as {a toddler,a newborn,a neonate,a student,a youth,a youngster,a child,a kid,a baby,an infant,a teen,a teenager,an adolescent,a young adult,a young man,a young woman,a boy,a girl}"
     - "{in,during} {,his,her,early} {childhood,infancy,adolescence,youth,college,school,high school,grade school,teens,twenties,thirties,forties,fifties,20s,30s,40s,50s,60s}"
     - "{at age,at the age of,earlier in life,early in life,many years ago,in years past,back in,a decade earlier,decades earlier}"
-    - "when {he,she,i} was {young,younger,little,a child,a kid,a baby,a teenager,in school,in college,$digit,{1,2,3,4,5}$digit}"
+    - "when {he,she,i} was {young,younger,little,a child,a kid,a baby,a teenager,in school,in college,two,three,four,five,six,seven,eight,nine,ten,eleven,twelve,thirteen,fourteen,fifteen,sixteen,seventeen,eighteen,nineteen,twenty,$digit,{1,2,3,4,5}$digit}"
     - "in the {army,navy,military,service,war,marines}"
     - "{first,second,third,last,prior,previous,earlier} {pregnancy,pregnancies}"
     - "with her {first,second,last} {child,baby,delivery}"
@@ -58,7 +59,7 @@ historical:
   onset: ["{began,begun,started,starting,beginning,since,onset,dating,has had,has been,ever since,placed on,put on,than,compared,unchanged from}"]
   pseudo:
     - "$period {,long} {$history,h/o} {,of}"
-    - "{family,fam,familial,social,natural,clinical,interval,brief,detailed,oncologic,developmental,recent,short,acute} {$history,h/o} {,of}"
+    - "{family,fam,familial,allergy,social,natural,clinical,interval,brief,detailed,oncologic,developmental,recent,short,acute} {$history,h/o} {,of}"
     - "{neg,negative} $history"
     - "family medical $history {,of}"
     - "$history of {,the} {present,presenting,current} {illness,complaint}"
@@ -86,11 +87,16 @@ allergy:
     - "{reaction,reactions,rxn,allergic rxn,hives,rash,angioedema} to"
     - "allergy {band,bracelet,alert,flag} {,applied,placed,on} {,for,to}"
     - "{allergy,allergies} {noted,reported,documented,listed,recorded,confirmed} {to,as,for}"
-    - "{allergy,allergies} {(,-}"
-  suffix: ["{allergy,allergies,allergic,anaphylaxis,hypersensitivity,intolerance,intolerant}", "{allergy,allergies} {(,-}"]
-  answer: ["{allergy,allergic,anaphylaxis,intolerance,allergic reaction}", "allergy -"]
-  when: ["as {,an,a,her,his} {,drug} {allergy,allergies,intolerance}", "{to,on,in,under} {,the,his,her} {allergy list,allergies,list of allergies}", "is {an,her only,his only} allergy"]
-  refers: ["{is,she is,he is,patient is} allergic {.,;}", "{allergic,allergy} to {it,them,this}", "{caused,causes} {anaphylaxis,an allergic reaction}"]
+    - "{allergy,allergies} {(,-,:}"
+    - "{allergy,allergies} {entered,added,verified,updated}"
+    - "allergy {band,bracelet} {,on} ("
+    - "$owing {allergy,intolerance} to"
+    - "allergy history {,is} {significant,notable,positive} for"
+  before_words: [allergic]
+  suffix: ["{allergy,allergies,allergic,anaphylaxis,hypersensitivity,intolerance,intolerant}", "{allergy,allergies} {(,-,:}"]
+  answer: ["{allergy,allergic,anaphylaxis,intolerance,allergic reaction,active allergy,drug allergy,true allergy}", "allergy -"]
+  when: ["as {,an,a,her,his} {,drug} {allergy,allergies,intolerance}", "{to,on,is on,in,under} {,the,his,her} {allergy list,allergies,list of allergies}", "is {an,her only,his only} allergy"]
+  refers: ["$owing {allergy,intolerance}", "{is,she is,he is,patient is} allergic {.,;}", "{allergic,allergy} to {it,them,this}", "{caused,causes} {anaphylaxis,an allergic reaction}"]
   # What follows is taken, even in a section of allergies.
   ends:
     - "{tolerates,tolerated,tolerating,tolerate,takes,took,taking,uses,using,receives,received,receiving,given,started,start,continue,continues,prescribed,treated with,switched to}"
@@ -110,15 +116,16 @@ stopped:
   before:
     - "{$stop,$stopping,$stopped,stops,discontinues} {,taking,using}"
     - "{discontinuation,cessation,withdrawal,interruption,completion,discontinuance} of"
-    - "{in place of,to replace}"
-    - "[ {held,paused,on hold} {,by provider} ]"
+    - "{in place of,to replace,substituted for,went from,gave up on}"
     - "{remains,remained,stays,stayed,gtt,drip,infusion} off"
     - "{off,off of,taken off,came off,hold off on,holding off on,held off on}"
     - "{completed,finished,is off,was off,now off,ran out of,run out of,used to take,used to be on,used to use,gave up}"
     - "no longer {,is} {on,taking,takes,using,uses,needs,requires,requiring,receiving}"
     - "{$switched,switch,switching,change,changing,transition,transitioning,convert} {,him,her,the patient,over} from"
+  before_words: ["[ {held,paused,on hold,discontinued,stopped,completed,expired} {,by provider} ]"]
   after:
     - $stopped
+    - "{substituted with,substituted by,dropped from,removed from}"
     - "{is,currently,remains,now} on hold"
     - "{remains,remained,stays,stayed,gtt,drip,infusion} off"
     - "{course,therapy,taper} {complete,completed,finished,ended}"
@@ -135,13 +142,14 @@ stopped:
     - "$it {was,were,is,are,has been,have been,had been,had to be,will be,is being,was then,was later,was subsequently,has since been} {$stopped,on hold}"
     - "which {,we,i,he,she} {have,has,had,will,are going to,then,} {$stop,$stopped}"
     - "{no longer takes,no longer taking,no longer on,taken off,came off,off,now off,is off} {it,them}"
-  ends: ["{continue,cont,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
+  ends: ["{continue,cont,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,use,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
   pseudo:
-    - "{not,never,dont,didnt,wasnt,hasnt,without,avoid,against,consider,considering,considered,discussed,may,might,could,whether,when} {,to,be,been,yet,need to,need to be,have to} {$stop,$stopping,$stopped}"
+    - "{not,never,dont,didnt,wasnt,hasnt,without,avoid,against,reluctant,unwilling,refuses,refused,wants,wishes,hopes,would like,asking,unable,ever,before you,consider,considering,considered,discussed,may,might,could,whether,when} {,to,be,been,yet,need to,need to be,have to} {$stop,$stopping,$stopped}"
     - "{$stop,$stopped,held} {working,helping,eating,breathing,smoking,drinking,parameters,date,pressure}"
     - "{on and off,off and on,off label,wore off,wears off,wearing off,cut off,fell off,started off,start off}"
     - "{d/c,dc,d/cd,dcd,d/ced} {home,to,meds,medications,summary,plan,instructions,on,with}"
     - "{complete,finish} {the,a}"
+    - use of
 
 values:
   # May stand between a measurement and its value.

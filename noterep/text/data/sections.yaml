@@ -28,6 +28,7 @@ allergies:
     - "{allergies,allergy} to {medications,medicines,medication,drugs}"
     - "allergy {/,and,or} {intolerance,reaction,adverse reaction,adr}"
     - "{allergies,allergy list} {as of,reviewed}"
+    - "{drug sensitivities,adverse reactions/allergies,allergic}"
     - "{allergy,all,allerg,adr,adrs,drug allergy,allergy hx,allergen,allergens,allergy history,adverse drug reactions,review of patient allergies indicates}"
 stopped_medications:
   sets: stopped
@@ -40,7 +41,7 @@ medications:
     - "{,current,home,discharge,d/c,active,outpatient,inpatient,admission,new,scheduled,prn,present,current outpatient,hospital,prior to admission,transfer,other,continued} {medications,meds,medicines,medication list,prescriptions}"
     - "{medications,meds} {on,at,upon,prior to,before} {admission,discharge,transfer,home}"
     - "{start,continue,take,resume,keep} {,taking} {these,this,the following} {medications,medication,medicines,meds} {,which have changed,which have not changed}"
-    - "{medication,current medication,change how you take these medications}"
+    - "{medication,current medication,home medication,discharge medication,change how you take these medications}"
 social_history:
   parts: true
   headers:

@@ -40,7 +40,9 @@ def mark_following(
             break
         if here & r.MENTION:
             is_treatment = after_aside and flag == q.HISTORICAL and here & r.DRUG  # "on warfarin and aspirin"
-            if not (is_aside or is_treatment or (phrase == q.CURRENT and marks[k] >= 0)):
+            if not (
+                is_aside or is_treatment or (phrase == q.CURRENT and flag == q.HISTORICAL and marks[k] >= 0)
+            ):
                 marks[k], has_any = phrase, has_any or here & wanted != 0
         elif depth or here & r.IN_MENTION:
             continue
@@ -96,3 +98,12 @@ def _opens_statement(role: np.ndarray, said: np.ndarray, flag: int, link: int) -
         if role[k] & r.END:
             break
     return False
+
+
+@without_allocation
+def mark_sentence(role: np.ndarray, marks: np.ndarray, first: int) -> None:
+    """Marks a sentence that opens with a word such as "today" as current."""
+    for k in range(first + 1, first + LOOK):
+        if role[k] & r.BREAK:
+            break
+        marks[k] = q.CURRENT

@@ -48,7 +48,7 @@ def mark_modifiers(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -
 
 @without_allocation
 def mark_question(
-    role: np.ndarray, shape: np.ndarray, marks: np.ndarray, phrase: int, first: int, last: int
+    role: np.ndarray, shape: np.ndarray, marks: np.ndarray, flag: int, phrase: int, first: int, last: int
 ) -> None:
     """Marks the mention that a word or a year answers: "Smoking status: former", "CABG x3 (2004)", "2011 - stroke"."""
     is_year = shape[first] & t.NUMBER != 0
@@ -61,23 +61,24 @@ def mark_question(
     is_whole = role[last + 1] & (r.PAUSE | r.LINK | r.OPEN | r.DASH) or role[last] & r.DASH
     if not (is_set_off or is_year) or not (is_whole or (is_set_off and role[last + 1] & r.MENTION)):
         return
+    wanted = r.MENTION if flag == q.HISTORICAL else r.DRUG
     for k in range(first - 1, first - q.NEAR, -1):
-        if role[k] & r.MENTION:
+        if role[k] & wanted:
             marks[k] = phrase if is_set_off or not role[k] & r.DRUG else marks[k]  # "heparin 2000" is a dose
         is_days_date = is_year and role[k] & role[k - 2] & r.SYMBOL and shape[k - 1] & shape[k - 3] & t.NUMBER
-        if role[k] & (r.MENTION | r.BREAK | r.LINK | q.TURNS) or is_days_date:  # which may be the note's own
+        if role[k] & (wanted | r.BREAK | r.LINK | q.TURNS) or is_days_date:  # which may be the note's own
             return
 
 
 @without_allocation
 def date_clause(
-    role: np.ndarray, said: np.ndarray, marks: np.ndarray, phrase: int, first: int, last: int
+    role: np.ndarray, said: np.ndarray, marks: np.ndarray, flag: int, phrase: int, first: int, last: int
 ) -> None:
     """Marks the clause that a time in the past belongs to: "had a stroke in 2010", "in 2010 he had a stroke"."""
     start, has_any = first, False
     while not role[start] & r.BREAK and first - start < LOOK:
         before = role[start - 1]
-        if said[start - 1] & q.ONSET:
+        if flag == q.HISTORICAL and said[start - 1] & (q.ONSET if has_any else q.ONSET | q.NOW):
             return
         is_rider = before & r.END and role[start - 2] & (r.COMMA | r.MENTIONED) and not has_any
         if (before & (r.SEMICOLON | r.END) and not is_rider) or said[start - 1] & (q.NOW | q.WHEN):
@@ -85,10 +86,8 @@ def date_clause(
         opens_clause = before & r.LINK and (
             start == first or role[start] & (r.VERB | r.SUBJECT | r.DETERMINER)
         )
-        is_afterthought = (
-            before & r.COMMA and role[last + 1] & r.PAUSE and not has_any
-        )  # "a stroke, in 2010."
-        if opens_clause and not is_afterthought:
+        is_afterthought = before & r.COMMA and role[last + 1] & r.PAUSE and not has_any
+        if opens_clause and not is_afterthought:  # unlike "a stroke, in 2010."
             break
         if has_any and before & (r.COMMA | r.VERB | r.COLON):
             break
@@ -127,7 +126,7 @@ def mark_habits(
     for k in range(cue, cue + MARGIN):
         if k > cue and role[k] & (r.PAUSE | r.END):
             break
-        if said[k] & q.HABIT or (k > cue and role[k] & r.MENTION):
+        if said[k] & q.HABIT or (k > cue and role[k] & (r.MENTION | r.DRUG) == r.MENTION):
             marks[k] = phrase
             return
     breaks = 0

@@ -8,7 +8,7 @@ from noterep.text import tokenizer as t
 from noterep.text.compiling import without_allocation
 from noterep.text.items import LOOK, MARGIN, NO_PHRASE
 from noterep.text.qualifiers import roles as q
-from noterep.text.qualifiers.following import mark_following
+from noterep.text.qualifiers.following import mark_following, mark_sentence
 from noterep.text.qualifiers.preceding import (
     date_clause,
     mark_habits,
@@ -83,27 +83,29 @@ def _apply(
         place |= q.BEFORE | q.AFTER
     if place & q.SUFFIX and not opens and mark_modifiers(role, marks, phrase, first) and flag != q.HISTORICAL:
         return
-    looks_back = place & (q.AFTER | q.ENDS_AFTER) != 0 and not opens
-    verdict = phrase if place & q.AFTER else q.CURRENT
     has_object = role[last + 1] & (r.DRUG | r.DETERMINER) and not shape[last + 1] & t.NEW_LINE
+    is_final = role[last + 1] & (r.PAUSE | q.TURNS) != 0 or shape[last + 1] & t.NUMBER != 0
+    opens |= role[first - 1] & r.LINK != 0 and not is_final
+    looks_back = not opens and (place & q.AFTER != 0 or (place & q.ENDS_AFTER != 0 and not has_object))
+    verdict = phrase if place & q.AFTER else q.CURRENT
     is_passive = role[first - 1] & (r.HELPING | r.DASH | r.OPEN | r.BAR) and not has_object
     if looks_back and is_passive and mark_subject(role, shape, marks, verdict, first):
         return
-    if place & (q.ENDS | q.NOW):
+    if place & q.NOW and role[first] & r.BREAK:
+        mark_sentence(role, marks, first)
+    elif place & (q.ENDS | q.NOW):
         reach = q.BEFORE_PHRASE if flag == q.HISTORICAL else q.BEFORE
         mark_following(role, shape, said, marks, flag, reach, q.CURRENT, last + 1, last)
     if place & q.FORWARD and mark_following(role, shape, said, marks, flag, place, phrase, first, last):
         return
     if looks_back and not mark_subject(role, shape, marks, verdict, first):
-        is_bare = role[first - 1] & (r.LINK | r.END | r.SUBJECT | r.FILLER) and role[last + 1] & (
-            r.PAUSE | q.TURNS
-        )
-        if is_bare and place & q.AFTER:  # "he tried sertraline but stopped"
+        lacks_subject = role[first - 1] & (r.LINK | r.END | r.SUBJECT | r.FILLER)
+        if lacks_subject and is_final and place & q.AFTER:  # "he tried sertraline but stopped"
             mark_last_drug(role, shape, marks, phrase, first, 0)
     if place & q.ANSWER:
-        mark_question(role, shape, marks, phrase, first, last)
+        mark_question(role, shape, marks, flag, phrase, first, last)
     if place & q.WHEN:
-        date_clause(role, said, marks, phrase, first, last)
+        date_clause(role, said, marks, flag, phrase, first, last)
     if place & q.RECENT:
         mark_modifiers(role, marks, q.CURRENT, first)
     if place & q.REFERS:
