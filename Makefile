@@ -10,6 +10,8 @@ WEED := .tools/servers/bin/weed
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
+	@# Compiles the annotator and its lexicon, which the first job would otherwise wait for.
+	@$(BIN)/python -c 'import noterep; noterep.Annotator.default().annotate("fever")'
 
 demo: setup
 	$(BIN)/noterep demo

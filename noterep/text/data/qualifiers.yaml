@@ -125,7 +125,7 @@ stopped:
   before_words: ["[ {held,paused,on hold,discontinued,stopped,completed,expired} {,by provider} ]"]
   after:
     - $stopped
-    - "{substituted with,substituted by,dropped from,removed from}"
+    - "{substituted with,substituted by,dropped from}"
     - "{is,currently,remains,now} on hold"
     - "{remains,remained,stays,stayed,gtt,drip,infusion} off"
     - "{course,therapy,taper} {complete,completed,finished,ended}"
@@ -149,7 +149,8 @@ stopped:
     - "{on and off,off and on,off label,wore off,wears off,wearing off,cut off,fell off,started off,start off}"
     - "{d/c,dc,d/cd,dcd,d/ced} {home,to,meds,medications,summary,plan,instructions,on,with}"
     - "{complete,finish} {the,a}"
-    - use of
+    - "{use of,inactive metabolite,inactive ingredient,inactive ingredients}"
+    - "replaced $digit"
 
 values:
   # May stand between a measurement and its value.

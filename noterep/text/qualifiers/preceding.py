@@ -37,7 +37,7 @@ def mark_modifiers(role: np.ndarray, marks: np.ndarray, phrase: int, cue: int) -
     Tells whether a drug is among them.
     """
     k, has_drug = cue - 1, False
-    while role[k] & r.MENTIONED and cue - k < LOOK:
+    while cue - k < LOOK and role[k] & r.MENTIONED:
         marks[k], has_drug = phrase, has_drug or role[k] & r.DRUG != 0
         if role[k] & r.BREAK:
             break
