@@ -23,6 +23,7 @@ class Stored:
     notes: Mapping[str, Row]  # the current versions, with their text
     answers: list[Row]  # the current ones
     said: Mapping[str, str]  # hashes: a file's rows for one question, and their cells when last read
+    found_names: frozenset[str] = frozenset()  # the worklist's drugs and events, such as "high creatinine"
 
 
 def settle_answers(rows: list[Row], stored: Stored, *, last_file_wins: bool) -> tuple[list[Row], list[Row]]:

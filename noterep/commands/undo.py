@@ -1,6 +1,7 @@
 """`undo`: takes back what was delivered from a run on. Erasures, merges and reviewers' answers stay."""
 
 from noterep.adr.score import expect_scoring, rebuild_worklist
+from noterep.adr.tables import WORKLIST
 from noterep.config import Config
 from noterep.features.encodings.encode import encode_all
 from noterep.features.featurize import expect_vectors, rebuild_vectors
@@ -16,7 +17,8 @@ def undo(job: Job[Config], run: int) -> None:
     open_published(job.config.warehouse)
     expect_annotation(job)
     expect_vectors(job)
-    expect_scoring(job)
+    if job.warehouse.has(WORKLIST):
+        expect_scoring(job)
     if notes := take_back_deliveries(job, run):
         drop_annotations(job, notes)
     rebuild_from_notes(job, has_changed=bool(notes))
@@ -28,8 +30,7 @@ def rebuild_from_notes(job: Job[Config], *, has_changed: bool) -> None:
     encode_all(job)
     rebuild_vectors(job, anew=has_changed)
     rescore_all(job)
-    if has_changed:
-        rebuild_worklist(job)
+    rebuild_worklist(job)
     if has_changed and job.warehouse.state.feature_sets:
         job.progress.say(
             "Fitted versions keep their weights. `noterep fit` makes new ones from the notes as they now are."
