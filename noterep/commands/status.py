@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.table import Table
 
-from noterep.adr.models import model_of
+from noterep.adr.learning.models import duties, model_of
 from noterep.config import Config
 from noterep.features.latest import refreshed_as_of
 from noterep.ingest.records import GIVEN
@@ -78,10 +78,11 @@ def status(job: Job[Config]) -> None:
         fitted = (
             model.encoder,
             f"{spell(model.created)}, run {model.run}",
-            ", ".join(map(str, model.questions)),
-            model.causality["best"] if model.causality else "none",
+            duties(model.questions),
+            duties(model.won),
+            model.best_causality or "none",
         )
-        console.print(_table(["ADR encoder", "fitted", "questions", "causality model"], [fitted]))
+        console.print(_table(["ADR encoder", "fitted", "learned", "takes over", "causality model"], [fitted]))
     runs = [
         (
             str(run["run"]),
