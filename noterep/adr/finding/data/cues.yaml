@@ -108,7 +108,7 @@ CASE_REPORT:
   - "{patients,clinicians,authors,incidence,these observations,our findings,data synthesis,case summary}"
 REPORT: ["{case,cases,we conclude,we speculate,we presume,synergistic,pharmacokinetic,role,occurrence,results indicate,results suggest,findings suggest,data suggest,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,rare,rarely,fatal,it is concluded}"]
 RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,grandfather,wife,husband} {had,has,developed,died,got}", family history]
-# Reasons for stopping a drug that are no reaction.
+# Reasons for stopping a drug that are no reaction. No pattern names them: a cue is never taken for an event.
 NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects}"]
 
 # What a contrast agent or an antibiotic does in a test.
@@ -156,7 +156,7 @@ PERSON: ["{a patient,a child,an infant,a woman,a man,our patient,he,she,him,i,we
 SAYS: ["{reports,reported,report,states,stated,says,said,notes,noted,describes,describe,endorses,mentions,present}"]
 BUT: ["{but,however,although,though,whereas,except,;}"]
 PREPOSITION: ["{status post,s/p,under,of,in,on,at,to,by,with,from,as,for,into,over,through,per,via,than,up,out,between,among,within}"]
-LINKER: ["{and,or,which,who,whom,whose,that,there,where,what,how,so}"]
+LINKER: ["{and,or,which,who,whom,whose,that,there,where,what,how,so}"]  # these only end a noun phrase
 COMMA: [","]
 COLON: [":", "|", "=", "->", "→", ">"]
 DASH: ["-", "--"]
