@@ -35,7 +35,7 @@ def last_build(state: State, built: str, inputs: BuiltFrom) -> BuiltFrom | None:
     before = state.built_from.get(built)
     if before is None or before.settings != inputs.settings:
         return None
-    is_repaired = any(0 < run < state.tables[table].since for table, run in before.runs.items() if run)
+    is_repaired = any(run < state.tables[table].since for table, run in before.runs.items() if run)
     return None if is_repaired else before
 
 

@@ -24,9 +24,7 @@ from noterep.warehouse.state import BuiltFrom
 from noterep.warehouse.tables import RUN
 
 _RULES = 1  # raise it when the rules of cases change, so that every patient's are made again
-_UNPACKING = (
-    4  # about how much memory the sightings of some notes take, for each byte that the notes have on disk
-)
+_UNPACKING = 4  # about how many bytes of memory the sightings take for each byte of notes on disk
 
 
 def expect_scoring(job: Job[AdrSettings]) -> None:

@@ -34,6 +34,10 @@ RECORDS = {
         [("penicillin", "urticaria", 0, "past")],
     ),
     "linked": ({0: STARTED, 8: BLED, 9: "Melena continues."}, [("warfarin", GI, 8, "linked")]),
+    "linked twice": (
+        {0: STARTED, 8: BLED, 150: "Takes warfarin.", 200: "Black stools today."},
+        [("warfarin", GI, 8, "linked"), ("warfarin", GI, 200, "linked")],
+    ),
     "ordered": ({0: ORDER, 8: BLED}, [("warfarin", GI, 8, "linked")]),
     "then stated": ({0: STARTED, 8: BLED, 10: STATED}, [("warfarin", GI, 8, "stated")]),
     "bled once before": (

@@ -14,7 +14,7 @@ _AFTER_NOTE, _AFTER_ORDER, _AFTER_STOP = 180 * DAY, 90 * DAY, 14 * DAY
 # An event that is noted within a day of an order is as likely to be the reason for it.
 _ORDER_LAG = DAY
 # An event that is noted again within this time may never have gone.
-_LINGERS = 365 * DAY
+LINGERS = 365 * DAY
 _TIME = attrgetter("time")
 
 
@@ -45,7 +45,6 @@ class History:
             (self.drugs if each.is_drug else self.events)[each.name].append(each)
         self.courses = {drug: _courses(own) for drug, own in self.drugs.items()}
         self._like: dict[str, list[Sighting]] = {}
-        self._bouts: dict[str, list[Sighting]] = {}
 
     def like(self, event: str) -> list[Sighting]:
         """Gives the sightings of an event under any name, wider or narrower, in order of time."""
@@ -54,13 +53,10 @@ class History:
             self._like[event] = sorted((each for own in related for each in own), key=_TIME)
         return self._like[event]
 
-    def bouts(self, event: str) -> list[Sighting]:
-        """Gives the first sighting of each bout of an event."""
-        if event not in self._bouts:
-            current = [each for each in self.like(event) if not each.is_old]
-            later = (each for last, each in pairwise(current) if each.time - last.time > _LINGERS)
-            self._bouts[event] = [*current[:1], *later]
-        return self._bouts[event]
+    def bouts(self, event: str, lingers: int = LINGERS) -> list[Sighting]:
+        """Gives the first sighting of each bout of an event, which is over once it goes unnoted for some time."""
+        current = [each for each in self.like(event) if not each.is_old]
+        return [*current[:1], *(each for last, each in pairwise(current) if each.time - last.time > lingers)]
 
     def onset(self, event: str, time: int) -> Sighting | None:
         """Finds the first sighting of the bout of an event that was the latest at a time."""

@@ -50,7 +50,7 @@ def former_ids(
     """Finds the ids that one patient's cases had before, by their places in the list. `former` has the oldest first.
 
     If a case has split, the part that is most like it keeps the id. If cases have merged, one that a reviewer has
-    decided on gives its id, or else the oldest.
+    decided on gives its id, or else the oldest. One that shares no note with the case comes last.
     """
     heirs: dict[int, list[tuple[str, int]]] = defaultdict(list)
     for case_id, before in former.items():
@@ -58,7 +58,7 @@ def former_ids(
         if (best := max(likeness, default=(0, 0)))[0]:
             heirs[likeness.index(best)].append((case_id, best[0]))
     return {
-        place: max(own, key=lambda each: (len(own) > 1 and each[0] in decided(), each[1] > 1))[0]
+        place: max(own, key=lambda each: (each[1] > 1, len(own) > 1 and each[0] in decided()))[0]
         for place, own in heirs.items()
     }
 
@@ -82,14 +82,14 @@ def _likeness(before: list[Trace], now: list[Trace], knowledge: Knowledge) -> tu
 
 
 def _is_alike(kind: str, before: list[Trace], now: list[Trace], knowledge: Knowledge) -> bool:
-    """Tells whether two cases' drugs, or events, have related names, or are the same words of the same note."""
+    """Tells whether two cases' drugs, or events, have related names, or are written in the same words."""
     name, words = getattr(now[0], kind), f"{kind}_words"
     if any(
         knowledge.related(knowledge.name_of(old), name) for old in {getattr(each, kind) for each in before}
     ):
         return True
-    old, new = ({(each.note_id, getattr(each, words)) for each in side} for side in (before, now))
-    return any(written for _, written in old & new)
+    old, new = ({getattr(each, words) for each in side} for side in (before, now))
+    return any(old & new)
 
 
 def new_id(first: Trace, taken: Collection[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from noterep.adr.cases.claims import DAY, Basis, Cited, Claim, Sighting
-from noterep.adr.cases.courses import Course, History
+from noterep.adr.cases.courses import LINGERS, Course, History
 from noterep.adr.cases.episodes import EPISODE
 from noterep.adr.entries import RULES
 from noterep.adr.knowledge import Knowledge, Watch
@@ -19,7 +19,7 @@ def links(history: History, knowledge: Knowledge) -> Iterator[Claim]:
         watched = knowledge.watched(drug)
         for event in sorted(watched.keys() & history.events.keys()):
             watch = watched[event]
-            for onset in history.bouts(event):
+            for onset in history.bouts(event, EPISODE if watch.is_serious else LINGERS):
                 course = history.course_before(drug, onset.time)
                 if course and _is_suspect(history, course, event, onset, watch):
                     last = min(course.end, onset.time + EPISODE)
