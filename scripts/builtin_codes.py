@@ -44,7 +44,9 @@ def titles(sources: Path, omop: Path) -> Iterator[Titled]:
     tabular = next((sources / "simple_icd_10_cm/data").glob("*tabular*.xml"))
     for diagnosis in ElementTree.parse(tabular).iter("diag"):
         code = diagnosis.findtext("name", "")
-        if code[0] not in "OPVWXYZ":  # these titles mean more than they say: in pregnancy, of a newborn, a cause
+        if (
+            code[0] not in "OPVWXYZ"
+        ):  # these titles mean more than they say: in pregnancy, of a newborn, a cause
             yield "ICD10CM", code, diagnosis.findtext("desc", "")
     with omop.open() as file:
         for row in csv.DictReader(file, dialect="excel-tab" if "\t" in omop.open().readline() else "excel"):

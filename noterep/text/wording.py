@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import TIME, microseconds, with_columns
-from noterep.core.tokens import make_tokens, split_tokens
+from noterep.core.tokens import TOKEN_PARTS, make_tokens, split_tokens
 from noterep.core.words import NEGATED, WORD, keys_of
 from noterep.ingest.records import NOTES, Replacements
 from noterep.text.pipeline import PipelineAnnotator
@@ -19,6 +19,7 @@ from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import of_patients
 
 _CONTEXT = 60  # characters on each side
+_MARKS = {"allergy": "allergy to ", "high": "high ", "low": "low "}
 
 
 class Sighting(NamedTuple):
@@ -43,14 +44,17 @@ def plain_names(warehouse: Warehouse, sightings: Sequence[Sighting]) -> dict[str
     for token, parts in zip(
         examples, split_tokens(pa.array(list(examples), pa.string())).to_pylist(), strict=True
     ):
-        name = terms.get(token) or parts["concept_id"].split("/", 1)[-1].replace("_", " ")
+        concept, colon, mark = parts["concept_id"].rpartition(":")
+        if not (colon and mark in _MARKS):
+            concept, mark = parts["concept_id"], ""
+        name = terms.get(token) or concept.split("/", 1)[-1].replace("_", " ")
         name = name.lower() if name[1:].islower() else name
         prefix = (
             "no " * parts["negated"]
             + "possible " * parts["uncertain"]
             + "family history of " * parts["family"]
         )
-        names[token] = prefix + name
+        names[token] = prefix + _MARKS.get(mark, "") + name
     return names
 
 
@@ -89,11 +93,12 @@ def _mentions(
     if not (sightings and warehouse.has(MENTIONS)):
         return
     where = _in_notes_of(wanted := _as_table(sightings))
-    flags = ("concept_id", "family", "negated", "uncertain")
     rows = warehouse.read(
-        MENTIONS, ["patient_id", "note_id", "annotator", "version", "start", "end", *flags], where
+        MENTIONS, ["patient_id", "note_id", "annotator", "version", "start", "end", *TOKEN_PARTS], where
     )
-    rows = with_columns(rows, token=make_tokens(*(rows[name] for name in flags))).drop_columns(list(flags))
+    rows = with_columns(rows, token=make_tokens(*(rows[name] for name in TOKEN_PARTS))).drop_columns(
+        list(TOKEN_PARTS)
+    )
     rows = rows.join(wanted, list(Sighting._fields), join_type="left semi").sort_by([("start", "descending")])
     by_version: dict[object, dict[Sighting, tuple[int, int]]] = {}
     for row in rows.to_pylist():

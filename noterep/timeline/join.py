@@ -22,7 +22,6 @@ from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import BUCKET, RUN, buckets_of, in_buckets_of
 
 _UNPACKING = 5  # about how much more room tokens take in memory than on the disk
-_WORD_UNPACKING = 3
 _EVENT_BYTES = 100
 _PATIENTS_AT_ONCE = 4096
 _MARKS = ("index_time", "note_id", "kind")  # the column that only rows, only notes and only events have
@@ -36,7 +35,7 @@ def by_annotator(annotator: str) -> pc.Expression:
 def token_bytes(warehouse: Warehouse, tokens: Collection[str] = ()) -> int:
     """Estimates how much memory all the stored concepts would take, with the words and codes that `tokens` names."""
     size = _UNPACKING * warehouse.stored_bytes(NOTE_TOKENS)
-    size += _WORD_UNPACKING * warehouse.stored_bytes(NOTE_WORDS) if "words" in tokens else 0
+    size += warehouse.stored_bytes(NOTE_WORDS) if "words" in tokens else 0
     return size + (_EVENT_BYTES * warehouse.count_rows(EVENTS) if "codes" in tokens else 0)
 
 

@@ -84,8 +84,10 @@ def _stamped(rows: pa.Table, run: int, schema: pa.Schema) -> pa.Table:
 class _DataFile:
     def __init__(self, target: Target, streams: ExitStack) -> None:
         self._target, self._streams = target, streams
+        # Words are hashes, which take several times as long to pack and unpack as to write and read.
+        self._is_packed = "words" not in target.schema.names
         # A task that runs twice writes two, and one is committed.
-        self._name = f"{target.prefix}{uuid.uuid4().hex[:16]}.zstd.parquet"
+        self._name = f"{target.prefix}{uuid.uuid4().hex[:16]}{'.zstd' * self._is_packed}.parquet"
         self._group_bytes = row_group_bytes(target.schema.names)
         self._waiting, self._waiting_bytes = list[pa.Table](), 0
         self._ranges: dict[str, list[int]] = {
@@ -134,7 +136,7 @@ class _DataFile:
         writer = pq.ParquetWriter(
             self._stream,
             self._target.schema,
-            compression="zstd",
+            compression="zstd" if self._is_packed else "none",
             use_dictionary=[*repeating, *(f"{name}.list.element" for name in repeating)],
             dictionary_pagesize_limit=8 << 20,
             write_statistics=repeating,

@@ -56,7 +56,9 @@ class Group:
         self.names = {each: each.partition("/")[2].replace("_", " ") for each in self.ids.to_pylist()}
         self.listed = set(terms["concept_id"].filter(pc.equal(terms["rank"], OWN)).to_pylist())
         # A dictionary's concept that is only the plural of another, or whose name a list has given to another.
-        self.left_overs = [(each, each[:-1]) for each in self.names if each[-1] == "s" and each[:-1] in self.names]
+        self.left_overs = [
+            (each, each[:-1]) for each in self.names if each[-1] == "s" and each[:-1] in self.names
+        ]
         for row in terms.filter(pc.field("rank").isin([OWN, NAME])).to_pylist():
             owner, spelt = row["concept_id"], concept_id_of(name, row["term"])
             if spelt == owner:
