@@ -18,7 +18,6 @@ from noterep.warehouse.reader import Warehouse
 from tests.commands.test_failures import Commits
 from tests.hospital import Site
 from tests.ingest.exports import write, write_hospital
-from tests.naive import WORDS
 from tests.released.contents import contents
 
 
@@ -56,6 +55,18 @@ def test_it_opens_whole_and_takes_a_night(engine, released):
 def test_status_says_that_a_newer_engine_reads_for_its_versions(released, capsys):
     released.do("status")
     assert "v1 was fitted under annotation engine 3. New notes are read by engine" in capsys.readouterr().out
+
+
+def test_its_mentions_can_be_found(released):
+    mentions = released.store.table("mentions")
+    concept_id = mentions["concept_id"].mode()[0]
+    found = released.store.find(concept_id, allergy=False)
+    assert len(found) == (mentions["concept_id"] == concept_id).sum()
+    assert found["snippet"].notna().equals(found["start"].notna())  # the others came annotated
+    first = found.dropna(subset="start").iloc[0]
+    text = released.store.table("notes").set_index("note_id")["text"][first["note_id"]]
+    assert len(released.store.find(text[int(first["start"]) : int(first["end"])])) == len(found)
+    assert released.store.concepts()["parents"].map(len).sum() == 0
 
 
 @pytest.mark.slow
