@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 from scipy.sparse import csr_array
 
 from noterep.core.errors import InputError
@@ -14,8 +21,11 @@ from noterep.core.paths import absolute_location
 from noterep.core.settings import Location, Section
 from noterep.features.base import Corpus, NoteEncoder, once
 from noterep.features.kinds import Spec
+from noterep.ingest.files import list_files
 from noterep.nn.extra import require_encoders
 from noterep.timeline.histories import Histories
+
+_OF_A_MODEL = ("chunk_tokens", "prompt", "precision")
 
 
 class VectorColumns(Section):
@@ -51,9 +61,15 @@ class EncoderSpec(Spec):
     def _one_source(self) -> Self:
         if (self.model is None) == (self.vectors is None):
             raise ValueError("give either `model` or `vectors`")
-        if self.vectors and self.model_dump(exclude_defaults=True).keys() - {"kind", "vectors"}:
+        if self.vectors and any(
+            getattr(self, key) != EncoderSpec.model_fields[key].default for key in _OF_A_MODEL
+        ):
             raise ValueError("`chunk_tokens`, `prompt` and `precision` are for a `model`")
         return self
+
+    @model_serializer(mode="wrap")
+    def _what_applies(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if self.model or key not in _OF_A_MODEL}
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -62,6 +78,12 @@ class EncoderSpec(Spec):
     @property
     def encodes_notes(self) -> bool:
         return True
+
+    def check_usable(self) -> None:
+        if self.vectors:
+            list_files(self.vectors.path)
+        else:
+            require_encoders()
 
 
 @dataclass(frozen=True)
@@ -80,11 +102,11 @@ class Encoder:
 
     @classmethod
     def fit(cls, spec: EncoderSpec, corpus: Corpus) -> Self:
-        def keep() -> Self:
+        def keep() -> tuple[str, int]:
             source = _source(spec, corpus)
-            return cls(corpus.keep_encoder(source), source.width)
+            return corpus.keep_encoder(source), source.width
 
-        return once(corpus, spec, keep)
+        return cls(*once(corpus, spec, keep))
 
     def tables(self) -> dict[str, pa.Table]:
         return {"encoding": pa.Table.from_pylist([vars(self)])}
@@ -111,7 +133,6 @@ def _source(spec: EncoderSpec, corpus: Corpus) -> NoteEncoder:
         from noterep.features.encodings.files import VectorFiles
 
         return VectorFiles.open(spec.vectors.path, spec.vectors.columns.note_id, spec.vectors.columns.vector)
-    require_encoders()
     from noterep.nn.sentences.checkpoint import read_model
 
     with corpus.step(f"Reading {spec.model}"):
