@@ -1,4 +1,4 @@
-"""The script that `run` replaces: from a CSV of notes to a vector for each patient, fitted on 60% of them."""
+"""The script that `run` replaces: from a CSV of notes to a vector for each patient, fitted on a share of them."""
 
 import sys
 
@@ -8,10 +8,12 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 if __name__ == "__main__":
-    texts = pd.read_csv(sys.argv[1]).groupby("patient_id")["text"].agg(" ".join)
-    is_training = np.random.default_rng(0).random(len(texts)) < 0.6
+    notes, out, share = sys.argv[1:]
+    texts = pd.read_csv(notes).groupby("patient_id")["text"].agg(" ".join)
+    is_training = np.random.default_rng(0).random(len(texts)) < float(share)
     words, svd = TfidfVectorizer(min_df=5, sublinear_tf=True, dtype=np.float32), TruncatedSVD(300)
     vectors = np.empty((len(texts), svd.n_components), np.float32)
     vectors[is_training] = svd.fit_transform(words.fit_transform(texts[is_training]))
-    vectors[~is_training] = svd.transform(words.transform(texts[~is_training]))
-    pd.DataFrame({"patient_id": texts.index, "vector": list(vectors)}).to_parquet(sys.argv[2])
+    if not is_training.all():
+        vectors[~is_training] = svd.transform(words.transform(texts[~is_training]))
+    pd.DataFrame({"patient_id": texts.index, "vector": list(vectors)}).to_parquet(out)
