@@ -39,10 +39,10 @@ WITH_CODES = {
     "codes": {"kind": "lsa", "tokens": ["codes"]},
     "both": {"kind": "lsa", "tokens": ["concepts", "words", "codes"]},
 }
-READMISSION = {
-    "at": "discharge",
-    "test_after": "2023-05-01",
-    "tasks": {"back": {"events": ["admission", "er_visit"], "horizon": "30d"}},
+# Everyone who had a note by the export's middle, and what happens to them in the next 300 days.
+NEXT_YEAR = {
+    "index_time": "2023-01-01",
+    "tasks": {kind: {"events": [kind], "horizon": "300d"} for kind in ("admission", "er_visit")},
 }
 
 
@@ -69,7 +69,7 @@ def run(options: Options) -> Iterator[Comparison]:
         source = {"path": str(export), "format": "fhir"}
         settings = {
             "sources": {"notes": source, "events": source},
-            "cohort": READMISSION,
+            "cohort": NEXT_YEAR,
             "feature_sets": WITH_CODES,
         }
         config = _fitted(options, "clinosim", settings)
