@@ -5,7 +5,7 @@ encoding the notes. `--peer clinosim=DIR` adds that simulator's FHIR export, of 
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import yaml
 from scipy.sparse import issparse
+from sklearn import config_context
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -23,7 +24,7 @@ from noterep.cli import main
 from noterep.config import Config, load_config
 from noterep.engine.local import LocalEngine
 from noterep.evaluation.featurized import Featurized
-from noterep.evaluation.metrics import rank
+from noterep.evaluation.metrics import Ranking, rank
 from noterep.evaluation.plan import Plan, Task, make_plan
 from noterep.evaluation.protocol import Curve, Scores, learning_curve
 from noterep.evaluation.results import mean_auroc, paired_difference
@@ -35,6 +36,7 @@ from noterep.warehouse.reader import Warehouse
 
 LABELS = 125
 PENALTIES = (0.1, 1, 10, 100)  # as C, for rows of about unit length
+TUNINGS = ("penalty by cross-validation", "penalty by the test rows")
 WITH_CODES = {
     "codes": {"kind": "lsa", "tokens": ["codes"]},
     "both": {"kind": "lsa", "tokens": ["concepts", "words", "codes"]},
@@ -47,21 +49,22 @@ NEXT_YEAR = {
 
 
 def run(options: Options) -> Iterator[Comparison]:
-    gaps: dict[str, list[tuple[float, float]]] = {"word tf-idf": [], "MiniLM": []}
+    gaps: dict[str, list[tuple[float, float]]] = {}
     for name in ("eicu", "codiesp", "vaers") if options.data else ():
         config = _fitted(options, name, _public_settings(options, name))
         featurized, plan = _planned(config)
-        ours = _curve(config, featurized, plan, "recommended")
-        for peer, matrix in zip(
-            gaps, (_tf_idf(config), featurized.matrix("minilm")), strict=True
-        ):
-            theirs = {(task.name, LABELS): _at_its_best(matrix, task) for task in plan.tasks.values()}
-            gap, _, high = paired_difference(list(plan.tasks.values()), ours, theirs, LABELS)
-            gaps[peer].append((gap, high - gap))
-            yield _compared("recommended", name, plan, ours, peer, theirs)
+        ours, tasks = _curve(config, featurized, plan, "recommended"), list(plan.tasks.values())
+        for peer, matrix in {"word tf-idf": _tf_idf(config), "MiniLM": featurized.matrix("minilm")}.items():
+            for tuning, scores in zip(
+                TUNINGS, zip(*(_unscaled(matrix, task) for task in tasks), strict=True), strict=True
+            ):
+                theirs = {(task.name, LABELS): own for task, own in zip(tasks, scores, strict=True)}
+                gap, _, high = paired_difference(tasks, ours, theirs, LABELS)
+                gaps.setdefault(f"{peer}, {tuning}", []).append((gap, high - gap))
+                yield _compared("recommended", name, plan, ours, f"{peer}, {tuning}", theirs)
         if "codes" in config.feature_sets:
             yield from _codes_and_notes(name, config, featurized, plan)
-    for peer, own in gaps.items() if options.data else ():
+    for peer, own in gaps.items():
         gap, margin = np.mean([gap for gap, _ in own]), np.linalg.norm([each for _, each in own]) / len(own)
         remark = f"{gap:+.3f} ({gap - margin:+.3f} to {gap + margin:+.3f})"
         yield Comparison("recommended", "the mean of the three", None, peer, remark=remark)
@@ -145,22 +148,38 @@ def _tf_idf(config: Config) -> Matrix:
     return words.transform(texts_of(recommended.features()))
 
 
-def _at_its_best(matrix: Matrix, task: Task) -> Scores:
-    """Scores a logistic regression on unscaled columns, with the penalty that does best on the test rows."""
-    rankings: list[list] = [[] for _ in PENALTIES]
+def _unscaled(matrix: Matrix, task: Task) -> tuple[Scores, Scores]:
+    """Scores a logistic regression on unscaled columns, with its penalty chosen in each of the ways of `TUNINGS`."""
+    tuned, fixed = [], []
     for subsample in task.subsamples[LABELS]:
         # A penalised model lies in the span of its rows, which is much smaller than a vocabulary.
         products = matrix[np.append(subsample.rows, task.test_rows)] @ matrix[subsample.rows].T
         products = np.asarray(products.toarray() if issparse(products) else products, np.float64)
         squares, axes = np.linalg.eigh(products[:LABELS])
-        rows = products @ axes[:, squares > 1e-6] / np.sqrt(squares[squares > 1e-6])
-        for own, c in zip(rankings, PENALTIES, strict=True):
-            model = LogisticRegression(C=c, solver="newton-cholesky").fit(
-                rows[:LABELS], task.outcome[subsample.rows]
-            )
-            own.append(rank(model.decision_function(rows[LABELS:]), task.outcome[task.test_rows]))
-    best = max(rankings, key=lambda own: sum(each.auroc for each in own))
+        rows, tests = np.split(
+            products @ axes[:, squares > 1e-6] / np.sqrt(squares[squares > 1e-6]), [LABELS]
+        )
+        outcome, losses = task.outcome[subsample.rows], np.zeros(len(PENALTIES))
+        for is_held in (subsample.folds == fold for fold in np.unique(subsample.folds)):
+            scores = _log_odds(rows[~is_held], outcome[~is_held], rows[is_held])
+            losses += np.logaddexp(0, np.where(outcome[is_held], -scores, scores)).sum(axis=1)
+        fixed.append([rank(each, task.outcome[task.test_rows]) for each in _log_odds(rows, outcome, tests)])
+        tuned.append(fixed[-1][losses.argmin()])
+    best = max(zip(*fixed, strict=True), key=lambda own: sum(each.auroc for each in own))
+    return _scores(task, tuned), _scores(task, best)
+
+
+def _log_odds(rows: np.ndarray, outcome: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Fits a model with each penalty, and applies it to other rows."""
+    model = LogisticRegression(solver="newton-cholesky", warm_start=True)
+    with config_context(skip_parameter_validation=True):
+        return np.array(
+            [others @ model.set_params(C=c).fit(rows, outcome).coef_[0] + model.intercept_ for c in PENALTIES]
+        )
+
+
+def _scores(task: Task, rankings: Sequence[Ranking]) -> Scores:
     patients = np.unique(task.test_patient, return_inverse=True)[1]
-    influence = np.bincount(patients, np.mean([each.influence for each in best], axis=0))
-    unmeasured = np.full(len(best), np.nan)
-    return Scores(np.array([each.auroc for each in best]), unmeasured, unmeasured, unmeasured, influence)
+    influence = np.bincount(patients, np.mean([each.influence for each in rankings], axis=0))
+    unmeasured = np.full(len(rankings), np.nan)
+    return Scores(np.array([each.auroc for each in rankings]), unmeasured, unmeasured, unmeasured, influence)

@@ -12,8 +12,7 @@ from noterep.core.arrays import TIME, microseconds, with_columns
 from noterep.core.tokens import TOKEN_PARTS, make_tokens, split_tokens
 from noterep.core.words import NEGATED, WORD, keys_of
 from noterep.ingest.records import NOTES, Replacements
-from noterep.text.pipeline import PipelineAnnotator
-from noterep.text.stored import MENTIONS, stored_annotator
+from noterep.text.stored import MENTIONS, dictionary_of, stored_annotator
 from noterep.text.words import find_words
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import of_patients
@@ -115,8 +114,7 @@ def _words(
 ) -> Iterator[tuple[Sighting, str, int, int]]:
     """Finds the note's text and the first span of each sighting of a word. Spans are not stored, so it reads again."""
     for fingerprint in {each.annotator for each in sightings}:
-        annotator = stored_annotator(warehouse, fingerprint)
-        annotator = annotator.dictionary if isinstance(annotator, PipelineAnnotator) else annotator
+        annotator = dictionary_of(stored_annotator(warehouse, fingerprint))
         wanted = _as_table([each for each in sightings if each.annotator == fingerprint])
         for notes in _texts(warehouse, _in_notes_of(wanted), as_of):
             pairs = wanted.join(notes, ["patient_id", "note_id"], join_type="inner")
