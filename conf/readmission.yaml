@@ -9,6 +9,6 @@ cohorts:
     test_after: 2023-05-01
     tasks: {back: {events: [admission, er_visit], horizon: 30d}}
 feature_sets:
-  recommended: {kind: lsa}
+  recommended: {kind: lsa, tokens: [concepts, words]}
 models:
   back: {cohort: stays, task: back, features: [recommended]}

@@ -7,7 +7,7 @@ sources:
   notes: {path: ../data/notes.csv.gz}
   events: {path: ../data/events.csv.gz}
 cohort: {path: ../data/cohort.csv}
-# For tens of thousands of notes. With a million, use the default of 50.
+# For tens of thousands of notes, which would give `glove` and `bow` few tokens. With a million, leave it out.
 vocabulary: {min_notes: 5}
 feature_sets:
   recommended: {kind: lsa, tokens: [concepts, words]}

@@ -4,8 +4,10 @@ Reasons are worked out when they are asked for, from the notes as the night saw 
 their log-odds, less the model's intercept.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import TypedDict
 
 import numpy as np
@@ -15,6 +17,7 @@ from scipy.sparse import csr_array, vstack
 
 from noterep.core.arrays import TIME, mask, spans, to_matrix, with_columns
 from noterep.core.threads import map_in_threads
+from noterep.core.words import NEGATED, WORD, is_word
 from noterep.features.base import Representation
 from noterep.features.describing import names_of, quotes_of
 from noterep.features.explain import additive_terms
@@ -26,6 +29,7 @@ from noterep.warehouse.reader import Warehouse
 
 MOST_REASONS = 5
 EVERYTHING_ELSE = "everything else in the notes"
+_SPARE_FOR_WORDS = 4  # times as many tokens are looked at, since some words will repeat concepts
 
 
 class Reason(TypedDict, total=False):
@@ -62,6 +66,8 @@ def reasons_of(
         for token, (_, note_ids, annotator) in found[patient].items()
     ]
     names = names_of(warehouse, seen)
+    found = {patient: _without_repeats(own, names, most) for patient, own in found.items()}
+    seen = [each for each in seen if each[1] in found[each[0]]]
     quoted = quotes_of(warehouse, seen, as_of) if snippets else {}
     first, columns = len(model.info.features), [each.column for each in model.info.covariates]
 
@@ -84,6 +90,24 @@ def reasons_of(
     return list(map(reasons, patients, to_matrix(scores["parts"]).tolist()))
 
 
+def _without_repeats(found: _Found, names: dict[str, str], most: int) -> _Found:
+    """Keeps the `most` weightiest findings. A word that only repeats a concept's name gives its place to that."""
+
+    def said_by(token: str, words: str) -> list[tuple[str, bool]]:
+        return [(word.removesuffix("s"), NEGATED in token) for word in re.findall(r"\w+", words.lower())]
+
+    ranked = sorted(found, key=lambda token: -abs(found[token][0]))
+    concepts = [token for token in reversed(ranked) if found[token][1] and not token.startswith(WORD)]
+    concept_of = {word: token for token in concepts for word in said_by(token, names[token])}
+    places = dict.fromkeys(
+        concept_of.get(said_by(token, token.removeprefix(WORD))[0], token)
+        if token.startswith(WORD)
+        else token
+        for token in ranked
+    )
+    return {token: found[token] for token in islice(places, most)}
+
+
 def _weightiest(
     warehouse: Warehouse, model: Trained, runs: tuple[int, int], rows: pa.Table, most: int
 ) -> Iterator[tuple[str, _Found]]:
@@ -93,6 +117,7 @@ def _weightiest(
     joins = [readable_join(warehouse, name, number, *runs) for name, number in numbers.items()]
     tokens = pa.concat_arrays([each.tokens.cast(pa.string()) for each in representations]).dictionary_encode()
     ends = np.cumsum([len(each.tokens) for each in representations])
+    most *= _SPARE_FOR_WORDS if is_word(tokens.dictionary).any() else 1
     places, spelled = np.split(tokens.indices.to_numpy(), ends[:-1]), tokens.dictionary.to_pylist()
 
     def of_batch(windows: tuple[Windows, ...]) -> list[tuple[str, _Found]]:

@@ -1,5 +1,7 @@
 """Words as tokens: their keys and spellings, the vocabulary's limits, and erasure."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 import pytest
 import yaml
@@ -8,6 +10,7 @@ from noterep import Annotator
 from noterep.core.words import keys_of, unpack
 from noterep.text.words import distinct_words, spell
 from tests.hospital import PATIENTS, Site, assert_current, assert_same_frames, first_notes
+from tests.models import clinic
 from tests.naive import Row, day
 
 WITH_WORDS = {
@@ -121,3 +124,16 @@ def test_a_warehouse_that_had_only_glove_by_default_goes_on_until_run_adds_recom
     assert site.store.feature_sets == ["glove"]
     site.do("run")
     assert "word/fever" in site.store.feature_set("recommended").tokens
+
+
+def test_reasons_name_and_quote_words_unless_they_only_repeat_a_concept(tmp_path):
+    notes, events = clinic.records()
+    notes = [replace(note, text=note.text + " Homeless." * ("sepsis" in note.text)) for note in notes]
+    sets = {"all": {"kind": "lsa", "dim": 8, "tokens": ["concepts", "words"]}}
+    site = clinic.create(tmp_path, notes, events, feature_sets=sets)
+    site.do("run")
+    site.do("train")
+    clinic.night(site, 300)
+    reasons = {each["reason"]: each for each in site.store.model("back").scores(snippets=True)["reasons"][0]}
+    assert "sepsis" in reasons and 'the word "sepsis"' not in reasons
+    assert reasons['the word "homeless"']["snippet"].endswith("No cough. Homeless.")

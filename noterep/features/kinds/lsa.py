@@ -25,6 +25,7 @@ from noterep.timeline.histories import Histories
 
 _SPARE_COMPONENTS = 16
 _POWER_STEPS = 2
+_LEVELLED_COMPONENTS = 5  # the strongest are stretched alike, or they would drown the others
 
 
 class LsaSpec(TokenSpec):
@@ -53,11 +54,12 @@ class Lsa:
             rows_with = np.bincount(counts.indices, minlength=len(tokens))
             idf = (1 + np.log((1 + counts.shape[0]) / (1 + rows_with))).astype(np.float32)
             random = np.random.default_rng(corpus.seed)
-            axes, longest = stretched_axes(tf_idf(counts, idf), spec.dim, random)
-            if longest < 1e-4:
+            axes, spreads = stretched_axes(tf_idf(counts, idf), spec.dim, random)
+            if spreads[0] < 1e-4:
                 raise InputError("LSA has nothing to learn: all training patients have the same tokens.")
             rotation = _orthonormal(random.standard_normal((spec.dim, axes.shape[1]), np.float32))
-            return cls(tokens, idf, axes @ (rotation.T / np.float32(longest)))
+            longest = max(spreads[:_LEVELLED_COMPONENTS][-1], spreads[0] / 4)  # there may be fewer that vary
+            return cls(tokens, idf, axes @ (rotation / np.maximum(spreads, longest)).T)
 
     def tables(self) -> dict[str, pa.Table]:
         columns = {"token": self.tokens, "idf": self.idf, "vector": to_lists(self.vectors)}
@@ -88,8 +90,8 @@ def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:
     return csr_array((weights, counts.indices, counts.indptr), counts.shape)
 
 
-def stretched_axes(rows: csr_array, count: int, random: np.random.Generator) -> tuple[np.ndarray, float]:
-    """Finds the leading principal axes as columns, each as long as its singular value, and the largest of those.
+def stretched_axes(rows: csr_array, count: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Finds the leading principal axes as columns, each as long as its singular value, and those values.
 
     It is Halko et al.'s method with implicit centring.
     """
@@ -102,7 +104,8 @@ def stretched_axes(rows: csr_array, count: int, random: np.random.Generator) -> 
         basis = _orthonormal(basis - basis.mean(axis=0))
         sketch = times(columns, basis - basis.mean(axis=0))
     squares, turn = np.linalg.eigh((sketch.T @ sketch).astype(np.float64))
-    return sketch @ turn[:, ::-1][:, :count].astype(np.float32), float(np.sqrt(max(squares[-1], 0)))
+    spreads = np.sqrt(np.maximum(squares[::-1][:count], 0)).astype(np.float32)
+    return sketch @ turn[:, ::-1][:, :count].astype(np.float32), spreads
 
 
 def _training_counts(corpus: Corpus, most_rows: int) -> csr_array:
