@@ -16,6 +16,7 @@ from noterep.core.errors import InputError
 from noterep.features.base import Vocabulary
 from noterep.features.kinds import read_spec, representation_of
 from noterep.features.kinds.lda import MIXING_STEPS, NOTE_PRIOR, note_topics
+from noterep.features.settings import RECOMMENDED
 from noterep.timeline.histories import Histories
 
 TOPICS, PER_TOPIC = 4, 15
@@ -175,7 +176,8 @@ def test_lsa_is_a_rotation_of_the_stretched_principal_components(dim):
     idf = 1 + np.log((1 + len(counts(TRAINING))) / (1 + (counts(TRAINING) > 0).sum(axis=0)))
     training, others = (normalize(np.log1p(counts(patients)) * idf) for patients in (TRAINING, OTHERS))
     pca = PCA(min(dim, len(TOKENS))).fit(training)
-    expected = others @ pca.components_.T * pca.singular_values_ / pca.singular_values_[0]
+    longest = max(pca.singular_values_[:5][-1], pca.singular_values_[0] / 4)
+    expected = others @ pca.components_.T * np.minimum(pca.singular_values_ / longest, 1)
     found = vectors(fit({"kind": "lsa", "dim": dim}), [notes for notes in OTHERS if notes])
     assert found.shape[1] == dim
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=0.01)
@@ -196,7 +198,7 @@ def test_the_shipped_configs_are_valid_and_parts_may_be_names():
     assert sets["glove_500_mcemj"].parts == (sets["glove_500"], sets["mcemj"])
     assert sets["glove_500_mcemj"].files == (str(folder.parent / "data" / "DeVine_etal_200.txt.gz"),)
     assert len(paper.evaluation.tasks) == 9
-    assert load_config(folder / "recommended.yaml").feature_sets["recommended"].kind == "lsa"
+    assert load_config(folder / "recommended.yaml").feature_sets["recommended"] == read_spec(RECOMMENDED)
     for parts, message in [
         ("[glove_300, typo]", "typo is not one"),
         ("[glove_300, bow]", "kind bow cannot be a part"),
