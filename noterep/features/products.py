@@ -15,8 +15,8 @@ def times(rows: csr_array, dense: np.ndarray) -> np.ndarray:
     """Gives `rows @ dense` in float32. Each row is summed in its own order, whatever the threads and the other rows."""
     product = np.zeros((rows.shape[0], dense.shape[1]), np.float32)
     # Writable and of one type, so that there is one compiled signature.
-    offsets, columns = rows.indptr.astype(np.int64), np.require(rows.indices, np.int32, "CW")
-    values, dense = np.require(rows.data, np.float32, "CW"), np.require(dense, np.float32, "CW")
+    offsets, columns = rows.indptr.astype(np.int64), np.require(rows.indices, np.int32, ["C", "W"])
+    values, dense = np.require(rows.data, np.float32, ["C", "W"]), np.require(dense, np.float32, ["C", "W"])
     cuts = [*np.unique(np.searchsorted(offsets, np.arange(0, offsets[-1], _CELLS_PER_TASK))), len(product)]
 
     def add(span: tuple[int, int]) -> None:

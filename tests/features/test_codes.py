@@ -6,9 +6,12 @@ import pandas as pd
 import pytest
 
 from noterep.config import load_config
+from noterep.core.arrays import with_columns
 from noterep.features.corpus import Corpora
+from noterep.features.examples import make_examples
 from noterep.job import start_job
 from noterep.timeline.codes import plain_name
+from noterep.timeline.join import Join
 from noterep.timeline.rows import KEYS
 from noterep.timeline.stored import stored_cohort
 from noterep.warehouse.reader import Warehouse
@@ -109,8 +112,12 @@ def test_a_network_that_learns_diagnoses_is_not_given_them(tmp_path):
     with start_job(config, "fit") as job:
         rows = stored_cohort(job.warehouse, "default").rows.select(KEYS)
         corpora = Corpora(job, job.warehouse.state.annotator, lambda spec: spec.reads, lambda _: rows)
-        tokens = set(corpora.reading(config.feature_sets["glove"]).vocabulary().tokens.to_pylist())
-    assert {"fever", "code/drug/warfarin"} <= tokens and not tokens & set(FAILURE)
+        tokens = corpora.reading(config.feature_sets["glove"]).vocabulary().tokens
+        join = Join(job.warehouse, corpora.annotator, config.lookback, tokens=("concepts", "codes"))
+        examples = make_examples(job.engine, join, with_columns(rows, validation=False), tokens, 50).collect()
+    given = set(tokens.take(examples["notes"].combine_chunks().flatten().flatten()).to_pylist())
+    assert {"fever", "code/drug/warfarin", "code/sex/female"} <= given and not given & set(FAILURE)
+    assert any(examples["categories"].to_pylist())
 
 
 def test_a_site_without_notes_has_scores_whose_reasons_name_codes(tmp_path):
