@@ -17,7 +17,7 @@ from noterep.core.permissions import close_if_empty, current_umask, export_umask
 
 _EXPORT_FORMATS = ("parquet", "numpy", "meds", "word2vec", "scores")
 _TRACKED = ("run", "fit", "refresh", "evaluate", "train")  # in MLflow
-_WITHOUT_ENGINE = ("status", "diff", "export", "erase", "drop", "adr export")
+_WITHOUT_ENGINE = ("status", "diff", "export", "erase", "drop", "adr export", "adr report", "adr review")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -134,11 +134,21 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--as-of", metavar="TIME", help="now by default; a date means its start")
     adr = add("adr", "adverse drug reactions, on the Naranjo scale", config=False)
     steps = adr.add_subparsers(dest="step", required=True, metavar="STEP")
-    add("train", "learn from the answers", to=steps)
-    add("score", "bring the worklist up to date", to=steps)
+    add("train", "learn from reviewers' decisions and answers", to=steps)
+    command = add("score", "bring the cases and the worklist up to date", to=steps)
+    command.add_argument("--as-of", metavar="TIME", help="make the cases of what was available by then")
     add_out(add("evaluate", "measure the models on the test patients", to=steps), has_patients=False)
-    command = add("export", "write the worklist as a page to read and a sheet to correct", to=steps)
+    command = add("report", "write the committee's report, which holds no patient's data", to=steps)
+    add_out(command, has_patients=False)
+    command.add_argument("--from", dest="first", metavar="WHEN", help="a year, month or day, such as 2024-01")
+    command.add_argument("--to", dest="last", metavar="WHEN", help="the last one, which is included")
+    command.add_argument(
+        "--hide-below", type=int, default=5, metavar="N", help="hide counts of fewer patients; 5 by default"
+    )
+    command = add("export", "write the open cases as a workbook, and a listing of confirmed ones", to=steps)
     add_out(command, has_patients=True)
+    command = add("review", "serve the page on which cases are reviewed, on this machine alone", to=steps)
+    command.add_argument("--port", type=int, default=0, metavar="N", help="any free one by default")
     add("check", "show what a sample of each source would give, and write nothing")
     command = add("diff", "show what the config's lexicon and cues would change in the stored notes")
     command.add_argument(
@@ -185,5 +195,5 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--patients", type=int, required=True, metavar="N")
     command.add_argument("--annotated", action="store_true", help="write mentions in place of prose")
     command.add_argument("--seed", type=int, default=0)
-    add("demo", "run everything on a small synthetic hospital, in ./noterep-demo", config=False)
+    add("demo", "tour the product on a small synthetic hospital, in ./noterep-demo", config=False)
     return parser

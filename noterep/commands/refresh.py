@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 
-from noterep.adr.score import expect_scoring, update_worklist
 from noterep.commands.ingest import ingest
 from noterep.config import Config
 from noterep.core.tracking import check_tracking
@@ -32,6 +31,8 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
         expect_annotation(job)
         expect_vectors(job)
     if config.adr:
+        from noterep.adr.score import expect_scoring, update_worklist  # its rules take a moment to load
+
         expect_scoring(job)
     refuse_far_future(job.warehouse, moment)
     is_first_load = not job.warehouse.has(NOTES)
@@ -52,7 +53,7 @@ def refresh(job: Job[Config], as_of: str | None = None) -> None:
     for name in config.models.keys() - state.models.keys():
         job.progress.say(f"model {name}: passed over, since it is not trained yet. Run `noterep train`.")
     if config.adr:
-        update_worklist(job)
+        update_worklist(job, moment if as_of else None)
     for source, counts in ({"notes": {"read": 0, "stored": 0, "quarantined": 0}} | job.counts).items():
         metrics |= {f"{source}.{key}": count for key, count in counts.items() if isinstance(count, int)}
     job.track("refresh", metrics=metrics)

@@ -1,144 +1,159 @@
-import random
-from itertools import pairwise
+"""The rules of cases. One warehouse holds a patient for each example, so that the job runs once."""
 
-import pyarrow as pa
+from datetime import datetime, timedelta
+
 import pytest
 
-from noterep.adr.cases import PairFinder
-from noterep.adr.paragraphs import paragraphs, sentence_bounds
-from noterep.adr.settings import Adr
-from noterep.config import load_config
-from noterep.core.errors import InputError
-from noterep.text.settings import ContextCues
+from tests.adr.ward import Ward
 
 GI = "gastrointestinal bleeding"
-FINDER = PairFinder(Adr())
+STARTED, BLED = "Started warfarin 5 mg daily.", "Melena since this morning. INR 8.2."
+STATED = "Melena, likely secondary to warfarin."
+ORDER = "an order"
+
+# Each patient's notes by their day, and the cases that they must give: drug, event, first day, and what it rests on.
+RECORDS = {
+    "copied": (dict.fromkeys(range(0, 300, 30), STATED), [("warfarin", GI, 0, "stated")]),
+    "renamed": (
+        {0: "Bleeding due to anticoagulation.", 2: "GI bleed caused by Coumadin."},
+        [("warfarin", GI, 0, "stated")],
+    ),
+    "with its level": ({0: "Melena after Coumadin. His INR was 9."}, [("warfarin", GI, 0, "stated")]),
+    "only a level": (
+        {0: "Supratherapeutic INR due to warfarin."},
+        [("warfarin", "supratherapeutic inr", 0, "stated")],
+    ),
+    "two sites": (
+        {0: STATED, 1: "Hematuria due to warfarin."},
+        [("warfarin", GI, 0, "stated"), ("warfarin", "hematuria", 1, "stated")],
+    ),
+    "again": ({0: STATED, 400: STATED}, [("warfarin", GI, 0, "stated"), ("warfarin", GI, 400, "stated")]),
+    "recalled": ({0: STATED, 700: "History of GI bleed due to warfarin."}, [("warfarin", GI, 0, "stated")]),
+    "allergic": (
+        dict.fromkeys((0, 500, 1000), "ALLERGIES: Penicillin causes hives."),
+        [("penicillin", "urticaria", 0, "past")],
+    ),
+    "linked": ({0: STARTED, 8: BLED, 9: "Melena continues."}, [("warfarin", GI, 8, "linked")]),
+    "ordered": ({0: ORDER, 8: BLED}, [("warfarin", GI, 8, "linked")]),
+    "then stated": ({0: STARTED, 8: BLED, 10: STATED}, [("warfarin", GI, 8, "stated")]),
+    "bled once before": (
+        {0: f"History of GI bleed.\n\n{STARTED}", 8: BLED},
+        [("warfarin", GI, 8, "linked")],
+    ),
+    "just stopped": ({0: STARTED, 6: "Warfarin was discontinued.", 8: BLED}, [("warfarin", GI, 8, "linked")]),
+    "another drug": ({0: STARTED, 8: "Melena due to ibuprofen."}, [("ibuprofen", GI, 8, "stated")]),
+    "another cause": ({0: STARTED, 8: "Hematuria due to a kidney stone."}, []),
+    "came first": ({0: "Melena today.", 3: STARTED, 8: "Melena today."}, []),
+    "ordered that day": ({0: ORDER, 0.5: "Melena today."}, []),
+    "denied": ({0: STARTED, 8: "No melena. Return if bleeding occurs."}, []),
+    "historical": ({0: STARTED, 8: "History of GI bleed."}, []),
+    "long stopped": ({0: STARTED, 10: "Warfarin was discontinued.", 100: BLED}, []),
+    "long unseen": ({0: STARTED, 400: BLED}, []),
+    "only an allergy": ({0: "ALLERGIES: warfarin.", 8: BLED}, []),
+    "not known for it": ({0: STARTED, 8: "New cough."}, []),
+    "known to the site": (
+        {0: "Started ondansetron.", 8: "New headache."},
+        [("ondansetron", "headache", 8, "linked")],
+    ),
+    "its indication": ({0: "Started ondansetron.", 8: "Takes ondansetron for headache."}, []),
+}
+DAY_0 = datetime(2020, 1, 1, 9)
 
 
-def pairs(text, finder=FINDER):
-    return [(drug, event) for _, drug, event in finder.pairs(pa.array([text]))]
+def at(day):
+    return DAY_0 + timedelta(days=day)
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("On Coumadin. Melena and a GI bleed, with bleeding since May.", [("warfarin", GI)]),
-        (
-            "Takes ELIQUIS and clopidogrel; nosebleeds.",
-            [("apixaban", "epistaxis"), ("clopidogrel", "epistaxis")],
-        ),
-        ("Xarelto. Haematuria and haematemesis.", [("rivaroxaban", GI), ("rivaroxaban", "hematuria")]),
-        ("Bleeding stopped once warfarin was held.", [("warfarin", "bleeding")]),
-        ("Melena resolved after Lovenox was discontinued.", [("enoxaparin", GI)]),
-        ("On warfarin. Denies fever, chills, melena or hematuria.", []),
-        ("On Pradaxa. Mother had a brain hemorrhage.", []),
-        ("On warfarin. Return if bleeding occurs. Risks include hematoma.", []),
-        ("Not on warfarin. Has melena.", []),
-        ("On aspirin. Has melena.", []),
-    ],
-)
-def test_pairs_come_from_affirmed_mentions(text, expected):
-    assert pairs(text) == expected
+def note(patient, day, text, **columns):
+    return {
+        "note_id": f"{patient} {day}",
+        "patient_id": patient,
+        "note_time": at(day),
+        "text": text,
+    } | columns
 
 
-def test_a_pair_belongs_to_its_own_note():
-    texts = pa.chunked_array([["warfarin", "melena"], [None, "Plavix, hemoptysis"]])
-    assert list(FINDER.pairs(texts)) == [(3, "clopidogrel", "hemoptysis")]
-    assert list(FINDER.pairs(pa.array([], pa.string()))) == []
+def order(patient, day):
+    return {
+        "patient_id": patient,
+        "event_time": at(day),
+        "kind": "drug",
+        "code": "855332",
+        "value": "Coumadin 5 MG Oral Tablet",
+    }
 
 
-def test_a_site_has_its_own_lists_and_cues():
-    settings = Adr(drugs={"Heparin": ["UFH"], "warfarin": None}, events=["rash", "bleeding"])
-    finder = PairFinder(settings, ContextCues(negated={"before": ["nil by way of"]}))
-    assert pairs("UFH, Coumadin, Plavix. Rash. Nil by way of bleeding.", finder) == [
-        ("heparin", "rash"),
-        ("warfarin", "rash"),
-    ]
-    assert finder.fingerprint != FINDER.fingerprint
+@pytest.fixture(scope="module")
+def ward(tmp_path_factory):
+    ward = Ward(tmp_path_factory.mktemp("cases")).create(
+        sources={"notes": {"path": "notes"}, "events": {"path": "events.csv"}},
+        adr={"known_reactions": {"ondansetron": ["headache"]}},
+    )
+    records = [(name, day, text) for name, (own, _) in RECORDS.items() for day, text in own.items()]
+    ward.write("notes/all.csv", [note(*each) for each in records if each[2] != ORDER])
+    ward.write("events.csv", [order(*each[:2]) for each in records if each[2] == ORDER])
+    ward.adr("score")
+    return ward
 
 
-@pytest.mark.parametrize(
-    ("setting", "message"),
-    [
-        ("adr.drugs=warfarin", "give a list"),
-        ("adr.drugs=[]", "adr.drugs"),
-        ("adr.drugs={a: [x], b: [X]}", "under both a and b"),
-        ("adr.events=[warfarin]", "under both"),
-        ("adr.events=['--']", "letter or digit"),
-        ("adr.known_reactions={heparin: [bleeding]}", "heparin is not a name"),
-    ],
-)
-def test_lists_that_make_no_sense_are_refused(tmp_path, setting, message):
-    (tmp_path / "config.yaml").write_text("")
-    with pytest.raises(InputError, match=message):
-        load_config(tmp_path / "config.yaml", [setting])
+@pytest.fixture(scope="module")
+def cases(ward):
+    cases = ward.store.table("adr_cases").sort_values(["first_time", "event"])
+    return cases.assign(
+        day=(cases.first_time.dt.tz_localize(None) - DAY_0).dt.days,
+        basis=["past" if case.past else "linked" if case.linked else "stated" for case in cases.itertuples()],
+    )
 
 
-def test_the_encoder_is_a_folder_beside_the_config_or_else_a_hub_s_name(tmp_path):
-    (tmp_path / "config.yaml").write_text("")
-    (tmp_path / "models/bert").mkdir(parents=True)
-    for name, meant in [("models/bert", str(tmp_path / "models/bert")), ("owner/bert", "owner/bert")]:
-        assert load_config(tmp_path / "config.yaml", [f"adr.encoder={name}"]).adr.encoder == meant
+def only(cases, patient):
+    (case,) = cases[cases.patient_id == patient].itertuples()
+    return case
 
 
-def test_a_whole_note_that_names_nothing_listed_has_any_drug_and_disorder_marked():
-    text = "Lasix caused a rash."
-    cases = FINDER.cases([(text, None, None), (text, "warfarin", GI)])
-    assert ["".join(case.marked((0, len(text))).split()) for case in cases] == [
-        "«Lasix»causeda{rash}.",
-        "Lasixcausedarash.",
-    ]
+@pytest.mark.parametrize("patient", RECORDS)
+def test_a_record_gives_its_cases(cases, patient):
+    own = cases[cases.patient_id == patient]
+    assert list(own[["drug", "event", "day", "basis"]].itertuples(index=False)) == RECORDS[patient][1]
 
 
-def test_only_the_case_s_own_drug_and_event_are_marked():
-    text = "🙂 Coumadin, Plavix, Lasix: melena, epistaxis; bleeding"
-    subjects = [("warfarin", GI), ("lasix", "epistaxis"), (None, None)]
-    cases = FINDER.cases([(text, *subject) for subject in subjects])
-    assert ["".join(case.marked((0, len(text))).split()) for case in cases] == [
-        "🙂«Coumadin»,Plavix,Lasix:{melena},epistaxis;{bleeding}",
-        "🙂Coumadin,Plavix,«Lasix»:melena,{epistaxis};{bleeding}",
-        "🙂«Coumadin»,«Plavix»,Lasix:{melena},{epistaxis};{bleeding}",
-    ]
-    assert cases[0].marked((4, 30)) == text[4:30]  # both names are cut
+def test_stated_reactions_rank_above_links_and_those_above_old_reactions(cases):
+    assert cases.sort_values("confidence").basis.tolist() == sorted(
+        cases.basis, key=["past", "linked", "stated"].index
+    )
 
 
-def test_sentences_end_where_a_reader_would_end_them():
-    notes = [
-        [
-            "Seen by Dr. Lee 🙂 at 9. ",
-            "INR 3.5, so we held the\nwarfarin.\n\n",
-            "PLAN:\n",
-            "1. Rest\n",
-            "2. Fluids",
-        ],
-        ["   "],
-        ["\n One"],
-        ["Na 139 K 4.1 " * 300, "Bleeding stopped once warfarin was held."],
-    ]
-    texts = ["".join(sentences) for sentences in notes]
-    found = [
-        [text[a:b] for a, b in pairwise(bounds)]
-        for text, bounds in zip(texts, sentence_bounds(texts), strict=True)
-    ]
-    assert found == notes
+def test_evidence_comes_from_several_notes(cases):
+    linked, ordered = only(cases, "linked"), only(cases, "ordered")
+    assert (linked.sentence, linked.drug_class is None) == ("Melena since this morning.", False)
+    assert (linked.q1, linked.q1_source, only(cases, "known to the site").q1_source) == (
+        "yes",
+        "rules",
+        "config",
+    )
+    assert (linked.q2_note_id, STARTED[int(linked.q2_start) : int(linked.q2_end)].strip(".")) == (
+        "linked 0",
+        STARTED[:-1],
+    )
+    assert (linked.q10_note_id, BLED[int(linked.q10_start) :]) == ("linked 8", "INR 8.2.")
+    assert (linked.q7, linked.total, linked.category) == ("yes", 5, "probable")
+    assert (ordered.q2, ordered.q2_source, isinstance(ordered.q2_note_id, str)) == ("yes", "rules", False)
 
 
-@pytest.mark.parametrize("sentences", [1, 14, 20, 21, 29, 30, 41, 44, 100, 257])
-def test_a_paragraph_has_15_to_20_sentences(sentences):
-    spans = paragraphs("x" * sentences, range(sentences + 1), 20, lambda span: True)
-    assert all(min(15, sentences) <= end - start <= 20 for start, end in spans)
-    assert {place for span in spans for place in range(*span)} == set(range(sentences))
-    assert len(spans) == -(-sentences // 20)
+def test_an_earlier_episode_answers_question_9_and_a_recollection_does_not(cases):
+    assert cases[cases.patient_id == "again"].q9.tolist() == ["unknown", "yes"]
+    assert only(cases, "recalled").q9 == "unknown"
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_paragraphs_fit_cover_the_note_and_keep_short_sentences_whole(seed):
-    rng = random.Random(seed)
-    pieces = ["Pain is better. ", "He walks far. ", "Na 139 " * 90, "x" * 700, "\n\n", " " * 300, "🙂é, "]
-    text = "".join(rng.choices(pieces, [20, 20, 1, 1, 3, 1, 3], k=rng.randint(1, 150)))
-    (bounds,), limit = sentence_bounds([text]), rng.choice([150, 400, 2000])
-    spans = paragraphs(text, bounds, rng.choice([1, 5, 20]), lambda span: span[1] - span[0] <= limit)
-    assert all(0 < end - start <= limit for start, end in spans)
-    assert {place for span in spans for place in range(*span)} == set(range(len(text)))
-    for first, last in pairwise(bounds):
-        assert last - first > 20 or any(start <= first and last <= end for start, end in spans)
+def test_a_case_knows_which_of_its_notes_only_repeat(ward):
+    notes = (
+        ward.store.table("adr_case_notes").sort_values("note_time").groupby("patient_id").repeats.agg(list)
+    )
+    assert notes["copied"] == [False] + [True] * 9
+    assert notes["recalled"] == [False, True]
+    assert notes["linked"] == [False] * 3
+
+
+def test_exposures_leave_out_what_is_past_or_an_allergy(ward):
+    exposed = ward.exposures()
+    assert exposed["ordered"] == {"warfarin", GI, "supratherapeutic inr"}
+    assert (exposed["historical"], "warfarin" in exposed["only an allergy"]) == ({"warfarin"}, False)
