@@ -19,7 +19,7 @@ from noterep.warehouse.writer import Writer
 
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 # The column that says from when a table's row counts.
-_COUNTS_FROM = {
+_COUNTS_FROM: dict[str, str] = {
     NOTES: "available_time",
     EVENTS: "available_time",
     REPLACEMENTS: "replaced_at",
@@ -35,7 +35,7 @@ def last_build(state: State, built: str, inputs: BuiltFrom) -> BuiltFrom | None:
     before = state.built_from.get(built)
     if before is None or before.settings != inputs.settings:
         return None
-    is_repaired = any(0 < run < state.tables[table].since for table, run in before.runs.items() if run)
+    is_repaired = any(run < state.tables[table].since for table, run in before.runs.items() if run)
     return None if is_repaired else before
 
 
