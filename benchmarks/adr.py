@@ -13,11 +13,11 @@ import pandas as pd
 import yaml
 
 from benchmarks.harness import Comparison, Measurement, Options, measure, measure_cpu
+from noterep.adr.answers.given import score_of
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.knowledge import Knowledge
+from noterep.adr.learning.marking import mark_notes
 from noterep.adr.learning.models import load_reader
-from noterep.adr.marking import mark_notes
-from noterep.adr.reviews import score_of
 from noterep.cli import main
 from noterep.synthetic.extract import USUAL_SUMMARIES, write_extract
 from noterep.warehouse.reader import Warehouse

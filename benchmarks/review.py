@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import Comparison, Measurement, Options, measure
-from noterep.adr.decisions import Decision, record_decisions
+from noterep.adr.decisions.book import Decision, record_decisions
 from noterep.adr.scale import QUESTIONS
 from noterep.adr.tables import CASE_NOTES, CASES, SIGHTINGS
 from noterep.core.arrays import TIME, conform, with_columns

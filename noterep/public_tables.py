@@ -7,8 +7,8 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.decisions import current_case_notes, current_cases, read_decisions
-from noterep.adr.overlay import CURRENT_CASES, DECISIONS
+from noterep.adr.decisions.book import current_case_notes, current_cases, read_decisions
+from noterep.adr.decisions.overlay import CURRENT_CASES, DECISIONS
 from noterep.adr.tables import ANSWERS, CASE_NOTES, CURRENT_ANSWERS, WORKLIST
 from noterep.core.arrays import as_array, conform, with_columns
 from noterep.core.errors import InputError

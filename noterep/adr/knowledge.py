@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple, Protocol
 
-from noterep.adr.entries import CONFIG, RULES
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.finding.known import SITE
 from noterep.adr.hierarchy import Hierarchy
+from noterep.adr.scale import CONFIG, RULES
 from noterep.adr.settings import AdrSettings
 from noterep.job import Job
 from noterep.text.annotator import Annotator

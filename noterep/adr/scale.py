@@ -3,11 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from noterep.core.errors import InputError
 
 YES, NO, UNKNOWN = ANSWERS = ("yes", "no", "unknown")
+RULES, MODEL, REVIEWER, CONFIG = "rules", "model", "reviewer", "config"  # who gave an answer
 CATEGORIES = ("doubtful", "possible", "probable", "definite")
 _LEAST_TOTALS = (1, 5, 9)  # of the categories after the first
 
@@ -76,3 +78,10 @@ def naranjo_score(answers: Mapping[int, str | None]) -> NaranjoScore:
         lowest += min(possible)
         highest += max(possible)
     return NaranjoScore(total, category_of(total), lowest, highest)
+
+
+@cache
+def total_and_category(answers: tuple[str | None, ...]) -> tuple[int, str | None]:
+    """Scores a case's ten answers, in their order. It has no category while nothing is answered."""
+    score = naranjo_score(dict(zip(QUESTIONS, answers, strict=True)))
+    return score.total, score.category if {YES, NO} & set(answers) else None

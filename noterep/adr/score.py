@@ -5,16 +5,16 @@ from datetime import datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answers import current_answers, given_in
+from noterep.adr.answers.stored import current_answers, given_in
 from noterep.adr.cases.update import update_cases
-from noterep.adr.changes import Touched, last_build
-from noterep.adr.first_stage import update_reactions
 from noterep.adr.knowledge import Knowledge, knowledge_of
 from noterep.adr.learning.models import model_of
 from noterep.adr.learning.scoring import update_readings
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import ANSWERS, CASES, REACTIONS, READINGS, WORKLIST
-from noterep.adr.worklist import answered_pairs, worklist_of
+from noterep.adr.worklist.changes import Touched, last_build
+from noterep.adr.worklist.first_stage import update_reactions
+from noterep.adr.worklist.pairs import answered_pairs, worklist_of
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.ingest.records import EVENT_REPLACEMENTS, EVENTS, NOTES, REPLACEMENTS, of_current_versions

@@ -1,11 +1,15 @@
 """The ADR tables. docs/adr.md describes them."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from noterep.adr.scale import QUESTIONS
 from noterep.core.arrays import TIME
 from noterep.warehouse.selection import Selection
 from noterep.warehouse.tables import UNTRACEABLE, Table
+
+Row = dict[str, Any]  # of a table, by column
 
 _TEXT, _NUMBER = pa.string(), pa.int32()
 _IDS = [("note_id", _TEXT), ("patient_id", _TEXT)]

@@ -56,6 +56,6 @@ def report(
 
 
 def export(job: Job[Config], out: Path) -> None:
-    from noterep.adr.export import export_cases
+    from noterep.adr.exporting.export import export_cases
 
     export_cases(job, out)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answer_source import read_answer_files, tally_answers
+from noterep.adr.answers.source import read_answer_files, tally_answers
 from noterep.commands.ingest import check_inputs
 from noterep.config import Config
 from noterep.core.arrays import mask

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from noterep.adr.answer_source import prepare_answers
+from noterep.adr.answers.source import prepare_answers
 from noterep.commands.erase import erase_patients
 from noterep.config import Config
 from noterep.core.errors import InputError

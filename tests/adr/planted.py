@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.decisions import Decision, current_cases, record_decisions
+from noterep.adr.decisions.book import Decision, current_cases, record_decisions
 from noterep.adr.tables import CASE_NOTES, CASES
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.writer import open_writer

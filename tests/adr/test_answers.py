@@ -5,11 +5,11 @@ from operator import itemgetter
 
 import pytest
 
-from noterep.adr.answer_file import ANSWER_COLUMNS, read_answers
-from noterep.adr.answer_versions import Stored, settle_answers
-from noterep.adr.entries import Entry
+from noterep.adr.answers.reading import ANSWER_COLUMNS, read_answers
+from noterep.adr.answers.versions import Stored, settle_answers
+from noterep.adr.exporting.entries import Entry
+from noterep.adr.exporting.sheet import write_sheet
 from noterep.adr.settings import Adr
-from noterep.adr.sheet import write_sheet
 from noterep.adr.tables import KEY, WORKLIST
 from noterep.ingest.blocks import Piece, read_piece
 from noterep.ingest.settings import Dialect

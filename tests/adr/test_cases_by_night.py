@@ -3,8 +3,8 @@
 import pytest
 
 from noterep.adr.cases import update
-from noterep.adr.decision import Decision
-from noterep.adr.decisions import record_decisions
+from noterep.adr.decisions.book import record_decisions
+from noterep.adr.decisions.decision import Decision
 from noterep.warehouse.reader import Warehouse
 from tests.adr.test_cases import BLED, GI, STARTED, STATED, at, note, order
 from tests.adr.ward import Ward

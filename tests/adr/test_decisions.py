@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from noterep.adr.decisions import NO_SUCH_CASE, OVERTAKEN, CaseBook, Decision
+from noterep.adr.decisions.book import NO_SUCH_CASE, OVERTAKEN, CaseBook, Decision
 from noterep.warehouse import journal
 from noterep.warehouse.writer import open_writer
 from tests.adr.planted import BLEED, NOTES, Planted, bleed, case, rash

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from noterep.adr.paragraphs import paragraphs, sentence_bounds
+from noterep.adr.learning.paragraphs import paragraphs, sentence_bounds
 from noterep.config import load_config
 from noterep.core.errors import InputError
 from tests.adr.ward import marked

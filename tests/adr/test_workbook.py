@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from noterep.adr.decisions import read_decisions
+from noterep.adr.decisions.book import read_decisions
 from noterep.adr.workbook.layout import COLUMNS, TYPED
 from tests.adr.planted import BLEED, Planted, bleed, case, rash
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from noterep.adr import export
+from noterep.adr.exporting import export
 from tests.adr.ward import Ward
 from tests.api.test_views import assert_views_equal_pandas
 

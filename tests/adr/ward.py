@@ -7,7 +7,7 @@ import yaml
 
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.marking import mark_notes
+from noterep.adr.learning.marking import mark_notes
 from noterep.adr.tables import EXPOSURES
 from noterep.cli import main
 from noterep.warehouse.reader import Warehouse

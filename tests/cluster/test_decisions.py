@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from noterep.adr.decisions import OVERTAKEN, Decision, read_decisions, record_decisions
+from noterep.adr.decisions.book import OVERTAKEN, Decision, read_decisions, record_decisions
 from noterep.adr.review.desk import Desk
 from noterep.adr.review.views import case_view
 from noterep.warehouse.reader import Warehouse

@@ -7,9 +7,9 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
-from noterep.adr.answer_file import ANSWER_COLUMNS, read_answers
-from noterep.adr.entries import Entry
-from noterep.adr.sheet import write_sheet
+from noterep.adr.answers.reading import ANSWER_COLUMNS, read_answers
+from noterep.adr.exporting.entries import Entry
+from noterep.adr.exporting.sheet import write_sheet
 from noterep.adr.tables import WORKLIST
 from noterep.core.errors import InputError
 from noterep.ingest.blocks import Piece, read_piece, read_table

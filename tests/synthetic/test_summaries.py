@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from noterep.adr.paragraphs import sentence_bounds
+from noterep.adr.learning.paragraphs import sentence_bounds
 from noterep.adr.scale import CATEGORIES, naranjo_score
 from noterep.adr.settings import Adr
 from noterep.config import load_config

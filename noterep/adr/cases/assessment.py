@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from noterep.adr.cases.claims import Basis, Cited, Claim, Passage, Row
+from noterep.adr.cases.claims import Basis, Cited, Claim, Passage
 from noterep.adr.cases.courses import History
 from noterep.adr.cases.episodes import Episode
 from noterep.adr.cases.links import cited
-from noterep.adr.entries import REVIEWER, RULES
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.overlay import score_of
-from noterep.adr.scale import QUESTIONS, UNKNOWN, YES
+from noterep.adr.scale import QUESTIONS, REVIEWER, RULES, UNKNOWN, YES, total_and_category
 from noterep.adr.spans import Span
-from noterep.adr.tables import CASE_ANSWER_PARTS
+from noterep.adr.tables import CASE_ANSWER_PARTS, Row
 
 # Each basis has its own range of `confidence`, so that one sort ranks the queue.
 _RANGES = {
@@ -40,11 +38,11 @@ def case_row(episode: Episode, earlier: Sequence[Episode], history: History, kno
         "sentence": best.passage.sentence and " ".join(best.passage.sentence.split()),
         "notes": list(_notes(episode, answers)),
     }
-    row["total"], row["category"] = score_of({number: each.answer for number, each in answers.items()})
     row |= {f"q{number}": UNKNOWN for number in QUESTIONS}
     for number, (answer, source, passage, span) in answers.items():
         parts = answer, source, passage and passage.note_id, *(span or _NOWHERE)
         row |= {f"q{number}{name}": part for name, part in zip(CASE_ANSWER_PARTS, parts, strict=True)}
+    row["total"], row["category"] = total_and_category(tuple(row[f"q{number}"] for number in QUESTIONS))
     return row
 
 

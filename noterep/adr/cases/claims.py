@@ -1,12 +1,12 @@
 """What a patient's record says, as the rules of cases read it. Times are in microseconds."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from noterep.adr.spans import Span
+from noterep.adr.tables import Row
 
 DAY = 86_400_000_000
-Row = dict[str, Any]
 
 
 class Passage(NamedTuple):

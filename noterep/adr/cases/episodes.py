@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from noterep.adr.cases.claims import DAY, Basis, Claim
-from noterep.adr.entries import REVIEWER
 from noterep.adr.knowledge import Knowledge
+from noterep.adr.scale import REVIEWER
 
 EPISODE = 90 * DAY  # after so long, other words for the same reaction tell of a new one
 _COPIED = 180 * DAY  # and after so long without a mention, so do the same words

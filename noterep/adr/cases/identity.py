@@ -9,10 +9,9 @@ from collections.abc import Callable, Collection
 from itertools import count
 from typing import NamedTuple
 
-from noterep.adr.cases.claims import Row
 from noterep.adr.cases.episodes import EPISODE
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.tables import DRUG, EVENT
+from noterep.adr.tables import DRUG, EVENT, Row
 from noterep.core.hashing import fingerprint
 
 

@@ -12,7 +12,7 @@ from noterep.adr.cases.episodes import episodes
 from noterep.adr.cases.links import links
 from noterep.adr.knowledge import Knowledge
 from noterep.adr.tables import CASE_NOTES, CASES, SIGHTINGS
-from noterep.adr.worklist import PAIRS
+from noterep.adr.worklist.pairs import PAIRS
 from noterep.core.arrays import in_microseconds
 from noterep.core.hashing import KeyFilter
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from noterep.adr.cases.claims import DAY, Basis, Cited, Claim, Sighting
 from noterep.adr.cases.courses import LINGERS, Course, History
 from noterep.adr.cases.episodes import EPISODE
-from noterep.adr.entries import RULES
 from noterep.adr.knowledge import Knowledge, Watch
-from noterep.adr.scale import YES
+from noterep.adr.scale import RULES, YES
 from noterep.adr.spans import overlaps
 
 _SOON = 30 * DAY  # the delay at which the time since the drug's start counts half

@@ -14,11 +14,11 @@ from noterep.adr.cases.exposures import exposures_of
 from noterep.adr.cases.identity import Trace, former_ids, new_id
 from noterep.adr.cases.kernel import CASES_WITH_NOTES, cases_of
 from noterep.adr.cases.orders import IS_ORDER, ORDER_COLUMNS, ordered_drugs
-from noterep.adr.changes import END_OF_TIME, Touched
-from noterep.adr.decisions import read_decisions
+from noterep.adr.decisions.book import read_decisions
 from noterep.adr.knowledge import Knowledge
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import CASE_IDS, CASE_NOTES, CASES, EXPOSURES, SIGHTINGS
+from noterep.adr.worklist.changes import END_OF_TIME, Touched
 from noterep.core.arrays import as_array, in_microseconds, with_columns
 from noterep.engine.dataset import Dataset, Engine, Shared
 from noterep.ingest.merges import Merges

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from noterep.adr.committee.figures import BASES, Row
+from noterep.adr.committee.figures import BASES
+from noterep.adr.tables import Row
 
 WIDTH, MONTHS_HEIGHT, TOP, LEFT = 960, 170, 16, 4
 FOREST_WIDTH = 300

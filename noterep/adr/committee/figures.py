@@ -1,7 +1,7 @@
 """The report's tables. Every number in them is a `Count`, or is computed from those alone."""
 
 from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from noterep.adr.committee.disclosure import Count, Disclosure, Group
 from noterep.adr.committee.groups import EMPTY, Breakdown, grouped, split_into, whole
 from noterep.adr.committee.odds import reporting_odds_ratio
 from noterep.adr.committee.period import Period
+from noterep.adr.tables import Row
 
 CONFIRMED, UNREVIEWED = BASES = ("confirmed", "unreviewed")
 STATUSES = (UNREVIEWED, CONFIRMED, "dismissed", "duplicate")
@@ -34,7 +35,6 @@ COLUMNS = {
     "backlog": ("waiting", "cases"),
 }
 
-Row = dict[str, Any]
 Figures = dict[str, list[Row]]  # the tables of `COLUMNS`
 
 

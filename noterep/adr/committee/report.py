@@ -12,8 +12,8 @@ from noterep.adr.committee import charts
 from noterep.adr.committee.disclosure import Count
 from noterep.adr.committee.figures import COLUMNS, GRADES, UNREVIEWED, Figures, Rate, count_figures
 from noterep.adr.committee.period import Period
-from noterep.adr.decisions import CaseBook
-from noterep.adr.overlay import NEW
+from noterep.adr.decisions.book import CaseBook
+from noterep.adr.decisions.overlay import NEW
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import CASES, DRUG, EXPOSURES
 from noterep.core.errors import InputError

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from noterep.adr.learning.causality import NGRAM_OPTIONS, macro_f1
-from noterep.adr.marking import DRUG_MARKS, EVENT_MARKS, MarkedNote
+from noterep.adr.learning.marking import DRUG_MARKS, EVENT_MARKS, MarkedNote
 from noterep.adr.spans import Span, overlaps
 
 Passage = tuple[MarkedNote, Span]

@@ -19,7 +19,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC, LinearSVR
 
-from noterep.adr.marking import DRUG_MARKS, EVENT_MARKS
+from noterep.adr.learning.marking import DRUG_MARKS, EVENT_MARKS
 from noterep.adr.scale import category_of
 from noterep.core.arrays import to_lists, to_matrix
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from noterep.adr.answers import current_notes, read_texts
-from noterep.adr.decisions import current_cases
-from noterep.adr.entries import REVIEWER
-from noterep.adr.overlay import CONFIRMED, DISMISSED, Row
-from noterep.adr.reviews import Answer, Answers, Given
-from noterep.adr.scale import IS_REACTION, NO, QUESTIONS, YES
+from noterep.adr.answers.given import Answer, Answers, Given
+from noterep.adr.answers.stored import current_notes, read_texts
+from noterep.adr.decisions.book import current_cases
+from noterep.adr.decisions.overlay import CONFIRMED, DISMISSED
+from noterep.adr.scale import IS_REACTION, NO, QUESTIONS, REVIEWER, YES
 from noterep.adr.spans import locate
+from noterep.adr.tables import Row
 from noterep.warehouse.reader import Warehouse
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from noterep.adr.answers.given import Answer, Answers
 from noterep.adr.learning.blend import Blend
-from noterep.adr.marking import MarkedNote
-from noterep.adr.paragraphs import paragraphs, sentences_in
-from noterep.adr.reviews import Answer, Answers
+from noterep.adr.learning.marking import MarkedNote
+from noterep.adr.learning.paragraphs import paragraphs, sentences_in
 from noterep.adr.scale import ANSWERS, ASKED, IS_REACTION, UNKNOWN
 from noterep.adr.spans import Span, overlaps, trimmed
 from noterep.core.errors import InputError

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.first_stage import notes_after, notes_read
 from noterep.adr.knowledge import Knowledge
+from noterep.adr.learning.marking import CASES_AT_ONCE, mark_notes
 from noterep.adr.learning.models import AdrModel, load_causality, load_reader
-from noterep.adr.marking import CASES_AT_ONCE, mark_notes
 from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import REACTIONS, READINGS
+from noterep.adr.worklist.first_stage import notes_after, notes_read
 from noterep.core.arrays import slices, with_columns
 from noterep.core.hashing import KeyFilter, digest, fingerprint
 from noterep.engine.dataset import Dataset, Tables

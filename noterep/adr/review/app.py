@@ -15,15 +15,22 @@ from flask import Flask, Response, abort, render_template, request
 from pydantic import BaseModel, Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from noterep.adr.decision import LONGEST_COMMENT, Decision, MissedCase, Outcome, Preventability, Seriousness
-from noterep.adr.decisions import NO_SUCH_CASE, OVERTAKEN
-from noterep.adr.drafting import RefusedError
+from noterep.adr.decisions.book import NO_SUCH_CASE, OVERTAKEN
+from noterep.adr.decisions.decision import (
+    LONGEST_COMMENT,
+    Decision,
+    MissedCase,
+    Outcome,
+    Preventability,
+    Seriousness,
+)
+from noterep.adr.decisions.drafting import RefusedError
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.overlay import Row
 from noterep.adr.review.desk import Desk, Published
 from noterep.adr.review.queue import Query, queue
 from noterep.adr.review.views import GoneError, case_view, note_text, patient_view, sightings_view
 from noterep.adr.settings import LONGEST_NAME, plain_name
+from noterep.adr.tables import Row
 from noterep.core.errors import InputError, portable
 
 Asked = TypeVar("Asked", bound=BaseModel)

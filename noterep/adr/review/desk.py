@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from noterep.adr.decisions import CaseBook
+from noterep.adr.decisions.book import CaseBook
 from noterep.adr.review.records import PatientRecords
 from noterep.core.errors import InputError
 from noterep.ingest.records import NOTES

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
-from noterep.adr.overlay import STATUSES, Row, notes_by_case
+from noterep.adr.decisions.overlay import STATUSES, notes_by_case
 from noterep.adr.review.desk import Published
 from noterep.adr.review.views import SENTENCE, marks_of
+from noterep.adr.tables import Row
 from noterep.core.arrays import TIME, mask
 
 MOST_ROWS = 5000

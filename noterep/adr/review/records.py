@@ -8,9 +8,8 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.decisions import NOTE_COLUMNS, with_is_current
-from noterep.adr.overlay import Row
-from noterep.adr.tables import EXPOSURES, SIGHTINGS
+from noterep.adr.decisions.book import NOTE_COLUMNS, with_is_current
+from noterep.adr.tables import EXPOSURES, SIGHTINGS, Row
 from noterep.ingest.records import NOTES, REPLACEMENTS
 from noterep.warehouse.patient_index import PatientIndex
 from noterep.warehouse.reader import Warehouse

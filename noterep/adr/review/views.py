@@ -2,12 +2,12 @@
 
 import pyarrow.compute as pc
 
-from noterep.adr.decisions import NO_SUCH_CASE
-from noterep.adr.drafting import cited_note_ids, shown_versions
-from noterep.adr.overlay import ASSESSMENT, Row
+from noterep.adr.decisions.book import NO_SUCH_CASE
+from noterep.adr.decisions.drafting import cited_note_ids, shown_versions
+from noterep.adr.decisions.overlay import ASSESSMENT
 from noterep.adr.review.desk import Published
 from noterep.adr.scale import QUESTIONS, UNKNOWN, naranjo_score
-from noterep.adr.tables import DRUG, EVENT
+from noterep.adr.tables import DRUG, EVENT, Row
 from noterep.core.errors import InputError
 
 SENTENCE = "sentence"

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import pyarrow.compute as pc
 
-from noterep.adr.decision import LONGEST_COMMENT, Answer, Decision, Span
-from noterep.adr.decisions import CaseBook, note_versions
-from noterep.adr.drafting import RefusedError, shown_versions
-from noterep.adr.overlay import ASSESSMENT, NEW, REVIEWER, Row
-from noterep.adr.scale import QUESTIONS, UNKNOWN
+from noterep.adr.decisions.book import CaseBook, note_versions
+from noterep.adr.decisions.decision import LONGEST_COMMENT, Answer, Decision, Span
+from noterep.adr.decisions.drafting import RefusedError, shown_versions
+from noterep.adr.decisions.overlay import ASSESSMENT, NEW
+from noterep.adr.scale import QUESTIONS, REVIEWER, UNKNOWN
 from noterep.adr.settings import LONGEST_NAME, plain_name
 from noterep.adr.spans import locate
+from noterep.adr.tables import Row
 from noterep.adr.workbook.stamp import has_seen, is_stamp, seen_note_ids
 from noterep.core.hashing import fingerprint
 from noterep.core.spreadsheets import unguarded_text

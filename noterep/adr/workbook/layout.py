@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, get_args
 
-from noterep.adr.decision import Outcome, Preventability, Seriousness
-from noterep.adr.overlay import CONFIRMED, DISMISSED, DUPLICATE
+from noterep.adr.decisions.decision import Outcome, Preventability, Seriousness
+from noterep.adr.decisions.overlay import CONFIRMED, DISMISSED, DUPLICATE
 from noterep.adr.scale import ANSWERS, QUESTIONS
 
 

@@ -7,9 +7,10 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answer_file import ANSWER_WORDS, Row
-from noterep.adr.overlay import CONFIRMED, DISMISSED, DUPLICATE
+from noterep.adr.answers.reading import ANSWER_WORDS
+from noterep.adr.decisions.overlay import CONFIRMED, DISMISSED, DUPLICATE
 from noterep.adr.scale import QUESTIONS
+from noterep.adr.tables import Row
 from noterep.adr.workbook.layout import COLUMNS, TYPED
 from noterep.core.arrays import with_columns
 from noterep.core.spreadsheets import unguarded

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from noterep.adr.overlay import Row
+from noterep.adr.tables import Row
 from noterep.core.hashing import fingerprint
 
 _DECISION_DIGITS, _NOTE_DIGITS = 8, 5

@@ -12,8 +12,8 @@ from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Si
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from noterep.adr.overlay import Row
 from noterep.adr.scale import NO, QUESTIONS, YES
+from noterep.adr.tables import Row
 from noterep.adr.workbook.layout import COLUMNS, INSTRUCTIONS, TOPICS
 from noterep.adr.workbook.stamp import stamp_of
 from noterep.core.spreadsheets import guarded

@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from noterep.adr.entries import Cell, Entry
+from noterep.adr.exporting.entries import Cell, Entry
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.marking import DRUG_MARKS, MarkedNote, mark_notes
+from noterep.adr.learning.marking import DRUG_MARKS, MarkedNote, mark_notes
 from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
 from noterep.adr.spans import Span
 from noterep.evaluation.report import render

@@ -9,18 +9,18 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answers import read_texts
-from noterep.adr.decisions import CaseBook
-from noterep.adr.entries import Entry
+from noterep.adr.answers.returned import read_returned, write_returned
+from noterep.adr.answers.stored import read_texts
+from noterep.adr.decisions.book import CaseBook
+from noterep.adr.decisions.overlay import CONFIRMED, NEW
+from noterep.adr.exporting.entries import Entry
+from noterep.adr.exporting.line_listing import write_line_listing
+from noterep.adr.exporting.page import Page, render_page
+from noterep.adr.exporting.sheet import write_sheet
 from noterep.adr.knowledge import Knowledge, knowledge_of
-from noterep.adr.line_listing import write_line_listing
-from noterep.adr.overlay import CONFIRMED, NEW, Row
-from noterep.adr.page import Page, render_page
-from noterep.adr.returned import read_returned, write_returned
 from noterep.adr.scale import QUESTIONS
 from noterep.adr.settings import AdrSettings
-from noterep.adr.sheet import write_sheet
-from noterep.adr.tables import CASES, WORKLIST
+from noterep.adr.tables import CASES, WORKLIST, Row
 from noterep.adr.workbook.layout import COLUMNS
 from noterep.adr.workbook.writing import write_workbook
 from noterep.core.errors import InputError

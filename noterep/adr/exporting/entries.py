@@ -7,8 +7,6 @@ from noterep.adr.scale import QUESTIONS
 from noterep.adr.spans import Span
 from noterep.adr.tables import ANSWER_PARTS
 
-RULES, MODEL, REVIEWER, CONFIG = "rules", "model", "reviewer", "config"  # who gave an answer
-
 
 class Cell(NamedTuple):
     question: int

@@ -5,10 +5,11 @@ from datetime import UTC, datetime, time
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
-from noterep.adr.decision import Decision, MissedCase, Span
-from noterep.adr.overlay import ANSWER_PARTS, ASSESSMENT, CONFIRMED, NEW, REVIEWER, Row, score_of
-from noterep.adr.scale import QUESTIONS, UNKNOWN, YES
+from noterep.adr.decisions.decision import Decision, MissedCase, Span
+from noterep.adr.decisions.overlay import ANSWER_PARTS, ASSESSMENT, CONFIRMED, NEW
+from noterep.adr.scale import QUESTIONS, REVIEWER, UNKNOWN, YES, total_and_category
 from noterep.adr.settings import plain_name
+from noterep.adr.tables import Row
 from noterep.core.errors import InputError
 
 LONGEST_EVIDENCE = 2000  # characters
@@ -80,7 +81,7 @@ def decided(case: Row, last: Row | None, decision: Decision, notes: dict[str, Ro
         note_id, start, end = (row.get(f"{question}_{part}") for part in ("note_id", "start", "end"))
         if note_id in notes and start is not None and not row.get(f"{question}_evidence"):
             row[f"{question}_evidence"] = notes[note_id]["text"][start:end]
-    row["total"], row["category"] = score_of({number: row[f"q{number}"] for number in QUESTIONS})
+    row["total"], row["category"] = total_and_category(tuple(row[f"q{number}"] for number in QUESTIONS))
     return signed(row, last, decision)
 
 

@@ -7,12 +7,10 @@ from operator import itemgetter
 
 import pyarrow as pa
 
-from noterep.adr.entries import MODEL, REVIEWER, RULES
+from noterep.adr.answers.given import Answer, Given, score_of
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.overlay import Row
-from noterep.adr.reviews import Answer, Given, score_of
-from noterep.adr.scale import IS_REACTION, QUESTIONS, UNKNOWN, YES
-from noterep.adr.tables import ANSWER_PARTS, REACTIONS, WORKLIST
+from noterep.adr.scale import IS_REACTION, MODEL, QUESTIONS, REVIEWER, RULES, UNKNOWN, YES
+from noterep.adr.tables import ANSWER_PARTS, REACTIONS, WORKLIST, Row
 from noterep.core.arrays import in_microseconds, slices
 
 _ANSWERS = pa.list_(

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
-from noterep.adr.answer_file import ANSWER_COLUMNS, Row, read_answers
-from noterep.adr.answer_versions import Stored, settle_answers
-from noterep.adr.answers import current_answers, read_stored
-from noterep.adr.returned import marks_of_reading
+from noterep.adr.answers.reading import ANSWER_COLUMNS, read_answers
+from noterep.adr.answers.returned import marks_of_reading
+from noterep.adr.answers.stored import current_answers, read_stored
+from noterep.adr.answers.versions import Stored, settle_answers
 from noterep.adr.settings import AdrSettings, plain_name
-from noterep.adr.tables import ANSWERS, ANSWERS_READ, CASES, KEY
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, CASES, KEY, Row
 from noterep.adr.workbook.deciding import decide
 from noterep.adr.workbook.reading import CASE_COLUMNS, read_case_rows
 from noterep.core.arrays import with_columns

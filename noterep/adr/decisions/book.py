@@ -11,14 +11,20 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.decision import Decision, MissedCase
-from noterep.adr.drafting import RefusedError, cited_note_ids, decided, missed_case, shown_versions, signed
-from noterep.adr.overlay import (
+from noterep.adr.decisions.decision import Decision, MissedCase
+from noterep.adr.decisions.drafting import (
+    RefusedError,
+    cited_note_ids,
+    decided,
+    missed_case,
+    shown_versions,
+    signed,
+)
+from noterep.adr.decisions.overlay import (
     CONFIRMED,
     DECISIONS,
     NEW,
     STORED_DECISIONS,
-    Row,
     is_same_case,
     laid_over,
     last_by,
@@ -26,7 +32,7 @@ from noterep.adr.overlay import (
     notes_of_decisions,
     with_current_ids,
 )
-from noterep.adr.tables import CASE_NOTES, CASES
+from noterep.adr.tables import CASE_NOTES, CASES, Row
 from noterep.core.arrays import as_array, conform, with_columns
 from noterep.ingest.merges import Merges
 from noterep.ingest.records import EVENTS, NOTES, REPLACEMENTS

@@ -3,8 +3,9 @@
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from noterep.adr.overlay import ASSESSMENT, Row
+from noterep.adr.decisions.overlay import ASSESSMENT
 from noterep.adr.scale import QUESTIONS
+from noterep.adr.tables import Row
 from noterep.core.spreadsheets import guarded, write_csv
 
 _DAYS = {"first_seen": "first_time", "last_seen": "last_time", "decided_on": "decided_at"}

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answer_file import Row
-from noterep.adr.answer_versions import Stored
-from noterep.adr.reviews import Answer, Given
+from noterep.adr.answers.given import Answer, Given
+from noterep.adr.answers.versions import Stored
 from noterep.adr.spans import Span, locate
-from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY, WORKLIST
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY, WORKLIST, Row
 from noterep.ingest.records import CURRENT_NOTES, NOTE_FIELDS, NOTES
 from noterep.ingest.twins import distinct_ids
 from noterep.warehouse.reader import Warehouse

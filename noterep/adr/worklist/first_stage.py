@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.changes import last_build
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import REACTIONS, SIGHTINGS
+from noterep.adr.worklist.changes import last_build
 from noterep.core.arrays import with_columns
 from noterep.engine.dataset import Dataset
 from noterep.ingest.records import NOTE_FIELDS, NOTES

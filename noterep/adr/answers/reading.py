@@ -1,13 +1,13 @@
 """The source `answers`: its columns, and cells as people type them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.scale import NO, QUESTIONS, UNKNOWN, YES
 from noterep.adr.settings import LONGEST_NAME, plain_name
+from noterep.adr.tables import Row
 from noterep.core.arrays import mask, with_columns
 from noterep.core.spreadsheets import unguarded
 from noterep.ingest.blocks import Block
@@ -29,8 +29,6 @@ ANSWER_WORDS = (
 )
 _GROUPED = r"^[1-9]\d{0,2}(?:[,.'’\pZ]\d{3})+(?:[.,]00?)?$"  # noqa: RUF001 (the Swiss separator)
 _NUMBER = r"^\+?\d+([.,]\d*)?([eE][+-]?\d+)?$"
-
-Row = dict[str, Any]
 
 
 def read_answers(files: Iterable[tuple[str, Iterable[Block]]], names: Mapping[str, str]) -> list[Row]:

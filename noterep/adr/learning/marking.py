@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from noterep.adr.answers.given import Answer, Answers
 from noterep.adr.finding.grammar import DRUG, EVENT
 from noterep.adr.knowledge import Knowledge
-from noterep.adr.overlay import Row
-from noterep.adr.paragraphs import sentence_bounds
-from noterep.adr.reviews import Answer, Answers
+from noterep.adr.learning.paragraphs import sentence_bounds
 from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.spans import Span
+from noterep.adr.tables import Row
 
 DRUG_MARKS, EVENT_MARKS = "«»", "{}"
 CASES_AT_ONCE = 128  # that the encoder reads

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterable
 from typing import IO
 
-from noterep.adr.entries import MODEL, RULES, Entry
-from noterep.adr.scale import QUESTIONS
+from noterep.adr.exporting.entries import Entry
+from noterep.adr.scale import MODEL, QUESTIONS, RULES
 from noterep.core.spreadsheets import guarded
 
 HEADER = (

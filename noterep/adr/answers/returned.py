@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from noterep.adr.answer_file import Row
-from noterep.adr.decisions import CaseBook
-from noterep.adr.tables import ANSWERS, ANSWERS_READ
+from noterep.adr.decisions.book import CaseBook
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, Row
 from noterep.core.hashing import fingerprint
 from noterep.core.spreadsheets import guarded, unguarded_text, write_csv
 from noterep.ingest.records import QUARANTINE

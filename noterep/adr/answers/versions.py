@@ -5,10 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from noterep.adr.answer_file import Row
 from noterep.adr.scale import NO, QUESTIONS, UNKNOWN, YES
 from noterep.adr.spans import Span, locate, trimmed
-from noterep.adr.tables import KEY
+from noterep.adr.tables import KEY, Row
 from noterep.core.hashing import fingerprint
 from noterep.ingest.outcomes import Outcome
 from noterep.ingest.versions import CONTRADICTED, OUTRANKED

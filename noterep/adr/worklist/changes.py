@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.reviews import Given
+from noterep.adr.answers.given import Given
 from noterep.adr.tables import ANSWERS
 from noterep.core.arrays import TIME
 from noterep.engine.dataset import Dataset

@@ -8,7 +8,7 @@ from noterep.adr.scale import QUESTIONS, UNKNOWN, YES, NaranjoScore, naranjo_sco
 from noterep.adr.spans import Span
 
 if TYPE_CHECKING:
-    from noterep.adr.marking import MarkedNote
+    from noterep.adr.learning.marking import MarkedNote
 
 
 class Answer(NamedTuple):

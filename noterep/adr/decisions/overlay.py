@@ -4,24 +4,18 @@ A decision holds the whole case as the reviewer left it, with its notes, so only
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
 from datetime import timedelta
-from functools import cache
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.scale import NO, QUESTIONS, YES, naranjo_score
-from noterep.adr.tables import CASE_ANSWER_PARTS, CASE_NOTES, CASES
+from noterep.adr.scale import NO, QUESTIONS, REVIEWER, YES, total_and_category
+from noterep.adr.tables import CASE_ANSWER_PARTS, CASE_NOTES, CASES, Row
 from noterep.core.arrays import TIME, as_array, conform, joined, mask, with_columns
 from noterep.warehouse.tables import Table
 
-Row = dict[str, Any]
-
 NEW, CONFIRMED, DISMISSED, DUPLICATE = STATUSES = ("new", "confirmed", "dismissed", "duplicate")
-REVIEWER = "reviewer"  # the source of an answer that a person gave
 ASSESSMENT = ("seriousness", "preventability", "outcome", "comment")
 ANSWER_PARTS = (*CASE_ANSWER_PARTS, "_evidence")
 
@@ -101,11 +95,6 @@ def laid_over(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.Table
     return pa.concat_tables(conform(rows, CURRENT_CASES.schema) for rows in (untouched, decided, kept))
 
 
-def score_of(answers: Mapping[int, str | None]) -> tuple[int, str | None]:
-    """Gives a case's total and category. It has no category while nothing is answered."""
-    return _score(tuple(answers.get(number) for number in QUESTIONS))
-
-
 def last_by(decisions: pa.Table, key: str) -> pa.Table:
     numbered = pa.table({key: decisions[key], "row": np.arange(len(decisions))})
     return decisions.take(numbered.group_by(key, use_threads=False).aggregate([("row", "max")])["row_max"])
@@ -143,7 +132,7 @@ def _decided(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.Table:
         for name in (f"q{number}{part}" for part in ANSWER_PARTS):
             columns[name] = pc.if_else(stays, decisions[name], cases[name])
     answers = zip(*(columns[f"q{number}"].to_pylist() for number in QUESTIONS), strict=True)
-    scores = list(map(_score, answers))
+    scores = list(map(total_and_category, answers))
     return with_columns(
         cases,
         **columns,
@@ -179,12 +168,6 @@ def _sentences(notes: pa.Table) -> pa.Array:
     """Names each case's sentences in such a way that a copy which is wrapped or spelled in other capitals agrees."""
     words = pc.replace_substring_regex(pc.utf8_lower(notes["sentence"]), r"[^\pL\pN]+", "")
     return joined(with_columns(notes, sentence=words), ["case_id", "sentence"])
-
-
-@cache
-def _score(answers: tuple[str | None, ...]) -> tuple[int, str | None]:
-    score = naranjo_score(dict(zip(QUESTIONS, answers, strict=True)))
-    return score.total, score.category if {YES, NO} & set(answers) else None
 
 
 def _pair_of(case: Row) -> tuple[str, ...]:

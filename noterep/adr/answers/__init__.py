@@ -1,0 +1,1 @@
+"""The source `answers`: reading, judging and storing what reviewers filled in."""

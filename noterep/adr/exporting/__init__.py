@@ -1,0 +1,1 @@
+"""`adr export`: the files that hold patient data."""
