@@ -29,6 +29,7 @@ class Exposure:
     terms: list[int] = field(default_factory=list)
     begun: list[int] = field(default_factory=list)
     stopped: list[int] = field(default_factory=list)
+    in_excess: list[int] = field(default_factory=list)  # the results that show too much of it
 
 
 class Courses:
@@ -39,14 +40,17 @@ class Courses:
         self._is_taken = sightings.affirmed & sightings.is_drug & ~sightings.allergy
         self._is_taken &= ~sightings.planned | sightings.stopped
         self._is_current = sightings.affirmed & sightings.is_event & ~sightings.historical
+        self._is_high = sightings.is_result & (sightings.is_event | (sightings.level > 0))
         self._is_begun = sightings.started | sightings.given
 
     def rows(self) -> np.ndarray:
         """Gives the texts that have a drug and a current event, or a drug that was given and may be an antidote."""
         row = self._sightings.row
-        return np.intersect1d(
-            row[self._is_taken], row[self._is_current | self._is_taken & self._sightings.given]
-        )
+        levels = [
+            term for term in np.flatnonzero(self._is_high) if self._sightings.name[term].endswith(" level")
+        ]
+        with_drug = np.append(row[self._is_taken], row[levels])
+        return np.intersect1d(with_drug, row[self._is_current | self._is_taken & self._sightings.given])
 
     def exposures(self, note: Note) -> dict[str, Exposure]:
         """Gives each drug that the patient of a note took."""
@@ -58,6 +62,11 @@ class Courses:
                 exposure.stopped.append(term)
             elif self._is_begun[term]:
                 exposure.begun.append(term)
+        for term in note.chosen(self._is_high):
+            for drug in self._known.measured_by.get(seen.shown_by(term), ()):
+                if drug in found or drug in seen.name[term]:  # an INR does not tell that warfarin is taken
+                    found[drug].in_excess.append(term)
+                    found[drug].terms = found[drug].terms or [term]
         return dict(found)
 
     def links(self, note: Note, exposures: dict[str, Exposure]) -> Iterator[Link]:
@@ -117,12 +126,15 @@ class Courses:
             "stopped": stopped,
             "stopped_at_once": 0 in until_stop or 1 in until_stop,
             "antidote": fact and any(each in exposures for each in known.antidotes.get(drug, ())),
+            "in_excess": fact and any(seen.name[each] != event for each in exposure.in_excess),
             "explained": not (is_specific and stopped) and any(seen.explained[each] for each in terms),
         }
         last_before = exposure.terms[max(bisect_left(exposure.terms, term) - 1, 0)]
         drug_term = next(iter(begun if since_start <= _NEAR else stopped), last_before)
+        taken = named(seen, drug_term)._replace(name=drug)
+        is_bare = not any(holds[name] for name in ("soon_after_start", "stopped", "antidote", "in_excess"))
         return Link(
-            weigh(holds, _WEIGHTS), named(seen, drug_term), named(seen, term), sentence, is_inferred=True
+            weigh(holds, _WEIGHTS), taken, named(seen, term), sentence, is_inferred=True, is_bare=is_bare
         )
 
     def _reversals(self, exposures: dict[str, Exposure]) -> Iterator[Link]:

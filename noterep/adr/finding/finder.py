@@ -24,7 +24,7 @@ from noterep.text.matcher import match
 from noterep.text.settings import ContextSetting
 from noterep.text.tokenizer import tokenize_one
 
-_VERSION = 1  # raise it when the code finds other reactions, so that stored ones are found anew
+_VERSION = 2  # raise it when the code finds other reactions, so that stored ones are found anew
 
 
 class ReactionFinder:

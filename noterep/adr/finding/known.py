@@ -57,11 +57,14 @@ class KnownReactions:
             for drug in self._drug_names(entry["drugs"]):
                 self.antidotes[drug] |= dict.fromkeys(antidotes, entry.get("event"))
         self._levels = {drug: sorted(self._event_names(own)) for drug, own in table["levels"].items()}
-        self._findings = {
-            event: sorted(self._event_names(entry["results"]))
-            for entry in table["findings"]
-            for event in self._event_names(entry["events"])
-        }
+        self._findings, self._other_causes = (
+            {
+                event: sorted({*map(plain_name, terms_of(own)), *self._event_names(own)})
+                for events, own in table[key].items()
+                for event in self._event_names(events)
+            }
+            for key in ("findings", "other_causes")
+        )
         self._treated: dict[str, set[str]] = defaultdict(set)
         for entry in table["treats"]:
             events = self._event_names(entry["events"])
@@ -70,6 +73,12 @@ class KnownReactions:
         for drug, event, is_specific in self._of_the_site(settings):
             fact = self._events[drug].get(event, Known(SITE, serious=event in serious))
             self._events[drug][event] = fact._replace(source=SITE, specific=fact.specific or is_specific)
+        self.measured_by: dict[str | None, list[str]] = defaultdict(
+            list
+        )  # the drugs that a result shows too much of
+        for drug in self._events:
+            for level in self.levels(drug):
+                self.measured_by[level].append(drug)
 
     def __call__(self, drug: str, event: str) -> Known | None:
         """Gives what is known of a drug and an event, by their names, or None.
@@ -101,6 +110,14 @@ class KnownReactions:
     def findings(self, event: str) -> list[str]:
         """Names the abnormal results that confirm an event."""
         return [event, *self._findings.get(event, ())]
+
+    def other_causes(self, drug: str, event: str) -> list[str]:
+        """Names the disorders that commonly cause an event, but for those that the drug itself is known to cause."""
+        return [cause for cause in self._other_causes.get(event, ()) if not self(drug, cause)]
+
+    def classes(self, drug: str) -> list[str]:
+        """Names a drug's classes, by which a note may go on to speak of it."""
+        return self._names.classes(drug)
 
     def pairs(self) -> Iterator[tuple[str, str, Known]]:
         """Yields every drug and event of the tables, in order."""

@@ -39,6 +39,9 @@ class Link(NamedTuple):
     past: bool = False
     is_stated: bool = False  # the text itself blames the drug
     is_inferred: bool = False  # no sentence connects the two
+    is_bare: bool = (
+        False  # nor is the drug started, stopped, reversed or in excess: the two only share a note
+    )
 
 
 class Wording(NamedTuple):
@@ -57,7 +60,8 @@ def worth_reading(sightings: Sightings) -> np.ndarray:
     follows_drug[1:] |= follows_drug[:-1].copy()
     may_refer = having("THAT_DRUG") | having("PRONOUN") & having("CAUSE MADE STOP RESTART INTOLERANT")
     may_have_event = having(
-        "EVENT INDUCED DUE_TO CAUSE MADE AFFECTS HARM INTOLERANT ONSET ASSOCIATED REPORTING from ALLERGY AFTER WHILE"
+        "EVENT INDUCED DUE_TO CAUSE MADE AFFECTS HARM INTOLERANT ONSET ASSOCIATED REPORTING from ALLERGY AFTER WHILE "
+        "SETTING CULPRIT SUSPECT DRUG_RELATED"
     )
     return np.flatnonzero((has_drug | follows_drug & may_refer) & may_have_event)
 
@@ -109,7 +113,8 @@ def _of_members(
     has_rival = (
         events.place > 1 and sum(len(group.members) for group in sentence.groups if not group.is_drug) > 1
     )
-    for is_further, event in enumerate(events.members[:: -1 if event_is_first else 1][:_MOST_MEMBERS]):
+    nearest = events.members[:: -1 if event_is_first else 1][:_MOST_MEMBERS]
+    for is_further, event in enumerate(nearest):
         is_term = event.term >= 0
         # The "children" of a case report are no relatives.
         if is_term and (
@@ -127,7 +132,12 @@ def _of_members(
                 "not_the_last_drug": is_of_last_drug and is_earlier and not fact,
                 "not_taken": seen.negated[drug.term]
                 and not (drugs.refers_back or wording.kind >= _ASSOCIATED),
-                "treats": wording.kind not in (_BLAMED, _ASSOCIATED) and known.treats(drug.name, event.name),
+                "treats": wording.kind not in (_BLAMED, _ASSOCIATED)
+                and any(known.treats(drug.name, each.name) for each in ([event] if is_usual else nearest)),
+                "not_helped": "switched" in wording.hints
+                and is_term
+                and seen.lasting[event.term]
+                and not fact,
                 "specific": fact and fact.specific,
                 "known": fact and not fact.specific,
                 "telling": is_usual and not fact,

@@ -1,38 +1,50 @@
 """Answers the Naranjo questions from a note's own words. What the note does not say stays unknown."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
-from noterep.adr.finding.grammar import GRAMMAR, PATTERNS
+from noterep.adr.finding.grammar import GRAMMAR, PATTERNS, data, patterns
 from noterep.adr.finding.known import KnownReactions
 from noterep.adr.finding.links import Link
 from noterep.adr.finding.note import Note
 from noterep.adr.finding.subject import Subject
-from noterep.adr.scale import YES
+from noterep.adr.scale import NO, YES
 from noterep.adr.spans import Span
-
-_QUESTIONS = [
-    (number, said, GRAMMAR.compile(f"[{question['needs']}]"), GRAMMAR.compile(question[said]))
-    for number, question in PATTERNS["questions"].items()
-    for said in question
-    if said != "needs"
-]
-_RECOVERY = GRAMMAR.compile(PATTERNS["recovery"])
-_MAY_RECOVER, _WORK_UP = (
-    GRAMMAR.compile("[IMPROVE FALL normal asymptomatic]"),
-    GRAMMAR.compile("OTHER_CAUSES"),
-)
-_NEAR, _FAR = 2, 14  # sentences
 
 Answers = dict[int, tuple[str, Span | None]]
 _Found = tuple[int, str, int, int]  # a question, its answer, and the first and last sentence of the evidence
+
+
+class _Rule(NamedTuple):
+    question: int
+    answer: str
+    needs: re.Pattern[str]
+    pattern: re.Pattern[str]
+
+
+def _rules(section: str) -> list[_Rule]:
+    return [
+        _Rule(number, said, GRAMMAR.compile(f"[{question['needs']}]"), GRAMMAR.compile(question[said]))
+        for number, question in PATTERNS[section].items()
+        for said in question
+        if said != "needs"
+    ]
+
+
+_NAMED, _NEARBY, _WORK_UP = map(_rules, ("questions", "nearby", "work_up"))
+_DECHALLENGE = patterns("dechallenge")
+_SYMPTOMS = frozenset(data("events")["symptoms"].split())
+_NEAR, _PASSAGE, _FAR = 2, 3, 14  # sentences
 
 
 def answer(link: Link, note: Note, known: KnownReactions) -> Answers:
     """Answers what can be answered of a link, and gives each answer's evidence. The first evidence found counts."""
     subject = Subject(link, note, known)
     answers: Answers = {1: (YES, None)} if known(link.drug.name, link.event.name) else {}
-    reach = _FAR if known.is_telling(link.event.name) else _NEAR
-    for question, said, first, last in (*_worded(subject, reach), *_recovered(subject), *_measured(subject)):
+    found = _worded(subject), _dechallenged(subject), _measured(subject), _implied(subject, known)
+    for question, said, first, last in chain(*found):
         answers.setdefault(question, (said, note.sightings.items.span_of_sentences(first, last)))
     if _is_in_order(link, note):
         answers.setdefault(2, (YES, passage_of(link, note)))
@@ -51,33 +63,72 @@ def _is_in_order(link: Link, note: Note) -> bool:
     return not link.is_inferred or drug < event or seen.stopped[drug] or seen.new[event]
 
 
-def _worded(subject: Subject, reach: int) -> Iterator[_Found]:
-    """Tries the questions' patterns on each sentence that bears on the link, together with the next.
-
-    A search for other causes bears on it if it comes within `reach` sentences.
-    """
-    link, note, seen = subject.link, subject.note, subject.note.sightings
-    terms = subject.terms(link.drug.name, link.event.name, *subject.antidotes, *subject.levels)
-    numbers = {link.sentence, *seen.sentence[terms].tolist()}
-    numbers.update(() if link.past else note.sentences_with(_WORK_UP, link.sentence, reach + 1))
-    for number in sorted(numbers):
+def _worded(subject: Subject) -> Iterator[_Found]:
+    """Tries the questions' patterns on each sentence that names the drug or the event, together with the next."""
+    note = subject.note
+    for number in subject.sentences:
         items = note.items_of(number, 2)
-        for question, said, needs, pattern in _QUESTIONS:
-            if needs.search(items):
+        for rule in _NAMED:
+            if rule.needs.search(items):
                 own = subject.outline(number)
                 following = subject.outline(number + 1) if number + 1 in note.sentences else ""
-                if (found := pattern.search(own + following)) and found.start() < len(own):
-                    yield question, said, number, number + (found.end() > len(own))
+                if (found := rule.pattern.search(own + following)) and found.start() < len(own):
+                    yield rule.question, rule.answer, number, number + (found.end() > len(own))
 
 
-def _recovered(subject: Subject) -> Iterator[_Found]:
-    """Finds the event's end, some sentences after the drug was stopped for it."""
+def _implied(subject: Subject, known: KnownReactions) -> Iterator[_Found]:
+    """Finds the answers that name neither drug nor event, and are about them only because they follow the link."""
     link, note, seen = subject.link, subject.note, subject.note.sightings
-    stops = [int(seen.sentence[term]) for term in subject.terms(link.drug.name) if seen.stopped[term]]
-    for stop in [each for each in stops if each >= link.event.sentence][:1]:
-        for number in note.sentences_with(_MAY_RECOVER, stop + 1, _FAR):
-            if _RECOVERY.search(subject.outline(number)):
-                yield 3, YES, stop if number - stop <= _NEAR else number, number
+    if seen.in_allergies[link.drug.term]:
+        return
+    event = link.event.name
+    near = subject.passage(0 if link.is_bare or link.past else _PASSAGE)
+    far = subject.passage(_FAR) if known.is_telling(event) and not link.past else near
+    for term in subject.terms(*known.other_causes(link.drug.name, event)):
+        if seen.affirmed[term] and (number := int(seen.sentence[term])) in near and number != link.sentence:
+            yield 5, YES, number, number
+    is_symptom = not _SYMPTOMS.isdisjoint(event.split())  # which no test shows
+    for rules, numbers in ((_NEARBY, near), (_WORK_UP, far)):
+        for number in numbers:
+            items = note.items_of(number)
+            for rule in rules:
+                applies = rule.needs.search(items) and not (rule.question == 10 and is_symptom)
+                if applies and rule.pattern.search(subject.outline(number)):
+                    yield rule.question, rule.answer, number, number
+
+
+def _dechallenged(subject: Subject) -> Iterator[_Found]:
+    """Finds what became of the event once the drug was stopped or its antidote given (question 3)."""
+    note, seen, stop = subject.note, subject.note.sightings, _withdrawal(subject)
+    if stop is None:
+        return
+
+    def having(name: str, numbers: list[int]) -> list[int]:
+        return [number for number in numbers if _DECHALLENGE[name].search(subject.outline(number))]
+
+    later = note.sentences_with(_DECHALLENGE["may_tell"], range(stop, stop + _FAR + 1))
+    passage = note.passage(stop, _NEAR)
+    recovered = having("recovered", later) + having("better", [each for each in later if each in passage])
+    results = subject.results(*subject.findings)
+    for abnormal in [term for term in results if seen.shown_by(term) in subject.findings][:1]:
+        repeats = [term for term in results if term > abnormal and seen.is_better(term, abnormal)]
+        recovered += [number for number in seen.sentence[repeats].tolist() if number > stop]
+    for said, numbers in ((YES, recovered), (NO, having("persisted", later))):
+        for number in sorted(numbers):
+            yield 3, said, stop if number - stop <= _NEAR else number, number
+
+
+def _withdrawal(subject: Subject) -> int | None:
+    """Gives the first sentence, from the event on, in which the drug is stopped or its antidote given."""
+    note, seen = subject.note, subject.note.sightings
+    numbers = [int(seen.sentence[term]) for term in subject.terms(*subject.drugs) if seen.stopped[term]]
+    numbers += [int(seen.sentence[term]) for term in subject.terms(*subject.antidotes) if seen.affirmed[term]]
+    numbers += [
+        number
+        for number in note.sentences_with(_DECHALLENGE["may_withdraw"], subject.passage(_PASSAGE))
+        if _DECHALLENGE["withdrawn"].search(subject.outline(number))
+    ]
+    return min((number for number in numbers if number >= subject.onset), default=None)
 
 
 def _measured(subject: Subject) -> Iterator[_Found]:
@@ -88,11 +139,8 @@ def _measured(subject: Subject) -> Iterator[_Found]:
         yield from ((question, YES, own, own) for question in (7, 10))
     if link.event.term >= 0 and seen.is_result[link.event.term]:
         yield 10, YES, own, own
-    for question, names in () if link.past else ((7, subject.levels), (10, subject.findings)):
-        for term in subject.terms(*names):
-            if (
-                seen.is_result[term]
-                and not seen.negated[term]
-                and (seen.is_event[term] or seen.level[term] > 0)
-            ):
-                yield question, YES, int(seen.sentence[term]), int(seen.sentence[term])
+    for question, names in ((7, subject.levels), (10, subject.findings)):
+        for term in subject.results(*names):
+            number = int(seen.sentence[term])
+            if seen.shown_by(term) in names and (number == own or not link.past):
+                yield question, YES, number, number

@@ -18,6 +18,7 @@ from noterep.adr.scale import YES
 from noterep.adr.settings import BLEEDING, BLEEDING_SITES
 
 _WEIGHTS = data("weights")["support"]
+_MOST_IF_BARE = data("weights")["most_if_bare"]
 
 
 def with_members(links: list[Link], exposures: Iterable[str], names: Names) -> list[Link]:
@@ -97,7 +98,7 @@ def _reaction(link: Link, note: Note, holds: dict[Any, object], known: KnownReac
         link.event.name,
         link.drug.span,
         link.event.span,
-        round(1 / (1 + math.exp(-score)), 3),
+        round((_MOST_IF_BARE if link.is_bare else 1) / (1 + math.exp(-score)), 3),
         {number: said for number, (said, _) in answers.items()},
         {number: span for number, (_, span) in answers.items() if span},
         passage_of(link, note),

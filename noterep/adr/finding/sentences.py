@@ -16,6 +16,7 @@ _HARMS = GRAMMAR.compile("[HARM INTOLERANT]")
 _AND = GRAMMAR.compile("AND")
 _PRONOUNS = GRAMMAR.characters("PRONOUN")
 _LOOKS_BACK = 2  # sentences, for what "the medication" stands for
+_PROBLEM = 4  # sentences, for the event that a drug is blamed for
 
 
 class Group(NamedTuple):
@@ -40,6 +41,7 @@ class Sentence:
         self.outline, self.groups = self._join_events(*self._chunk())
         self.groups += self._vague_events()
         self.groups += self._references()
+        self._supply_event()
         self.groups.sort()
 
     def results(self) -> Iterator[tuple[int, int]]:
@@ -102,18 +104,28 @@ class Sentence:
         groups = []
         for found in _THAT.finditer(self.outline):
             kind, place = DRUG if found[1] else EVENT, found.start()
-            if members := self._last_named(kind, self._items[place]):
+            if members := self._last_named(kind, self._items[place], _LOOKS_BACK):
                 groups.append(Group(place, kind == DRUG, members, refers_back=True))
                 self.outline = self.outline[:place] + kind + self.outline[place + 1 :]
         return groups
 
-    def _last_named(self, kind: str, item: int) -> list[Named]:
-        """Gives the last list of drugs or events before an item, if it is near."""
+    def _supply_event(self) -> None:
+        """Puts the last event in front of a sentence such as "Likely due to warfarin", which names none."""
+        is_alone = EVENT not in self.outline and _PHRASES["blame_alone"].search(self.outline)
+        if is_alone and (members := self._last_named(EVENT, self._first, _PROBLEM)):
+            self.outline, self._items = EVENT + self.outline, [self._first, *self._items]
+            self.groups = [group._replace(place=group.place + 1) for group in self.groups]
+            self.groups.append(Group(0, False, members, refers_back=True))
+
+    def _last_named(self, kind: str, item: int, reach: int) -> list[Named]:
+        """Gives the last list of drugs or affirmed events before an item, if it is within `reach` sentences."""
         items, string = self._sightings.items, self._sightings.string
-        earliest = max(self.number - _LOOKS_BACK, 0)
+        earliest = max(self.number - reach, 0)
         while items.row[earliest] != items.row[self.number]:
             earliest += 1
         last = string.rfind(kind, items.bounds[earliest], item)
+        while last >= 0 and kind == EVENT and self._sightings.negated[self._sightings.at[last]]:
+            last = string.rfind(kind, items.bounds[earliest], last)
         if last < 0:
             return []
         passed = string[items.bounds[items.sentence[last] + 1] : item]

@@ -42,10 +42,9 @@ class Sightings:
         self.is_past_limit = results.are_past_limit(concept, self.value, self.level)
         self._make_events_of_results(results)
         self.is_drug, self.is_event = (items.codes[items.place] == ord(kind) for kind in (DRUG, EVENT))
-        self.started, self.given, self.planned, self.new, self.explained = (
-            self._marked(name) for name in ("started", "given", "planned", "new", "explained")
+        self.started, self.given, self.planned, self.new, self.lasting, self.explained = (
+            self._marked(name) for name in ("started", "given", "planned", "new", "lasting", "explained")
         )
-        self.stopped |= self.is_drug & self._marked("stopped")
         self.string = as_string(items.codes)
 
     @cached_property
@@ -65,6 +64,19 @@ class Sightings:
     def events_measured(self, term: int) -> set[str]:
         """Names the events that a result bears on, as potassium does on hyperkalemia."""
         return self._results.events_of(self.items.terms.concept[term])
+
+    def shown_by(self, term: int) -> str | None:
+        """Names the event that a result shows, even if it is only a little out of range."""
+        if self.negated[term] or not (self.is_event[term] or self.level[term]):
+            return None
+        events = self._results.events["high" if self.level[term] > 0 else "low"]
+        return self.name[term] if self.is_event[term] else events[self.items.terms.concept[term]]
+
+    def is_better(self, term: int, earlier: int) -> bool:
+        """Tells whether a result repeats an abnormal one, and is in range or no longer past its limit."""
+        concept = self.items.terms.concept
+        is_repeat = concept[term] == concept[earlier] and not np.isnan(self.value[term])
+        return is_repeat and not self.is_event[term] and (self.is_past_limit[earlier] or not self.level[term])
 
     def table(self, first_row: int, names: Names) -> pa.Table:
         """Gives the affirmed drugs and events that the config asks for, as SIGHTINGS."""

@@ -11,6 +11,7 @@ terms:
   elevated liver enzymes: [transaminitis, hypertransaminasemia]
   elevated creatinine: []
   elevated creatine kinase: []
+  weight gain: ["{gained,gaining,put on} weight", "{has,have,she,he} gained"]
   oversedation: [oversedated, over sedation, over sedated]
 
 # Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
@@ -26,7 +27,7 @@ drugs:
   interferon: [interferons, IFN, peginterferon]
   salicylate: [salicylates]
   immunosuppressant: [immunosuppression]
-not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide, intravenous fluid, packed red blood cells]
+not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide, intravenous fluid, packed red blood cells, tyrosine, alcian blue]
 
 # Results that are events: the name of a high one and the value from which it counts, and the same for a low one.
 # The limits are in the units that are usual in the United States, and well outside the reference ranges.
@@ -72,7 +73,13 @@ clinical: >-
 not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analysis dialysis hemodialysis urinalysis anesthesia anastomosis stoma
 
 # Names that say too little, unless a drug is blamed outright.
-empty: [disorder, disorders, events, evolution, complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies]
+empty: [disorder, disorders, events, evolution, complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies,
+  failure, staining, block, adhesion, opacity, metastasis, metastases, liver metastases, drug related side effects and adverse reactions]
+
+# Words of an event's name that make it something that only the patient feels.
+symptoms: >-
+  pain ache headache myalgia arthralgia cough nausea vomiting dyspepsia dizziness fatigue insomnia pruritus anxiety cramps
+  feeling drowsiness intolerance adverse
 
 # Words of an event's name that make it typical of reactions to drugs.
 typical: >-
@@ -86,7 +93,7 @@ seldom: >-
   malignancy mass polycythemia diabetes hypertension hyperlipidemia hypercholesterolemia dyslipidemia coronary fibrillation arthritis
   osteoarthritis asthma obstructive epilepsy schizophrenia bipolar hiv aids tuberculosis psoriasis crohn reflux dementia
   alzheimer parkinson sclerosis obesity fracture hernia stenosis trauma wound pregnancy chronic cellulitis
-  abscess sinusitis bronchitis otitis pneumonia sepsis migraine transplant abuse dependence
+  abscess sinusitis bronchitis otitis pneumonia sepsis bacteremia migraine transplant abuse dependence
 
 # What to call an event that is only a word of harm with one of these stems. Any other is an "adverse reaction".
 vague:

@@ -38,7 +38,7 @@ reactions:
   # Diabetes and hormones
   - {drugs: "insulin, sulfonylurea, repaglinide, nateglinide", specific: hypoglycemia, also: weight gain}
   - {drugs: metformin, specific: lactic acidosis, also: $stomach}
-  - {drugs: sglt2 inhibitor, specific: diabetic ketoacidosis, also: "urinary tract infection, candidiasis, dehydration"}
+  - {drugs: sglt2 inhibitor, specific: diabetic ketoacidosis, also: "urinary tract infection, candidiasis, yeast infection, dehydration"}
   - {drugs: "glp-1 agonist, dpp-4 inhibitor", specific: pancreatitis, also: $stomach}
   - {drugs: thiazolidinedione, also: "edema, heart failure, weight gain, $liver"}
   - {drugs: corticosteroid, specific: "hyperglycemia, psychosis, cushing syndrome", days: 60}
@@ -141,9 +141,9 @@ reactions:
 treats:
   - {drugs: "analgesic, opioid, nsaid, acetaminophen, local anesthetic", events: "pain, back pain, low back pain, chronic pain, fever, arthralgia"}
   - {drugs: "anticoagulant, antiplatelet, thrombolytic", events: "deep vein thrombosis, pulmonary embolism, thrombosis, atrial fibrillation, atrial flutter, stroke, myocardial infarction, chest pain"}
-  - {drugs: antibiotic, events: "infection, pneumonia, cellulitis, sepsis, urinary tract infection, abscess, cough, fever, pain, swelling"}
+  - {drugs: antibiotic, events: "infection, pneumonia, cellulitis, sepsis, septic shock, bacteremia, osteomyelitis, leukocytosis, urinary tract infection, abscess, cough, fever, pain, swelling"}
   - {drugs: "anticonvulsant, benzodiazepine", events: "seizure, epilepsy, anxiety"}
-  - {drugs: "antipsychotic, antidepressant, lithium", events: "psychosis, depression, anxiety, schizophrenia"}
+  - {drugs: "antipsychotic, antidepressant, lithium", events: "psychosis, depression, depressive symptoms, anxiety, schizophrenia"}
   - {drugs: "antiemetic, antacid, proton pump inhibitor", events: "nausea, vomiting, heartburn"}
   - {drugs: "bronchodilator, corticosteroid", events: "wheezing, asthma, dyspnea, cough, rash, pulmonary fibrosis, thrombocytopenia, pain, back pain, low back pain"}
   - {drugs: nitroglycerin, events: "chest pain, angina"}
@@ -152,8 +152,12 @@ treats:
   - {drugs: "vancomycin, metronidazole, fidaxomicin", events: clostridioides difficile infection}
   - {drugs: "potassium, potassium chloride", events: hypokalemia}
   - {drugs: "metformin, anticoagulant, gabapentin, digoxin", events: "acute kidney injury, chronic kidney disease, renal failure"}
+  - {drugs: "antihypertensive, diuretic, ace inhibitor, angiotensin receptor blocker, beta blocker, metformin", events: "sepsis, septic shock"}
+  - {drugs: "antihypertensive, diuretic, ace inhibitor, angiotensin receptor blocker", events: hypertension}
+  - {drugs: "anticoagulant, antiplatelet", events: falls}
   - {drugs: levothyroxine, events: hypothyroidism}
   - {drugs: insulin, events: hyperglycemia}
+  - {drugs: "iron, ferrous sulfate, epoetin alfa", events: anemia}
   - {drugs: filgrastim, events: neutropenia}
   - {drugs: propofol, events: "somnolence, sedation"}
 
@@ -166,7 +170,9 @@ antidotes:
   - {antidote: "idarucizumab, andexanet alfa, prothrombin complex concentrate", drugs: anticoagulant}
   - {antidote: protamine, drugs: "heparin, low molecular weight heparin"}
   - {antidote: "glucagon, dextrose", drugs: "insulin, sulfonylurea"}
+  - {antidote: octreotide, drugs: sulfonylurea}
   - {antidote: glucagon, drugs: beta blocker}
+  - {antidote: leucovorin, drugs: methotrexate}
   - {antidote: acetylcysteine, drugs: acetaminophen}
   - {antidote: dantrolene, drugs: "antipsychotic, succinylcholine, sevoflurane, isoflurane, desflurane"}
   - {antidote: "benztropine, diphenhydramine", drugs: "antipsychotic, metoclopramide, prochlorperazine"}
@@ -178,10 +184,42 @@ levels: {warfarin: supratherapeutic inr, heparin: high partial thromboplastin ti
 
 # Results that confirm an event (question 10).
 findings:
-  - {events: bleeding, results: anemia}
-  - {events: "$liver, hepatotoxicity", results: "elevated liver enzymes, hyperbilirubinemia"}
-  - {events: "$kidney, renal failure", results: elevated creatinine}
-  - {events: "rhabdomyolysis, myopathy, myositis, myalgia", results: elevated creatine kinase}
-  - {events: pancreatitis, results: "high lipase, high amylase"}
-  - {events: heparin-induced thrombocytopenia, results: thrombocytopenia}
-  - {events: $long_qt, results: qt prolongation}
+  bleeding: anemia
+  $liver, hepatotoxicity: elevated liver enzymes, hyperbilirubinemia, high alkaline phosphatase
+  $kidney, renal failure, kidney injury, interstitial nephritis, acute tubular necrosis: elevated creatinine, low glomerular filtration rate
+  rhabdomyolysis, myopathy, myositis, myalgia: elevated creatine kinase
+  pancreatitis: high lipase, high amylase
+  heparin-induced thrombocytopenia: thrombocytopenia
+  agranulocytosis, febrile neutropenia, neutropenia, leukopenia: neutropenia, leukopenia
+  pancytopenia, myelosuppression, aplastic anemia: neutropenia, leukopenia, thrombocytopenia, anemia
+  hemolytic anemia, hemolysis: anemia, low haptoglobin
+  coagulopathy: supratherapeutic inr, high partial thromboplastin time
+  $long_qt: qt prolongation
+  $slow_heart: bradycardia
+  orthostatic hypotension, shock, anaphylaxis: hypotension
+  cardiomyopathy, cardiotoxicity, heart failure, myocarditis: low ejection fraction, high troponin
+  respiratory depression, respiratory failure, apnea, oversedation, somnolence: low respiratory rate, low oxygen saturation, high pco2
+  hypoxia, hypoxemia, pneumonitis: low oxygen saturation
+  lactic acidosis, metabolic acidosis, acidosis, diabetic ketoacidosis: high lactate, high anion gap, low ph, low bicarbonate
+  metabolic alkalosis, alkalosis: high bicarbonate, high ph
+  hypothyroidism: high thyroid stimulating hormone, low free t4
+  hyperthyroidism, thyrotoxicosis: low thyroid stimulating hormone, high free t4
+  siadh: hyponatremia
+  diabetes insipidus: hypernatremia
+  gout, hyperuricemia: high uric acid
+  eosinophilia, DRESS syndrome: high eosinophils
+  fever, drug fever, malignant hyperthermia: high temperature
+  neuroleptic malignant syndrome, serotonin syndrome: high temperature, elevated creatine kinase
+  encephalopathy: hyperammonemia
+
+# Disorders that could cause an event by themselves, if the note finds one beside it (question 5).
+other_causes:
+  bleeding: >-
+    peptic ulcer, gastric ulcer, duodenal ulcer, diverticulosis, hemorrhoids, esophageal varices, angiodysplasia, colon cancer,
+    bladder cancer, kidney stones, urinary tract infection, aneurysm, trauma
+  $kidney: dehydration, hypovolemia, sepsis, septic shock, hydronephrosis
+  $liver, pancreatitis: gallstones, choledocholithiasis, alcohol abuse, alcoholism
+  delirium, confusion, altered mental status, encephalopathy: urinary tract infection, sepsis, uremia, hypoxia
+  hyperkalemia: chronic kidney disease, acute kidney injury
+  hypotension, orthostatic hypotension, syncope: dehydration, hypovolemia, sepsis
+  thrombocytopenia: sepsis, cirrhosis, splenomegaly

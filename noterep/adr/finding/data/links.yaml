@@ -9,6 +9,7 @@ never:
     - ^ (?! ANY* REPORTING ) ANY* TALK ANY{,10} ( [HARM CAN SUCH_AS] ANY* E | E [of with] D )
     - ^ (?! ANY* REPORTING ) ANY* ( HARM [of with] D ANY{,6} E | E [of with] D ) ANY{,12} TALK
     - E FILL{,3} WARNING
+    - worried ANY{,3} D [will would might] GAP{,3} E
     - "[TALK risks] ANY{,12} SUCH_AS ANY* E"
     - TALK that E CAN
     - ( hold D | D [COMMA OPEN DASH]? hold ) for GAP{,3} E
@@ -24,6 +25,8 @@ never:
     - NOT [WORD BE ADVERB of for ONSET PAST]{,3} ( D INDUCED? )? E
     - NOT FILL{,3} STOP D GAP{,6} BECAUSE GAP{,3} E
     - RELATIVE GAP{,4} E
+    - NOT FILL{,4} [DUE_TO from] NEAR{,2} D ANY* E
+    - ( D GAP{,2} E | E GAP{,4} D ) [^E D END]{,6} BUT [BE PRONOUN ADVERB THEN]{,3} [ruled_out excluded unlikely less_likely] SYMBOL? END
   not taken:
     - E ANY* MISSED [of on with TAKING PERIOD]{,2} D
     - E ANY* D [MISSED ALLERGY]
@@ -32,6 +35,11 @@ never:
     - PLAN NOT BE{,2} [START TAKING] D
     - BECAUSE D ALLERGY
     - IN_A_TEST GAP{,2} E? GAP{,3} D
+    - E FILL{,3} [DUE_TO from] [STOP REDUCE] of? D
+    - ( STOP D | D FILL{,3} STOP ) [as since once AFTER BECAUSE] E [BE ADVERB]{,2} IMPROVE
+    - E FILL{,2} [RECUR worsened] [AFTER WHILE off] [PERSON FILL]{,2} ( [STOP REDUCE] of? TAKING? D | D FILL{,3} [STOP REDUCE] )
+    - ^ AFTER [STOP REDUCE] of? D [^IMPROVE END]{,6} [ONSET PRESENTS SAYS] E (?! ANY* IMPROVE )
+    - D FILL{,3} STOP COMMA? [BUT and] E [RECUR RESTART] (?! ANY* RESTART )
   another drug:
     - SWITCH ( GAP{,2} DRUG )? GAP{,2} [to with by] D GAP{,4} BECAUSE GAP{,3} E
     - E [^AFTER END]* SWITCH ( GAP{,2} DRUG )? ADVERB? [to with by] D
@@ -54,12 +62,21 @@ indications:
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - E GAP{,10} and PERSON? BE [ADVERB THEN]? [START treated_with given] on? D
   - D FILL{,3} [IMPROVE REDUCE] E
+  - E GAP{,5} which FILL{,2} [IMPROVE stopped] [AFTER with] [^STOP REDUCE SWITCH DRUG END BUT]{,5} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
+  - E GAP{,6} [and COMMA so] FORM BE{,2} START with D
+  - START E D
+  - E [^D END BUT PERSON]{,8} COMMA [treated_with managed_with] D (?! ANY* [ONSET AROSE] )
+  # It came before the drug, or in spite of it.
+  - E FILL{,3} AROSE? GAP{,3} BEFORE [START TAKING PERSON BE of]{,3} D (?! ANY* DUE_TO )
+  - E FILL{,3} [relapsed progressed PERSIST] GAP{,3} [on AFTER WHILE with] [^STOP DRUG END BUT]{,2} D (?! FILL{,3} STOP )
+  - "[progression disease_progression breakthrough uncontrolled] E? [on AFTER WHILE]{1,2} D"
 
 # These weaken a link that the text does not state.
 doubts:
   - E [FILL COMMA OPEN]{,5} DUE_TO [^D END]{,3} ( DRUG | [EVENT WORD THING] (?! GAP{,3} D ) )
   - E [^IMPROVE END]{,6} [AFTER WHILE] [^D END]{,3} STOP of? D (?! ANY* IMPROVE ) (?<! IMPROVE ...... )
   - E GAP{,4} BEFORE GAP{,4} D
+  - PAST ANY{,12} E COMMA ADVERB? on D
   # The event describes who the patient is.
   - PERSON [COMMA who BE]{,3} ( with | suffering from | affected by | diagnosed [with of] ) [PAST WORD of]{,3} E (?! [DUE_TO ASSOCIATED AFTER] NEAR{,3} D (?! ANY* ONSET ) )
   - EVENT ANY* PERSON [COMMA who BE]{,3} with E
@@ -89,6 +106,8 @@ links:
       - ALLERGY ANY* D [OPEN DASH COLON COMMA]? ( HARM COLON? | [OPEN DASH COLON with] | [which PERSON BE ONSET]{2,4} ) E
       - ALLERGY ANY* ( D E | E [with to on] D )
       - E ( GAP{,6} D | GAP{,3} DUE_TO GAP{,2} D ) FILL{1,5} [WORD DETERMINER]? FILL{,2} CULPRIT
+      - E [^D END BUT NOT]{,8} CULPRIT [FILL COLON]{1,4} D
+      - ^ E DASH? DEGREE? SUSPECT D
   acted on:
     weight: 2.0
     patterns:
@@ -99,7 +118,11 @@ links:
       - ( INTOLERANT | [HARM ALLERGY] to ) D [COMMA OPEN COLON DASH with PERSON BE ONSET as]{1,4} E
       - E [on with] D [COMMA FILL PERSON THEN and so]{,5} [STOP REDUCE SWITCH]
       - tolerated D poorly GAP{,3} E
-      - ( D [FILL COMMA OPEN DASH]{,3} [STOP REDUCE] GAP{,4} | [STOP REDUCE] D ) ( for | [AFTER WHILE] GAP{,2} ONSET? ) E
+      - "[tolerating tolerated tolerates] D [^DRUG END NOT EVENT]{,4} ( EXCEPT | with only? ) E"
+      - START ( him | PERSON )? on? D COMMA? BUT PERSON? [BE ONSET]{1,2} E GAP{,4} STOP
+      - ( TAKING | START ) D [COMMA DASH COLON BUT]{1,2} [PERSON BE]{,2} [too too_much] E
+      - ( D [FILL COMMA OPEN DASH]{,3} [STOP REDUCE] GAP{,4} | [STOP REDUCE] D ) ( for HEDGE? | [AFTER WHILE] GAP{,2} ONSET? ) E
+      - STOP D GAP{,3} [AFTER WHILE] PERSON [ONSET PRESENTS BE] E
       - E GAP{,3} [requiring necessitating necessitated required prompting prompted CAUSE so therefore] [WORD PERSON]? ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
       - E ANY{,8} IMPROVE GAP{,8} ( [STOP REDUCE] [of in DOSE]{,3} D | D FILL{,3} [STOP REDUCE withdrawal] )
       - IMPROVE [of in] E GAP{,5} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE withdrawal] )
@@ -112,21 +135,26 @@ links:
       - E [^DRUG D BUT END TREAT]{,9} ASSOCIATED NEAR{,4} D
       - D [^DRUG E BUT END]{,9} ASSOCIATED GAP{,4} E
       - "[ASSOCIATED association_of] ( D [and with] E | E [and with] D )"
-      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT IMPROVE TREAT PERSON TAKING START COMMA]{,6} D
+      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT IMPROVE TREAT PERSON TAKING START COMMA]{,6} D (?<! DUE_TO EVENT on . )
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
       - E [in with SETTING] D HARM
       - D [^DRUG E END]{,16} MADE NEAR{,2} E
-      - E [COMMA DASH COLON OPEN] GAP{,6} [suspect suspicious_for suspected] D
-      - E GAP{,3} multifactorial [^END BUT D TAKING START TREAT]{,10} D
+      - E [^D END BUT]{,8} [COMMA DASH COLON OPEN] GAP{,6} SUSPECT D
+      - E GAP{,3} [multifactorial differential ddx] [^END BUT D TAKING START TREAT]{,10} D
       - ^ NEAR{,3} DUE_TO D BE E
+      - CAUSE E BE FILL{,2} D (?! FILL{,2} [START TAKING] )
       - E [COLON COMMA DASH RIVAL FILL WORD EVENT]{,10} RIVAL D HARM
       - E GAP{,5} HARM [COMMA FILL DASH OPEN]{1,4} D
       - E ANY{,10} BUT FILL{,3} DUE_TO D
       - ( E ANY{,10} DRUG_RELATED | DRUG_RELATED E ) GAP{,4} D (?<! [START TAKING TREAT with] . )
-      - ^ FORM? E [COMMA DASH COLON OPEN] HEDGE D [CLOSE SYMBOL END]
+      - ^ [FORM HASH]? E [COMMA DASH COLON OPEN] DEGREE? HEDGE D [CLOSE SYMBOL END]
       - ALLERGY ANY* D COMMA E SYMBOL? END
       - role of D in GAP{,3} E
+      - E FILL{,2} HEDGE BE ADVERB? [DETERMINER new]{,2} D [SYMBOL END COMMA]
+      - E [FILL COMMA]{,4} from [WORD LAB THING]{1,2} with D
+      - E [^D END BUT]{,8} RIVAL [^D END BUT TAKING START TREAT STOP CONTINUE]{,3} D [INDUCED HARM RIVAL]
+      - E [^D END BUT]{,9} [COMMA DASH COLON] ( HEDGE FILL{,2} | consistent_with ) D [HARM INDUCED]
       - E FILL{,4} INDUCED [or WORD worsened]{,2} [AFTER WHILE] GAP{,2} D
   new on the drug:
     weight: 1.1
@@ -140,6 +168,9 @@ links:
       - D [^DRUG E END STOP]{,14} E FILL{,2} [developed occurred appeared ensued arose]
       - D GAP{,6} followed_by E
       - within NEAR{,2} PERIOD of [TAKING START]? D GAP{,4} E
+      - ( ONSET | got ) E [to of NUMBER TOGETHER DETERMINER FORM]{,5} [with on] D
+      - "[each_time every_time whenever] PERSON TAKING D COMMA? PERSON? BE? E"
+      - ( TAKING | START ) D [^DRUG E END STOP BUT FOR]{,6} and ( THEN | promptly | immediately ) [PERSON BE]{,2} E
       - E STILL{,6} AFTER BE? SWITCH DRUG? ( GAP{,1} from DRUG GAP{,8} )? to D
   in order:
     weight: 0.5
@@ -147,8 +178,10 @@ links:
       - E [^DRUG D BUT END TREAT IMPROVE COMMA]{,3} [AFTER WHILE SETTING] [^DRUG EVENT D BUT END STOP TREAT COMMA]{,4} D
       - E [^D BUT END]{,4} in [^DRUG D BUT END]{,4} PERSON [^DRUG D BUT END ONSET]{,7} [TAKING on AFTER WHILE with] NEAR{,4} D
       - "[AFTER WHILE] [^DRUG EVENT END STOP]{,5} D ( FOR EVENT )? [^DRUG EVENT D BUT END still]{,7} [BE PRESENTS SAYS SHOWED] NEAR{,2} E"
-      - PERSON [BE PRESENTS] E [with on] D
+      - ( PERSON BE | [PRESENTS SAYS] ) E [with on] ( DETERMINER? BY_DOSE of? )? D
       - E BE? to D
+      - E GAP{,2} status_post PERIOD [NUMBER HASH of]{,3} D
+      - E [COMMA OPEN] PERIOD NUMBER? [of AFTER] D
       - ^ E with NEAR{,1} D
       - PERSON who BE? [START TAKING on] D BE E
       - PERSON [TAKING on] D ( FOR EVENT )? [BE PRESENTS] E
@@ -157,6 +190,7 @@ links:
     patterns:
       - E STILL{,12} [AFTER WHILE SETTING] [^DRUG D BUT END STOP TREAT]{,8} D
       - E FILL{,2} [with by] NEAR{,1} D
+      - E COMMA HEDGE GAP{,3} with D
       - E STILL{,6} [in of] NEAR{,2} D [treated INDUCED]
       - E BE{1,2} WORD with D
       - E [of in COLON] D
@@ -164,6 +198,7 @@ links:
       - ^ ( D and E | E and D )
       - D [^DRUG E END STOP]{,14} [PRESENTS ONSET] NEAR{,3} E
       - D ( FOR EVENT )? GAP{,4} BUT GAP{,4} E
+      - ( STOP D | D FILL{,3} STOP ) [COMMA COLON DASH OPEN BUT as]{1,2} [PERSON BE]{,2} E
   near:
     weight: -0.7
     patterns:
@@ -190,6 +225,7 @@ vague:
 hints:
   hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
   report: REPORTING
+  switched: SWITCH ANY* BECAUSE
   # What follows a list of drugs is said of its last one.
   last_drug: D ( OPEN | COMMA ADVERB? STOP | COMMA? which causes )
   past: >-
@@ -197,6 +233,8 @@ hints:
     | ALLERGY [to COLON] ANY* D
   # A drug that is withheld for an old event is not blamed for it, unless the event came while it was taken.
   precaution: BECAUSE [WORD DETERMINER PERSON]{,3} PAST [WORD of]{,2} E (?! ANY{,3} [WHILE AFTER on with DUE_TO from ASSOCIATED] NEAR{,2} [D DRUG] )
+  # The drug is held for an event that something else caused.
+  other_cause: D ANY{,6} ( BECAUSE | for ) E FILL{,3} [DUE_TO from] [EVENT THING] (?! GAP{,4} [D DRUG] )
 
 # An event's sentence that goes on from a drug's start.
 time_passed:

@@ -8,6 +8,8 @@ sets:
   NEAR: "[^DRUG EVENT D E BUT END COMMA PERSON TREAT FOR and who]"
   STILL: "[^DRUG D BUT END TREAT IMPROVE]"  # what may lie between an event and the time that it came
   ANY: "[^END]"
+  SURE: ^ [^END WARNING PLAN whether]*  # the start of a sentence, while it tells what happened
+  A_TEST: "[LAB TEST EXAMINED TISSUE]"
   REPORTING: "[REPORT CASE_REPORT]"
   DOSED: "[FORM NUMBER DOSE QUOTE]"
   A_DRUG: >-
@@ -26,11 +28,19 @@ phrases:
   # A word that stands for the last drug, or for the last event.
   that_drug: >-
     THAT_DRUG | PRONOUN (?= FILL{,4} ( [CAUSE MADE] (?! by ) | [STOP RESTART] ) )
-    | (?<= [STOP TAKING START RESTART DUE_TO INTOLERANT REFUSED on from] ) [it them]
+    | (?<= [STOP TAKING START RESTART DUE_TO INTOLERANT REFUSED on from with] ) [it them]
     | (?<= INTOLERANT ) [that this these]
   that_event: >-
     THAT_EVENT (?! of ) | PRONOUN (?= FILL{,5} ( [DUE_TO ASSOCIATED IMPROVE RECUR AROSE from] | NOUNS{,3} HARM | DRUG INDUCED ) )
-    | (?<= ATTRIBUTE ) PRONOUN | (?: ^ | (?<= ^ [DEGREE DASH] ) ) HEDGE (?= FILL{,3} ( [DUE_TO from SETTING] | DRUG [INDUCED HARM] | NOUNS? HARM ) )
+    | (?<= ATTRIBUTE ) PRONOUN
+  # A sentence with no event that blames a drug for the last one, as under a problem's heading.
+  blame_alone: >-
+    ^ [DASH FILL COLON]{,5} ( [DUE_TO SETTING] | HEDGE FILL{,3} ( from | NOUNS? HARM | DRUG [INDUCED HARM] ) )
+    | ^ DASH? DEGREE? SUSPECT DRUG | ^ [DASH FILL]{,4} DRUG_RELATED [OPEN COMMA COLON DASH from DUE_TO] DRUG
+    | DRUG [FILL DETERMINER]{1,6} CULPRIT | CULPRIT [FILL COLON]{1,4} DRUG
+
+# What opens a sentence that turns to another problem.
+new_problem: ^ ( HASH | DASH? NOUNS{,3} EVENT NOUNS{,2} [COLON DASH] | NUMBER [SYMBOL CLOSE] ( END | NOUNS{,3} EVENT ) )
 
 # What stands in, before or after a noun phrase that is an event although the lexicon lacks it.
 unknown_events:
@@ -58,9 +68,6 @@ marks:
     pattern: >-
       ( [START RESTART RAISE] [of on with in]? | SWITCH ( from DRUG )? to ) [NOUNS DOSED PERIOD of]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4}
       | DRUG [DOSED OPEN CLOSE]{,8} [BE ADVERB THEN]{,3} [START RESTART RAISE] (?! [on NOUNS]{,2} DRUG )
-  stopped:  # through a pronoun, which the annotator does not follow
-    needs: [DRUG, STOP]
-    pattern: DRUG [^DRUG END NOT]{,8} [which it this] [BE ADVERB THEN]{1,3} STOP
   given:
     needs: [DRUG, TAKING]
     pattern: TAKING [NOUNS DOSED of PERIOD HARM]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4} | DRUG DOSED{,6} BE? TAKING
@@ -72,9 +79,12 @@ marks:
     pattern: >-
       [ONSET PRESENTS] [NOUNS ONSET of COLON PERIOD NUMBER RISE]{,5} EVENT ( ( AND | COMMA | with | THEN ) NOUNS{,3} EVENT ){,8}
       | EVENT [BE ADVERB THEN]{,2} [developed occurred appeared ensued arose]
+  lasting:
+    needs: [EVENT, LASTING]
+    pattern: LASTING NOUNS{,2} EVENT
   idle:  # an event that is only talked of or tested for
     needs: [EVENT, WARNING TALK TESTING will would]
     pattern: "[WARNING TALK TESTING will would] ANY* | EVENT ANY{,6} TESTING"
   explained:
-    needs: [EVENT, DUE_TO]
-    pattern: EVENT [FILL COMMA OPEN]{,5} DUE_TO (?! [^END]{,6} [DRUG THAT_DRUG PRONOUN] )
+    needs: [EVENT, DUE_TO ATTRIBUTE]
+    pattern: EVENT [FILL COMMA OPEN PERSON]{,5} ( DUE_TO | ATTRIBUTE to ) (?! [^END]{,6} [DRUG THAT_DRUG PRONOUN] )

@@ -5,8 +5,10 @@ sentence:
   report: 1.0
   past: 0
   last_drug: 0
+  switched: 0
   not_the_last_drug: -3.2  # unless it is known to cause the event
   precaution: -3.5
+  other_cause: -3.5
   doubt: -2.5
   # The event
   term: 0
@@ -24,6 +26,7 @@ sentence:
   specific: 1.2
   known: 0.8
   treats: -2.8
+  not_helped: -3.0  # it was switched for an event that went on, and is not known to cause it
   not_taken: -4.0  # as in "cough, not on an ACE inhibitor"
   telling: 0.6  # specific to another drug, or typical of reactions
 
@@ -43,8 +46,12 @@ course:
   stopped: 0.8
   stopped_at_once: 0.8
   antidote: 1.6
+  in_excess: 1.6  # a known event, and the drug's level is high
   explained: -1.5  # and not specific
   reversed: 0.2  # an antidote was given, and the text names no event
+
+# The highest confidence of a drug and an event that only share a note. The others' is 1.
+most_if_bare: 0.5
 
 # What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
 support:
