@@ -138,6 +138,7 @@ def _of_members(
                 and is_term
                 and seen.lasting[event.term]
                 and not fact,
+                "complication": "of_the_disease" in wording.hints and not fact,
                 "specific": fact and fact.specific,
                 "known": fact and not fact.specific,
                 "telling": is_usual and not fact,

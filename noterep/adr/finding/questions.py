@@ -1,7 +1,7 @@
 """Answers the Naranjo questions from a note's own words. What the note does not say stays unknown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -98,37 +98,39 @@ def _implied(subject: Subject, known: KnownReactions) -> Iterator[_Found]:
 
 
 def _dechallenged(subject: Subject) -> Iterator[_Found]:
-    """Finds what became of the event once the drug was stopped or its antidote given (question 3)."""
-    note, seen, stop = subject.note, subject.note.sightings, _withdrawal(subject)
-    if stop is None:
-        return
+    """Finds what became of the event once the drug was stopped or reversed (question 3), or reduced (question 8)."""
+    seen = subject.note.sightings
+    terms = [term for term in subject.terms(*subject.drugs) if seen.stopped[term]]
+    terms += [term for term in subject.terms(*subject.antidotes) if seen.affirmed[term]]
+    acts = subject.note.sentences_with(_DECHALLENGE["may_act"], subject.passage(_PASSAGE))
+    stops = [*seen.sentence[terms].tolist(), *_having("withdrawn", subject, acts)]
+    for question, numbers in ((3, stops), (8, _having("reduced", subject, acts))):
+        act = min((number for number in numbers if number >= subject.onset), default=None)
+        if act is not None:
+            later = subject.note.sentences_with(_DECHALLENGE["may_tell"], range(act, act + _FAR + 1))
+            outcomes = [(YES, number) for number in _recoveries(subject, act, later)]
+            outcomes += [(NO, number) for number in _having("persisted", subject, later) if question == 3]
+            for said, number in outcomes:
+                yield question, said, act if number - act <= _NEAR else number, number
 
-    def having(name: str, numbers: list[int]) -> list[int]:
-        return [number for number in numbers if _DECHALLENGE[name].search(subject.outline(number))]
 
-    later = note.sentences_with(_DECHALLENGE["may_tell"], range(stop, stop + _FAR + 1))
-    passage = note.passage(stop, _NEAR)
-    recovered = having("recovered", later) + having("better", [each for each in later if each in passage])
+def _recoveries(subject: Subject, act: int, later: list[int]) -> list[int]:
+    """Gives the sentences, from that of an act on, whose words or results show that the event got better."""
+    seen, passage = subject.note.sightings, subject.note.passage(act, _PASSAGE)
     results = subject.results(*subject.findings)
-    for abnormal in [term for term in results if seen.shown_by(term) in subject.findings][:1]:
-        repeats = [term for term in results if term > abnormal and seen.is_better(term, abnormal)]
-        recovered += [number for number in seen.sentence[repeats].tolist() if number > stop]
-    for said, numbers in ((YES, recovered), (NO, having("persisted", later))):
-        for number in sorted(numbers):
-            yield 3, said, stop if number - stop <= _NEAR else number, number
-
-
-def _withdrawal(subject: Subject) -> int | None:
-    """Gives the first sentence, from the event on, in which the drug is stopped or its antidote given."""
-    note, seen = subject.note, subject.note.sightings
-    numbers = [int(seen.sentence[term]) for term in subject.terms(*subject.drugs) if seen.stopped[term]]
-    numbers += [int(seen.sentence[term]) for term in subject.terms(*subject.antidotes) if seen.affirmed[term]]
-    numbers += [
-        number
-        for number in note.sentences_with(_DECHALLENGE["may_withdraw"], subject.passage(_PASSAGE))
-        if _DECHALLENGE["withdrawn"].search(subject.outline(number))
+    abnormal = [term for term in results if seen.shown_by(term) in subject.findings][:1]
+    better = [
+        term
+        for term in results
+        if seen.has_turned(term, subject.findings) or any(seen.is_better(term, each) for each in abnormal)
     ]
-    return min((number for number in numbers if number >= subject.onset), default=None)
+    numbers = [number for number in seen.sentence[better].tolist() if number >= act]
+    numbers += _having("recovered", subject, later) + _having("better", subject, set(later) & {*passage})
+    return sorted(numbers)
+
+
+def _having(name: str, subject: Subject, numbers: Iterable[int]) -> list[int]:
+    return sorted(number for number in numbers if _DECHALLENGE[name].search(subject.outline(number)))
 
 
 def _measured(subject: Subject) -> Iterator[_Found]:

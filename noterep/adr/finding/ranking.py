@@ -18,7 +18,7 @@ from noterep.adr.scale import YES
 from noterep.adr.settings import BLEEDING, BLEEDING_SITES
 
 _WEIGHTS = data("weights")["support"]
-_MOST_IF_BARE = data("weights")["most_if_bare"]
+_CEILINGS = data("weights")["ceilings"]
 
 
 def with_members(links: list[Link], exposures: Iterable[str], names: Names) -> list[Link]:
@@ -93,12 +93,13 @@ def _reaction(link: Link, note: Note, holds: dict[Any, object], known: KnownReac
     answers = answer(link, note, known)
     holds |= {number: said == YES for number, (said, _) in answers.items() if number in _WEIGHTS}
     score = link.score + weigh(holds, _WEIGHTS)
+    ceiling = _CEILINGS["bare" if link.is_bare else "inferred"] if link.is_inferred else 1
     return Reaction(
         link.drug.name,
         link.event.name,
         link.drug.span,
         link.event.span,
-        round((_MOST_IF_BARE if link.is_bare else 1) / (1 + math.exp(-score)), 3),
+        round(ceiling / (1 + math.exp(-score)), 3),
         {number: said for number, (said, _) in answers.items()},
         {number: span for number, (_, span) in answers.items() if span},
         passage_of(link, note),

@@ -75,8 +75,14 @@ class Sightings:
     def is_better(self, term: int, earlier: int) -> bool:
         """Tells whether a result repeats an abnormal one, and is in range or no longer past its limit."""
         concept = self.items.terms.concept
-        is_repeat = concept[term] == concept[earlier] and not np.isnan(self.value[term])
+        is_repeat = term > earlier and concept[term] == concept[earlier] and not np.isnan(self.value[term])
         return is_repeat and not self.is_event[term] and (self.is_past_limit[earlier] or not self.level[term])
+
+    def has_turned(self, term: int, events: list[str]) -> bool:
+        """Tells whether a result is said to move away from some events, as "creatinine fell" does from a high one."""
+        concept, name = self.items.terms.concept[term], self.name[term]
+        high, low = (self._results.events[direction][concept] for direction in ("high", "low"))
+        return name in (high, low) and name not in events and not self.negated[term]
 
     def table(self, first_row: int, names: Names) -> pa.Table:
         """Gives the affirmed drugs and events that the config asks for, as SIGHTINGS."""
@@ -101,7 +107,7 @@ class Sightings:
 
     def _make_events_of_results(self, results: AbnormalResults) -> None:
         """Makes an event of each result that is called abnormal or lies past a limit."""
-        by_level = self.is_past_limit | np.isnan(self.value)
+        by_level = self.is_past_limit | np.isnan(self.value) | self._marked("blamed")
         is_so = {
             "abnormal": self._marked("abnormal"),
             "low": self._marked("low") | by_level & (self.level < 0),

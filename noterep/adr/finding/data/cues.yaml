@@ -19,6 +19,8 @@ CAUSE:
   - "{explain,explains,explaining,accounts for,account for,c/b,complicated by,complicated with,responsible for,to blame for}"
   - "{cause,causes,explanation,etiology,source,culprit,causative agent,causative factor} {of,for}"
   - "{gives,give,gave,giving} {him,her,me,them}"
+  - "{broke,breaks} {him,her,me} out in"
+  - "{is,was,be} why"
 AFFECTS: ["{affects,affecting,upsets,upset,upsetting,bothers,bothering,interferes with,interfering with} {his,her,my}"]
 DRUG_RELATED: ["{drug,medication,medicine,med} {induced,related,effect,effects}", polypharmacy, iatrogenic]
 MADE: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel,become,get}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {,to,to be,to feel,to have,to become,to get}"]
@@ -26,12 +28,12 @@ MADE_FEEL: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,p
 SUSPECT: ["{suspect,suspicious for,suspicion for,suspected,favor}"]
 CULPRIT: ["{suspected agent,suspected drug,playing a role,culprits,culprit,offending agent,offending drug,causative,causative agent,etiologic agent,etiological factor,aetiological factor,implicated,to blame,responsible,cause,etiology,contributing,contributor,incriminated}"]
 ATTRIBUTE: ["{attribute,attributes,attributed,attributing,relates,related,blames,blamed,ascribes,ascribed,associates}"]
-BECAUSE: ["{because,because of,due to,secondary to,owing to,on account of,2/2,2/2 to,d/t,s/t,r/t,b/c,b/c of,i/s/o,iso,since she,since he,given,as she,as he,as the patient,in view of,in light of,result of}", "in {the,} setting of"]
+BECAUSE: ["{because,because of,due to,secondary to,owing to,on account of,2/2,2/2 to,d/t,s/t,r/t,b/c,b/c of,reason :,reason for discontinuation,i/s/o,iso,given,as she,as he,as the patient,in view of,in light of,result of}", "in {the,} setting of"]
 # Events that say no more than that there was a reaction.
 HARM:
   - "{side,adverse,untoward,toxic,unwanted,ill} {effect,effects,affect,affects,reaction,reactions,event,events}"
   - "adverse drug {effect,effects,reaction,reactions,event,events}"
-  - "{bad reaction,reaction,reactions,toxicity,toxicities,intoxication,poisoning,overdose,overdosage,intolerance,adr,rxn,accumulation}"
+  - "{bad reaction,drug reaction,drug reactions,medication reaction,reaction,reactions,toxicity,toxicities,intoxication,poisoning,overdose,overdosage,intolerance,adr,rxn,accumulation}"
 ALLERGY: ["{allergen,allergens,allergy,allergies,allergic,sensitivity,sensitivities,intolerances,drug allergy,drug allergies,medication allergies,adverse reactions}"]
 INTOLERANT:
   - "{not,cannot,cant,couldnt,didnt,doesnt,unable to,not able to,inability to,not been able to,difficulty,trouble,poorly} {tolerate,tolerated,tolerating}"
@@ -41,7 +43,7 @@ REFUSED: ["{cannot,cant,unable to,not able to,couldnt,could not,wont,refuses to,
 # What was done with a drug
 START:
   - "{start,starts,started,starting,begin,began,begun,beginning,commenced,commencing,commencement,initiate,initiated,initiating,initiation,introduced,introduction,instituted,institution}"
-  - "{add,added,adding,addition,prescribed,tried,trial,placed on,put on,started on,begun on,commenced on}"
+  - "{add,added,adding,addition,prescribed,tried,trialed,trial,placed on,put on,started on,begun on,commenced on}"
 TAKING:
   - "{take,takes,taking,took,taken,receive,receives,received,receiving,given,administered,using,used,uses,undergoing,underwent,ingested,ingesting,injected,infused,applied,medicated with,got}"
   - "{treated,maintained,managed,being treated} {with,on,by}"
@@ -72,14 +74,14 @@ ONSET:
 PRESENTS: ["{presents,presented,presenting,admitted,hospitalized,readmitted,calls,called,calling,came in,comes in,brought in,returned,returns} {with,for,because of}", "{found,noted} to {have,be}", "{complained,complains,complaining} of", "{p/w,c/o,woke up with,awoke with,now with,now has,chief complaint,reason for admission}"]
 AROSE: ["{developed,develops,occurred,occurs,occurring,appeared,appearing,emerged,arose,arising,ensued,began,started,developing,noted,observed,seen,described,reported,diagnosed,encountered}"]
 IMPROVE: ["{improve,improves,improved,improving,improvement,resolve,resolves,resolved,resolving,resolution,subsided,subsiding,disappeared,disappearance,cleared,abated,recovered,recovery,regressed,regression,remitted,normalized,normalised,normalization,healed,better,went away,gone,settled,reversed,faded,ceased,diminished}", "{returned,fell,back,decreased,returning} to {normal,baseline,the normal range}", "{were,was,became} normal {within,again}",
-  "{normalizing,normalising,normalizes,recovering,clearing,clears,subside,lessened,eased,milder,stabilized,stabilised,dissipated,reversible with,wore off,went back to normal}",
+  "{improvements,began to recover,began to improve,normalizing,normalising,normalizes,recovering,clearing,clears,subside,lessened,eased,milder,stabilized,stabilised,dissipated,reversible with,wore off,went back to normal}",
   "{downtrending,downtrended,down-trending,down-trended}", "{trending,trended,coming,came} {down,back down,to normal,to baseline,toward normal}",
   "{at,return to,returns to,back at,back to his,back to her,returned to his,returned to her} baseline",
-  "{more,now} {alert,awake}", "{woke up,awakened,defervesced,afebrile since,now afebrile,symptom-free}"]
+  "{returning,return,returns,fell} {to,into,toward,towards} {normal,near normal,the normal range}", "{more,now} {alert,awake}", "{woke up,awakened,defervesced,afebrile since,now afebrile,symptom-free}"]
 PERSIST: ["{persisted,persists,persisting,unchanged,progressed,continued to worsen,continued to deteriorate}", "{no,without} {improvement,change}", "{not,didnt,hasnt,failed to,never} {improve,improved,improving,resolve,resolved,recover,recovered,get better}", "{continued,continues} to {rise,fall,drop}", no better]
 RECUR: ["{recur,recurs,recurred,recurrence,reappeared,reappearance,relapsed,returned,came back,redeveloped,comes back,come back,reoccurred,reoccurrence,flared,again,reproduced}"]
-RISE: ["{elevated,elevation,elevations,high,higher,raised,increase,increased,increases,increasing,rise,rises,rising,rose,risen,supratherapeutic,supra-therapeutic,prolonged,prolongation,bump,bumped,climbed,spiked,toxic,peaked,uptrending,trending up,trended up,jumped,went up,go up}"]
-FALL: ["{low,lower,decrease,decreased,decreasing,drop,dropped,dropping,fell,falling,fall in,decline,declined,declining,reduced,reduction,depressed}"]
+RISE: ["{elevated,elevation,elevations,high,higher,raised,increase,increased,increases,increasing,rise,rises,rising,rose,risen,supratherapeutic,supra-therapeutic,prolonged,prolongation,bump,bumped,climbed,spiked,toxic,peaked,doubled,tripled,uptrending,trending up,trended up,jumped,went up,go up}"]
+FALL: ["{drifted down,dipped,nadir,low,lower,decrease,decreased,decreasing,drop,dropped,dropping,fell,falling,fall in,decline,declined,declining,reduced,reduction,depressed}"]
 ABNORMAL: ["{abnormal,abnormality,abnormalities,deranged,derangement,worsening,deterioration,impaired}"]
 
 # Time
@@ -90,10 +92,11 @@ THEN: ["{later,thereafter,afterward,afterwards,subsequently,then,followed by,nex
 PERIOD: ["{minute,minutes,hour,hours,day,days,week,weeks,month,months,year,years,dose,doses,cycle,cycles,course,courses,min,mins,hrs,wk,wks,mos,yrs}"]
 PAST:
   - "{history of,hx of,h/o,in the past,past,previously,previous,prior,remote,formerly,years ago,year ago,last year,as a child,in childhood,as a teenager}"
+PREEXISTING: ["{preexisting,pre-existing,preexistent,pre-existent}"]
 SIMILAR: ["{similar,same,identical,comparable}"]
 
 # What keeps a sentence from being about something that happened
-NOT: ["{no,no further,no further episodes,no more,no recurrent,not,never,without,w/o,nor,neither,denies,denied,unlikely,doubt,doubtful,unrelated,dont,doesnt,didnt,isnt,wasnt,hasnt,cannot,rather than,independent of,ruled out,less likely,none}"]
+NOT: ["{no,no further,no further episodes,no more,no recurrent,not,never,without,w/o,nor,neither,denies,denied,unlikely,doubt,doubtful,unrelated,dont,doesnt,didnt,isnt,wasnt,hasnt,cannot,rather than,independent of,ruled out,less likely,none,low suspicion for,low suspicion of,low concern for,low probability of}"]
 WARNING:
   - "{risk,risks,warned,warning,warnings,cautioned,counseled,counselled,educated,consent,consented,precautions,possibility of developing,chance of,potential for,fear of,afraid,cautious,careful,asked whether,asked if,asks whether,asks if,avoid,avoiding,avoided,contraindicated,contraindication,precluding,precludes,candidate}"
   - "{monitor,monitored,monitoring,watch,watching,look out,observe,screen,call,return} for"
@@ -118,7 +121,7 @@ CASE_REPORT:
 REPORT: ["{case,cases,we conclude,we speculate,we presume,synergistic,pharmacokinetic,role,occurrence,results indicate,results suggest,findings suggest,data suggest,we suggest,we discuss,this report,this article,this paper,a report,study,studies,observations,described,mechanism,mechanisms,pathogenesis,physicians,uncommon,recognized,review of the,recipient,recipients,children,infants,women,a patient,a child,an infant,a woman,a man,the first,objective,conclusion,conclusions,rare,rarely,fatal,it is concluded}"]
 RELATIVE: ["{mother,father,sister,brother,son,daughter,aunt,uncle,grandmother,grandfather,wife,husband} {had,has,developed,died,got}", family history]
 # Reasons for stopping a drug that are no reaction. No pattern names them: a cue is never taken for an event.
-NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects,lot,stabilization,treatment failure,therapeutic failure}"]
+NO_HARM: ["{cost,costs,expense,expensive,insurance,price,afford,financial,formulary,coverage,availability,shortage,pregnancy,pregnant,breastfeeding,surgery,procedure,upcoming,planned,scheduled,preference,request,age,progression,progressive disease,disease progression,inefficacy,efficacy,benefit,response,culture,cultures,results,interaction,interactions,npo,completion,completed,need,reasons,concerns,fact,difference,comfortable,good,well,fine,normal,negative,happy,calm,worse,sense,effect,effects,lot,unknown reaction,reaction unknown,stabilization,treatment failure,therapeutic failure}"]
 
 # What a contrast agent or an antibiotic does in a test.
 IN_A_TEST: ["{enhance,enhances,enhanced,enhancing,enhancement,opacification,susceptible to}"]
@@ -159,7 +162,7 @@ TOGETHER: ["{in combination with,combined with,together with,along with,as well 
 SUCH_AS: ["{including but not limited to,including,include,includes,included,such as,namely,specifically,mainly,particularly,especially,consisting of,characterized by,characterised by,manifested by,manifested as,manifesting as,presenting as,in the form of,accompanied by,i.e.,e.g.}"]
 
 # Grammar
-DETERMINER: ["{episode,episodes,bout,bouts,symptoms,signs,sign,exacerbation,aggravation,worsening,degree} of", "{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,first,second,third,few}"]
+DETERMINER: ["a {number,variety,range} of", "{episode,episodes,bout,bouts,symptoms,signs,sign,exacerbation,aggravation,worsening,degree} of", "{a,an,the,his,her,their,its,my,our,your,some,any,both,this,these,those,such,several,multiple,one,two,three,four,five,six,seven,eight,nine,first,second,third,few}"]
 DEGREE: ["grade {1,2,3,4,i,ii,iii,iv}", "immune {mediated,related}", "{very,too,more,most,quite,somewhat,rather,really,extremely,so,bit,little,lot of,lots of,much,mild,mildly,moderate,severe,severely,significant,significantly,marked,markedly,slight,slightly,profound,serious,extreme,terrible,intolerable,persistent,ongoing,transient,recurrent,excessive,further,frequent,occasional,acute,chronic,massive,unusual,life-threatening,reversible,known,well-known,common,important,major,main,unexpected,unwanted,refractory,prolonged,rare,uncommon,fatal,recognized}"]
 BE: ["{is,are,was,were,be,been,being,has,have,had,having,does,do,did,gets,get,getting,feel,feeling,remained,remains}"]
 ADVERB: ["{also,now,currently,recently,still,just,only,all,partly,partially,part,least,largely,mostly,primarily,clearly,definitely,certainly,directly,immediately,promptly,rapidly,quickly,gradually,slowly,completely,eventually,finally,initially,therefore,thus,always,often,usually,commonly,frequently,occasionally,actually,temporarily,permanently,already,today,yesterday,ago,approximately,about,unfortunately,not only}"]

@@ -12,6 +12,7 @@ terms:
   elevated creatinine: []
   elevated creatine kinase: []
   weight gain: ["{gained,gaining,put on} weight", "{has,have,she,he} gained"]
+  neurotoxicity: [ICANS]
   oversedation: [oversedated, over sedation, over sedated]
 
 # Drugs that the lexicon lacks, and substances of the lexicon that are no medicines.
@@ -74,7 +75,7 @@ not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analys
 
 # Names that say too little, unless a drug is blamed outright.
 empty: [disorder, disorders, events, evolution, complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies,
-  failure, staining, block, adhesion, opacity, metastasis, metastases, liver metastases, drug related side effects and adverse reactions]
+  illness, viral illness, failure, staining, block, adhesion, opacity, metastasis, metastases, liver metastases]
 
 # Words of an event's name that make it something that only the patient feels.
 symptoms: >-

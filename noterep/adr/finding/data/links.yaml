@@ -21,7 +21,7 @@ never:
     - E GAP{,5} NOT [FILL WORD]{,4} [DUE_TO ASSOCIATED from HARM to] GAP{,3} D
     - E GAP{,5} NOT FILL{,3} D INDUCED
     - NOT [FILL PERSON think believe]{1,4} ( D GAP{,4} [CAUSE MADE] | E GAP{,4} [DUE_TO from HARM] )
-    - D FILL{,3} NOT [FILL WORD]{,4} [CAUSE MADE ASSOCIATED] GAP{,3} E
+    - D [FILL DETERMINER]{,4} NOT [FILL WORD]{,4} [CAUSE MADE ASSOCIATED] GAP{,3} E
     - NOT [WORD BE ADVERB of for ONSET PAST]{,3} ( D INDUCED? )? E
     - NOT FILL{,3} STOP D GAP{,6} BECAUSE GAP{,3} E
     - RELATIVE GAP{,4} E
@@ -33,6 +33,7 @@ never:
     - D MISSED ANY* E
     - MISSED [of on with]? D ANY* E
     - PLAN NOT BE{,2} [START TAKING] D
+    - E ANY* D [COMMA which]{,2} will BE START
     - BECAUSE D ALLERGY
     - IN_A_TEST GAP{,2} E? GAP{,3} D
     - E FILL{,3} [DUE_TO from] [STOP REDUCE] of? D
@@ -65,6 +66,7 @@ indications:
   - E GAP{,5} which FILL{,2} [IMPROVE stopped] [AFTER with] [^STOP REDUCE SWITCH DRUG END BUT]{,5} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
   - E GAP{,6} [and COMMA so] FORM BE{,2} START with D
   - START E D
+  - "[response relief benefit] [with WORD to of in]{,4} E AFTER START? D"
   - E [^D END BUT PERSON]{,8} COMMA [treated_with managed_with] D (?! ANY* [ONSET AROSE] )
   # It came before the drug, or in spite of it.
   - E FILL{,3} AROSE? GAP{,3} BEFORE [START TAKING PERSON BE of]{,3} D (?! ANY* DUE_TO )
@@ -77,6 +79,7 @@ doubts:
   - E [^IMPROVE END]{,6} [AFTER WHILE] [^D END]{,3} STOP of? D (?! ANY* IMPROVE ) (?<! IMPROVE ...... )
   - E GAP{,4} BEFORE GAP{,4} D
   - PAST ANY{,12} E COMMA ADVERB? on D
+  - PREEXISTING E
   # The event describes who the patient is.
   - PERSON [COMMA who BE]{,3} ( with | suffering from | affected by | diagnosed [with of] ) [PAST WORD of]{,3} E (?! [DUE_TO ASSOCIATED AFTER] NEAR{,3} D (?! ANY* ONSET ) )
   - EVENT ANY* PERSON [COMMA who BE]{,3} with E
@@ -94,9 +97,9 @@ links:
     patterns:
       - D ( AND [THING WORD] )? DASH? INDUCED [HARM WORD RISE FALL REPORTING COMMA of in]{,2} E
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
-      - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM [of to from with ASSOCIATED] NEAR{,2} D
+      - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM ( COMMA FILL{,3} )? [of to from with ASSOCIATED] NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} ( from ( WORD of )? | INDUCED | DUE_TO ) NEAR{,2} D
-      - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM] (?! EVENT )
+      - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM effect effects] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
       - D [^DRUG EVENT E BUT END FOR and]{,8} [CAUSE MADE AFFECTS] [NEAR COMMA]{,4} PERSON? E
@@ -134,7 +137,7 @@ links:
     patterns:
       - E [^DRUG D BUT END TREAT]{,9} ASSOCIATED NEAR{,4} D
       - D [^DRUG E BUT END]{,9} ASSOCIATED GAP{,4} E
-      - "[ASSOCIATED association_of] ( D [and with] E | E [and with] D )"
+      - "[ASSOCIATED association_of] ( [START of]{,2} D [and with] DETERMINER? ONSET? E | DETERMINER? ONSET? E [and with] [START of]{,2} D )"
       - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT IMPROVE TREAT PERSON TAKING START COMMA]{,6} D (?<! DUE_TO EVENT on . )
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
@@ -148,7 +151,7 @@ links:
       - E GAP{,5} HARM [COMMA FILL DASH OPEN]{1,4} D
       - E ANY{,10} BUT FILL{,3} DUE_TO D
       - ( E ANY{,10} DRUG_RELATED | DRUG_RELATED E ) GAP{,4} D (?<! [START TAKING TREAT with] . )
-      - ^ [FORM HASH]? E [COMMA DASH COLON OPEN] DEGREE? HEDGE D [CLOSE SYMBOL END]
+      - ^ [FORM HASH]? E [NUMBER FORM]{,3} [COMMA DASH COLON OPEN] DEGREE? HEDGE D [CLOSE SYMBOL END]
       - ALLERGY ANY* D COMMA E SYMBOL? END
       - role of D in GAP{,3} E
       - E FILL{,2} HEDGE BE ADVERB? [DETERMINER new]{,2} D [SYMBOL END COMMA]
@@ -181,7 +184,8 @@ links:
       - ( PERSON BE | [PRESENTS SAYS] ) E [with on] ( DETERMINER? BY_DOSE of? )? D
       - E BE? to D
       - E GAP{,2} status_post PERIOD [NUMBER HASH of]{,3} D
-      - E [COMMA OPEN] PERIOD NUMBER? [of AFTER] D
+      - E [COMMA OPEN on]{1,2} PERIOD NUMBER? [of AFTER] D
+      - "[tried trialed failed] ANY* D OPEN E CLOSE"
       - ^ E with NEAR{,1} D
       - PERSON who BE? [START TAKING on] D BE E
       - PERSON [TAKING on] D ( FOR EVENT )? [BE PRESENTS] E
@@ -207,6 +211,9 @@ links:
       - E status_post NEAR{,3} D
       - D [^DRUG E END STOP BUT]{,6} BE NEAR{,1} E
       - D [^END E]{,14} [ONSET THEN] NEAR{,3} E
+      - D [^DRUG EVENT END BUT TREAT FOR BECAUSE DUE_TO PAST PLAN NOT COMMA and WHILE SETTING]{1,6} E
+      - ( STOP D | D FILL{,3} STOP ) [^DRUG EVENT END TREAT FOR PAST PLAN NOT]{1,6} E
+      - E [^DRUG EVENT END BUT TREAT FOR START TAKING CONTINUE RAISE PAST PLAN NOT COMMA COLON DASH and with]{1,6} D (?! FILL{,3} [START TAKING] )
   in one sentence:
     weight: -1.0
     patterns:
@@ -226,6 +233,7 @@ hints:
   hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
   report: REPORTING
   switched: SWITCH ANY* BECAUSE
+  of_the_disease: EVENT [COMMA OPEN]? on D [COMMA CLOSE]? complicated_by
   # What follows a list of drugs is said of its last one.
   last_drug: D ( OPEN | COMMA ADVERB? STOP | COMMA? which causes )
   past: >-

@@ -21,7 +21,7 @@ sets:
 phrases:
   drugs: >-
     A_DRUG ( ( COMMA ( A_DRUG | WORD{1,2} ) ){,12} AND A_DRUG | ( COMMA A_DRUG ){2,12} | COMMA? SUCH_AS A_DRUG | (?<= FORM ) with A_DRUG
-    | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) ){,4}
+    | COMMA ( DETERMINER [WORD new]{,3} )? A_DRUG (?= [COMMA SYMBOL END] ) | is DETERMINER WORD{,2} A_DRUG (?= [that which] ) ){,4}
   nouns: NOUNS{1,8} ( HARM (?<= [WORD EVENT] . ) | [symptoms effects interaction] (?<= WORD . ) )?
   events: >-
     EVENT ( OPEN [EVENT WORD] CLOSE | ( ( AND | COMMA ) WORD )? ( AND | COMMA? [with SUCH_AS] | COMMA ) [RISE FALL THEN]? EVENT ){,12}
@@ -60,6 +60,9 @@ marks:
   low:
     needs: [LAB, FALL]
     pattern: FALL [in of NOUNS]{,3} LAB (?! diet ) ( ( COMMA LAB ){,3} AND LAB )? | LAB [FILL START ONSET LEVEL NUMBER]{,4} FALL (?! NOUNS{,2} LAB )
+  blamed:  # such a result counts even if it is only a little out of range
+    needs: [LAB, DRUG]
+    pattern: LAB [NUMBER FORM SYMBOL FILL COMMA of from]{1,9} [DUE_TO SETTING HEDGE from] [DETERMINER DOSED]{,2} DRUG
   abnormal:
     needs: [LAB, ABNORMAL]
     pattern: ABNORMAL [in of]? LAB | LAB [FILL ONSET]{,3} ABNORMAL
@@ -87,4 +90,4 @@ marks:
     pattern: "[WARNING TALK TESTING will would] ANY* | EVENT ANY{,6} TESTING"
   explained:
     needs: [EVENT, DUE_TO ATTRIBUTE]
-    pattern: EVENT [FILL COMMA OPEN PERSON]{,5} ( DUE_TO | ATTRIBUTE to ) (?! [^END]{,6} [DRUG THAT_DRUG PRONOUN] )
+    pattern: EVENT [FILL COMMA OPEN COLON DASH PERSON]{,5} ( DUE_TO | ATTRIBUTE to ) (?! [^END]{,6} [DRUG THAT_DRUG PRONOUN] )

@@ -11,7 +11,7 @@ questions:
     "no":
       - E GAP{,5} PERSIST GAP{,6} ( STOP of? [D THAT_DRUG] | D FILL{,3} STOP ) (?! ANY* IMPROVE )
       - E GAP{,3} D GAP{,2} PERSIST GAP{,3} STOP (?! ANY* IMPROVE )
-      - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST ) (?! ANY* IMPROVE )
+      - ( STOP of? D | D FILL{,3} STOP ) [^D IMPROVE]{,8} ( E GAP{,2} PERSIST | PERSIST ) (?! ANY* END? ANY* [IMPROVE decreasing] )
     "yes":
       - ( E | D ) ANY{,12} IMPROVE (?<! NOT . ) GAP{,6} [AFTER WHILE with on] [WORD DOSED DETERMINER its]{,2} [STOP withdrawal] (?! of? DRUG )
       - IMPROVE (?<! [NOT CAN EVENT until] . ) GAP{,10} ( [STOP SWITCH] [of from]? D | D FILL{,3} [STOP withdrawal] | ANTIDOTE )
@@ -64,11 +64,11 @@ questions:
     "yes":
       - ( D GAP{,2} BY_DOSE | BY_DOSE of? D ) GAP{,3} E
       - E GAP{,4} ( BY_DOSE of? D | D GAP{,1} BY_DOSE | dose_dependent | dose_related )
-      - ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | REDUCE WORD? DOSE ) [^NOT PERSIST STOP]{,10} IMPROVE
       - IMPROVE (?<! NOT . ) GAP{,6} ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | [REDUCE lower] WORD? DOSE )
       - ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE ) [^END STOP DRUG]{,8} E [^END NOT STOP DRUG EVENT]{,4} [IMPROVE helped]
       - E GAP{,5} [AFTER WHILE with] GAP{,2} ( RAISE [of in DOSE]{,3} D | D [FILL DOSE]{,3} RAISE | DOSE FILL{,2} RAISE )
       - ( RAISE [of in DOSE]{,3} D | D [FILL DOSE]{,3} RAISE ) GAP{,8} ( [ONSET CAUSE] E | E [worsened AROSE] )
+      - "[AFTER with] DETERMINER? RAISE [of in DOSE]{,3} D GAP{,6} E"
   9:
     needs: SIMILAR PAST
     "no":
@@ -116,7 +116,7 @@ nearby:
     needs: EXAMINED TEST positive
     "yes":
       - SURE [EXAMINED TEST] [WORD of BE ADVERB COMMA]{,4} SHOWED [^NOT END BUT NORMAL EXCLUDED IMPROVE PREPOSITION]{,4} [EVENT E]
-      - ^ DASH? WORD? [EXAMINED TEST] [with COLON] [EVENT E WORD] (?! ANY{,2} [NORMAL EXCLUDED] )
+      - ( ^ | BUT ) DASH? WORD? [EXAMINED TEST] [with COLON] [EVENT E WORD] (?! ANY{,2} [NORMAL EXCLUDED] )
       - ^ [^NOT PLAN]* [EVENT E] [AROSE SHOWED BE]{,2} [on by] [EXAMINED TEST]
       - "[LAB TEST] [WORD BE]{,2} positive"
 
@@ -132,9 +132,10 @@ work_up:
     "yes":
       - TISSUE [^NOT END BUT PLAN]{,6} SHOWED (?! [NOT NORMAL] ) | ^ TISSUE [with COLON] [EVENT E]
 
-# Question 3, from a sentence in which the drug is withdrawn and what follows it.
+# Questions 3 and 8, from a sentence in which the drug is withdrawn or reduced, and what follows it.
 dechallenge:
-  may_withdraw: "[STOP SWITCH withdrawal]"
+  may_act: "[STOP SWITCH REDUCE withdrawal]"
+  reduced: SURE ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | REDUCE [WORD DETERMINER]? DOSE ) (?! of? DRUG )
   withdrawn:  # besides where the annotator says so
     - ^ [^DRUG NOT WARNING]* [STOP withdrawal] (?<! [THING EVENT which] . ) (?<! THING BE . ) (?! [THING EVENT LAB] | [^END COMMA and]{,3} DRUG )
     - ^ [^DRUG NOT WARNING]* SWITCH [to with] DRUG
@@ -146,9 +147,9 @@ dechallenge:
     - SURE PERSON [BE ADVERB THEN WORD]{,3} [recovered recovery asymptomatic]
     - SURE ( no_further | no_more | no_recurrent | NOT RECUR of ) E | SURE no_further_episodes
     - ANTIDOTE ANY{,8} E BE{,2} stopped | responded to? ANTIDOTE | relieved [by with] ANTIDOTE | reversed [by with] ANTIDOTE
-  better:  # up to two sentences later, and of nothing else
+  better:  # in the same passage, and of nothing else
     - SURE (?<! [EVENT LAB] ) (?<! [EVENT LAB] . ) (?<! [EVENT LAB] .. ) (?<! [EVENT LAB] ... ) (?<! [NOT CAN to] ) IMPROVE (?! [of in]? [EVENT LAB] | with DRUG | COMMA? BUT )
     - SURE IMPROVE (?<! [NOT CAN] . ) GAP{,4} [AFTER on with] [STOP withdrawal] (?! of? DRUG )
     - SURE E BE? now BE? [NUMBER NORMAL] | ANTIDOTE ANY{,4} [response effect]
   persisted:
-    - SURE ( E | THAT_EVENT ) [BE ADVERB]{,2} PERSIST
+    - SURE ( E | THAT_EVENT ) [BE ADVERB]{,2} PERSIST (?! ANY* [IMPROVE decreasing] )

@@ -6,6 +6,7 @@ sentence:
   past: 0
   last_drug: 0
   switched: 0
+  of_the_disease: 0
   not_the_last_drug: -3.2  # unless it is known to cause the event
   precaution: -3.5
   other_cause: -3.5
@@ -26,6 +27,7 @@ sentence:
   specific: 1.2
   known: 0.8
   treats: -2.8
+  complication: -4.0  # as in "diabetes on insulin, complicated by neuropathy", unless the drug is known to cause it
   not_helped: -3.0  # it was switched for an event that went on, and is not known to cause it
   not_taken: -4.0  # as in "cough, not on an ACE inhibitor"
   telling: 0.6  # specific to another drug, or typical of reactions
@@ -50,8 +52,10 @@ course:
   explained: -1.5  # and not specific
   reversed: 0.2  # an antidote was given, and the text names no event
 
-# The highest confidence of a drug and an event that only share a note. The others' is 1.
-most_if_bare: 0.5
+# The highest confidence of a pair that no sentence links, so that it ranks below those that are stated.
+ceilings:
+  inferred: 0.85
+  bare: 0.5  # nor is the drug started, stopped, reversed or in excess: the two only share a note
 
 # What adds to the confidence of a pair that is shown. A number is a question that was answered with yes.
 support:
@@ -69,4 +73,4 @@ support:
   7: 0.5
   8: 0.4
   9: 0.3
-  10: 0.1
+  10: 0.5
