@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from noterep.adr.answer_source import prepare_answers
-from noterep.commands.erase import erase_patients
 from noterep.config import Config
 from noterep.core.errors import InputError
 from noterep.ingest.arrival import Arrival
@@ -45,6 +44,8 @@ def update_merges(job: Job[Config], reloading: Sequence[str] = ()) -> None:
     if (merges := changed_merges(job)) is not None:
         if len(ids := erased_by_merge(job.warehouse, merges)):
             print(f"{len(ids):,} patients are merged with one who was erased, and so are erased too.")
+            from noterep.commands.erase import erase_patients  # it imports the models, which take a while
+
             erase_patients(job, ids, merges)
         follow_merges(job, merges, reloading)
 

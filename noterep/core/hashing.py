@@ -84,7 +84,8 @@ class KeyFilter:
         self._hashes = np.unique(_hash_columns(keys, self._columns))
 
     def __call__(self, rows: pa.Table) -> pa.Table:
-        return rows.filter(self.matches(rows))
+        matches = self.matches(rows)
+        return rows if matches.all() else rows.filter(matches)
 
     def matches(self, rows: pa.Table) -> np.ndarray:
         if not len(self._hashes):

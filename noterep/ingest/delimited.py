@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import IO, Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from noterep.ingest.quoting import RowCutter
 from noterep.ingest.settings import Dialect
 
 BLOCK_CHARACTERS, BLOCK_LINES = 16 << 20, 250_000
+_PIECE = 1 << 16
 _MOST_MALFORMED_LINES = 200_000  # in one block
 
 
@@ -65,7 +66,10 @@ def read_delimited(
 
 def _chunks(text: IO[str]) -> Iterator[bytes]:
     """Reads the text in chunks of bounded size and lines, since a short row takes far more room than its bytes."""
-    while chunk := text.read(BLOCK_CHARACTERS).encode():
+    pieces = iter(
+        lambda: text.read(min(_PIECE, BLOCK_CHARACTERS)).encode(), b""
+    )  # small ones are decoded within the processor's cache
+    while chunk := b"".join(islice(pieces, -(-BLOCK_CHARACTERS // _PIECE))):
         line_ends = np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n" if b"\n" in chunk else "\r"))
         for start, end in pairwise([0, *line_ends[BLOCK_LINES::BLOCK_LINES], len(chunk)]):
             yield chunk[start:end]

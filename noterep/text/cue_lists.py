@@ -85,7 +85,7 @@ _PLACES = {
     "ends": q.ENDS,
     "ends_after": q.ENDS_AFTER,
     "now": q.NOW,
-    "onset": q.ONSET,
+    "cancels": q.CANCELS,
     "recent": q.RECENT,
     "doses": q.DOSE,
     "habits": q.HABIT,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from noterep.text import roles as r
 from noterep.text.context import CUED_FLAGS, Context
@@ -63,7 +64,17 @@ class Reading:
     @cached_property
     def is_negated(self) -> np.ndarray:
         """Tells which tokens a negation covers, whether they are in a mention or not."""
-        return self._by_token(self.context.role[self.context.stated] & r.NEGATED != 0)
+        return self._by_token((self.context.role & r.NEGATED != 0).take(self.context.stated))
 
     def _by_token(self, of_items: np.ndarray) -> np.ndarray:
-        return np.repeat(of_items, np.diff(self.context.first_token, append=len(self.tokens.word)))
+        return _spread(of_items, self.context.first_token, len(self.tokens.word))
+
+
+@njit(cache=True, nogil=True)
+def _spread(of_items: np.ndarray, first_token: np.ndarray, count: int) -> np.ndarray:
+    """Gives each of so many tokens the value of its item."""
+    of_tokens = np.empty(count, of_items.dtype)
+    for k in range(len(of_items) - 1):
+        for token in range(first_token[k], first_token[k + 1]):
+            of_tokens[token] = of_items[k]
+    return of_tokens

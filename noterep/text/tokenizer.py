@@ -28,7 +28,7 @@ POSSESSIVE = 1 << 10  # ends in 's, which is left out of its word
 PLACEHOLDER = 0  # the word of a de-identification tag
 _LONGEST_TAG = 200
 _ENDS_WORD = np.isin(np.arange(256), list(b" ,.:;\n"))
-_CHUNK_BYTES = 1 << 19  # the tokens of a chunk stay in the processor's cache
+_CHUNK_BYTES = 1 << 18  # the tokens of a chunk stay in the processor's cache
 _STAR, _OPEN, _CLOSE, _DOT, _RETURN, _FEED, _TAB, _S = b"*[].\r\n\ts"
 _TILDE, _ZERO, _BRACKET, _T = b"~0)t"
 # As HL7, JSON, HTML and XML spell a line break. HL7 also puts a tilde between lines.

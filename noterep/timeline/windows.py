@@ -38,7 +38,7 @@ class Windows:
         for _, _, row_notes, coded in self._with_days():
             seen[row_notes[row_notes < len(seen)]] = True
             days.append(coded)
-        notes = pa.concat_tables([self.notes.filter(seen), *days])
+        notes = pa.concat_tables([_chosen(self.notes, seen), *days])
         if notes["replaced_at"].null_count == len(notes) and not any(map(len, days)):
             return notes
         notes = notes.sort_by(
@@ -55,7 +55,7 @@ class Windows:
         for rows, row_offsets, row_notes, coded in self._with_days():
             seen = np.zeros(len(self.notes) + len(coded), bool)
             seen[row_notes] = True
-            notes = (every_note := pa.concat_tables([self.notes, coded])).filter(seen)
+            notes = _chosen(every_note := pa.concat_tables([self.notes, coded]), seen)
             token_offsets, token_ids = token_ids_of(notes, tokens)
             note_ids = pa.concat_arrays(
                 [as_array(notes["note_id"])[: len(notes) - len(coded)], pa.nulls(len(coded), pa.string())]
@@ -142,3 +142,9 @@ def _visible(
         row += 1
         offsets[row] = size
     return offsets[: row + 1], seen[:size]
+
+
+def _chosen(notes: pa.Table, is_chosen: np.ndarray) -> pa.Table:
+    return (
+        notes if is_chosen.all() else notes.filter(is_chosen)
+    )  # a filter copies even if it keeps everything

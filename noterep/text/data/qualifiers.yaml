@@ -10,6 +10,7 @@ define:
   stop: [stop, discontinue, deprescribe, cancel, taper off, wean off, stay off, hold, withhold, d/c, dc, pause, suspend, cease, quit, come off, get off]
   stopping: [stopping, discontinuing, holding, withholding, pausing, suspending, coming off]
   stopped: [stopped, discontinued, halted, aborted, omitted, terminated, deprescribed, cancelled, canceled, withdrew, held, withheld, d/cd, d/ced, dcd, dced, disc, paused, suspended, ceased, withdrawn, interrupted, self discontinued, weaned off, tapered off, titrated off, turned off, shut off]
+  ended: [stopped, discontinued, held, withdrawn, d/cd]
   switched: ["{switched,changed,transitioned,converted,rotated,narrowed,de escalated,broadened,replaced,swapped}"]
   owing: ["{due to,because of,2/2,d/t,secondary to,owing to} {,an,his,her,a known,known}"]
   it: [it, this, that, these, they, them, both, the drug, the medication, the medicine, this medication, this drug]
@@ -56,7 +57,7 @@ historical:
   # Says that the mention before it is no history, but how the present illness began.
   recent: ["since {last night,yesterday,this morning,last week}", "{for,x,over} {,the past,the last} {$digit,two,three,four,five,several,a few} {hours,days,day}"]
   # With one of these, a date tells when something began.
-  onset: ["{began,begun,started,starting,beginning,since,onset,dating,has had,has been,ever since,placed on,put on,than,compared,unchanged from}"]
+  cancels: ["{began,begun,started,starting,beginning,since,onset,dating,has had,has been,ever since,placed on,put on,than,compared,unchanged from}"]
   pseudo:
     - "$period {,long} {$history,h/o} {,of}"
     - "{family,fam,familial,allergy,social,natural,clinical,interval,brief,detailed,oncologic,developmental,recent,short,acute} {$history,h/o} {,of}"
@@ -138,14 +139,15 @@ stopped:
   doses: ["{po,oral,orally,iv,im,sq,subq,subcutaneous,topical,daily,nightly,weekly,bid,tid,qid,qd,qhs,prn,once,twice,three times,every,other,day,as needed,at night,bedtime,morning,evening,dose,dosing,higher,lower,reduced,half,full,extended release,liquid,tablets,drip,infusion,home,scheduled,generic,form}"]
   # Is about the last drug that was named.
   refers:
-    - "{$stop,$stopping,$stopped} {,taking,using} {it,them}"
-    - "$it {was,were,is,are,has been,have been,had been,had to be,will be,is being,was then,was later,was subsequently,has since been} {$stopped,on hold}"
-    - "which {,we,i,he,she} {have,has,had,will,are going to,then,} {$stop,$stopped}"
+    - "{stop,discontinue,hold,stopping,holding,$ended} {,taking,using} {it,them}"
+    - "$it {was,were,is,are,has been,have been,had been,had to be,will be,is being,was then,was later,was subsequently,has since been} {$ended,on hold}"
+    - "which {,we,i,he,she} {have,has,had,will,are going to,then,} {stop,discontinue,hold,$ended}"
     - "{no longer takes,no longer taking,no longer on,taken off,came off,off,now off,is off} {it,them}"
   ends: ["{continue,cont,continued,continuing,start,started,starting,begin,begun,began,resume,resumed,restart,restarted,add,added,give,given,gave,use,try,take,increase,increased,decrease,decreased,keep,initiate,initiated,administered,ordered}"]
+  # Shortly before a cue, makes stopping only an option.
+  cancels: ["{not,never,dont,didnt,wasnt,hasnt,without,avoid,against,reluctant,unwilling,refuses,refused,wants,wishes,hopes,would like,asking,unable,ever,before you,consider,considering,considered,discussed,may,might,could,whether,when to}"]
   pseudo:
-    - "{not,never,dont,didnt,wasnt,hasnt,without,avoid,against,reluctant,unwilling,refuses,refused,wants,wishes,hopes,would like,asking,unable,ever,before you,consider,considering,considered,discussed,may,might,could,whether,when} {,to,be,been,yet,need to,need to be,have to} {$stop,$stopping,$stopped}"
-    - "{$stop,$stopped,held} {working,helping,eating,breathing,smoking,drinking,parameters,date,pressure}"
+    - "{stop,stopped,hold,held} {working,helping,eating,breathing,smoking,drinking,parameters,date,pressure}"
     - "{on and off,off and on,off label,wore off,wears off,wearing off,cut off,fell off,started off,start off}"
     - "{d/c,dc,d/cd,dcd,d/ced} {home,to,meds,medications,summary,plan,instructions,on,with}"
     - "{complete,finish} {the,a}"

@@ -78,7 +78,7 @@ def date_clause(
     start, has_any = first, False
     while not role[start] & r.BREAK and first - start < LOOK:
         before = role[start - 1]
-        if flag == q.HISTORICAL and said[start - 1] & (q.ONSET if has_any else q.ONSET | q.NOW):
+        if flag == q.HISTORICAL and said[start - 1] & (q.CANCELS if has_any else q.CANCELS | q.NOW):
             return
         is_rider = before & r.END and role[start - 2] & (r.COMMA | r.MENTIONED) and not has_any
         if (before & (r.SEMICOLON | r.END) and not is_rider) or said[start - 1] & (q.NOW | q.WHEN):
@@ -99,7 +99,7 @@ def date_clause(
     for k in range(last + 1, last + LOOK):
         is_new_clause = has_any and role[k] & r.LINK and role[k + 1] & (r.SUBJECT | r.SINGULAR)
         turns = role[k] & r.END and not role[k] & r.VERB
-        if role[k] & (r.BREAK | r.SEMICOLON) or turns or said[k] & (q.NOW | q.ONSET) or is_new_clause:
+        if role[k] & (r.BREAK | r.SEMICOLON) or turns or said[k] & (q.NOW | q.CANCELS) or is_new_clause:
             break
         marks[k], has_any = phrase, has_any or role[k] & r.MENTION != 0
 

@@ -39,7 +39,7 @@ def reach_qualifiers(
     for phrase, first, last in cues:
         for flag in range(len(q.FLAGS)):
             place = roles[phrase] >> q.WIDTH * flag & (1 << q.WIDTH) - 1
-            if place and not (flag == q.STOPPED and _is_only_an_option(role, first, last)):
+            if place and not (flag == q.STOPPED and _is_only_an_option(role, said, first, last)):
                 _apply(role, shape, said, marks[flag], flag, place, phrase, first, last)
     return marks
 
@@ -115,12 +115,15 @@ def _apply(
 
 
 @without_allocation
-def _is_only_an_option(role: np.ndarray, first: int, last: int) -> bool:
+def _is_only_an_option(role: np.ndarray, said: np.ndarray, first: int, last: int) -> bool:
     """Tells whether stopping is denied or depends on something: "no need to hold", "hold if dizzy"."""
+    if said[first] & q.CANCELS << q.WIDTH * q.STOPPED:  # "not stop" is one item
+        return True
     for k in range(first - 1, first - MARGIN, -1):
         if role[k + 1] & r.BREAK or role[k] & (r.AND | r.MENTIONED | r.SYMBOL):
             break
-        if role[k] & r.SCOPED and role[k] & r.FORWARD and not role[k] & r.HELPING:
+        is_denied = role[k] & r.SCOPED and role[k] & r.FORWARD and not role[k] & r.HELPING
+        if is_denied or said[k] & q.CANCELS << q.WIDTH * q.STOPPED:
             return True
     k = first
     while not role[k] & (r.BREAK | r.SEMICOLON) and first - k < LOOK:
