@@ -10,6 +10,8 @@ from noterep.core.errors import InputError
 from noterep.ingest.arrival import Arrival
 from noterep.ingest.intake import Intake
 from noterep.ingest.inventory import refuse_overlap
+from noterep.ingest.linked_patients import with_linked_patients
+from noterep.ingest.merges import Merges
 from noterep.ingest.merging import changed_merges, erased_by_merge, follow_merges
 from noterep.ingest.source_settings import about_older_readers, refuse_changed_settings
 from noterep.job import Job
@@ -42,10 +44,13 @@ def ingest(job: Job[Config], *, backfill: bool = False, as_of: datetime | None =
 
 def update_merges(job: Job[Config], reloading: Sequence[str] = ()) -> None:
     """Makes the stored records and erasures follow the config's merges."""
-    if (merges := changed_merges(job)) is not None:
-        if len(ids := erased_by_merge(job.warehouse, merges)):
+    merges = changed_merges(job)
+    if job.warehouse.erased():
+        every_merge = with_linked_patients(job, merges or Merges.stored(job.warehouse))
+        if len(ids := erased_by_merge(job.warehouse, every_merge)):
             print(f"{len(ids):,} patients are merged with one who was erased, and so are erased too.")
-            erase_patients(job, ids, merges)
+            erase_patients(job, ids, every_merge)
+    if merges is not None:
         follow_merges(job, merges, reloading)
 
 

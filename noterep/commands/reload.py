@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from noterep.commands.erase import purge_renamed
 from noterep.commands.ingest import check_inputs, ingest, update_merges
 from noterep.commands.undo import rebuild_from_notes
 from noterep.config import Config
@@ -32,7 +33,7 @@ def reload(job: Job[Config], sources: Sequence[str], *, force: bool = False) -> 
         expect_annotation(job)
     expect_vectors(job)
     update_merges(job, reloading=names)
-    replay_sources(job, names, force=force)
+    erased_ids = replay_sources(job, names, force=force)
     if has_notes:
         forget_annotations(job.warehouse)
     ingest(job)
@@ -40,3 +41,5 @@ def reload(job: Job[Config], sources: Sequence[str], *, force: bool = False) -> 
         if name in job.warehouse.state.cohorts:
             update_cohort(job, name)
     rebuild_from_notes(job, has_changed=has_notes)
+    if len(erased_ids):
+        purge_renamed(job, erased_ids, "reload")

@@ -25,6 +25,8 @@ _DELTA = {
     "spark.sql.extensions": _EXTENSION,
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+# Java's messages may quote a row's values, as when a view's cast fails, and a failure reaches the job anyway.
+_QUIET = {"spark.log.level": "FATAL", "spark.executor.syncLogLevel.enabled": "true"}
 
 
 def spark_session(settings: Mapping[str, Any] | None = None) -> SparkSession:
@@ -74,7 +76,7 @@ def _local_settings(on_this_machine: bool) -> dict[str, str]:
         "spark.ui.showConsoleProgress": "false",
     }
     if not on_this_machine:
-        return settings | {"spark.jars": ",".join(jars)}
+        return settings | _QUIET | {"spark.jars": ",".join(jars)}
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     return settings | {
         "spark.master": f"local[{cores}]",
@@ -89,7 +91,7 @@ def _submitted_session(given: dict[str, str]) -> SparkSession:
     """Starts the session under spark-submit. It keeps all that it was told, and adds Delta if that left it out."""
     SparkContext._ensure_initialized()
     submitted = dict(SparkConf().getAll())
-    conf = _DELTA | given | submitted
+    conf = _DELTA | _QUIET | given | submitted
     if _EXTENSION not in conf["spark.sql.extensions"]:
         conf["spark.sql.extensions"] += f",{_EXTENSION}"
     if jars := add_jars(_EXTENSION, delta_jars):

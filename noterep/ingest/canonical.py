@@ -20,6 +20,7 @@ _WHILE_JUDGING = [
     ("replaced_at", TIME),
     ("earliest", TIME),  # before which it was not available, if that is all that is known
     ("awaits_arrival", pa.bool_()),  # it has changed, at a time that nothing tells
+    ("is_signed_apart", pa.bool_()),  # by another resource, which may have come after it was stored
     ("edited_time", TIME),  # when it was last changed, in a format that says so
     # A row may stand in for one of an earlier delivery, whose arrival it then takes, and perhaps its run too.
     ("arrived_in", pa.int64()),
@@ -30,6 +31,7 @@ _WHILE_JUDGING = [
 # Here `delivered` is the run that first read the row's file, in a format that reads files again.
 NOTE_ROWS = pa.schema([*NOTES.schema, ("tokens", pa.string()), *_WHILE_JUDGING])
 EVENT_ROWS = pa.schema([*EVENTS.schema, ("event_key", pa.string()), *_WHILE_JUDGING])
+ANNOTATED_NOTE = ["note_id", "patient_id", "note_time", "stated_time"]  # what its mentions share
 UNMAPPED = "diagnoses are in a code system that cannot be mapped to CCS"
 _CODE_SYSTEMS = {"icd9cm": "icd9cm", "icd10cm": "icd10cm"}
 _CODED = ("diagnosis", "drug", "procedure", "lab", "sex")
@@ -63,10 +65,9 @@ class Input:
 
 def add_up(mentions: pa.Table) -> pa.Table:
     """Merges mentions into one row for each annotated note, with its distinct tokens."""
-    keys = ["note_id", "patient_id", "note_time", "stated_time"]
     carried = ("file", "delivered", "filed_under", "earliest", "arrived_in", "stored_in", "is_edit")
     extra = [(name, "max") for name in carried if name in mentions.column_names]
-    notes = mentions.group_by(keys, use_threads=False).aggregate(
+    notes = mentions.group_by(ANNOTATED_NOTE, use_threads=False).aggregate(
         [("tokens", "list"), ("rows", "sum"), *extra]
     )
     notes = notes.rename_columns(

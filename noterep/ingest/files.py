@@ -3,7 +3,8 @@
 import hashlib
 import io
 import re
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,7 +56,7 @@ class SourceFile:
     @cached_property
     def unpacked_bytes(self) -> int:
         """About how large the file is once it is unpacked. A gzip that is past the limit is refused."""
-        if _is_gzip(self.name):
+        if is_gzip(self.name):
             with reading(self.path):
                 return _unzipped_bytes(self.path)
         return self.size * (PACKING if suffix_of(self.name) in (".parquet", ".pq", ".xlsx") else 1)
@@ -139,7 +140,7 @@ def _matches(steps: list[str], pattern: list[str]) -> bool:
 
 def open_input(path: str, until_byte: int | None = None, from_byte: int = 0) -> Any:
     """Opens a stream of the file's bytes, or of a stretch of them, unzipped if its name ends in `.gz`."""
-    if _is_gzip(path):
+    if is_gzip(path):
         return io.BufferedReader(_Unzipping(path, until_byte, from_byte), 1 << 16)
     return _open(path, until_byte, from_byte)
 
@@ -159,7 +160,7 @@ def _open(path: str, until_byte: int | None, from_byte: int = 0) -> pa.NativeFil
     return system.open_input_stream(inner, compression=None)
 
 
-def _is_gzip(path: str) -> bool:
+def is_gzip(path: str) -> bool:
     return path.lower().endswith(".gz")
 
 
@@ -208,13 +209,23 @@ def _stated_size(gzip: pa.NativeFile) -> int:
     return int.from_bytes(gzip.read_at(4, max(gzip.size() - 4, 0)), "little")
 
 
-def may_unzip_to(path: str, sizes: Iterable[int]) -> bool:
-    """Tells whether a file is a gzip whose bytes may be those of a file of one of these sizes."""
-    if not _is_gzip(path):
-        return False
-    with reading(path), open_seekable(path) as file:
-        stated = _stated_size(file)
-    return any(size % (1 << 32) == stated for size in sizes)
+def unzipped_size(file: SourceFile) -> int:
+    """Gives a file's size modulo 4 GB, or of a gzip what its end states that size to be when it is unzipped."""
+    if not is_gzip(file.path):
+        return file.size % (1 << 32)
+    with reading(file.path), open_seekable(file.path) as stream:
+        return _stated_size(stream)
+
+
+def unzipped_crc(path: str) -> int:
+    """Gives the CRC-32 of a file's bytes. A gzip states that of its unzipped ones, and so is not read."""
+    with reading(path), open_seekable(path) as stream:
+        if is_gzip(path):
+            return int.from_bytes(stream.read_at(4, max(stream.size() - 8, 0)), "little")
+        crc = 0
+        while block := stream.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+        return crc
 
 
 def content_digest(path: str, until_byte: int | None = None, *, unzipped: bool = False) -> str:

@@ -4,6 +4,7 @@ A later file often has the same records. Each then keeps the arrival that it had
 """
 
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from functools import partial
 
 import numpy as np
@@ -13,11 +14,15 @@ import pyarrow.compute as pc
 
 from noterep.core.arrays import NEVER, TIME, as_array, greatest_by, joined, mask, microseconds, with_columns
 from noterep.core.hashing import quick_digest
+from noterep.core.tokens import SEPARATOR
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.arrival import Arrival
+from noterep.ingest.canonical import ANNOTATED_NOTE, add_up
+from noterep.ingest.formats.rows import matching
 from noterep.ingest.identity import EVENT_RECORDS, NOTE_RECORDS, Records, with_slots_in_keys
+from noterep.ingest.likeness import Likeness
 from noterep.ingest.reading import with_every_key
-from noterep.ingest.records import scan_versions, with_delivered
+from noterep.ingest.records import GIVEN, NOTE_TOKENS, scan_versions, with_delivered
 from noterep.ingest.times import latest
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN
@@ -44,16 +49,11 @@ class Former:
         before: Warehouse,
         records: Records,
         gone: Mapping[int, Arrival],
-        *,
-        has_other_content: bool = False,
+        likeness: Likeness,
     ) -> None:
-        """With `has_other_content`, the text or value is now another column, so it cannot show which row is which."""
-        self.gone, self.before, self._has_other_content = gone, before, has_other_content
-        self._engine, self._records = engine, records
-        content = (
-            () if has_other_content else ("text",) if records is NOTE_RECORDS else ("value", "value_text")
-        )
-        self._describe = partial(_described, records, content)
+        self.gone, self.before = gone, before
+        self._engine, self._records, self._likeness = engine, records, likeness
+        self._describe = partial(_described, records, likeness.columns)
         self._size = _BYTES * before.count_rows(records.table) + 3 * before.stored_bytes(records.table)
         self._versions = (
             self._standing(before).map_by_key("former_key", _with_waits, _VERSIONS, self._size).keep()
@@ -67,9 +67,9 @@ class Former:
         described = rows.map(self._describe, pa.unify_schemas([rows.schema, _VERSIONS]))
         versions = self._versions.filter(pc.field("former_run") <= arrival.run)
         both = with_every_key(described, "subject").union(versions)
-        if self._has_other_content:
+        if not self._likeness.has_content:
             both = both.union(self._standing(after).select(["subject", "likeness", "former_key"]))
-        kernel = partial(_standing_in, self._records, list(self.gone), arrival, only)
+        kernel = partial(_standing_in, self._records, self._likeness, list(self.gone), arrival, only)
         rows = both.map_by_key("subject", kernel, rows.schema, self._size)
         # An edit may have another subject than what it edits, so the two meet by their record's key.
         key, is_gone = self._records.key, pc.field("former_run").isin(list(self.gone))
@@ -85,8 +85,9 @@ class Former:
 
     def count_lost(self, after: Warehouse) -> int:
         """Counts the versions from files that are gone of which the new tables have nothing."""
-        new = self._standing(after).select(["subject", "likeness"])
-        kernel, schema = partial(_count_lost, list(self.gone)), pa.schema({"lost": pa.int64()})
+        new = self._standing(after).select(["subject", "likeness", "former_time"])
+        kernel = partial(_count_lost, list(self.gone), self._likeness.most_shift)
+        schema = pa.schema({"lost": pa.int64()})
         return (
             pc.sum(
                 self._versions.union(new).map_by_key("subject", kernel, schema, self._size).collect()["lost"]
@@ -110,26 +111,50 @@ class Former:
             )
 
         columns = [*records.table.schema.names, RUN]
-        return scan_versions(self._engine, warehouse, records.table, columns).map(describe, _VERSIONS)
+        versions = scan_versions(self._engine, warehouse, records.table, columns)
+        if "tokens" in self._likeness.columns:
+            is_given = pc.field("annotator") == GIVEN
+            tokens = warehouse.scan(self._engine, NOTE_TOKENS, ["note_id", "version", "tokens"], is_given)
+            schema = versions.schema.append(pa.field("tokens", pa.string()))
+            versions = versions.union(tokens).map_by_key("note_id", _with_tokens, schema, self._size)
+        return versions.map(describe, _VERSIONS)
+
+
+def _with_tokens(both: pa.Table) -> Iterator[pa.Table]:
+    """Gives the stored versions of annotated notes their tokens, as one text, as a delivered row has them."""
+    is_tokens = mask(both["tokens"].is_valid())
+    versions, given = both.filter(~is_tokens), both.filter(is_tokens)
+    tokens = matching(versions["version"], given.select(["version", "tokens"]), "version")["tokens"]
+    yield with_columns(versions, tokens=pc.binary_join(tokens, SEPARATOR))
+
+
+def _with_mentions_added_up(rows: pa.Table) -> pa.Table:
+    """Gives each row all of its note's tokens, since a note's mentions may have been read in several blocks."""
+    notes = add_up(rows.filter(pc.field("outcome").is_null() & pc.field("tokens").is_valid()))
+    found = pc.index_in(joined(rows, ANNOTATED_NOTE), as_array(joined(notes, ANNOTATED_NOTE)))
+    return with_columns(rows, tokens=notes["tokens"].take(found))
 
 
 def _described(records: Records, content: tuple[str, ...], rows: pa.Table) -> pa.Table:
+    known = with_columns(rows, given_id=pc.coalesce(rows["filed_under"], rows["patient_id"]))
     if records is NOTE_RECORDS:
-        rows = with_columns(rows, subject=rows["note_id"])
+        subjects = rows["note_id"]
     else:
-        given = with_columns(rows, patient_id=pc.coalesce(rows["filed_under"], rows["patient_id"]))
-        subjects = pc.if_else(rows["kind"].is_valid(), joined(given, ["patient_id", "kind", "code"]), None)
-        rows = with_columns(rows, subject=subjects)
-    return with_columns(rows, likeness=quick_digest(rows, ("subject", "deleted", *content)))
+        subjects = pc.if_else(rows["kind"].is_valid(), joined(known, ["given_id", "kind", "code"]), None)
+    likeness = quick_digest(with_columns(known, subject=subjects), ("subject", "deleted", *content))
+    return with_columns(rows, subject=subjects, likeness=likeness)
 
 
 def _standing_in(
-    records: Records, gone: list[int], arrival: Arrival, only: bool, both: pa.Table
+    records: Records, likeness: Likeness, gone: list[int], arrival: Arrival, only: bool, both: pa.Table
 ) -> Iterator[pa.Table]:
     is_former, is_row = mask(both["former_run"].is_valid()), mask(both["former_key"].is_null())
     rows, versions, replayed = both.filter(is_row), both.filter(is_former), both.filter(~is_former & ~is_row)
     versions = versions.sort_by([("subject", "ascending"), ("former_available", "ascending")])
-    places = _nearest(rows, records.time, versions)
+    if "tokens" in likeness.columns:
+        whole = _described(records, likeness.columns, _with_mentions_added_up(rows))
+        rows = with_columns(rows, likeness=whole["likeness"])
+    places = _nearest(rows, records.time, versions, likeness.most_shift)
     own = versions.take(places)
     stands_in = mask(
         pc.and_(pc.is_in(own["former_run"], pa.array(gone)), pc.less(own["former_run"], arrival.run))
@@ -159,7 +184,7 @@ def _edits(key: str, both: pa.Table) -> Iterator[pa.Table]:
     yield with_columns(rows, is_edit=pc.and_(rows["is_edit"], pc.is_in(rows[key], keys)))
 
 
-def _nearest(rows: pa.Table, time: str, versions: pa.Table) -> pa.Array:
+def _nearest(rows: pa.Table, time: str, versions: pa.Table, most_shift: timedelta | None) -> pa.Array:
     """Finds for each row the version with its content that is nearest in time, and of those the last."""
 
     def frame(table: pa.Table, column: str) -> pd.DataFrame:
@@ -173,8 +198,15 @@ def _nearest(rows: pa.Table, time: str, versions: pa.Table) -> pa.Array:
         frame(rows, time),
         frame(versions, "former_time").drop_duplicates(["likeness", "time"], keep="last"),
     )
+    tolerance = None if most_shift is None else most_shift // timedelta(microseconds=1)
     pairs = pd.merge_asof(
-        wanted, known, on="time", by="likeness", direction="nearest", suffixes=("", "_found")
+        wanted,
+        known,
+        on="time",
+        by="likeness",
+        direction="nearest",
+        suffixes=("", "_found"),
+        tolerance=tolerance,
     )
     return pa.array(pairs.sort_values("place")["place_found"].astype("Int64"), pa.int64())
 
@@ -189,11 +221,14 @@ def _with_waits(versions: pa.Table) -> Iterator[pa.Table]:
     yield with_columns(versions, former_wait=pc.if_else(is_edit, versions["former_available"], None))
 
 
-def _count_lost(gone: list[int], both: pa.Table) -> Iterator[pa.Table]:
+def _count_lost(gone: list[int], most_shift: timedelta | None, both: pa.Table) -> Iterator[pa.Table]:
     is_former, is_gone = (
         mask(both["former_run"].is_valid()),
         mask(pc.is_in(both["former_run"], pa.array(gone))),
     )
     _, groups = np.unique(both["likeness"].to_numpy(), return_inverse=True)
-    fewer, at_risk = (np.bincount(groups, weights) for weights in (np.where(is_former, 1, -1), is_gone))
-    yield pa.table({"lost": [int(np.clip(fewer, 0, at_risk).sum())]})
+    has_moved = is_gone & mask(_nearest(both, "former_time", both.filter(~is_former), most_shift).is_null())
+    fewer, moved, at_risk = (
+        np.bincount(groups, weights) for weights in (np.where(is_former, 1, -1), has_moved, is_gone)
+    )
+    yield pa.table({"lost": [int(np.clip(fewer, moved, at_risk).sum())]})

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from noterep.core.hashing import fingerprint
 from noterep.ingest.arrival import Arrival, Mode
-from noterep.ingest.files import SourceFile, format_of, is_readable, may_unzip_to
+from noterep.ingest.files import SourceFile, format_of, is_gzip, is_readable, unzipped_crc, unzipped_size
 from noterep.ingest.inventory import digest_of, path_key
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import DELIVERIES, FileState
@@ -38,6 +38,9 @@ class Entry:
     modified: int = 0
     grew_from: str | None = None  # the digest that the path had, if it only gained bytes at its end
     undone: bool = False
+    # What a gzip's end says of its contents, by which they are known again once it is unzipped.
+    unzipped_size: int | None = None
+    unzipped_check: str | None = None
 
     @property
     def is_news(self) -> bool:
@@ -86,16 +89,26 @@ def delivery_of(entry: Entry, log: Sequence[Entry]) -> Entry:
 
 
 def digest_by(log: Sequence[Entry]) -> Callable[[SourceFile], str]:
-    """Makes the function that names a file's contents. A delivered file keeps its name when it is gzipped."""
-    sizes, known = {entry.size for entry in log if entry.size}, {entry.digest for entry in log}
+    """Makes the function that names a file's contents. A delivered file keeps it when it is zipped or unzipped."""
+    sizes, known = {entry.size % (1 << 32) for entry in log if entry.size}, {entry.digest for entry in log}
+    zipped_sizes = {entry.unzipped_size for entry in log if entry.unzipped_size}
+    zipped = {entry.unzipped_check: entry.digest for entry in log if entry.unzipped_check}
 
     def digest(file: SourceFile) -> str:
-        may_be_known = sizes and not file.is_table and may_unzip_to(file.path, sizes)
-        if may_be_known and (unzipped := digest_of(file, unzipped=True)) in known:
-            return unzipped
-        return digest_of(file)
+        own = digest_of(file)
+        if file.is_table or not log or own in known:
+            return own
+        size = unzipped_size(file)
+        if is_gzip(file.path):
+            unzipped = digest_of(file, unzipped=True) if size in sizes else None
+            return unzipped if unzipped and unzipped in known else own
+        return (size in zipped_sizes and zipped.get(_unzipped_check(file))) or own
 
     return digest
+
+
+def _unzipped_check(file: SourceFile) -> str:
+    return fingerprint(unzipped_size(file), unzipped_crc(file.path), file.partition)
 
 
 def changes(
@@ -130,7 +143,9 @@ def changes(
         entry = replace(
             blank, path=path, digest=state.digest, name=name, size=state.size, modified=state.modified
         )
-        if origin := origin_of(entry, {name, fingerprint(step.removesuffix(".gz"))}):
+        if is_gzip(file.path) and not file.is_table:
+            entry = replace(entry, unzipped_size=unzipped_size(file), unzipped_check=_unzipped_check(file))
+        if origin := origin_of(entry, {name, *map(fingerprint, [step.removesuffix(".gz"), f"{step}.gz"])}):
             entries.append(
                 replace(
                     entry, delivered=origin.delivered, undone=origin.undone, size=origin.size or entry.size
@@ -146,5 +161,5 @@ def changes(
 
 def _starts_with(file: SourceFile, earlier: Entry) -> bool:
     is_text = is_readable(file.name) and format_of(file.name) in ("delimited", "jsonl")
-    is_plain = is_text and not file.name.lower().endswith(".gz")
+    is_plain = is_text and not is_gzip(file.name)
     return is_plain and 0 < earlier.size < file.size and digest_of(file, earlier.size) == earlier.digest

@@ -70,6 +70,18 @@ class Merges:
             rows, patient_id=patients, filed_under=pc.if_else(pc.equal(given, patients), None, given)
         )
 
+    def with_pairs(self, pairs: Iterable[tuple[str, str]]) -> Self:
+        """Gives these merges, with the patients of each pair of an old and a new id merged too."""
+        into = dict(self.survivors)
+        for old, new in pairs:
+            while old in into:
+                old = into[old]
+            while new in into:
+                new = into[new]
+            if old != new:
+                into[old] = new
+        return type(self)(_to_their_ends(into))
+
     def every_id_of(self, patient_ids: Iterable[str]) -> pa.Array:
         """Gives all the ids that these patients have."""
         survivors = set(map(self.survivor, patient_ids))

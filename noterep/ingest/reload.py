@@ -1,6 +1,5 @@
 """Replays sources' deliveries in order, with their recorded arrivals, under today's settings."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from noterep.ingest.arrival import Arrival
 from noterep.ingest.former import Former
 from noterep.ingest.identity import Records, records_of
 from noterep.ingest.judging import expect_delivery
+from noterep.ingest.likeness import Likeness
 from noterep.ingest.load import circumstances_of, read_load, store_load
 from noterep.ingest.log import history, write_log
 from noterep.ingest.news import News, look_for_news
@@ -26,7 +26,7 @@ from noterep.ingest.records import NOTE_TOKENS, NOTES, QUARANTINE, scan_current
 from noterep.ingest.renamed_patients import keep_the_erased_out
 from noterep.ingest.rewriting import clear, keep_only
 from noterep.ingest.settings import IngestSettings
-from noterep.ingest.source_settings import as_new, record_sources, renamings
+from noterep.ingest.source_settings import as_new, record_sources
 from noterep.job import Job
 from noterep.warehouse.reader import Warehouse
 
@@ -37,15 +37,18 @@ class _Step(NamedTuple):
     is_undone: bool
 
 
-def replay_sources(job: Job[IngestSettings], names: Sequence[str], *, force: bool) -> None:
-    """Stores these sources' records anew. Files that have come since the last job are the last delivery."""
+def replay_sources(job: Job[IngestSettings], names: Sequence[str], *, force: bool) -> pa.Array:
+    """Stores these sources' records anew. Files that have come since the last job are the last delivery.
+
+    It gives the ids that erased patients have now, if `columns` points at another column of ids.
+    """
     warehouse, before = job.warehouse, Warehouse(job.config.warehouse)
     found = _look_afresh(job, names)
     # Only its content shows that a row of an undone delivery is a stored one.
     steps = [
         step
         for news in found
-        for step in _steps(news, bool(_gone(before, news)) and not _has_other_content(before, news))
+        for step in _steps(news, bool(_gone(before, news)) and _likeness(job, before, news).has_content)
         if step.pending.fresh
     ]
     if steps:
@@ -53,9 +56,10 @@ def replay_sources(job: Job[IngestSettings], names: Sequence[str], *, force: boo
             job, max((step.pending for step in steps), key=lambda each: each.unpacked_bytes), before
         )
     formers = {news.source.name: _former(job, before, news) for news in found}
+    erased_ids = set[str]()
     for news in found:
         if (columns := _columns_before(before, news)) is not None:
-            keep_the_erased_out(job, news.source, columns)
+            erased_ids.update(keep_the_erased_out(job, news.source, columns))
     keep_only(job, QUARANTINE, ~pc.field("source").isin(list(names)))
     for records in map(records_of, names):
         clear(warehouse, records.table, records.replacements, *[NOTE_TOKENS] * (records.table == NOTES))
@@ -82,6 +86,7 @@ def replay_sources(job: Job[IngestSettings], names: Sequence[str], *, force: boo
         write_log(warehouse, news.entries)
         job.counts[name] = {**counts[name], "lost": lost}
         job.progress.say(_summary(job, name, before, counts[name]["quarantined"], lost))
+    return pa.array(sorted(erased_ids), pa.string())
 
 
 def _look_afresh(job: Job[IngestSettings], names: Sequence[str]) -> list[News]:
@@ -126,18 +131,9 @@ def _columns_before(before: Warehouse, news: News) -> dict[str, str] | None:
     return settings.get("columns") if settings.get("format") == news.source.reader.source.format else None
 
 
-def _has_other_content(before: Warehouse, news: News) -> bool:
-    """Tells whether `columns` now takes the notes' text, or the events' values, from another column."""
-
-    def content(columns: dict[str, str]) -> dict[str, str]:
-        return {
-            ours: theirs
-            for ours, theirs in renamings(columns).items()
-            if re.search("text|(^|\\.)value", ours)
-        }
-
-    columns = _columns_before(before, news)
-    return columns is not None and content(columns) != content(news.source.reader.source.columns)
+def _likeness(job: Job[IngestSettings], before: Warehouse, news: News) -> Likeness:
+    name = news.source.name
+    return Likeness.between(name, before.state.sources[name], job.warehouse.state.sources[name])
 
 
 def _former(job: Job[IngestSettings], before: Warehouse, news: News) -> Former | None:
@@ -145,7 +141,7 @@ def _former(job: Job[IngestSettings], before: Warehouse, news: News) -> Former |
     if not (gone := _gone(before, news)):
         return None
     records = records_of(news.source.name)
-    return Former(job.engine, before, records, gone, has_other_content=_has_other_content(before, news))
+    return Former(job.engine, before, records, gone, _likeness(job, before, news))
 
 
 def _replay(job: Job[IngestSettings], step: _Step, former: Former | None) -> dict[str, int]:

@@ -20,13 +20,16 @@ from noterep.warehouse.erased import Erased
 _PATIENTS = ("patient_id", "person_id", "subject_id", "pat_id", "linked_pat_id")
 
 
-def keep_the_erased_out(job: Job[IngestSettings], source: Source, columns_before: dict[str, str]) -> None:
+def keep_the_erased_out(
+    job: Job[IngestSettings], source: Source, columns_before: dict[str, str]
+) -> list[str]:
     """Adds salted hashes to the erased list for the rows whose id in the former column was erased.
 
-    The new id is hashed, or where the old one turns out to have been several patients', their notes' ids.
+    The new id is hashed, or where the old one turns out to have been several patients', their notes' ids. It gives
+    the new ids, under which other tables may still have rows.
     """
     if not (erased := job.warehouse.erased()):
-        return
+        return []
     today = source.reader.mapping
     known = {name: theirs for name, theirs in columns_before.items() if _is_of_a_patient(name)}
     before, found = today.renaming(known), list[pa.Table]()
@@ -41,7 +44,7 @@ def keep_the_erased_out(job: Job[IngestSettings], source: Source, columns_before
                     job, source, place, Table(new.name, columns, _ids, blocks=new.blocks), erased
                 )
     if not found:
-        return
+        return []
     rows = pa.concat_tables(found)
     counts = rows.group_by("key").aggregate([("patient_id", "count_distinct")])
     is_one = pc.field("key").isin(as_array(counts.filter(pc.field("patient_id_count_distinct") == 1)["key"]))
@@ -51,6 +54,7 @@ def keep_the_erased_out(job: Job[IngestSettings], source: Source, columns_before
     }
     new_hashes = pa.array(sorted(hashes - erased.hashes), pa.string())
     job.warehouse.write("erased", pa.table({"hash": new_hashes}), about_no_patient=True)
+    return pc.unique(ids["patient_id"]).drop_null().to_pylist()
 
 
 def _is_of_a_patient(name: str) -> bool:

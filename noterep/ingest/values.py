@@ -13,6 +13,7 @@ _NULL_WORDS = pa.array(
 _YES = ("1", "true", "t", "yes", "y")
 _NO = ("0", "false", "f", "no", "n")
 _NO_TEXT = pa.scalar(None, pa.string())
+_FIRST_GROUP = r"[+-]?[1-9]\d{0,2}"  # of a number whose thousands are parted
 
 
 def as_text(column: Column) -> pa.Array:
@@ -70,9 +71,24 @@ def unless(text: pa.Array, pattern: str) -> pa.Array:
 
 
 def read_numbers(text: pa.Array) -> pa.Array:
-    """Reads plain numbers. A comma is a decimal point unless it could part thousands, as in 1,200."""
+    """Reads plain numbers. A comma is a decimal point unless it could part thousands, as in 1,200.
+
+    Where the other numbers show that the comma is the decimal point, 1,200 is 1.2 and 1.200 is 1200.
+    """
     encoded = as_text(text).dictionary_encode()
-    spelled = unless(pc.utf8_normalize(encoded.dictionary, "NFKC"), r"^[+-]?[1-9]\d{0,2},\d{3}$")
+    spelled = pc.utf8_normalize(encoded.dictionary, "NFKC")
+    if _count_showing(spelled, point=",", groups=r"\.") > _count_showing(spelled, point=r"\.", groups=","):
+        is_grouped = pc.match_substring_regex(spelled, rf"^{_FIRST_GROUP}(\.\d{{3}})+(,\d+)?$")
+        spelled = pc.if_else(is_grouped, pc.replace_substring(spelled, ".", ""), spelled)
+    else:
+        spelled = unless(spelled, rf"^{_FIRST_GROUP},\d{{3}}$")
     spelled = pc.replace_substring(spelled, ",", ".")
     is_number = pc.match_substring_regex(spelled, r"^[+-]?(\d{1,30}\.?\d*|\.\d+)([eE][+-]?\d\d?)?$")
     return pc.if_else(is_number, spelled, _NO_TEXT).cast(pa.float64()).take(encoded.indices)
+
+
+def _count_showing(spelled: pa.Array, *, point: str, groups: str) -> int:
+    """Counts the numbers that can be read only with this decimal point, and the other sign between thousands."""
+    either_way = rf"^{_FIRST_GROUP}[.,]\d{{3}}$"
+    this_way = rf"^([+-]?\d*{point}\d+|{_FIRST_GROUP}({groups}\d{{3}})+({point}\d+)?)$"
+    return pc.sum(pc.match_substring_regex(unless(spelled, either_way), this_way)).as_py() or 0

@@ -8,6 +8,7 @@ A row *repeats* the stored versions that have its `available_time`, or all of th
 | repeats a version, with its content | nothing                                                            |
 | repeats one with other content      | an edit, which counts from its arrival                             |
 | the same, in a backfill             | a correction, in place of what it repeats                          |
+| is the stored note, signed later    | a correction, from its signature on                                |
 
 docs/time.md has an example of each, and those examples are this module's test.
 """
@@ -39,6 +40,7 @@ class Version:
     edited_time: int = NEVER  # when the source says that it last changed
     arrival: int = 0  # from when it would count as an edit
     is_backfill: bool = False
+    is_signed_apart: bool = False  # its time is that of a signature in another resource
     outcome: Outcome | None = None
     reason: str | None = None
     ended_in: int = 0  # the run to which a new `replaced_at` is due
@@ -68,7 +70,9 @@ def settle(delivered: list[Version], stored: list[Version], *, last_file_wins: b
         repeated = _repeated(row, standing, stated)
         if row.is_backfill and _correct(row, repeated or _retimed(row, standing, stated), standing):
             continue
-        if not repeated or not current:
+        if row.is_signed_apart and not repeated and current and current.digest == row.digest:
+            _wait_for_signature(row, standing[-1])
+        elif not repeated or not current:
             _add(row, standing, stored)
         elif not _is_news(row, repeated[-1], current, stored, snapshot):
             row.outcome = Outcome.UNCHANGED
@@ -115,6 +119,15 @@ def _repeated(row: Version, standing: list[Version], stated: set[int]) -> list[V
 def _retimed(row: Version, standing: list[Version], stated: set[int]) -> list[Version]:
     """Finds the versions that have a row's content under a time that the delivery no longer gives."""
     return [each for each in standing if each.digest == row.digest and each.stated_time not in stated]
+
+
+def _wait_for_signature(row: Version, unsigned: Version) -> None:
+    """Puts a note in place of the version that was stored before its signature came, if that made it too early."""
+    if unsigned.available_time < row.available_time:
+        row.outcome = Outcome.CORRECTION
+        unsigned.end_at(unsigned.available_time, row)
+    else:
+        row.outcome = Outcome.UNCHANGED
 
 
 def _add(row: Version, standing: list[Version], stored: list[Version]) -> None:

@@ -27,6 +27,8 @@ DELIVERIES = Table(
         **dict.fromkeys(("size", "modified"), pa.int64()),
         "grew_from": pa.string(),
         "undone": pa.bool_(),
+        "unzipped_size": pa.int64(),
+        "unzipped_check": pa.string(),
     },
 )
 

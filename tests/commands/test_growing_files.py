@@ -94,3 +94,20 @@ def test_lines_that_go_on_across_a_cut_are_mended(tmp_path):
     append(site, "in/HNO_NOTE_TEXT.csv", '1,2," was ruled out"\n')
     found = site.store.table("notes")[["text", "available_time"]].values.tolist()
     assert found == [["Sepsis was ruled out", pd.Timestamp(TIME)]]
+
+
+@pytest.mark.parametrize("keeps_the_gzip", [False, True])
+def test_unzipping_an_old_file_brings_nothing_back(tmp_path, keeps_the_gzip):
+    site, first = site_with(tmp_path, notes={"path": "in"}), HEADER + f"1,p,{TIME},fever,\n"
+    write(tmp_path, "in/a.csv", first)
+    zip_up(tmp_path / "in/a.csv")
+    site.do("ingest")
+    append(site, "in/b.csv", HEADER + f"1,p,{TIME},amended,\n")
+    if not keeps_the_gzip:
+        (tmp_path / "in/a.csv.gz").unlink()
+    write(tmp_path, "in/a.csv", first)
+    for command in ("ingest", "reload"):
+        site.do(command)
+        assert sorted(site.store.table("notes", history=True)["text"]) == ["amended", "fever"]
+    append(site, "in/c.csv", first.replace("fever", "cough"))
+    assert current(site) == {"1": "cough"}

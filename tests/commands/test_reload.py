@@ -23,7 +23,14 @@ def found(site, *columns, table="notes"):
 
 @pytest.mark.parametrize("is_stored", [True, False])
 @pytest.mark.parametrize(
-    "edited", ["1,p,{},lab,other,4", "1,q,{},lab,k,4", ",p,{},lab,k,5", "1,p,{},lab,k,high"]
+    "edited",
+    [
+        "1,p,{},lab,other,4",
+        "1,q,{},lab,k,4",
+        ",p,{},lab,k,5",
+        "1,p,{},lab,k,high",
+        "1,p,2023-01-01 08:00,lab,k,4",
+    ],
 )
 def test_an_event_s_edit_waits_though_its_original_is_gone(tmp_path, edited, is_stored):
     site, header = (
@@ -37,6 +44,45 @@ def test_an_event_s_edit_waits_though_its_original_is_gone(tmp_path, edited, is_
         site.do("ingest")
     site.do("reload", "--force")
     assert [time.year > 2025 for time in site.store.table("events")["available_time"]] == [True]
+
+
+@pytest.mark.parametrize(
+    ("source", "column", "edited", "timezone"),
+    [
+        ("mentions", "concept_id", f"1,p,{TIME},b", "UTC"),
+        ("notes", "text", f"1,q,{TIME},a", "UTC"),
+        ("notes", "text", "1,p,2022-12-01 10:00,a", "Asia/Tokyo"),
+    ],
+)
+def test_a_note_s_edit_that_reload_is_the_first_to_see_waits(tmp_path, source, column, edited, timezone):
+    site, kept = configure(tmp_path, **{source: {"path": "in"}}), f"2,p,{TIME},c\n"
+    header = HEADER.replace("text", column)
+    write(tmp_path, "in/a.csv", f"{header}1,p,{TIME},a\n{kept}")
+    write(tmp_path, "in/b.csv", f"{header}{2 if source == 'mentions' else 3},p,{TIME},d\n")
+    site.do("ingest")
+    write(tmp_path, "in/a.csv", f"{header}{edited}\n{kept}")
+    (tmp_path / "in/b.csv").write_text((tmp_path / "in/b.csv").read_text().replace("note_id", "NOTE_ID"))
+    site.do("reload", expect=2, timezone=timezone)
+    site.do("reload", "--force", timezone=timezone)
+    assert [time.year > 2025 for _, time in found(site, "note_id", "available_time")[:2]] == [True, False]
+
+
+@pytest.mark.slow
+def test_a_corrected_column_purges_what_other_tables_hold_under_an_erased_patient_s_new_id(tmp_path):
+    write(tmp_path, "n.csv", f"note_id,csn,mrn,note_time,text\n1,c,SECRET,{TIME},x\n2,m,m,{TIME},x\n")
+    write(tmp_path, "e.csv", f"patient_id,event_time,kind\nSECRET,{TIME},admission\nm,{TIME},admission\n")
+    write(tmp_path, "ids.txt", "c")
+
+    def with_ids_in(column):
+        return configure(
+            tmp_path, notes={"path": "n.csv", "columns": {"patient_id": column}}, events={"path": "e.csv"}
+        )
+
+    (site := with_ids_in("csn")).do("ingest")
+    site.do("erase", "--patients", tmp_path / "ids.txt")
+    with_ids_in("mrn").do("reload", "notes")
+    assert found(site, "patient_id", table="events") == found(site, "patient_id") == [["m"]]
+    assert site.files_with("SECRET") == []
 
 
 def test_with_shifted_dates_an_edit_that_reload_finds_follows_the_newest_record(engine, tmp_path):

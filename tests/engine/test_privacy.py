@@ -29,6 +29,14 @@ from noterep.warehouse.writer import Writer
 Writer.publish = lambda *_: print("stalled", flush=True) or time.sleep(600)
 sys.exit(main(sys.argv[1:]))
 """
+FAILING_QUERY = f"""
+from noterep.core.errors import without_data
+from noterep.engine.choice import engine_on
+from noterep.engine.session import spark_session
+with without_data(), engine_on(spark_session({{"spark.sql.ansi.enabled": True}})) as engine:
+    query = "cast(concat('{NAME}', id) AS int) AS number"
+    engine.from_frame(engine.session.range(1).selectExpr(query)).collect()
+"""
 
 
 @pytest.mark.parametrize("started_by", ["the command", "spark-submit"])
@@ -94,6 +102,16 @@ def test_a_task_s_error_keeps_its_traceback_and_spark_s_its_class(spark, capfd, 
             engine.from_frame(view).collect()
     errors = [line for error in (of_task, of_java) for line in traceback.format_exception(error.value)]
     assert NAME not in "".join([*errors, *capfd.readouterr()])
+
+
+def test_under_spark_submit_java_logs_no_value(tmp_path):
+    (script := tmp_path / "job.py").write_text(FAILING_QUERY)
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_")}
+    environment |= {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
+    command = [BIN / "spark-submit", "--master", "local[1]", "--conf", "spark.ui.enabled=false", script]
+    job = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, check=False)
+    logged = job.stdout + job.stderr
+    assert ("CAST_INVALID_INPUT" in logged, NAME in logged) == (True, False)
 
 
 def test_a_session_s_delta_defaults_never_reach_our_tables(spark, fitted, tmp_path):

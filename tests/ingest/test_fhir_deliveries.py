@@ -7,7 +7,7 @@ import pytest
 
 from noterep.ingest.formats.fhir.files import Resources
 from noterep.warehouse.reader import Warehouse
-from tests.ingest.exports import ICD10, at, condition, deleting, document, encounter, resource
+from tests.ingest.exports import ICD10, at, condition, deleting, document, encounter, resource, write
 from tests.ingest.test_fhir_events import RXNORM, concept, lab, patient
 from tests.ingest.test_fhir_notes import binary, link, provenance
 from tests.ingest.test_ingesting_formats import Export
@@ -181,6 +181,104 @@ def test_a_note_returns_when_its_successor_lets_it_go(tmp_path, withdrawal):
     assert current() == ["old"]
     site.deliver(c_ndjson=[replacing("1", "old")])
     assert current() == []
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        provenance(signature=[{"when": at(6)}]),
+        document(
+            "2", [], at(6), relatesTo=[{"code": "signs", "target": {"reference": "DocumentReference/1"}}]
+        ),
+    ],
+)
+def test_a_note_waits_for_a_signature_that_comes_on_a_later_night(tmp_path, signature):
+    site = Export(tmp_path, notes={"format": "fhir"})
+
+    def seen_from():
+        versions = site.store.table("notes", history=True)
+        return versions[versions["replaced_at"] != versions["available_time"]][
+            "available_time"
+        ].dt.day.tolist()
+
+    site.deliver(a_ndjson=[document("1")])
+    site.deliver(b_ndjson=[signature])
+    assert seen_from() == [6]
+    site.deliver(c_ndjson=[document("1"), document("1")])
+    assert seen_from() == [6]
+    site.do("undo", 2)
+    assert seen_from() == [2]
+
+
+@pytest.mark.parametrize(
+    ("second", "third", "meta", "since"),
+    [
+        ("2024-01-20/a", "2024-01-25/a", {}, "20 23"),
+        ("2024-01-20/a", "2024-01-25/a", {"lastUpdated": at(18)}, "18 10"),
+        ("b", "c", {"versionId": "2"}, None),
+    ],
+)
+def test_an_event_that_changes_within_a_first_load_waits(tmp_path, second, third, meta, since):
+    site, codes = Export(tmp_path, events={"format": "fhir"}), [(ICD10, "I10"), (ICD10, "E11.9")]
+    before = [
+        condition("recoded", codes[0]),
+        condition("longer", codes[0]),
+        condition("confirmed", codes[0], verificationStatus=concept((None, "provisional"))),
+        encounter("admitted", "EMER", at(2)),
+        encounter("stay", "IMP", at(2)),
+        lab("lab", valueInteger=4),
+    ]
+    after = [
+        condition("recoded", codes[1]),
+        condition("longer", *codes),
+        condition("confirmed", codes[0]),
+        encounter("admitted", "IMP", at(2)),
+        encounter("stay", "IMP", at(2), at(15)),
+        lab("lab", valueInteger=5),
+    ]
+    first = "2024-01-10/a" if since else "a"
+    for name, resources, own in [
+        (first, before, {"versionId": "1"}),
+        (second, after, meta),
+        (third, after, meta),
+    ]:
+        write(site.data, f"{name}.ndjson", [each | {"meta": own if meta else {}} for each in resources])
+    started = pd.Timestamp.now("UTC").tz_localize(None)
+    site.deliver()
+    found = {
+        (event.event_id, event.kind): None
+        if event.available_time >= started
+        else f"{event.available_time:%d %H}"
+        for event in site.store.table("events").itertuples()
+    }
+    assert found == {
+        ("Condition/recoded", "diagnosis"): since,
+        ("Condition/longer", "diagnosis"): "02 10",
+        ("Condition/longer#2", "diagnosis"): since,
+        ("Condition/confirmed", "diagnosis"): since,
+        ("Encounter/admitted", "admission"): since,
+        ("Encounter/stay", "admission"): "02 10",
+        ("Encounter/stay", "discharge"): "15 10",
+        ("Observation/lab", "lab"): since,
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("erased", "is_linked_first"), [("p", False), ("p", True), ("q", True)])
+def test_an_erasure_covers_the_ids_that_patients_link(tmp_path, erased, is_linked_first):
+    site, code = Export(tmp_path, events={"format": "fhir"}), (ICD10, "I10")
+    site.deliver(
+        Condition_1_ndjson=[condition("1", code), condition("2", code, patient="other")],
+        Patient_ndjson=[patient(**MERGED if is_linked_first else {})],
+    )
+    write(tmp_path, "ids.txt", erased)
+    site.do("erase", "--patients", tmp_path / "ids.txt")
+    assert site.rows("events", "patient_id") == [("other",)]
+    site.deliver(
+        Condition_2_ndjson=[condition("1", code, patient="p" if is_linked_first else "q")],
+        Patient_ndjson=[patient(**{} if is_linked_first else MERGED)],
+    )
+    assert site.rows("events", "patient_id") == [("other",)]
 
 
 def test_after_a_reload_a_note_waits_for_a_signature_that_came_later(tmp_path):

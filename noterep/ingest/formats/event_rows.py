@@ -60,8 +60,9 @@ def number_text(rows: Rows, name: str) -> pa.Array:
 
 def range_flags(rows: Rows, values: pa.Array, low: str, high: str) -> pa.Array:
     """Tells which values are `high` or `low` by the range in two columns. Either end may be missing."""
-    numbers = read_numbers(values)
-    least, most = (read_numbers(number_text(rows, name)) for name in (low, high))
+    # Together, since any of the three may show which sign is the decimal point.
+    together = read_numbers(pa.concat_arrays([values, number_text(rows, low), number_text(rows, high)]))
+    numbers, least, most = (together.slice(place * len(values), len(values)) for place in range(3))
     sides = pc.make_struct(pc.greater(numbers, most), pc.less(numbers, least))
     # Some sites write 0 to 0 where there is no range.
     is_no_range = pc.or_(pc.greater(least, most), pc.and_(pc.equal(least, 0), pc.equal(most, 0)))

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.core.arrays import as_array, greatest_by, joined, mask, microseconds, spans, with_columns
+from noterep.core.hashing import quick_digest
 from noterep.ingest.formats.fhir import clinical, copies, earlier, patients
 from noterep.ingest.formats.fhir.elements import DELETED, IN_ERROR, keyword
 from noterep.ingest.formats.fhir.files import Resources
@@ -25,7 +26,9 @@ _ADMISSIONS, _ER_VISITS = ("IMP", "ACUTE", "NONAC"), ("EMER",)
 _FINAL = pa.array([DELETED, IN_ERROR, "refuted", "cancelled"])  # these hold over a copy that may be as new
 _CLASS_CODE, _MOST_CLASSES = re.compile(r"[\w.-]{1,20}", re.ASCII), 10
 _USUAL_CODES, _MOST_CODES = 4, 32  # of one resource
-_TEXTS = "kind code_system code value flag encounter_id link"
+_TEXTS = "copy kind code_system code value flag encounter_id link"
+_CONTENTS = ["event_id", "kind", "patient_id", "event_time", "code_system", "code", "value", "flag"]
+_ENDINGS = ("discharge", "death")  # an earlier copy lacks these because they had not happened
 _FIELDS = copies.fields(
     f"type id event_id skip remark {_TEXTS}", "event_time available_time began admission er_visit end"
 )
@@ -122,9 +125,8 @@ def _newest_events(rows: Rows) -> Iterator[Rows]:
     """Gives the events of each resource's newest copy, and retracts those that it does not give."""
     is_newest, is_final = copies.is_newest(rows.table, rows["id"]), mask(pc.is_in(rows["skip"], _FINAL))
     is_newest &= is_final | (greatest_by(rows["id"], (is_newest & is_final).astype(np.int64)) == 0)
-    rows = rows.over(
-        with_columns(rows.table, delivered=greatest_by(rows["id"], rows["delivered"].to_numpy()))
-    )
+    table = _with_changes_waiting(rows, is_newest)
+    rows = rows.over(with_columns(table, delivered=greatest_by(rows["id"], rows["delivered"].to_numpy())))
     further = rows.table.filter(~is_newest & mask(pc.not_equal(rows["event_id"], rows["id"])))
     rows = rows.skip(~is_newest, copies.OLDER)
     for remark in copies.reasons_in(rows, "remark"):
@@ -138,6 +140,37 @@ def _newest_events(rows: Rows) -> Iterator[Rows]:
     for reason in copies.reasons_in(rows, "skip"):
         rows = rows.skip(rows.is_one_of("skip", reason), reason)
     yield rows
+
+
+def _with_changes_waiting(rows: Rows, is_newest: np.ndarray) -> pa.Table:
+    """Makes an event wait if an earlier copy in its delivery gave it otherwise, or did not give it.
+
+    It waits for the time of the copy that first had it, or for its arrival if nothing tells that time.
+    """
+    if pc.count_distinct(rows["copy"]) == pc.count_distinct(rows["id"]):
+        return rows.table
+    table = with_columns(rows.table, content=quick_digest(rows.table, _CONTENTS))
+    is_given = mask(table["skip"].is_null())
+    given = table.filter(is_given)
+
+    def distinct(some: pa.Table, *names: str) -> pa.Table:
+        return some.group_by(list(names), use_threads=False).aggregate([])
+
+    events = distinct(table.filter(is_given & is_newest), "id", "kind", "content")
+    pairs = events.join(distinct(table, "id", "copy", "delivered", *dict(copies.ORDER)), "id")
+
+    def copy_gives(name: str) -> np.ndarray:
+        return mask(pc.is_in(joined(pairs, ["copy", name]), as_array(joined(given, ["copy", name]))))
+
+    is_to_come = mask(pc.is_in(pairs["kind"], pa.array(_ENDINGS))) & ~copy_gives("kind")
+    pairs = with_columns(pairs, agrees=copy_gives("content") | is_to_come)
+    changes = copies.changes(pairs, ["content"], ["agrees"])
+    changes = with_columns(
+        changes, since=copies.time_of(changes, rows.times), pair=joined(pairs, ["copy", "content"])
+    )
+    own = matching(joined(table, ["copy", "content"]), changes, "pair")
+    awaits_arrival = mask(pc.and_(own["is_changed"], own["since"].is_null()))
+    return with_columns(rows.table, earliest=own["since"], awaits_arrival=awaits_arrival)
 
 
 def _further_codes(rows: Rows) -> pa.Table:
