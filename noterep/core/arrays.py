@@ -19,6 +19,11 @@ def as_array(column: Column) -> pa.Array:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
+def where(rows: pa.Table, kept: np.ndarray) -> pa.Table:
+    """Filters rows, without the copy that Arrow makes even when all of them are kept."""
+    return rows if kept.all() else rows.filter(kept)
+
+
 def mask(column: Column) -> np.ndarray:
     """Gives booleans for NumPy, with null as false."""
     return as_array(column).fill_null(False).to_numpy(zero_copy_only=False)
@@ -75,11 +80,13 @@ def to_matrix(lists: Column) -> np.ndarray:
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """Gives the schema's columns, in its order and types. One that the table lacks is null."""
+    if table.schema.equals(schema, check_metadata=True):
+        return table
+    names = set(table.column_names)
+    lacking = {field.type for field in schema if field.name not in names}
+    nulls = {kind: pa.nulls(len(table), kind) for kind in lacking}  # columns of one type share them
     columns = [
-        table[field.name].cast(field.type)
-        if field.name in table.column_names
-        else pa.nulls(len(table), field.type)
-        for field in schema
+        table[field.name].cast(field.type) if field.name in names else nulls[field.type] for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)
 

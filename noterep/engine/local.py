@@ -8,9 +8,10 @@ from typing import Generic
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noterep.core import delta
-from noterep.core.arrays import offsets_of, slices
+from noterep.core.arrays import conform, offsets_of, slices
 from noterep.core.threads import available_cores, map_in_threads
 from noterep.engine.dataset import PARTITION, ROWS_AT_ONCE, Dataset, Engine, Kernel, Result, Tables, Value
 
@@ -86,7 +87,7 @@ def _split(rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:
     """Cuts a table into a piece for each partition that it has rows for."""
     numbers, rows = rows[PARTITION].to_numpy(), rows.drop_columns(PARTITION)
     if (np.diff(numbers) < 0).any():
-        rows = rows.take(np.argsort(numbers, kind="stable"))
+        rows = _taken(rows, np.argsort(numbers, kind="stable"))
     present, counts = np.unique(numbers, return_counts=True)
     for number, start, count in zip(present, offsets_of(counts), counts, strict=False):
         yield number, rows.slice(start, count)
@@ -96,4 +97,12 @@ def _in_order(pieces: list[pa.Table], order: Sequence[str]) -> Iterable[pa.Table
     if not pieces:
         return []
     rows = pa.concat_tables(pieces)
-    return slices(rows.sort_by([(name, "ascending") for name in order]) if order else rows, ROWS_AT_ONCE)
+    if order:
+        rows = _taken(rows, pc.sort_indices(rows, [(name, "ascending") for name in order]))
+    return slices(rows, ROWS_AT_ONCE)
+
+
+def _taken(rows: pa.Table, places: pa.Array | np.ndarray) -> pa.Table:
+    """Puts rows in another order. Many of their columns are all null, and need not be moved."""
+    filled = [name for name in rows.column_names if rows[name].null_count < len(rows)]
+    return conform(rows.select(filled).take(places), rows.schema) if filled else rows

@@ -18,6 +18,7 @@ from noterep.core.arrays import (
     mask,
     microseconds,
     run_offsets,
+    where,
     with_columns,
 )
 from noterep.ingest.arrival import Arrivals, Mode
@@ -60,7 +61,7 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
     rows, retracts = overrule(rows, key)
     rows = put_in_order(rows, records)
     is_open, is_held = mask(rows["outcome"].is_null()), mask(pc.equal(rows["outcome"], Outcome.HELD))
-    delivered, held = _where(rows, is_open), rows.filter(is_held)
+    delivered, held = where(rows, is_open), rows.filter(is_held)
     if "tokens" in schema.names and delivered["tokens"].null_count < len(delivered):
         delivered = (
             conform(add_up(delivered), schema).sort_by(key) if _has_repeats(delivered[key]) else delivered
@@ -71,10 +72,6 @@ def resolve(rows: pa.Table, delivery: Delivery) -> pa.Table:
     if len(delivered):
         parts += _judged(delivered, held, delivery)
     return pa.concat_tables(conform(part, schema) for part in parts)
-
-
-def _where(rows: pa.Table, kept: np.ndarray) -> pa.Table:
-    return rows if kept.all() else rows.filter(kept)  # a filter would copy every text
 
 
 def _has_repeats(keys: pa.ChunkedArray) -> bool:
@@ -152,7 +149,7 @@ def _judged(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.
     is_quarantined = np.isin(outcomes, QUARANTINED)
     is_late = waits & (outcomes == Outcome.STORED) & (arrived - earliest > _LATE_AFTER)
     return [
-        _as_stored(_where(delivered, is_kept), records, run),
+        _as_stored(where(delivered, is_kept), records, run),
         delivered.select(["rows", "outcome", "reason"]).filter(~is_kept & ~is_quarantined),
         _for_quarantine(delivered.filter(is_quarantined), records),
         _remark_on_late(delivered, is_late),

@@ -65,7 +65,7 @@ def _event_keys(rows: pa.Table) -> pa.Array:
     keys = as_array(joined(rows, _EVENT))
     if rows["event_id"].null_count < len(rows):
         keys = pc.if_else(rows["event_id"].is_valid(), joined(rows, ["kind", "event_id"]), keys)
-    return as_array(pc.if_else(rows["kind"].is_valid(), keys, None))
+    return as_array(pc.if_else(rows["kind"].is_valid(), keys, None) if rows["kind"].null_count else keys)
 
 
 def in_slots(rows: pa.Table) -> pa.Table:

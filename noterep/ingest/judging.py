@@ -7,7 +7,7 @@ from datetime import timedelta
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import TIME, conform, sums_by, with_columns
+from noterep.core.arrays import TIME, conform, mask, sums_by, where, with_columns
 from noterep.core.hashing import KeyFilter
 from noterep.engine.dataset import Dataset
 from noterep.ingest.arrival import Arrival, Arrivals
@@ -199,6 +199,8 @@ def _newest_past(
 
 def _less_the_counted(rows: pa.Table) -> list[pa.Table]:
     """Adds up the rows that nothing will be written for, so that they need not be shuffled again."""
-    is_written = pc.field("outcome").isin([*KEPT, *QUARANTINED, Outcome.REPLACED])
-    counted = sums_by(rows.filter(~is_written), ["outcome", "reason"], "rows")
-    return [rows.filter(is_written), conform(counted, rows.schema)]
+    is_written = mask(pc.is_in(rows["outcome"], pa.array([*KEPT, *QUARANTINED, Outcome.REPLACED])))
+    counted = sums_by(
+        rows.select(["outcome", "reason", "rows"]).filter(~is_written), ["outcome", "reason"], "rows"
+    )
+    return [where(rows, is_written), conform(counted, rows.schema)]

@@ -8,7 +8,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.core.arrays import with_columns
+from noterep.core.arrays import mask, where, with_columns
 from noterep.core.errors import InputError
 from noterep.core.tokens import SEPARATOR
 from noterep.engine.dataset import Dataset
@@ -87,7 +87,7 @@ def _outputs(load: Load, run: int) -> list[Output]:
 
 
 def _with_outcome(outcomes: Sequence[Outcome], rows: pa.Table, **columns: object) -> pa.Table:
-    return with_columns(rows.filter(pc.field("outcome").isin(list(outcomes))), **columns)
+    return with_columns(where(rows, mask(pc.is_in(rows["outcome"], pa.array(outcomes)))), **columns)
 
 
 def _given_tokens(run: int, rows: pa.Table) -> pa.Table:

@@ -40,7 +40,7 @@ def _is_one_block(html: str) -> bool:
     first = _TAG.match(html)
     if not (first and not first["end"] and (name := first["name"]) and name != "html" and _is_block(name)):
         return False
-    depths = list(accumulate(-1 if end else 1 for end in re.findall(rf"<(/?){name}[\s>]", html)))
+    depths = list(accumulate([-1 if end else 1 for end in re.findall(rf"<(/?){name}[\s>]", html)]))
     return html.rstrip().endswith(f"</{name}>") and depths[-1] == 0 and 0 not in depths[:-1]
 
 

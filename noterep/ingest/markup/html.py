@@ -34,12 +34,13 @@ def html_text(html: str) -> str:
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, no_network=True, remove_comments=True, collect_ids=False
     )
-    root = etree.fromstring(_MISREAD.sub(_mended, html).replace("\0", "").encode(), parser)
+    source = _MISREAD.sub(_mended, html).replace("\0", "").encode()
+    root = etree.fromstring(source, parser)
     if root is None:
         return ""
     if parser.error_log.filter_from_fatals():
         raise UnreadableDocument(TOO_DEEP)
-    return rendered(root)
+    return rendered(root, source)
 
 
 def _mended(found: re.Match[str]) -> str:

@@ -43,8 +43,13 @@ def laid_out(marked: str) -> str:
     parts[::2] = [words.rstrip(_BLANK) for words in parts[::2]]
     parts[1::2] = [_gap(marks) if len(marks) < 100 else _gap.__wrapped__(marks) for marks in parts[1::2]]
     text = "".join(parts).replace(KEPT_SPACE, " ").strip()
-    lines = (_CELL_THAT_DENIES.sub(r"\1 | ", line) if "\t" in line else line for line in text.split("\n"))
-    return unmistakable("\n".join(lines))
+    if "\t" in text:
+        text = "\n".join([_with_bars(line) if "\t" in line else line for line in text.split("\n")])
+    return unmistakable(text)
+
+
+def _with_bars(row: str) -> str:
+    return _CELL_THAT_DENIES.sub(lambda cell: f"{cell[1]} | ", row)
 
 
 def preformatted(text: str) -> str:

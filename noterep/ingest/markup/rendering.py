@@ -17,7 +17,7 @@ from noterep.ingest.markup.layout import (
     laid_out,
 )
 from noterep.ingest.markup.limits import TOO_DEEP, UnreadableDocument
-from noterep.ingest.markup.styles import apply_styles
+from noterep.ingest.markup.styles import PROPERTIES, apply_styles
 
 # The marks before and after the text of each element. Any other element is inline.
 _AROUND = {
@@ -89,11 +89,17 @@ class _Compiled(threading.local):
 _compiled = _Compiled()
 
 
-def rendered(root: etree._Element) -> str:
-    """Gives the text that a browser would show of an element, which it changes on the way."""
-    apply_styles(root, _compiled.inline_styles(root))
-    for attribute in _compiled.hidden(root):
-        attribute.getparent().tag = "del"
+def rendered(root: etree._Element, source: bytes | None = None) -> str:
+    """Gives the text that a browser would show of an element, which it changes on the way.
+
+    With the `source` that it was parsed from, the tree is not searched for attributes that cannot be in it.
+    """
+    words = source and source.lower()
+    if not words or any(name.encode() in words for name in PROPERTIES):
+        apply_styles(root, _compiled.inline_styles(root))
+    if not words or b"hidden" in words:
+        for attribute in _compiled.hidden(root):
+            attribute.getparent().tag = "del"
     for numbered in root.iter("ol"):
         _number(numbered)
     try:

@@ -8,9 +8,9 @@ from lxml import etree
 
 Style = dict[str, str]
 
-_DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|mso-hide|white-space|flex-direction|flex-flow|text-decoration)(?:-line)?\s*:([^;!]*)(!?)"
-)
+PROPERTIES = ("display", "visibility", "mso-hide", "white-space", "text-decoration")
+_OF_A_FLEX_BOX = ("flex-direction", "flex-flow")  # which count only beside `display`
+_DECLARATION = re.compile(rf"(?<![\w-])({'|'.join(PROPERTIES + _OF_A_FLEX_BOX)})(?:-line)?\s*:([^;!]*)(!?)")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # which lxml reads, but will not write
 _FOR_SCREENS = re.compile(r"@media\s+(?:only\s+)?(?:screen|all)[\sa-z,]*")
