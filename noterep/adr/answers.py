@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,16 +11,20 @@ from noterep.adr.answer_file import Row
 from noterep.adr.answer_versions import Stored
 from noterep.adr.reviews import Answer, Given
 from noterep.adr.spans import Span, locate
-from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY
-from noterep.ingest.records import CURRENT_NOTES, NOTES
+from noterep.adr.tables import ANSWERS, ANSWERS_READ, CURRENT_ANSWERS, KEY, WORKLIST
+from noterep.ingest.records import CURRENT_NOTES, NOTE_FIELDS, NOTES
+from noterep.ingest.twins import distinct_ids
 from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.tables import RUN, of_patients
+
+if TYPE_CHECKING:
+    from noterep.adr.knowledge import Knowledge
 
 
 def current_notes(warehouse: Warehouse, note_ids: Iterable[str]) -> dict[str, Row]:
     """Reads some notes, less their text, by id. A retracted note is left out."""
     where = pc.field("note_id").isin(pa.array(set(note_ids), pa.string()))
-    notes = CURRENT_NOTES.read(warehouse, ["note_id", "patient_id", "note_time", "version"], where)
+    notes = CURRENT_NOTES.read(warehouse, [*dict(NOTE_FIELDS), "version"], where)
     return {note["note_id"]: note for note in notes.to_pylist()}
 
 
@@ -46,19 +50,16 @@ def read_stored(warehouse: Warehouse, note_ids: Iterable[str]) -> Stored:
         {name: note | {"text": texts[note["version"]]} for name, note in notes.items()},
         current_answers(warehouse).to_pylist(),
         dict(zip(said["place"].to_pylist(), said["cells"].to_pylist(), strict=True)),
+        frozenset(distinct_ids(warehouse.read(WORKLIST, ["drug", "event"]).columns).to_pylist()),
     )
 
 
-def read_given(warehouse: Warehouse) -> list[Given]:
-    """Reads the answers that count now, grouped by note, drug and event.
+def given_in(answers: pa.Table, warehouse: Warehouse, knowledge: "Knowledge") -> list[Given]:
+    """Groups rows of `answers` by note, drug and event, under the names that those have today.
 
     An answer outlives an amendment of its note, and its evidence is looked for in the new text.
     """
-    rows = (
-        current_answers(warehouse)
-        .sort_by([(name, "ascending") for name in (*KEY, "start", "end")])
-        .to_pylist()
-    )
+    rows = answers.sort_by([(name, "ascending") for name in (*KEY, "start", "end")]).to_pylist()
     notes = current_notes(warehouse, (row["note_id"] for row in rows)) if rows else {}
     rows = [row | {"note": notes[row["note_id"]]} for row in rows if row["note_id"] in notes]
     amended = [
@@ -71,8 +72,7 @@ def read_given(warehouse: Warehouse) -> list[Given]:
     return [
         Given(
             notes[note_id],
-            drug,
-            event,
+            *(name and (knowledge.name_of(name) or name) for name in (drug, event)),
             {
                 number: Answer(own[0]["answer"], tuple(filter(None, (_span(row, texts) for row in own))))
                 for number, own in questions.items()

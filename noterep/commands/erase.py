@@ -6,7 +6,8 @@ files, and publishes that it has. Whichever job comes next finishes a purge that
 
 import pyarrow as pa
 
-from noterep.adr.models import forget_trained_on
+from noterep.adr.learning.models import forget_trained_on
+from noterep.adr.tables import CASES
 from noterep.config import Config
 from noterep.features.featurize import invalidate_vectors
 from noterep.features.striking import strike_rare_words
@@ -61,7 +62,8 @@ def _begin_erasure(warehouse: Writer, erasable: Erasable) -> None:
     erasure = hide(warehouse, erasable)
     erasure.fitted_on = count_fitted_on(warehouse, seen) | count_trained_on(warehouse, seen)
     forget_trained_on(warehouse, seen, erasure)
-    if len(erasable.misfiled_under):  # other patients' vectors may have a share of those notes
+    if len(erasable.misfiled_under):  # other patients' vectors and cases may have a share of those notes
         invalidate_vectors(warehouse.state)
+        warehouse.state.built_from.pop(CASES, None)
     warehouse.state.erasure = erasure  # which hides them from the count of who has each word
     erasure.struck_words = strike_rare_words(warehouse, erasure.fitted_on)

@@ -27,7 +27,10 @@ def with_linked_patients(job: Job[IngestSettings], merges: Merges) -> Merges:
 def _links(job: Job[IngestSettings], kind: Input, source: RecordSource) -> Iterator[tuple[str, str]]:
     try:
         reader, export = open_export(job, kind, source)
-    except InputError:  # an erasure must go on when the export is gone, and an ingest will say so itself
+    except InputError:  # an erasure must go on when the export is gone
+        job.progress.say(
+            f"{kind.name}: the export cannot be read, so the ids that its Patients link are not known"
+        )
         return
     state, table = job.warehouse.state, len(reader.mapping.tables)
     files, log = export.files[table], read_log(job.warehouse, kind.name)

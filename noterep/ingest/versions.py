@@ -70,7 +70,7 @@ def settle(delivered: list[Version], stored: list[Version], *, last_file_wins: b
         repeated = _repeated(row, standing, stated)
         if row.is_backfill and _correct(row, repeated or _retimed(row, standing, stated), standing):
             continue
-        if row.is_signed_apart and not repeated and current and current.digest == row.digest:
+        if row.is_signed_apart and not repeated and _is_current(row, current, rows):
             _wait_for_signature(row, standing[-1])
         elif not repeated or not current:
             _add(row, standing, stored)
@@ -119,6 +119,11 @@ def _repeated(row: Version, standing: list[Version], stated: set[int]) -> list[V
 def _retimed(row: Version, standing: list[Version], stated: set[int]) -> list[Version]:
     """Finds the versions that have a row's content under a time that the delivery no longer gives."""
     return [each for each in standing if each.digest == row.digest and each.stated_time not in stated]
+
+
+def _is_current(row: Version, current: Version | None, rows: list[Version]) -> bool:
+    """Tells whether a row has the current version's content, and no row before it has replaced that."""
+    return bool(current and current.digest == row.digest) and all(each.outcome not in KEPT for each in rows)
 
 
 def _wait_for_signature(row: Version, unsigned: Version) -> None:

@@ -147,7 +147,7 @@ def _with_changes_waiting(rows: Rows, is_newest: np.ndarray) -> pa.Table:
 
     It waits for the time of the copy that first had it, or for its arrival if nothing tells that time.
     """
-    if pc.count_distinct(rows["copy"]) == pc.count_distinct(rows["id"]):
+    if pc.count_distinct(joined(rows.table, ["id", "copy"])) == pc.count_distinct(rows["id"]):
         return rows.table
     table = with_columns(rows.table, content=quick_digest(rows.table, _CONTENTS))
     is_given = mask(table["skip"].is_null())
