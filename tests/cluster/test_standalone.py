@@ -158,6 +158,7 @@ class Site:
             "spark.driver.host": HOST,
             "spark.driver.bindAddress": HOST,
             "spark.ui.enabled": "false",
+            "spark.log.level": "INFO",  # the tests read what became of tasks and executors
             "spark.network.timeout": "600s",
             "spark.executor.extraJavaOptions": QUICK,
             "spark.sql.shuffle.partitions": 4,
