@@ -20,7 +20,6 @@ _WHILE_JUDGING = [
     ("replaced_at", TIME),
     ("earliest", TIME),  # before which it was not available, if that is all that is known
     ("awaits_arrival", pa.bool_()),  # it has changed, at a time that nothing tells
-    ("is_signed_apart", pa.bool_()),  # by another resource, which may have come after it was stored
     ("edited_time", TIME),  # when it was last changed, in a format that says so
     # A row may stand in for one of an earlier delivery, whose arrival it then takes, and perhaps its run too.
     ("arrived_in", pa.int64()),

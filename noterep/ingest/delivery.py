@@ -129,9 +129,9 @@ def _judged(delivered: pa.Table, held: pa.Table, delivery: Delivery) -> list[pa.
         )
         is_changed = (mask(rows["awaits_arrival"]) | is_implied) & mask(pc.equal(rows["delivered"], run))
         edited = np.where(is_changed, edit_arrivals[contested], microseconds(rows["edited_time"]))
-        more += [edited.tolist(), edit_arrivals[contested].tolist(), mask(rows["is_signed_apart"]).tolist()]
+        more += [edited.tolist(), edit_arrivals[contested].tolist()]
         for row, own, mode in zip(new, zip(*more, strict=True), modes[contested], strict=True):
-            row.file, row.file_run, row.edited_time, row.arrival, row.is_signed_apart = own
+            row.file, row.file_run, row.edited_time, row.arrival = own
             row.is_backfill = mode == Mode.BACKFILL
         old = _settle_each(rows, new, held, delivery)
         outcomes[contested], reasons[contested] = [row.outcome for row in new], [row.reason for row in new]

@@ -184,33 +184,6 @@ def test_a_note_returns_when_its_successor_lets_it_go(tmp_path, withdrawal):
 
 
 @pytest.mark.parametrize(
-    "signature",
-    [
-        provenance(signature=[{"when": at(6)}]),
-        document(
-            "2", [], at(6), relatesTo=[{"code": "signs", "target": {"reference": "DocumentReference/1"}}]
-        ),
-    ],
-)
-def test_a_note_waits_for_a_signature_that_comes_on_a_later_night(tmp_path, signature):
-    site = Export(tmp_path, notes={"format": "fhir"})
-
-    def seen_from():
-        versions = site.store.table("notes", history=True)
-        return versions[versions["replaced_at"] != versions["available_time"]][
-            "available_time"
-        ].dt.day.tolist()
-
-    site.deliver(a_ndjson=[document("1")])
-    site.deliver(b_ndjson=[signature])
-    assert seen_from() == [6]
-    site.deliver(c_ndjson=[document("1"), document("1")])
-    assert seen_from() == [6]
-    site.do("undo", 2)
-    assert seen_from() == [2]
-
-
-@pytest.mark.parametrize(
     ("second", "third", "meta", "since"),
     [
         ("2024-01-20/a", "2024-01-25/a", {}, "20 23"),

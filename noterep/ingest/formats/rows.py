@@ -19,7 +19,7 @@ _NUMBERED = ("_id", "_num", "_c")  # how the names of columns of ids end
 _YEAR_NOT_FIRST = r"^\D*\d\d?[-/.]\d\d?[-/.]\d|^\d\d?[- /]?[A-Za-z]+[- /]?\d\d(\D|$)"
 _KEY_HASH = "key_hash"
 # Columns that no check reads.
-_CARRIED = ("rows", "file", "delivered", "earliest", "awaits_arrival", "is_signed_apart", "edited_time")
+_CARRIED = ("rows", "file", "delivered", "earliest", "awaits_arrival", "edited_time")
 
 
 class Rows(Checker):

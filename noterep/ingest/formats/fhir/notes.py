@@ -169,8 +169,7 @@ def _versions(rows: Rows) -> Iterator[Rows]:
     signed, is_unreadable = _last_signatures(rows, own, renditions, signatures)
     written = latest(own["written"], pc.if_else(is_newest, signed, None))
     available = pc.if_else(written.is_valid(), latest(written, own["earliest"]), None)
-    is_signed_apart = is_newest & mask(pc.equal(signed, available))
-    own = with_columns(own, available_time=available, is_signed_apart=is_signed_apart)
+    own = with_columns(own, available_time=available)
     # Copies that state one time would contradict each other, so each later one states its export's.
     kept = with_columns(own, id=pc.if_else(lacks_order & ~is_older & ~is_void, own["id"], own["copy"]))
     since = copies.time_of(copies.changes(kept, ["id", "available_time"], _CONTENTS), rows.times)
