@@ -8,7 +8,6 @@ A row *repeats* the stored versions that have its `available_time`, or all of th
 | repeats a version, with its content | nothing                                                            |
 | repeats one with other content      | an edit, which counts from its arrival                             |
 | the same, in a backfill             | a correction, in place of what it repeats                          |
-| is the stored note, signed later    | a correction, from its signature on                                |
 
 docs/time.md has an example of each, and those examples are this module's test.
 """
@@ -40,7 +39,6 @@ class Version:
     edited_time: int = NEVER  # when the source says that it last changed
     arrival: int = 0  # from when it would count as an edit
     is_backfill: bool = False
-    is_signed_apart: bool = False  # its time is that of a signature in another resource
     outcome: Outcome | None = None
     reason: str | None = None
     ended_in: int = 0  # the run to which a new `replaced_at` is due
@@ -70,9 +68,7 @@ def settle(delivered: list[Version], stored: list[Version], *, last_file_wins: b
         repeated = _repeated(row, standing, stated)
         if row.is_backfill and _correct(row, repeated or _retimed(row, standing, stated), standing):
             continue
-        if row.is_signed_apart and not repeated and _is_current(row, current, rows):
-            _wait_for_signature(row, standing[-1])
-        elif not repeated or not current:
+        if not repeated or not current:
             _add(row, standing, stored)
         elif not _is_news(row, repeated[-1], current, stored, snapshot):
             row.outcome = Outcome.UNCHANGED
@@ -124,15 +120,6 @@ def _retimed(row: Version, standing: list[Version], stated: set[int]) -> list[Ve
 def _is_current(row: Version, current: Version | None, rows: list[Version]) -> bool:
     """Tells whether a row has the current version's content, and no row before it has replaced that."""
     return bool(current and current.digest == row.digest) and all(each.outcome not in KEPT for each in rows)
-
-
-def _wait_for_signature(row: Version, unsigned: Version) -> None:
-    """Puts a note in place of the version that was stored before its signature came, if that made it too early."""
-    if unsigned.available_time < row.available_time:
-        row.outcome = Outcome.CORRECTION
-        unsigned.end_at(unsigned.available_time, row)
-    else:
-        row.outcome = Outcome.UNCHANGED
 
 
 def _add(row: Version, standing: list[Version], stored: list[Version]) -> None:
