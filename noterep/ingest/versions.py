@@ -117,11 +117,6 @@ def _retimed(row: Version, standing: list[Version], stated: set[int]) -> list[Ve
     return [each for each in standing if each.digest == row.digest and each.stated_time not in stated]
 
 
-def _is_current(row: Version, current: Version | None, rows: list[Version]) -> bool:
-    """Tells whether a row has the current version's content, and no row before it has replaced that."""
-    return bool(current and current.digest == row.digest) and all(each.outcome not in KEPT for each in rows)
-
-
 def _add(row: Version, standing: list[Version], stored: list[Version]) -> None:
     if not row.dated and standing and not row.is_backfill:
         _edit(row, [])
