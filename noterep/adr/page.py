@@ -7,8 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from noterep.adr.cases import DRUG_MARKS, Case, PairFinder
 from noterep.adr.entries import Cell, Entry
+from noterep.adr.knowledge import Knowledge
+from noterep.adr.marking import DRUG_MARKS, MarkedNote, mark_notes
 from noterep.adr.scale import CATEGORIES, QUESTIONS, category_of
 from noterep.adr.spans import Span
 from noterep.evaluation.report import render
@@ -23,7 +24,7 @@ class Page:
     name: str
     names: list[str]  # of all the pages
     first: int  # how many pairs the pages before it have
-    counts: Counter[str]  # of each category, on all the pages
+    counts: Counter[str | None]  # of each category or none, on all the pages
     timezone: str
 
 
@@ -34,8 +35,8 @@ class Stretch(NamedTuple):
     names: str  # "drug", "event" or nothing
 
 
-def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str:
-    cases = finder.cases([(entry.text, entry.row["drug"], entry.row["event"]) for entry in entries])
+def render_page(page: Page, entries: Sequence[Entry], knowledge: Knowledge) -> str:
+    cases = mark_notes([(entry.text, entry.row["drug"], entry.row["event"]) for entry in entries], knowledge)
     return render(
         "noterep.adr",
         "worklist.html",
@@ -44,14 +45,14 @@ def render_page(page: Page, entries: Sequence[Entry], finder: PairFinder) -> str
             (entry.row, entry.cells, stretches(case, entry.cells))
             for entry, case in zip(entries, cases, strict=True)
         ],
-        counts={category: page.counts[category] for category in reversed(CATEGORIES)},
+        counts={category: page.counts[category] for category in (*reversed(CATEGORIES), None)},
         wordings=QUESTIONS,
         category_of=category_of,
         zone=ZoneInfo(page.timezone),
     )
 
 
-def stretches(case: Case, cells: Sequence[Cell]) -> Iterator[Stretch]:
+def stretches(case: MarkedNote, cells: Sequence[Cell]) -> Iterator[Stretch]:
     """Cuts the note wherever a highlight starts or ends, since highlights may overlap."""
     text, evidence = case.text, [(cell.span, cell) for cell in cells if cell.span]
     marks = case.marks if len(text) <= _LONGEST_SHOWN else case.marks[:_MOST_NAMES]
