@@ -3,16 +3,20 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
-LONG_TESTS := tests/commands/test_repairs.py tests/notebooks
+LONG_TESTS := tests/commands/test_repairs.py tests/notebooks tests/docs
 WEED := .tools/servers/bin/weed
 
-.PHONY: setup demo test test-slow slow-tests long-tests spark35-tests test-cluster java browser constraints
+.PHONY: setup demo docs test test-slow slow-tests long-tests spark35-tests test-cluster java browser constraints
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
 
 demo: setup
 	$(BIN)/noterep demo
+
+# Any warning is an error, and a broken link or anchor is one.
+docs: $(VENV)/.installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
 
 test: setup
 	$(BIN)/ruff check .
@@ -23,7 +27,7 @@ test: setup
 
 # Side by side, since each leaves a core idle much of the time.
 test-slow: setup
-	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests) long-tests
+	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests) long-tests docs
 
 slow-tests: .venv-peers/.installed browser
 	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10 \

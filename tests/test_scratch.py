@@ -67,6 +67,22 @@ def test_another_process_s_folders_are_closed_and_go_once_it_has_ended(holder, t
     assert not blocks.exists()
 
 
+def test_what_a_killed_export_had_written_is_swept_and_an_earlier_export_stays(root, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "earlier.csv").touch()
+    export = f"""
+import os, pathlib
+from noterep.core.staging import staged
+with staged(pathlib.Path({str(out)!r})) as folder:
+    (folder / "notes.csv").write_text("text")
+    os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", export], check=True)
+    assert len(list(out.rglob("notes.csv"))) == 1
+    sweep_scratch()
+    assert list(out.iterdir()) == [out / "earlier.csv"]
+
+
 @pytest.mark.parametrize("fault", ["link", "owner"])
 def test_a_root_that_is_not_the_user_s_own_is_neither_used_nor_swept(root, tmp_path, monkeypatch, fault):
     (theirs := tmp_path / "noterep-54321/ended").mkdir(parents=True)

@@ -33,6 +33,14 @@ def scratch_folder() -> Iterator[Path]:
             _remove(entry)
 
 
+@contextmanager
+def swept_if_killed(folder: Path) -> Iterator[None]:
+    """Has a temporary folder that lies elsewhere removed after a block, or by the next job if this one is killed."""
+    with scratch_folder() as files:
+        files.with_name("elsewhere").symlink_to(folder.absolute())
+        yield
+
+
 def adopt_folders(folders: Iterable[Path], pid: int) -> None:
     """Makes another process's scratch folders private, and has them swept once it has ended."""
     if (owner := process_name(pid)) not in _adopted or not Path(_adopted[owner].name).exists():

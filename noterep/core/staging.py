@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from noterep.core.locations import writing
+from noterep.core.scratch import swept_if_killed
 
 
 @contextmanager
@@ -14,7 +15,7 @@ def staged(out: Path) -> Iterator[Path]:
     """Gives a hidden folder inside `out`, and moves its files to their places in `out` unless the block raises."""
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as name:
+        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as name, swept_if_killed(Path(name)):
             yield (folder := Path(name))
             places = {file: out / file.relative_to(folder) for file in folder.rglob("*") if file.is_file()}
             for place in places.values():  # first, since this may fail

@@ -116,6 +116,11 @@ def update_scores(job: Job[ModelSettings], name: str, as_of: datetime) -> dict[s
     state.record(table, inputs)
     job.counts[f"scores.{name}"] = {"patients": len(scores)}
     job.progress.say(f"model {name} v{info.version}: {len(scores):,} living patients scored")
+    if not len(scores):
+        job.progress.say(
+            f"model {name}: no living patient has a note in the lookback before {as_of:%Y-%m-%d}. "
+            "If the extract ends earlier, give its last day, as in `noterep refresh CONFIG --as-of 2024-01-31`."
+        )
     return _drift(before, scores)
 
 

@@ -279,3 +279,9 @@ def test_spark_gets_the_scores_and_a_column_for_spark_ml(clinic, spark):
             assert len(row.features) == width and row.features.toArray().sum() == pytest.approx(
                 sum(values), abs=1e-5
             )
+
+
+def test_a_night_long_after_the_extract_s_end_says_why_nobody_is_scored(clinic, capsys):
+    night(clinic, 1000)
+    assert clinic.store.model("back").scores().empty
+    assert "--as-of" in capsys.readouterr().err
