@@ -40,7 +40,7 @@ def write_report(job: Job[AdrSettings], out: Path, period: Period, threshold: in
         for name, columns in COLUMNS.items():
             rows = ([_cell(column, row[column]) for column in columns] for row in figures[name])
             write_csv(folder / f"{name}.csv", columns, rows)
-    job.progress.say(f"Wrote {out / 'report.html'} and its tables. They hold no patient's data.")
+    job.progress.say(f"Wrote {out / 'report.html'} and its tables.")
 
 
 def render_report(
@@ -63,7 +63,8 @@ def _read(warehouse: Warehouse) -> tuple[pd.DataFrame, pd.DataFrame, pd.Timestam
     if not warehouse.has(CASES):
         raise InputError("There are no cases yet. Run `noterep adr score` first.")
     book, zone = CaseBook(warehouse), warehouse.state.timezone
-    now = warehouse.state.last_refresh or datetime.now(UTC)
+    built = warehouse.state.built_from.get(CASES)
+    now = built.as_of if built and built.as_of else datetime.now(UTC)
 
     def in_local_time(rows: pa.Table) -> pd.DataFrame:
         frame = rows.to_pandas()
