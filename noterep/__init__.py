@@ -1,4 +1,8 @@
-"""Clinical notes in, patient vectors out. Each name is imported on first use, so importing this is instant."""
+"""Patient vectors, risk scores and adverse drug reactions from clinical notes.
+
+`open` reads a warehouse that the commands wrote. `Annotator`, `find_reactions` and `naranjo_score` need none.
+Each name is imported on first use, so importing this is instant.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -58,7 +58,8 @@ def category_of(total: int) -> str:
 def naranjo_score(answers: Mapping[int, str | None]) -> NaranjoScore:
     """Adds up answers to the Naranjo scale into a total and its category.
 
-    Each question, 1 to 10, is "yes", "no" or "unknown". One that is left out, or None, is unknown.
+    Args:
+        answers: "yes", "no" or "unknown" for each question, 1 to 10. One that is left out, or None, is unknown.
 
     >>> naranjo_score({2: "yes", 5: "no"})
     NaranjoScore(total=4, category='possible', lowest=2, highest=13)

@@ -50,6 +50,8 @@ if TYPE_CHECKING:
 
 
 class FeatureSet:
+    """One version of a feature set, as `Store.feature_set` gives it. It has a `name` and a `version`."""
+
     def __init__(self, location: str, name: str, version: int) -> None:
         self.name, self.version = name, version
         self._location = location
@@ -68,9 +70,16 @@ class FeatureSet:
         return self._model.tokens.to_pylist()
 
     def features(self, patient_ids: Patients = None, *, cohort: str | None = None) -> pd.DataFrame:
-        """Reads a cohort's vectors, by patient and time, with `fitted_on` and the columns that are not labels.
+        """Reads the vector of each row of a cohort, in order of patient and time.
 
-        Without a name, the cohort is the default one or the only one. Naming patients reads only their part.
+        Args:
+            patient_ids: one patient's id or several. By default it is everyone. Only their part of the table is
+                read.
+            cohort: the cohort's name. By default it is the only one, or else the default one.
+
+        Returns:
+            The cohort's columns that are not labels, with `fitted_on`, `n_notes` and `vector`. A row that saw no
+            note has None for its vector.
         """
         where = only_patients(patient_ids)
 
@@ -81,9 +90,18 @@ class FeatureSet:
         return read_consistently(self._location, read)
 
     def matrix(self, task: str, *, cohort: str | None = None, split: str | None = None) -> "Labelled":
-        """Gives `X`, `y` and their `rows` for a task: each of the split's rows that has a vector and a known label.
+        """Gives the vectors and labels of a task, as scikit-learn takes them.
 
-        Held-out rows that this version was fitted on are left out, so that no score is measured on them.
+        It keeps the rows that have a vector and a known label. Held-out rows that this version was fitted on are
+        left out, so that no score is measured on them.
+
+        Args:
+            task: one of the cohort's tasks or label columns, or a built-in task such as "mortality".
+            cohort: the cohort's name. By default it is the only one, or else the default one.
+            split: "train", "validation" or "test". By default it is all three.
+
+        Returns:
+            The tuple `X, y, rows`, where `rows` has the patient and time of each row of `X`.
         """
         from noterep.api.labelled import labelled_matrix
 
@@ -94,7 +112,15 @@ class FeatureSet:
         return read_consistently(self._location, read)
 
     def similar(self, patient_id: str | int, k: int = 10) -> pd.DataFrame:
-        """Finds the `k` patients whose current vectors are most like this patient's, by cosine."""
+        """Finds the patients whose current vectors are most like one patient's, by cosine.
+
+        Args:
+            patient_id: a patient who had a vector at the last refresh.
+            k: how many to find.
+
+        Returns:
+            `patient_id` and `similarity`, with the nearest first.
+        """
         from noterep.api.similar import similar_patients
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
@@ -107,7 +133,14 @@ class FeatureSet:
         return read_consistently(self._location, read)
 
     def latest(self, patient_ids: Patients = None) -> pd.DataFrame:
-        """Reads the current vectors: one row for each patient with a note, as of the last refresh."""
+        """Reads the current vectors: one row for each patient with a note, as of the last refresh.
+
+        Args:
+            patient_ids: one patient's id or several. By default it is everyone.
+
+        Returns:
+            `patient_id`, `index_time`, `n_notes` and `vector`.
+        """
         where = only_patients(patient_ids)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
@@ -123,10 +156,18 @@ class FeatureSet:
     def explain(
         self, patient_id: str, index_time: Any, *, weights: Any = None, snippets: bool = False
     ) -> pd.DataFrame:
-        """Gives each token's `contribution` to `weights @ vector`, largest first, with the notes that have it.
+        """Splits the score `weights @ vector` of one patient at one time among their tokens.
 
-        Without weights it is the token's share of the vector's squared length. `snippets` adds each token's `name`
-        in plain words, and a `snippet` of the newest note that has it.
+        Args:
+            patient_id: the patient.
+            index_time: any time. One without a zone is in the warehouse's.
+            weights: a linear model's coefficients, one for each number of the vector. Without them, a token's
+                contribution is its share of the vector's squared length.
+            snippets: whether to add each token's `name` in plain words, and a `snippet` of the newest note that
+                has it.
+
+        Returns:
+            `token`, `contribution` and `note_ids`, with the largest in absolute value first.
         """
         from noterep.api.explain import explain_row, with_snippets
 
@@ -136,7 +177,15 @@ class FeatureSet:
         return with_snippets(explained, join, row) if snippets else explained
 
     def nearest(self, token: str, k: int = 10) -> pd.DataFrame:
-        """Finds the `k` tokens whose concept vectors are most similar to this token's, by cosine."""
+        """Finds the tokens whose concept vectors are most like one token's, by cosine.
+
+        Args:
+            token: one of `tokens`.
+            k: how many to find.
+
+        Returns:
+            `token` and `similarity`, with the nearest first.
+        """
         from noterep.api.explain import nearest_tokens
 
         return nearest_tokens(self._model, token, k)
@@ -152,6 +201,7 @@ class FeatureSet:
         return read_consistently(self._location, read)
 
     def concept_vectors(self) -> pd.DataFrame:
+        """Gives each `token` with its `vector`, for the kinds that have such vectors."""
         table = pa.table({"token": self._model.tokens, "vector": to_lists(self._model.concept_vectors())})
         return to_pandas(table.sort_by("token"), "UTC")
 
@@ -172,10 +222,15 @@ class FeatureSet:
         return tokens, csr_array(upper + upper.T)
 
     def at(self, cohort: "pd.DataFrame | DataFrame", *, run: int | None = None, ml: bool = False) -> Any:
-        """Computes each row's vector at its index time, and gives the cohort with `n_notes` and `vector` added.
+        """Computes the vectors of any patients at any times, from the notes that could be read by then.
 
-        `run` uses only the records that were stored by that run. For a Spark DataFrame, `ml` also adds the column
-        `features`, which Spark ML accepts.
+        Args:
+            cohort: a pandas or Spark DataFrame with the columns `patient_id` and `index_time`.
+            run: a run's number, to use only the records that were stored by that run.
+            ml: for a Spark DataFrame, whether to add the column `features`, which Spark ML accepts.
+
+        Returns:
+            The same kind of DataFrame, with `n_notes` and `vector` added.
         """
         require_keys(cohort)
         warehouse = Warehouse(self._location)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """The model that is served under a name. After another `train`, that is the new one."""
+    """A risk model, as `Store.model` gives it. After another `noterep train`, it is the new one of that name."""
 
     def __init__(self, location: str, name: str) -> None:
         self.name, self._location = name, location
@@ -41,15 +41,22 @@ class Model:
 
     @property
     def intercept(self) -> float:
+        """The log-odds to which a patient's reasons are added."""
         return self.info.intercept
 
     def scores(
         self, patient_ids: Patients = None, *, reasons: int = MOST_REASONS, snippets: bool = False
     ) -> pd.DataFrame:
-        """Reads the last refresh's `risk` of each living patient who has a vector, highest first, with `reasons`.
+        """Reads the last refresh's risk of each living patient who has a vector, highest first.
 
-        A patient's reasons name at most `reasons` findings, and then give the remainder, so that they add up to the
-        log-odds less the intercept. With 0 the column is left out, which is much quicker. `snippets` quotes the notes.
+        Args:
+            patient_ids: one patient's id or several. By default it is everyone.
+            reasons: the most findings to name for a patient. The remainder follows them, so that they add up to
+                the log-odds less the intercept. With 0 the column is left out, which is much quicker.
+            snippets: whether each reason quotes its newest note.
+
+        Returns:
+            `patient_id`, `as_of`, `risk` and `reasons`, which is a list of dicts.
         """
         where = only_patients(patient_ids)
 
@@ -61,7 +68,11 @@ class Model:
         return read_consistently(self._location, read)
 
     def history(self, patient_ids: Patients = None) -> pd.DataFrame:
-        """Reads every night's scores, by patient and time, with the `model_version` that gave each."""
+        """Reads every night's scores, by patient and time, with the `model_version` that gave each.
+
+        Args:
+            patient_ids: one patient's id or several. By default it is everyone.
+        """
         where = only_patients(patient_ids)
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
@@ -73,9 +84,14 @@ class Model:
         return read_consistently(self._location, read)
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Gives any rows of `patient_id` and `index_time` with `risk` added, which is NaN for one without a vector.
+        """Computes the risk of any patients at any times.
 
-        A covariate comes from the rows' column of its name, or else from the patient's newest cohort row by then.
+        Args:
+            rows: a DataFrame with the columns `patient_id` and `index_time`. A covariate comes from its column of
+                that name, or else from the patient's newest cohort row by then.
+
+        Returns:
+            The same rows with `risk` added, which is NaN for one without a vector.
         """
         model, inputs, has_vector = read_consistently(
             self._location, lambda warehouse: self._inputs(warehouse, rows)
@@ -85,7 +101,11 @@ class Model:
         )
 
     def inputs(self, rows: pd.DataFrame) -> Matrix:
-        """Gives the matrix that `estimator` takes for these rows: their vectors side by side, then their covariates."""
+        """Gives the matrix that `estimator` takes: the rows' vectors side by side, and then their covariates.
+
+        Args:
+            rows: as for `predict`.
+        """
         return read_consistently(self._location, lambda warehouse: self._inputs(warehouse, rows))[1]
 
     def estimator(self) -> "LogisticRegression":

@@ -29,10 +29,17 @@ if TYPE_CHECKING:
 
 
 def open(warehouse: str | os.PathLike[str]) -> "Store":
+    """Opens a warehouse for reading. That needs no config, no Java and no write access.
+
+    Args:
+        warehouse: its folder, or a URI such as `s3://hospital/warehouse`.
+    """
     return Store(absolute_location(os.fspath(warehouse), Path.cwd()))
 
 
 class Store:
+    """A warehouse, as `noterep.open` gives it. Each call reads the last run that was published."""
+
     def __init__(self, location: str) -> None:
         self.location = open_published(location).location
 
@@ -41,24 +48,36 @@ class Store:
 
     @property
     def feature_sets(self) -> list[str]:
+        """The names of the feature sets that have been fitted."""
         return list(Warehouse(self.location).state.feature_sets)
 
     def feature_set(self, name: str, version: int | None = None) -> FeatureSet:
-        """Opens a feature set at its promoted version, or at the one that is named."""
+        """Opens one version of a feature set.
+
+        Args:
+            name: one of `feature_sets`.
+            version: the version's number. By default it is the one that is promoted now.
+        """
         state = Warehouse(self.location).state
         state.version_of(name, version)
         return FeatureSet(self.location, name, version or state.feature_sets[name].promoted)
 
     @property
     def cohorts(self) -> list[str]:
+        """The names of the stored cohorts. The config's `cohort` is named "default"."""
         return list(Warehouse(self.location).state.cohorts)
 
     @property
     def models(self) -> list[str]:
+        """The names of the risk models that have been trained."""
         return list(Warehouse(self.location).state.models)
 
     def model(self, name: str) -> "Model":
-        """Opens a model that `noterep train` has fitted."""
+        """Opens a risk model that `noterep train` has fitted.
+
+        Args:
+            name: one of `models`.
+        """
         from noterep.api.model import Model
         from noterep.models.trained import info_of
 
@@ -68,9 +87,15 @@ class Store:
     def table(
         self, name: str, *, columns: Sequence[str] | None = None, filters: Any = None, history: bool = False
     ) -> pd.DataFrame:
-        """Reads a table: current note versions and the current annotator's work, or with `history` all of them.
+        """Reads a table into pandas, with its times in the warehouse's zone.
 
-        `filters` is as in `pyarrow.parquet.read_table`. Times in it, and in the result, are in the warehouse's zone.
+        Args:
+            name: the table's name, such as "notes", "mentions" or "adr_cases".
+            columns: the columns to read. By default it is all of them.
+            filters: as in `pyarrow.parquet.read_table`, such as `[("patient_id", "=", "42")]`. Times in it are in
+                the warehouse's zone too.
+            history: whether to give every version of the records and every annotator's work, and not only the
+                current ones.
         """
         return read_consistently(
             self.location, lambda warehouse: read_public_table(warehouse, name, columns, filters, history)
@@ -93,10 +118,19 @@ class Store:
     ) -> pd.DataFrame:
         """Finds the mentions of a concept in the current notes, in order of patient, time and place in the note.
 
-        `what` is a term, a concept's id, name or standard code, or a list of them. `descendants=False` leaves out the
-        concepts below it. `patient_ids` is one id or several. `as_of` searches the notes as they were at that time.
-        `limit` keeps the first rows, and `snippets=False` reads no text. Any other keyword names a column of the
-        mentions and the value or values that it must have, such as `negated=False` or `level="high"`.
+        Args:
+            what: a term, a concept's id, name or standard code, or a list of them.
+            descendants: whether to include the concepts below it, as warfarin is below anticoagulant.
+            patient_ids: one patient's id or several. By default it is everyone.
+            as_of: a time, to search the notes as they were then.
+            limit: the most rows to give. Their patients are chosen by a hash of the id.
+            snippets: whether to quote the words around each mention. Without them no text is read.
+            **flags: columns of the mentions, each with the value or values that it must have, such as
+                `negated=False` or `level="high"`.
+
+        Returns:
+            A row for each mention, with `patient_id`, `note_id`, `note_time`, `concept_id`, its flags and its
+            place.
         """
         query = Query.of(
             what, patient_ids, limit, flags, descendants=descendants, as_of=as_of, snippets=snippets
@@ -104,9 +138,15 @@ class Store:
         return read_consistently(self.location, lambda warehouse: find_mentions(warehouse, query))
 
     def diff(self, annotator: "Annotator", *, notes: int = SAMPLED_NOTES) -> pd.DataFrame:
-        """Gives the mentions that `annotator` would gain, lose or change, beside the warehouse's current one.
+        """Gives the mentions that another annotator would gain, lose or change. It writes nothing.
 
-        `notes` is about how many of the current notes to compare them on. It writes nothing.
+        Args:
+            annotator: the one to compare with the warehouse's current one.
+            notes: about how many of the current notes to compare them on.
+
+        Returns:
+            A row for each such mention, with its note, the `change`, its token `before` and `after`, and its
+            `words`.
         """
 
         def read(warehouse: Warehouse) -> pd.DataFrame:
@@ -120,6 +160,10 @@ class Store:
         """Streams the rows that `table` gives, for Polars, DuckDB and other readers of Arrow. Times are in UTC.
 
         The rows are those of the run that is published now, and can be read once.
+
+        Args:
+            name: the table's name, such as "notes", "mentions" or "adr_cases".
+            columns: the columns to read. By default it is all of them.
         """
         rows = read_consistently(
             self.location, lambda warehouse: public_table(warehouse.state, name).stream(warehouse, columns)
@@ -136,10 +180,16 @@ class Store:
         return pa.RecordBatchReader.from_batches(rows.schema, batches())
 
     def register_views(self, spark: "SparkSession | None" = None, *, prefix: str = "") -> "SparkSession":
-        """Makes temporary views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.
+        """Makes Spark views of the tables, and `NAME_features` and `NAME_latest` of each promoted feature set.
 
-        They hold the run that is published now, until this is called again. It gives the session, which it starts if
-        there is none.
+        The views are temporary. They hold the run that is published now, until this is called again.
+
+        Args:
+            spark: the session. By default it is the running one, or else a new one.
+            prefix: what to put before each view's name.
+
+        Returns:
+            The session.
         """
         from noterep.api.spark import current_frames
         from noterep.engine.choice import engine_on

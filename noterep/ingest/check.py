@@ -1,5 +1,6 @@
 """An ingest that does not write: it judges a sample of a source as a first load, and tells what it found."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -12,7 +13,7 @@ from noterep.ingest.canonical import Input
 from noterep.ingest.files import SourceFile
 from noterep.ingest.judging import judge
 from noterep.ingest.outcomes import KEPT, Outcome
-from noterep.ingest.pending import Pending, open_export, plan_parts, unpacked_bytes_of
+from noterep.ingest.pending import Part, Pending, open_export, plan_parts, unpacked_bytes_of
 from noterep.ingest.settings import IngestSettings, RecordSource
 from noterep.ingest.tally import Group, Tally
 from noterep.job import Job
@@ -20,6 +21,7 @@ from noterep.job import Job
 _UNSAMPLED_BYTES, _UNSAMPLED_FILES = 64 << 20, 200  # all is read of a table that is within both
 _SAMPLED_BLOCKS = 4  # of a larger one, from files that lie evenly apart
 _UNSAMPLED_BLOCKS = 16  # of any one file, since its size is only an estimate
+_MOST_SORTS = 16  # of file in a FHIR export. With more, their names do not tell their types
 
 Item = TypeVar("Item")
 
@@ -58,13 +60,15 @@ def read_sample(job: Job[IngestSettings], kind: Input, source: RecordSource) -> 
 def find_sample(job: Job[IngestSettings], kind: Input, source: RecordSource) -> Pending:
     """Plans a first load of all of each small table, and of the start of a few parts of each large one."""
     reader, export = open_export(job, kind, source)
-    chosen, sampled = {}, set()
-    for table, files in enumerate(export.files):
+    chosen: dict[int, list[Part]] = {table: [] for table in range(len(export.files))}
+    sampled = set()
+    sorts = [(table, sort) for table, files in enumerate(export.files) for sort in _sorts(files, source)]
+    for table, files in sorts:
         is_small = len(files) <= _UNSAMPLED_FILES and sum(map(unpacked_bytes_of, files)) <= _UNSAMPLED_BYTES
         some_files = files if is_small else _spread(files)
         parts = [part for file in some_files for part in plan_parts(reader, table, file)]
         if is_small and sum(part.unpacked_bytes for part in parts) <= _UNSAMPLED_BYTES:
-            chosen[table] = [
+            chosen[table] += [
                 replace(part, most_blocks=None if part.is_table else _UNSAMPLED_BLOCKS) for part in parts
             ]
             continue
@@ -72,9 +76,19 @@ def find_sample(job: Job[IngestSettings], kind: Input, source: RecordSource) -> 
             sampled.add(table)
         parts = _spread(parts)
         blocks = _SAMPLED_BLOCKS // max(len(parts), 1)
-        chosen[table] = [replace(part, most_blocks=blocks, unpacked_bytes=_UNSAMPLED_BYTES) for part in parts]
+        chosen[table] += [
+            replace(part, most_blocks=blocks, unpacked_bytes=_UNSAMPLED_BYTES) for part in parts
+        ]
     main = [part for table in range(len(export.mapping.tables)) for part in chosen.pop(table)]
     return Pending(reader, export, main, [], chosen, frozenset(sampled))
+
+
+def _sorts(files: list[SourceFile], source: RecordSource) -> list[list[SourceFile]]:
+    """Tells a FHIR export's types of resource apart by their files' names, so that the sample has some of each."""
+    by_name: dict[str, list[SourceFile]] = {}
+    for file in files if source.format == "fhir" else ():
+        by_name.setdefault(re.sub(r"\d+", "", file.name), []).append(file)
+    return list(by_name.values()) if 0 < len(by_name) <= _MOST_SORTS else [files]
 
 
 def _spread(items: list[Item]) -> list[Item]:

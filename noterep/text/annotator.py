@@ -50,7 +50,9 @@ class Annotator:
     def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Self:
         """Builds an annotator from a lexicon file.
 
-        `options` are those of an entry of the config key `lexicon`, such as format="obo".
+        Args:
+            path: the file.
+            **options: those of an entry of the config key `lexicon`, such as `format="obo"`.
         """
         return cls.from_config((_validated(LexiconSource, {"path": os.fspath(path), **options}),), None)
 
@@ -61,6 +63,7 @@ class Annotator:
 
     @classmethod
     def from_config(cls, lexicon: LexiconSetting, context: ContextSetting) -> Self:
+        """Builds an annotator from a config's `lexicon` and `context`. None stands for the built-in one."""
         from noterep.text.lexicons.load import load_lexicon  # workers never read a lexicon's files
 
         return cls._of(load_lexicon(lexicon), compile_rules(context))
@@ -72,31 +75,34 @@ class Annotator:
         return annotator
 
     def annotate(self, text: str) -> list[Mention]:
-        """Finds the mentions in a text, in order. A notebook shows them highlighted in the text."""
+        """Finds the mentions in a `text`, in order. A notebook shows them highlighted in the text."""
         reading = self._read(tokenize_one(text))
         concept_ids, phrases, section_names = self._names
         mentions = reading.found.as_objects(concept_ids[reading.concept].tolist(), phrases, section_names)
         return AnnotatedNote(text, mentions)
 
     def annotate_batch(self, texts: Column) -> pa.ListArray:
-        """Finds the mentions in many texts, and gives a list for each text: an empty one for a null."""
+        """Finds the mentions in an Arrow array of `texts`, and gives a list for each: an empty one for a null."""
         lists = [self.mentions_of(reading) for reading in self.read(texts)]
         return pa.concat_arrays(lists) if lists else pa.array([], pa.list_(MENTION))
 
     def read(self, texts: Column) -> Iterator[Reading]:
-        """Reads texts, and yields what it found in one run of whole texts after another."""
+        """Reads `texts`, and yields what it found in one run of whole texts after another."""
         return map(self._read, tokenize(texts))
 
     def read_around(
         self, tokens: Tokens, first: np.ndarray, stop: np.ndarray, concept: np.ndarray
     ) -> Reading:
-        """Reads what the text says of mentions that were found elsewhere. One of no known concept has -1."""
+        """Reads what the text says of mentions that were found elsewhere.
+
+        Each mention spans the `tokens` from `first` up to `stop`. Its `concept` is -1 if the lexicon lacks it.
+        """
         is_drug, range_rows = self._concepts
         context = read_context(tokens, self.rules, first, stop, is_drug[concept], range_rows.take(concept, 0))
         return Reading(tokens, first, stop, concept, context)
 
     def mentions_of(self, reading: Reading) -> pa.ListArray:
-        """Gives the list of mentions of each text of a reading."""
+        """Gives the list of mentions of each text of a `reading`."""
         concept_ids, rules = self.lexicon.concept_ids.take(reading.concept), self.rules
         return reading.found.as_lists(reading.mention_counts, concept_ids, rules.phrases, rules.section_names)
 
@@ -125,17 +131,21 @@ class Annotator:
         return saved.digest(self.arrays())
 
     def dumps(self) -> bytes:
+        """Gives the annotator as bytes, from which `loads` makes it again."""
         return saved.pack(self.arrays() | self.lexicon.catalog.arrays())
 
     @classmethod
     def loads(cls, data: bytes) -> Self:
+        """Makes an annotator from the `data` that `dumps` gave."""
         return cls.from_arrays(saved.unpack(data))
 
     def arrays(self) -> saved.Arrays:
+        """Gives the compiled lexicon and rules, by name."""
         return self.lexicon.arrays() | self.rules.arrays()
 
     @classmethod
     def from_arrays(cls, arrays: saved.Arrays) -> Self:
+        """Makes an annotator from the `arrays` that the method of that name gave."""
         return cls._of(Lexicon.from_arrays(arrays), Rules.from_arrays(arrays))
 
     def __eq__(self, other: object) -> bool:

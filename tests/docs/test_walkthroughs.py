@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 def extract(tmp_path_factory):
     """The files that the guides start from: a small synthetic hospital, each of whose stays lasts a day."""
     made, folder = tmp_path_factory.mktemp("hospital"), tmp_path_factory.mktemp("extract")
-    write_extract(made, 250, reactions=True)
+    write_extract(made, 300, reactions=True)
     notes, events = (pd.read_parquet(made / name) for name in ("notes", "events"))
     stays = events[events["kind"] == "admission"]
     discharges = stays.assign(kind="discharge", event_time=stays["event_time"] + pd.Timedelta(days=1))
@@ -64,14 +64,19 @@ def edit(folder, diff):
 
 
 def run_here(arguments):
+    if arguments[0] == "evaluate":  # as the guide says to, for so few patients
+        arguments = [*arguments, "--set", "evaluation={sizes: [25], repeats: 2}"]
     if arguments[:2] != ["adr", "review"]:
         assert main(arguments) == 0, arguments
-    elif "--port" not in arguments:  # a fixed one may be taken
+    else:
         open_review_page(arguments)
 
 
 def open_review_page(arguments):
-    command, environment = [sys.executable, "-m", "noterep", *arguments], os.environ | {"PYTHONPATH": str(ROOT)}
+    command, environment = (
+        [sys.executable, "-m", "noterep", *arguments],
+        os.environ | {"PYTHONPATH": str(ROOT)},
+    )
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as server:

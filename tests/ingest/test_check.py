@@ -2,7 +2,7 @@ import pytest
 
 from noterep.ingest import check, delimited
 from tests.hospital import PATIENTS, Site
-from tests.ingest.exports import at, resource, sample, write
+from tests.ingest.exports import at, condition, encounter, resource, sample, write
 from tests.naive import Row, day
 
 
@@ -98,3 +98,18 @@ def test_only_the_start_of_a_large_export_is_read_and_what_it_joins_is_not_blame
     assert (found.is_complete, found.tally.counts["quarantined"]) == (False, 0)
     assert 0 < len(found.rows) < 20
     assert "may lie outside the sample" in found.remarks[0]
+
+
+def test_a_sample_of_a_large_fhir_export_has_each_type_of_resource(tmp_path, monkeypatch):
+    monkeypatch.setattr(check, "_UNSAMPLED_BYTES", 1000)
+    for n in range(10):
+        write(
+            tmp_path,
+            f"Condition.{n}.ndjson",
+            [condition(f"c{n}", ("http://hl7.org/fhir/sid/icd-10-cm", "I10"))],
+        )
+        write(tmp_path, f"Patient.{n}.ndjson", [{"resourceType": "Patient", "id": f"p{n}"}])
+    write(tmp_path, "Encounter.0.ndjson", [encounter("e", "IMP", "2024-01-02T10:00:00Z")])
+    found = sample(tmp_path, "events", "fhir")
+    assert not found.is_complete
+    assert {"admission", "diagnosis"} <= set(found.rows["kind"].to_pylist())
