@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
-LONG_TESTS := tests/commands/test_repairs.py tests/notebooks tests/docs
+LONG_TESTS := tests/commands/test_repairs.py tests/notebooks
 WEED := .tools/servers/bin/weed
 
 .PHONY: setup demo docs test test-slow slow-tests long-tests spark35-tests test-cluster java browser constraints

@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -75,12 +73,3 @@ def fitted(request, fitted_by):
 def site(fitted, tmp_path):
     """A copy of that, for a test that changes it."""
     return fitted.copy_to(tmp_path / "site")
-
-
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """The folder in which `noterep demo` ran, in a process of its own. Tests only read it."""
-    folder = tmp_path_factory.mktemp("demo")
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYSPARK_")}
-    subprocess.run([sys.executable, "-m", "noterep", "demo"], cwd=folder, env=environment, check=True)
-    return folder

@@ -1,13 +1,12 @@
 """Every example in the manual is checked: configs and commands by the real parsers, and Python by running it."""
 
-import shutil
-
 import pytest
 import yaml
 
 import noterep
 from noterep.cli import _parser, main
 from noterep.config import load_config
+from noterep.synthetic.extract import write_extract
 from tests.docs.pages import BLOCKS, PAGES, ROOT
 
 RUN = [block for block in BLOCKS if block.is_run]
@@ -19,6 +18,22 @@ PYTHON = {
     and (blocks := [each for each in RUN if (each.page, each.language, each.file) == (page, "python", None)])
 }
 MOST_NOT_RUN = 5
+# What the examples name, on the built-in lexicon. The demo's warehouse has its own lexicon, and no model.
+CONFIG = """
+sources: {notes: {path: notes}, events: {path: events}}
+cohort: {path: cohort.csv}
+cohorts:
+  stays: {at: admission, tasks: {back: {events: [admission, er_visit], horizon: 30d}}}
+vocabulary: {min_notes: 10}
+feature_sets:
+  recommended: {kind: lsa, tokens: [concepts, words], dim: 20}
+  glove: {kind: glove, dim: 10, iterations: 3}
+  bow: {kind: bow}
+models:
+  back: {cohort: stays, features: [recommended]}
+adr: {}
+tracking: {enabled: false}
+"""
 
 
 def test_few_examples_are_exempt():
@@ -38,18 +53,12 @@ def test_a_command_has_only_options_that_exist(block):
 
 
 @pytest.fixture(scope="module")
-def workplace(demo, tmp_path_factory):
-    """A copy of the demo's folder, whose `warehouse` also has the cohort `stays`, the model `back` and a night."""
-    folder = shutil.copytree(demo / "noterep-demo", tmp_path_factory.mktemp("manual") / "demo")
-    settings = yaml.safe_load((config := folder / "config.yaml").read_text())
-    settings["feature_sets"] = {}
-    for name in (store := noterep.open(folder / "warehouse")).feature_sets:
-        settings["feature_sets"][name] = store.feature_set(name).info.spec
-    settings["cohorts"] = {"stays": {"at": "admission", "tasks": {"back": {"events": ["admission"]}}}}
-    settings["models"] = {"back": {"cohort": "stays", "features": ["recommended"]}}
-    config.write_text(yaml.safe_dump(settings))
-    assert main(["train", str(config)]) == 0
-    assert main(["refresh", str(config), "--as-of", "2023-10-01"]) == 0
+def workplace(tmp_path_factory):
+    """A folder with a small synthetic hospital's `config.yaml`, and its `warehouse` after one night."""
+    config = write_extract(folder := tmp_path_factory.mktemp("manual"), 200, reactions=True).config
+    config.write_text(CONFIG)
+    for command, *options in (["run"], ["train"], ["refresh", "--as-of", "2023-10-01"]):
+        assert main([command, str(config), *options]) == 0
     (folder / "edited.tsv").write_text("concept_id\tterm\nfever\tfever\n")
     return folder
 

@@ -9,8 +9,8 @@ import sys
 from urllib.request import urlopen
 
 import pandas as pd
+import polars as pl
 import pytest
-from deltalake import DeltaTable
 
 import noterep
 from noterep.cli import main
@@ -119,5 +119,5 @@ def test_the_extensions_work_in_a_copy_of_the_package(tmp_path, monkeypatch):
     follow("extending.md", folder, run_the_copy)
     notes = noterep.open("acme-warehouse").table("notes").set_index("note_id")
     assert notes["available_time"].to_dict() == {"D1": pd.Timestamp("2024-03-02 09:00")}
-    stored = DeltaTable("hospital/warehouse/feature_sets/twice/v1/features").to_pyarrow_table()
+    stored = pl.read_delta("hospital/warehouse/feature_sets/twice/v1/features").to_arrow()
     assert {value for vector in stored["vector"].drop_null().to_pylist() for value in vector["values"]} == {1}
