@@ -23,7 +23,7 @@ CONFIG = """
 sources: {notes: {path: notes}, events: {path: events}}
 cohort: {path: cohort.csv}
 cohorts:
-  stays: {at: admission, tasks: {back: {events: [admission, er_visit], horizon: 30d}}}
+  stays: {at: admission, tasks: {back: {events: [admission, er_visit], horizon: 90d}}}
 vocabulary: {min_notes: 10}
 feature_sets:
   recommended: {kind: lsa, tokens: [concepts, words], dim: 20}
@@ -55,7 +55,7 @@ def test_a_command_has_only_options_that_exist(block):
 @pytest.fixture(scope="module")
 def workplace(tmp_path_factory):
     """A folder with a small synthetic hospital's `config.yaml`, and its `warehouse` after one night."""
-    config = write_extract(folder := tmp_path_factory.mktemp("manual"), 200, reactions=True).config
+    config = write_extract(folder := tmp_path_factory.mktemp("manual"), 250, reactions=True).config
     config.write_text(CONFIG)
     for command, *options in (["run"], ["train"], ["refresh", "--as-of", "2023-10-01"]):
         assert main([command, str(config), *options]) == 0
