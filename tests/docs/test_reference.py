@@ -6,6 +6,7 @@ import re
 from functools import cached_property
 
 import pytest
+from myst_parser.mdit_to_docutils.base import default_slugify
 
 import noterep
 from noterep.api.feature_set import FeatureSet
@@ -52,6 +53,14 @@ def options_of(parser):
 def test_every_command_option_and_key_is_listed():
     listed = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`(.+?)`", (DOCS / "config.md").read_text()))))
     assert {*options_of(_parser()), *Config.model_fields} - listed == set()
+
+
+def test_the_readme_s_links_lead_somewhere():
+    """`make docs` checks those of the other pages."""
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", (ROOT / "README.md").read_text()):
+        assert (target := ROOT / (path or "README.md")).exists()
+        if anchor:
+            assert anchor in map(default_slugify, re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE))
 
 
 def test_each_message_under_troubleshooting_is_one_that_the_source_has():
