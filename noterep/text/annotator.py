@@ -113,7 +113,7 @@ class Annotator:
     def _concepts(self) -> tuple[np.ndarray, np.ndarray]:
         """Whether each concept is a drug, and its rows of limits. The last entry is for an unknown concept."""
         range_rows = rows_by_concept(self.lexicon, self.rules.range_terms)
-        return np.append(self.lexicon.is_drug, False), np.vstack([range_rows, np.int32([[-1, -1]])])
+        return np.append(self.lexicon.is_drug, False), np.vstack([range_rows, np.array([[-1, -1]], np.int32)])
 
     @cached_property
     def _names(self) -> tuple[np.ndarray, list[str], list[str | None]]:
