@@ -23,7 +23,7 @@ from noterep.warehouse.reader import Warehouse
 from noterep.warehouse.state import BuiltFrom
 from noterep.warehouse.tables import RUN
 
-_RULES = 1  # raise it when the rules of cases change, so that every patient's are made again
+_RULES = 2  # raise it when the rules of cases change, so that every patient's are made again
 _UNPACKING = 4  # about how many bytes of memory the sightings take for each byte of notes on disk
 
 
@@ -90,6 +90,6 @@ def _tell(job: Job[AdrSettings]) -> None:
     job.counts["worklist"] = {"pairs": pairs, "newly_read": read, "cases": len(cases)}
     job.progress.say(f"The worklist has {pairs:,} pairs, {min(read, pairs):,} of them newly read.")
     job.progress.say(
-        f"There are {len(cases):,} cases: {len(cases) - past - linked:,} that a note states, "
-        f"{linked:,} linked across notes, and {past:,} old reactions."
+        f"cases: {len(cases):,} in all, {len(cases) - past - linked:,} that a note states, "
+        f"{linked:,} linked across notes, {past:,} old"
     )

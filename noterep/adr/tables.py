@@ -52,6 +52,7 @@ REACTIONS = Table(
         ("answers", pa.list_(pa.struct(_ANSWER))),
     ],
 )
+SIGHTING_FLAGS = ("started", "stopped", "is_old", "explained", "is_result", "improved")
 # The drugs and events that each version of a note affirms, by which notes are linked.
 SIGHTINGS = Table(
     "adr/sightings",
@@ -61,10 +62,7 @@ SIGHTINGS = Table(
         ("name_start", _NUMBER),
         ("name_end", _NUMBER),
         *_QUOTED,
-        *(
-            (flag, pa.bool_())
-            for flag in ("is_drug", "started", "stopped", "is_old", "explained", "is_result")
-        ),
+        *((flag, pa.bool_()) for flag in ("is_drug", *SIGHTING_FLAGS)),
     ],
 )
 # What the models made of a pair. It is kept apart from the worklist, so that a correction needs no encoder.

@@ -45,6 +45,30 @@ RECORDS = {
         [("warfarin", GI, 8, "linked")],
     ),
     "just stopped": ({0: STARTED, 6: "Warfarin was discontinued.", 8: BLED}, [("warfarin", GI, 8, "linked")]),
+    "rechallenged": (
+        {0: STATED, 3: "Warfarin was held.", 5: "Melena has resolved.", 20: STARTED, 26: "Melena recurred."},
+        [("warfarin", GI, 0, "stated")],
+    ),
+    "never stopped": (
+        {0: STATED, 5: "Melena has resolved.", 26: "Melena recurred."},
+        [("warfarin", GI, 0, "stated")],
+    ),
+    "no better": (
+        {0: STATED, 3: "Warfarin was held.", 5: "Melena has not resolved."},
+        [("warfarin", GI, 0, "stated")],
+    ),
+    "renumbered": (
+        {0: STATED, 1: f"2. {STATED}", 2: f"A/P: {STATED}", 3: f"# {STATED.upper()}"},
+        [("warfarin", GI, 0, "stated")],
+    ),
+    "a care plan": (
+        {0: "Started insulin.", 2: "Care plan: early hypoglycemia / hypokalemia recognition; rest."},
+        [],
+    ),
+    "a risk": (
+        {0: "Started vancomycin.", 2: "Nursing diagnoses: renal impairment / electrolyte imbalance risk."},
+        [],
+    ),
     "another drug": ({0: STARTED, 8: "Melena due to ibuprofen."}, [("ibuprofen", GI, 8, "stated")]),
     "another cause": ({0: STARTED, 8: "Hematuria due to a kidney stone."}, []),
     "came first": ({0: "Melena today.", 3: STARTED, 8: "Melena today."}, []),
@@ -143,6 +167,18 @@ def test_evidence_comes_from_several_notes(cases):
     assert (ordered.q2, ordered.q2_source, isinstance(ordered.q2_note_id, str)) == ("yes", "rules", False)
 
 
+def test_later_notes_tell_what_stopping_and_restarting_did(cases):
+    case = only(cases, "rechallenged")
+    assert (case.q3, case.q3_note_id, case.q4, case.q4_note_id) == (
+        "yes",
+        "rechallenged 5",
+        "yes",
+        "rechallenged 26",
+    )
+    for patient in ("never stopped", "no better"):
+        assert (only(cases, patient).q3, only(cases, patient).q4) == ("unknown", "unknown")
+
+
 def test_an_earlier_episode_answers_question_9_and_a_recollection_does_not(cases):
     assert cases[cases.patient_id == "again"].q9.tolist() == ["unknown", "yes"]
     assert only(cases, "recalled").q9 == "unknown"
@@ -153,6 +189,7 @@ def test_a_case_knows_which_of_its_notes_only_repeat(ward):
         ward.store.table("adr_case_notes").sort_values("note_time").groupby("patient_id").repeats.agg(list)
     )
     assert notes["copied"] == [False] + [True] * 9
+    assert notes["renumbered"] == [False] + [True] * 3
     assert notes["recalled"] == [False, True]
     assert notes["linked"] == [False] * 3
 

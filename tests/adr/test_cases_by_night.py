@@ -1,5 +1,6 @@
 """Cases from night to night: their ids, `--as-of`, repairs, answers and erasure."""
 
+import pandas as pd
 import pytest
 
 from noterep.adr.cases import update
@@ -101,6 +102,49 @@ def test_nothing_that_was_available_later_counts(ward):
     assert [list(each) for each in seen[:3]] == [["cy"], ["ann", "bob", "cy"], ["ann", "cy", "dee"]]
     assert seen[3] == seen[1]
     assert set(ward.worklist().patient_id) == {"ann", "dee"}
+
+
+def decide(ward, patient, status):
+    decision = Decision(reviewer="Ada", case_id=case_of(ward, patient).case_id, status=status)
+    record_decisions(Warehouse(str(ward.warehouse)), [decision])
+
+
+def case_of(ward, patient):
+    (case,) = ward.store.table("adr_cases", filters=[("patient_id", "=", patient)]).itertuples()
+    return case
+
+
+def test_a_decision_brings_no_later_note_into_an_earlier_day(ward):
+    later = "Melena due to warfarin resolved after it was stopped."
+    records = ("dee", 30, STATED), ("dee", 40, later), ("eve", 40, STATED)
+    ward.write("notes/1.csv", [note(*each, available_time=at(each[1])) for each in records])
+    ward.adr("score")
+    for patient in ("dee", "eve"):
+        decide(ward, patient, "confirmed")
+    for options, answer in ((["--as-of", at(35)], "unknown"), ([], "yes")):
+        ward.adr("score", *options)
+        assert (case_of(ward, "dee").status, case_of(ward, "dee").q3) == ("confirmed", answer)
+        assert ("eve" in set(ward.store.table("adr_cases").patient_id)) == (not options)
+
+
+def test_a_confirmed_case_that_reopens_stays_counted_even_without_the_key_adr(ward):
+    ward.write("notes/1.csv", [note("dee", 30, "Cough due to lisinopril.")])
+    ward.adr("score")
+    decide(ward, "dee", "confirmed")
+    config = ward.folder / "config.yaml"
+    config.write_text(config.read_text().replace("adr: {}", ""))
+    ward.write("notes/2.csv", [note("dee", 40, "Cough due to lisinopril resolved after it was stopped.")])
+    ward.do("refresh")
+    assert (case_of(ward, "dee").status, case_of(ward, "dee").q3) == ("new", "yes")
+    ward.adr("report", "--out", ward.folder / "out", "--hide-below", 1)
+    ward.export()
+    drugs, backlog, listing = (
+        pd.read_csv(ward.folder / f"out/{name}.csv", index_col=0)
+        for name in ("drugs", "backlog", "line-listing")
+    )
+    assert drugs.loc["lisinopril", ["confirmed", "unreviewed"]].tolist() == [1, 0]
+    assert backlog.cases["all"] == len(ward.store.table("adr_cases"))
+    assert listing[["patient_id", "q3"]].values.tolist() == [["dee", "unknown"]]  # as it was confirmed
 
 
 def test_answers_count_in_cases(ward):

@@ -38,7 +38,7 @@ def cases_of(*lots):
         for lot, (count, drug, event, *more) in enumerate(lots)
         for n in range(count)
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame([{"is_waiting": row["status"] == "unreviewed"} | row for row in rows])
 
 
 def figures_of(*lots, takers=(), period=(None, None), threshold=5):

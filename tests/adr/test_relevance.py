@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from noterep.adr.answers.given import Answer, Review
+from noterep.adr.answers.given import Answer
 from noterep.adr.learning.examples import make_examples, questions_with_evidence
 from noterep.adr.learning.relevance import CLASSES, Reader
+from noterep.adr.learning.reviews import Review
 from noterep.adr.learning.splits import divide, has_categories, in_two_folds
 from noterep.adr.scale import QUESTIONS
 from noterep.core.arrays import with_columns

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from noterep.adr.answers.given import Answer, Review
+from noterep.adr.answers.given import Answer
 from noterep.adr.decisions.book import record_decisions
 from noterep.adr.decisions.decision import Answer as Correction
 from noterep.adr.decisions.decision import Decision, Span
@@ -13,6 +13,7 @@ from noterep.adr.learning.blend import Blend
 from noterep.adr.learning.contest import first_stage, fit_blends, merit, questions_won
 from noterep.adr.learning.decided import read_decided
 from noterep.adr.learning.relevance import Reader
+from noterep.adr.learning.reviews import Review
 from noterep.adr.scale import IS_REACTION
 from noterep.core.arrays import with_columns
 from noterep.nn.bert.classifier import PairClassifier

@@ -2,13 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from noterep.adr.scale import QUESTIONS, UNKNOWN, YES, NaranjoScore, naranjo_score
+from noterep.adr.scale import QUESTIONS, UNKNOWN, NaranjoScore, naranjo_score
 from noterep.adr.spans import Span
-
-if TYPE_CHECKING:
-    from noterep.adr.learning.marking import MarkedNote
 
 
 class Answer(NamedTuple):
@@ -38,27 +35,3 @@ class Given:
     event: str | None
     answers: Answers
     is_complete: bool  # false if they only corrected some of the model's answers, and so gave no total
-
-
-@dataclass(frozen=True)
-class Review:
-    """People's answers about one case, as the models learn from them and are tested on them."""
-
-    note_id: str
-    patient_id: str
-    split: str
-    case: "MarkedNote"
-    answers: Answers
-    known: Answers  # from the tables of known reactions
-    is_complete: bool
-
-    @property
-    def total(self) -> int:
-        return score_of(self.known | self.answers).total
-
-    @property
-    def located(self) -> Answers:
-        """The answers that tell which paragraphs are relevant. A bare yes has evidence, but nobody knows where."""
-        return {
-            number: answer for number, answer in self.answers.items() if answer.spans or answer.value != YES
-        }

@@ -74,6 +74,8 @@ def _from_the_record(
     onset = history.onset(episode.event, episode.start)
     if onset and (course := history.course_before(episode.drug, onset.time)):
         yield 2, cited(course.first)
+    responses = history.after_stopping(episode.drug, episode.event, episode.start)
+    yield from ((number, cited(seen)) for number, seen in zip((3, 4), responses, strict=True) if seen)
     yield from (
         each for sign in reversed(episode.signs) for each in sign.answers.items() if each[0] in (7, 10)
     )

@@ -3,8 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from noterep.adr.spans import Span
-from noterep.adr.tables import Row
+from noterep.adr.spans import Span, wording_of
+from noterep.adr.tables import SIGHTING_FLAGS, Row
 
 DAY = 86_400_000_000
 
@@ -29,7 +29,8 @@ class Passage(NamedTuple):
     @property
     def wording(self) -> str:
         """The sentence, less what changes when it is copied into another note."""
-        return " ".join((self.sentence or "").casefold().split())
+        start, *names = (span[0] if span else None for span in (self.span, self.drug, self.event))
+        return wording_of(self.sentence, start, names)
 
 
 class Cited(NamedTuple):
@@ -53,13 +54,15 @@ class Sighting(NamedTuple):
     is_old: bool  # in the past, or in a list of allergies
     explained: bool  # the note blames the event on something that is no drug
     is_result: bool  # an abnormal value
+    improved: bool  # the event is said to be better, or gone
 
     @classmethod
     def of(cls, row: Row) -> "Sighting":
         span, is_drug = span_of(row, "name_"), row["is_drug"]
         passage = row["note_id"] and Passage.of(row, *((span, None) if is_drug else (None, span)))
-        flags = row["started"], row["stopped"], row["is_old"], row["explained"], row["is_result"]
-        return cls(row["name"], is_drug, row["note_time"], passage, *flags)
+        return cls(
+            row["name"], is_drug, row["note_time"], passage, **{flag: row[flag] for flag in SIGHTING_FLAGS}
+        )
 
 
 class Basis(IntEnum):

@@ -15,6 +15,9 @@ _AFTER_NOTE, _AFTER_ORDER, _AFTER_STOP = 180 * DAY, 90 * DAY, 14 * DAY
 _ORDER_LAG = DAY
 # An event that is noted again within this time may never have gone.
 LINGERS = 365 * DAY
+# How soon a drug is stopped for an event, and how soon the event answers to that or to a restart.
+_RESPONSE = 30 * DAY
+_RECHALLENGE = 60 * DAY  # a drug that is restarted later begins another story
 _TIME = attrgetter("time")
 
 
@@ -65,6 +68,27 @@ class History:
     def course_before(self, drug: str, onset: int) -> Course | None:
         """Finds the course of a drug that had begun, and still acted, when an event began."""
         return next((each for each in self.courses.get(drug, ()) if each.start < onset <= each.end), None)
+
+    def after_stopping(self, drug: str, event: str, onset: int) -> tuple[Sighting | None, Sighting | None]:
+        """Finds where an event improved once its drug was stopped, and where it came back once that was restarted."""
+        of_drug = sorted(
+            (each for name, own in self.drugs.items() if self._knowledge.covers(drug, name) for each in own),
+            key=_TIME,
+        )
+        stop = next(
+            (each.time for each in of_drug if each.stopped and 0 <= each.time - onset <= _RESPONSE), None
+        )
+        if stop is None:
+            return None, None
+        taken = [each for each in of_drug if each.time > stop and not (each.stopped or each.is_old)]
+        restart = next((each.time for each in taken if each.started or not each.passage), None)
+        current = [each for each in self.like(event) if not each.is_old]
+        last = min(stop + _RESPONSE, restart or stop + _RESPONSE)
+        better = next((each for each in current if each.improved and stop < each.time <= last), None)
+        if restart is None or restart - stop > _RECHALLENGE:
+            return better, None
+        news = (each for each in current if each.started and not (each.improved or each.explained))
+        return better, next((each for each in news if 0 < each.time - restart <= _RESPONSE), None)
 
 
 def _courses(sightings: list[Sighting]) -> list[Course]:

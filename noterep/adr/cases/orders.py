@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.finding.finder import ReactionFinder
+from noterep.adr.tables import SIGHTING_FLAGS
 from noterep.core.arrays import as_array, with_columns
 
 ORDER_COLUMNS = ["patient_id", "event_time", "available_time", "code", "value_text"]
@@ -25,5 +26,5 @@ def ordered_drugs(events: pa.Table, finder: ReactionFinder) -> pa.Table:
         .group_by(["patient_id", "name", "day"], use_threads=False)
         .aggregate([("event_time", "min")])
     )
-    flags = dict.fromkeys(("started", "stopped", "is_old", "explained", "is_result"), False)
+    flags = dict.fromkeys(SIGHTING_FLAGS, False)
     return with_columns(daily, note_time=daily["event_time_min"], is_drug=True, **flags)

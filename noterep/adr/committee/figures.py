@@ -10,10 +10,12 @@ from noterep.adr.committee.disclosure import Count, Disclosure, Group
 from noterep.adr.committee.groups import EMPTY, Breakdown, grouped, split_into, whole
 from noterep.adr.committee.odds import reporting_odds_ratio
 from noterep.adr.committee.period import Period
+from noterep.adr.decisions.overlay import CONFIRMED, DISMISSED, DUPLICATE
 from noterep.adr.tables import Row
 
-CONFIRMED, UNREVIEWED = BASES = ("confirmed", "unreviewed")
-STATUSES = (UNREVIEWED, CONFIRMED, "dismissed", "duplicate")
+UNREVIEWED = "unreviewed"
+BASES = (CONFIRMED, UNREVIEWED)
+STATUSES = (UNREVIEWED, CONFIRMED, DISMISSED, DUPLICATE)
 GRADES = ("seriousness", "preventability", "outcome")  # which a reviewer may give a confirmed case
 WAITS = {"up to 7 days": 7, "8 to 30 days": 30, "31 to 90 days": 90, "over 90 days": np.inf}
 NO_CLASS, NOT_STATED = "", "not stated"
@@ -47,7 +49,7 @@ def count_figures(cases: pd.DataFrame, exposures: pd.DataFrame, period: Period, 
     """Counts everything that the report tells, and hides the counts below `threshold`.
 
     `cases` has `patient_id`, `drug`, `drug_class`, `event`, `first_time`, `past`, `status` (one of `STATUSES`),
-    `is_stated`, `days_waiting` and the `GRADES`.
+    `is_stated`, `is_waiting`, `days_waiting` and the `GRADES`.
     `exposures` has `patient_id`, `drug`, `drug_class`, `first_time` and `last_time`. Times are local.
     """
     counter = _Counter(cases, period, threshold)
@@ -114,7 +116,7 @@ class _Counter:
         self._statuses = {status: whole(own) for status, own in of_status.items()}
         for basis in BASES:
             self._statuses[basis].splits.append([self.new[basis].all, self.old[basis].all])
-        waiting = cases[cases["status"] == UNREVIEWED]
+        waiting = cases[cases["is_waiting"]]  # the unreviewed, and the confirmed that have reopened
         self._waits = grouped(waiting, "wait", is_listed=True)
         self._waiting = whole(waiting, self._waits.values(), [self._statuses[UNREVIEWED]])
         for breakdowns in (self.new, self.old):

@@ -13,7 +13,7 @@ from noterep.adr.committee.disclosure import Count
 from noterep.adr.committee.figures import COLUMNS, GRADES, UNREVIEWED, Figures, Rate, count_figures
 from noterep.adr.committee.period import Period
 from noterep.adr.decisions.book import CaseBook
-from noterep.adr.decisions.overlay import NEW
+from noterep.adr.decisions.overlay import CONFIRMED, NEW
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import CASES, DRUG, EXPOSURES
 from noterep.core.errors import InputError
@@ -63,16 +63,18 @@ def _read(warehouse: Warehouse) -> tuple[pd.DataFrame, pd.DataFrame, pd.Timestam
     if not warehouse.has(CASES):
         raise InputError("There are no cases yet. Run `noterep adr score` first.")
     book, zone = CaseBook(warehouse), warehouse.state.timezone
-    built = warehouse.state.built_from.get(CASES)
-    now = built.as_of if built and built.as_of else datetime.now(UTC)
+    now = book.as_of or datetime.now(UTC)
 
     def in_local_time(rows: pa.Table) -> pd.DataFrame:
         frame = rows.to_pandas()
         return frame.assign(**{name: frame[name].dt.tz_convert(zone).dt.tz_localize(None) for name in _TIMES})
 
     columns = ["case_id", "patient_id", "drug", "drug_class", "event", *_TIMES, "past", "status", *GRADES]
-    cases = in_local_time(book.cases.select(columns))
-    cases["status"] = cases["status"].replace(NEW, UNREVIEWED)
+    cases = in_local_time(book.cases.select([*columns, "reopened_from"]))
+    cases["is_waiting"] = cases["status"] == NEW
+    cases["status"] = (
+        cases["status"].replace(NEW, UNREVIEWED).mask(cases["reopened_from"] == CONFIRMED, CONFIRMED)
+    )
     drug = pc.field("drug_start")
     stating = book.notes.filter(
         (drug >= pc.field("start")) & (drug < pc.field("end")) & pc.field("event_start").is_valid()

@@ -88,6 +88,8 @@ class CaseBook:
         self.warehouse, self.merges = warehouse, Merges.stored(warehouse)
         self._read_notes = read_notes or partial(note_versions, warehouse)
         self._erased = warehouse.erased()
+        built = warehouse.state.built_from.get(CASES)
+        self.as_of = built.as_of if built else None
         self._found, self._found_notes = (
             self._of_survivors(warehouse.read(table, table.schema.names)) for table in (CASES, CASE_NOTES)
         )
@@ -118,6 +120,19 @@ class CaseBook:
         """Fails now if this user could not record a decision."""
         with self._journal.changing():
             pass
+
+    def standing(self) -> pa.Table:
+        """Gives the cases to report and to learn from, where a confirmed one that has reopened is still confirmed."""
+        has_reopened = pc.field("reopened_from").isin([CONFIRMED])
+        reopened = self.cases.filter(has_reopened)
+        theirs = _is_among("case_id", reopened)
+        unopened = laid_over(
+            self._found.filter(theirs),
+            CASE_NOTES.schema.empty_table(),
+            self.decisions.filter(theirs),
+            self.as_of,
+        )
+        return pa.concat_tables([self.cases.filter(~has_reopened), unopened])
 
     def cases_with_notes(self, where: pc.Expression) -> list[Row]:
         cases = self.cases.filter(where)
@@ -199,6 +214,11 @@ class CaseBook:
             raise RefusedError("The warehouse has no such patient.")
         notes = shown_versions(versions[patient], [])
         case = missed_case(decision.missed, notes, self.warehouse.state.timezone) | {"patient_id": patient}
+        if (
+            self.as_of
+            and max([case["first_time"], *(note["available_time"] for note in case["notes"])]) > self.as_of
+        ):
+            raise RefusedError("The cases were made with --as-of, and this one is later than that.")
         own = self.cases.filter(pc.field("patient_id") == patient).to_pylist()
         if any(is_same_case(case, other) for other in (*own, *others)):
             raise RefusedError("The patient already has this case.")
@@ -254,11 +274,10 @@ class CaseBook:
     def _of_survivors(self, rows: pa.Table) -> pa.Table:
         return with_columns(rows, patient_id=self.merges.follow(rows["patient_id"]))
 
-    @staticmethod
-    def _laid_over(decisions: pa.Table, found: pa.Table, notes: pa.Table) -> tuple[pa.Table, ...]:
+    def _laid_over(self, decisions: pa.Table, found: pa.Table, notes: pa.Table) -> tuple[pa.Table, ...]:
         """Gives the decisions under their current ids, the cases, and the cases' notes."""
         decisions = with_current_ids(decisions, found)
-        cases = laid_over(found, notes, decisions)
+        cases = laid_over(found, notes, decisions, self.as_of)
         kept = cases.select(["case_id", "found"]).filter(~pc.field("found"))
         of_kept = last_by(decisions.filter(_is_among("case_id", kept)), "case_id")
         return decisions, cases, pa.concat_tables([notes, notes_of_decisions(of_kept)])

@@ -4,13 +4,14 @@ A decision holds the whole case as the reviewer left it, with its notes, so only
 """
 
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from noterep.adr.scale import NO, QUESTIONS, REVIEWER, YES, total_and_category
+from noterep.adr.spans import wording_of
 from noterep.adr.tables import CASE_ANSWER_PARTS, CASE_NOTES, CASES, Row
 from noterep.core.arrays import TIME, as_array, conform, joined, mask, with_columns
 from noterep.warehouse.tables import Table
@@ -81,9 +82,11 @@ def is_same_case(one: Row, other: Row) -> bool:
     return _pair_of(one) == _pair_of(other) and (gap <= _WEEK or quote_one_note)
 
 
-def laid_over(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.Table:
+def laid_over(cases: pa.Table, notes: pa.Table, decisions: pa.Table, as_of: datetime | None) -> pa.Table:
     """Makes the rows of `CURRENT_CASES`. The decisions are in their order, and have their cases' current ids."""
     last = last_by(decisions, "case_id")
+    if as_of:
+        last = _without_later_notes(last, cases, as_of)
     is_decided, is_found = (
         _among(cases["case_id"], last["case_id"]),
         _among(last["case_id"], cases["case_id"]),
@@ -115,6 +118,20 @@ def notes_of_decisions(decisions: pa.Table) -> pa.Table:
     return with_columns(notes, case_id=owners["case_id"], patient_id=owners["patient_id"])
 
 
+def _without_later_notes(decisions: pa.Table, cases: pa.Table, as_of: datetime) -> pa.Table:
+    """Takes out of decisions what rests on notes that came after a time: answers, and cases that only they keep."""
+    moment = pa.scalar(as_of, TIME)
+    later = notes_of_decisions(decisions).filter(pc.field("available_time") > moment)
+    places = joined(later, ["case_id", "note_id"])
+    for name in (f"q{number}" for number in QUESTIONS):
+        is_later = _among(joined(decisions, ["case_id", f"{name}_note_id"]), places)
+        decisions = with_columns(decisions, **{name: pc.if_else(is_later, None, decisions[name])})
+    is_later = _among(decisions["case_id"], later["case_id"]) | mask(
+        pc.greater(decisions["first_time"], moment)
+    )
+    return decisions.filter(_among(decisions["case_id"], cases["case_id"]) | ~is_later)
+
+
 def _decided(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.Table:
     """Lays each decision over the case in the same row."""
     new_notes = _new_evidence(cases, notes, decisions)
@@ -129,6 +146,7 @@ def _decided(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.Table:
     cases = conform(cases, CURRENT_CASES.schema)
     for number in QUESTIONS:
         stays = is_confirmed | mask(pc.equal(decisions[f"q{number}_source"], REVIEWER))
+        stays &= mask(decisions[f"q{number}"].is_valid())
         for name in (f"q{number}{part}" for part in ANSWER_PARTS):
             columns[name] = pc.if_else(stays, decisions[name], cases[name])
     answers = zip(*(columns[f"q{number}"].to_pylist() for number in QUESTIONS), strict=True)
@@ -153,7 +171,8 @@ def _new_evidence(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.A
     seen = notes_of_decisions(closed)
     notes = notes.filter(_among(notes["case_id"], closed["case_id"]))
     notes = notes.filter(~_among(joined(notes, _NOTE), joined(seen, _NOTE))).sort_by("note_time")
-    is_new = ~mask(notes["repeats"]) & ~_among(_sentences(notes), _sentences(seen))
+    seen = seen.filter(_among(seen["case_id"], notes["case_id"]))
+    is_new = ~mask(notes["repeats"]) & ~_among(_wordings(notes), _wordings(seen))
     for number in QUESTIONS:
         answers, before = cases[f"q{number}"], decisions[f"q{number}"]
         changed = _among(answers, pa.array([YES, NO])) & ~mask(pc.equal(answers, before))
@@ -164,10 +183,15 @@ def _new_evidence(cases: pa.Table, notes: pa.Table, decisions: pa.Table) -> pa.A
     return as_array(lists["note_id_list"].take(pc.index_in(cases["case_id"], as_array(lists["case_id"]))))
 
 
-def _sentences(notes: pa.Table) -> pa.Array:
-    """Names each case's sentences in such a way that a copy which is wrapped or spelled in other capitals agrees."""
-    words = pc.replace_substring_regex(pc.utf8_lower(notes["sentence"]), r"[^\pL\pN]+", "")
-    return joined(with_columns(notes, sentence=words), ["case_id", "sentence"])
+def _wordings(notes: pa.Table) -> pa.Array:
+    """Names each case's sentences in such a way that a copy agrees with its original."""
+    rows = zip(
+        *notes.select(["case_id", "sentence", "start", "drug_start", "event_start"]).to_pydict().values(),
+        strict=True,
+    )
+    return pa.array(
+        [f"{case} {wording_of(words, start, names)}" for case, words, start, *names in rows], _TEXT
+    )
 
 
 def _pair_of(case: Row) -> tuple[str, ...]:

@@ -84,7 +84,7 @@ def _read(warehouse: Warehouse) -> _Contents:
     to_review = book.cases_with_notes(is_returned | (pc.field("status") == NEW))
     to_review.sort(key=lambda case: case["case_id"] not in reasons)
     _quote_evidence(warehouse, to_review)
-    confirmed = book.cases.filter(pc.field("status") == CONFIRMED).to_pylist()
+    confirmed = book.standing().filter(pc.field("status") == CONFIRMED).to_pylist()
     return _Contents(to_review, confirmed, returned, reasons, _ranked(warehouse), warehouse.state.timezone)
 
 

@@ -35,11 +35,12 @@ SIGHTINGS = pa.schema(
         "end": pa.int32(),
         "sentence_start": pa.int32(),
         "sentence_end": pa.int32(),
-        "started": pa.bool_(),  # the drug is said to be begun or raised, or the event to be new
+        "started": pa.bool_(),  # the drug is said to be begun or raised, or the event to be new or back
         "stopped": pa.bool_(),
         "historical": pa.bool_(),
         "allergy": pa.bool_(),
         "explained": pa.bool_(),  # the text blames the event on something that is no drug
+        "improved": pa.bool_(),  # the event is said to be better, or gone
         "value": pa.float64(),  # of an event that is an abnormal result, as in "INR 8.2"
     }
 )

@@ -51,7 +51,7 @@ class Sightings:
     def affirmed(self) -> np.ndarray:
         """Which are drugs that the patient took, or events that the patient had."""
         is_taken = self.is_drug & (self.stopped | ~(self.negated | self.planned & self.uncertain))
-        is_idle = ~self.new & (self._in_passing | self._marked("idle"))
+        is_idle = ~self.new & (self._in_passing | self._marked("idle") | self._marked("guarded_against"))
         return ~self.family & (is_taken | self.is_event & ~(self.negated | self.uncertain | is_idle))
 
     @cached_property
@@ -96,11 +96,12 @@ class Sightings:
             self.start[kept],
             self.end[kept],
             *self.items.spans(bounds[sentence], bounds[sentence + 1]),
-            np.where(is_drug, self.started[kept], self.new[kept]),
+            np.where(is_drug, self.started[kept], (self.new | self._marked("recurred"))[kept]),
             self.stopped[kept],
             self.historical[kept],
             self.allergy[kept],
             self.explained[kept] & ~is_drug,
+            self._marked("improved")[kept] & ~is_drug,
             pa.array(np.where(self.is_result[kept], self.value[kept], np.nan), from_pandas=True),
         ]
         return pa.table(columns, SIGHTINGS)

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from noterep.adr.answers.given import Answer, Given, Review
+from noterep.adr.answers.given import Answer, Given
 from noterep.adr.answers.stored import given_in, read_texts
 from noterep.adr.knowledge import knowledge_of
 from noterep.adr.learning.decided import read_decided
 from noterep.adr.learning.marking import CASES_AT_ONCE, mark_notes
 from noterep.adr.learning.relevance import Reader, Reading
+from noterep.adr.learning.reviews import Review
 from noterep.adr.scale import YES
 from noterep.adr.settings import AdrSettings
 from noterep.core.errors import InputError

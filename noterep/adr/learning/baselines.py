@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from noterep.adr.answers.given import Review
 from noterep.adr.learning.causality import NGRAM_OPTIONS, macro_f1
+from noterep.adr.learning.reviews import Review
 from noterep.adr.scale import QUESTIONS
 from noterep.adr.spans import Span, overlaps
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from noterep.adr.answers.given import SILENCE, Review
+from noterep.adr.answers.given import SILENCE
 from noterep.adr.learning.blend import Blend, Examples
 from noterep.adr.learning.causality import macro_f1
 from noterep.adr.learning.relevance import Reader, Reading
+from noterep.adr.learning.reviews import Review
 from noterep.adr.scale import IS_REACTION, YES
 from noterep.adr.spans import overlaps
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from noterep.adr.answers.given import Answer, Answers, Given
 from noterep.adr.answers.stored import current_notes, read_texts
-from noterep.adr.decisions.book import current_cases
+from noterep.adr.decisions.book import CaseBook
 from noterep.adr.decisions.overlay import CONFIRMED, DISMISSED
 from noterep.adr.scale import IS_REACTION, NO, QUESTIONS, REVIEWER, YES
 from noterep.adr.spans import locate
@@ -18,7 +18,7 @@ from noterep.warehouse.reader import Warehouse
 
 def read_decided(warehouse: Warehouse) -> list[Given]:
     """Reads what the confirmed and the dismissed cases say about each of their notes."""
-    cases = current_cases(warehouse).filter(pc.field("status").isin([CONFIRMED, DISMISSED])).to_pylist()
+    cases = CaseBook(warehouse).standing().filter(pc.field("status").isin([CONFIRMED, DISMISSED])).to_pylist()
     columns = ["note_id", *(f"q{number}_note_id" for number in QUESTIONS)]
     notes = (
         current_notes(warehouse, {case[name] for case in cases for name in columns} - {None}) if cases else {}

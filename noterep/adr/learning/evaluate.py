@@ -5,11 +5,11 @@ It takes no lock and writes nothing to the warehouse, so it runs beside the nigh
 
 from pathlib import Path
 
-from noterep.adr.answers.given import Review
 from noterep.adr.answers.source import answers_with_news
 from noterep.adr.learning.answered import load_reviews, readings_of
 from noterep.adr.learning.findings import Trial, find
 from noterep.adr.learning.models import load_causality, load_reader, trained_model
+from noterep.adr.learning.reviews import Review
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import TRAINING_PATIENTS
 from noterep.core.errors import InputError

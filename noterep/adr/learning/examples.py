@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from noterep.adr.answers.given import Review
 from noterep.adr.learning.paragraphs import sentences_in, whole_sentences
 from noterep.adr.learning.relevance import CLASSES, IRRELEVANT, Ask, Reader
+from noterep.adr.learning.reviews import Review
 from noterep.adr.spans import Span, overlaps
 from noterep.core.arrays import with_columns
 from noterep.core.hashing import hash_strings

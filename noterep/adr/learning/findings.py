@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noterep.adr.answers.given import Review, score_of
+from noterep.adr.answers.given import score_of
 from noterep.adr.learning import measures
 from noterep.adr.learning.baselines import Judged, by_tfidf
 from noterep.adr.learning.causality import Causality, Labelled
 from noterep.adr.learning.contest import first_stage, merit
 from noterep.adr.learning.models import duties
 from noterep.adr.learning.relevance import Reader, Reading
+from noterep.adr.learning.reviews import Review
 from noterep.adr.learning.splits import has_categories
 from noterep.adr.scale import CATEGORIES, IS_REACTION, QUESTIONS, category_of
 from noterep.core.errors import InputError

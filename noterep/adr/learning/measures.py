@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
-from noterep.adr.answers.given import SILENCE, Review
+from noterep.adr.answers.given import SILENCE
 from noterep.adr.learning.baselines import Judged
 from noterep.adr.learning.causality import macro_f1
 from noterep.adr.learning.relevance import Reading
+from noterep.adr.learning.reviews import Review
 from noterep.adr.scale import CATEGORIES, QUESTIONS, UNKNOWN
 from noterep.adr.spans import overlaps
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from noterep.adr.answers.given import Review
+from noterep.adr.learning.reviews import Review
 from noterep.adr.scale import QUESTIONS, category_of
 from noterep.core.hashing import hash_strings
 

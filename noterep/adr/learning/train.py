@@ -5,7 +5,6 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from noterep.adr.answers.given import Review
 from noterep.adr.answers.stored import current_answers
 from noterep.adr.learning.answered import load_reviews, readings_of
 from noterep.adr.learning.causality import Causality, Labelled
@@ -13,6 +12,7 @@ from noterep.adr.learning.contest import fit_blends, questions_won
 from noterep.adr.learning.examples import make_examples, questions_with_evidence
 from noterep.adr.learning.models import duties, save_adr_models
 from noterep.adr.learning.relevance import CLASSES, Reader, Reading
+from noterep.adr.learning.reviews import Review
 from noterep.adr.learning.splits import divide, has_categories, in_two_folds
 from noterep.adr.settings import AdrSettings
 from noterep.adr.tables import TRAINING_PATIENTS

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from noterep.adr.finding.finder import ReactionFinder
 from noterep.adr.settings import AdrSettings
-from noterep.adr.tables import REACTIONS, SIGHTINGS
+from noterep.adr.tables import REACTIONS, SIGHTING_FLAGS, SIGHTINGS
 from noterep.adr.worklist.changes import last_build
 from noterep.core.arrays import with_columns
 from noterep.engine.dataset import Dataset
@@ -82,7 +82,7 @@ def _first_of_each(sightings: pa.Table) -> pa.Table:
         is_result=pc.is_finite(sightings["value"]).fill_null(False),
         place=np.arange(len(sightings)),
     )
-    keys = ["row", "name", "is_drug", "started", "stopped", "is_old", "explained", "is_result"]
+    keys = ["row", "name", "is_drug", *SIGHTING_FLAGS]
     return sightings.take(
         sightings.group_by(keys, use_threads=False).aggregate([("place", "min")])["place_min"]
     )

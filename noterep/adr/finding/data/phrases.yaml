@@ -74,6 +74,17 @@ marks:
   given:
     needs: [DRUG, TAKING]
     pattern: TAKING [NOUNS DOSED of PERIOD HARM]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4} | DRUG DOSED{,6} BE? TAKING
+  improved:
+    needs: [EVENT, IMPROVE]
+    pattern: EVENT ( AND EVENT ){,3} [BE ADVERB THEN DEGREE COLON DASH]{,4} IMPROVE | IMPROVE (?<! NOT . ) [of in] DETERMINER? EVENT
+  recurred:
+    needs: [EVENT, RECUR]
+    pattern: EVENT [BE ADVERB THEN]{,3} RECUR (?! to ) | RECUR of DETERMINER? EVENT
+  guarded_against:  # as in a care plan's "hypoglycemia / hypokalemia recognition"
+    needs: [EVENT, risk precautions prophylaxis prevention recognition monitoring education protocol]
+    pattern: >-
+      EVENT ( [SYMBOL and or] [WORD EVENT LAB TROUBLE]{1,3} ){,2}
+      [risk precautions prophylaxis prevention recognition monitoring education protocol] (?= [END COMMA SYMBOL CLOSE COLON and] )
   planned:
     needs: [DRUG, PLAN WARNING TALK]
     pattern: "[PLAN WARNING TALK] [^END BUT on]{,12} ( on? DRUG )"
