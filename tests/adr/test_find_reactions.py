@@ -25,6 +25,13 @@ Hematuria, ? warfarin related. => warfarin: hematuria
 Cannot exclude warfarin as the cause of the hematuria. => warfarin: hematuria
 Concern that the warfarin is contributing to her hematuria. => warfarin: hematuria
 Melena 2/2 apixaban. => apixaban: gastrointestinal bleeding
+Pancytopenia. Cultures negative. Methotrexate is the likely cause. => methotrexate: pancytopenia
+Nephritis, most likely culprit is omeprazole. => omeprazole: nephritis
+Leukocytosis, likely prednisone effect. => prednisone: leukocytosis
+Cr 2.1, likely from tobramycin. => tobramycin: elevated creatinine
+Tolerating imatinib apart from mild nausea. => imatinib: nausea
+Ibrutinib c/b atrial fibrillation. => ibrutinib: atrial fibrillation
+Digoxin level 4.1. Given DigiFab. => digoxin: toxicity
 AKI in the setting of vancomycin. => vancomycin: acute kidney injury
 # Hyponatremia. Likely due to HCTZ. => hydrochlorothiazide: hyponatremia
 Cough - probably ACE inhibitor side effect. => ace inhibitor: cough
@@ -142,6 +149,15 @@ He had a stroke after stopping Plavix.
 She stopped Januvia because of cost.
 She stopped Januvia because of Maria Lopez.
 Hold metformin given AKI.
+Holding lisinopril in the setting of AKI from sepsis.
+Methotrexate was switched to Enbrel because of ongoing synovitis.
+Diabetes on insulin complicated by neuropathy.
+Iron stopped as anemia has resolved.
+Rebound hypertension from stopping clonidine.
+Lisinopril is an unlikely cause of her cough.
+Low suspicion for heparin-induced thrombocytopenia.
+Her history includes allergy to penicillin, hypertension and asthma.
+Hospitalized for cryptococcosis while on amphotericin B.
 Not on anticoagulation due to GI bleed.
 The rash is not related to amoxicillin.
 I do not think the Adderall is the cause of the weight loss.

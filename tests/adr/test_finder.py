@@ -7,7 +7,7 @@ import pytest
 
 from noterep import InputError, find_reactions
 from noterep.adr.finding.finder import ReactionFinder
-from noterep.adr.finding.grammar import DRUG, LAB, data
+from noterep.adr.finding.grammar import DRUG, EVENT, LAB, data
 from noterep.adr.finding.known import BUILT_IN, SITE, KnownReactions, terms_of
 from noterep.adr.settings import Adr
 from noterep.text.settings import ContextCues
@@ -64,6 +64,26 @@ def pairs(finder, text):
         ("Rash from Keflex. She had a similar rash with amoxicillin in the past.", 9, "yes", "similar"),
         ("Colitis due to ipilimumab. Biopsy confirmed colitis.", 10, "yes", "Biopsy"),
         ("Jaundice due to isoniazid. He is 40. ALT 900.", 10, "yes", "ALT 900"),
+        ("Itching from vancomycin. Infusion stopped. Feels better.", 3, "yes", "better"),
+        ("AKI due to tobramycin, Cr 2.8. Changed to cefepime. Cr 1.0 today.", 3, "yes", "Cr 1.0"),
+        ("AKI due to tobramycin. It was held and creatinine fell.", 3, "yes", "fell"),
+        ("Melena on apixaban. Apixaban held. No further bleeding.", 3, "yes", "No further"),
+        (
+            "Cough from ramipril. The ACE inhibitor was stopped. He is 70. Cough persists.",
+            3,
+            "no",
+            "persists",
+        ),
+        ("Flushing from vancomycin. Restarted at half rate without recurrence.", 4, "no", "Restarted"),
+        ("Headache after each dose of sildenafil.", 4, "yes", "each dose"),
+        ("Delirium from lorazepam. UA and head CT were negative.", 5, "no", "negative"),
+        ("Melena on apixaban. EGD showed a duodenal ulcer.", 5, "yes", "ulcer"),
+        ("Hyponatremia due to HCTZ, although poor intake may have contributed.", 5, "yes", "contributed"),
+        ("Phenytoin level 34. He has nystagmus.", 7, "yes", "34"),
+        ("Oxaliplatin was reduced for neuropathy. Symptoms have improved.", 8, "yes", "improved"),
+        ("Edema from amlodipine. She had the same swelling on nifedipine years ago.", 9, "yes", "nifedipine"),
+        ("Hypothyroidism secondary to nivolumab. TSH 48.", 10, "yes", "TSH 48"),
+        ("Pneumonitis from amiodarone. CT showed ground-glass opacities.", 10, "yes", "CT"),
     ],
 )
 def test_a_question_is_answered_with_its_evidence(text, question, answer, quoted):
@@ -83,6 +103,9 @@ def test_a_question_is_answered_with_its_evidence(text, question, answer, quoted
         "Cough due to lisinopril. Metformin was restarted and the diarrhea recurred.",
         "Cough due to lisinopril. Digoxin level was 3.8. CT showed a kidney stone.",
         "Cough due to lisinopril, not due to asthma.",
+        "Cough due to lisinopril. Lisinopril was stopped.\n# Back pain\nMuch better. MRI was negative.",
+        "Cough due to lisinopril. Physical examination was normal.",
+        "Cough due to lisinopril. The diet was stopped. Feels better.",
     ],
 )
 def test_silence_stays_unknown(text):
@@ -107,6 +130,12 @@ def test_stronger_evidence_ranks_higher():
     ]
     confidences = [find_reactions(text)[0].confidence for text in texts]
     assert confidences == sorted(set(confidences), reverse=True)
+
+
+def test_a_drug_and_an_event_that_only_share_a_note_rank_below_stated_reactions():
+    (bare,) = find_reactions("Medications: aspirin 81 mg. Presents with bloody stool. Hgb 7.")
+    (stated,) = find_reactions("Hiccups, possibly from dexamethasone.")
+    assert bare.confidence < 0.5 < 0.8 < stated.confidence
 
 
 def test_a_pair_comes_once(finder):
@@ -138,7 +167,8 @@ def test_the_tables_name_what_the_lexicon_has(finder):
         for term in terms_of(entry["drugs"])
     ]
     drugs += [term for entry in known["antidotes"] for term in terms_of(entry["antidote"])]
-    for kind, terms in ((DRUG, drugs), (LAB, list(data("events")["results"]))):
+    causes = [term for listed in known["other_causes"].values() for term in terms_of(listed)]
+    for kind, terms in ((DRUG, drugs), (EVENT, causes), (LAB, list(data("events")["results"]))):
         assert [
             term for term, name in zip(terms, finder.names.look_up(kind, terms), strict=True) if not name
         ] == []

@@ -44,11 +44,9 @@ class Courses:
         self._is_begun = sightings.started | sightings.given
 
     def rows(self) -> np.ndarray:
-        """Gives the texts that have a drug and a current event, or a drug that was given and may be an antidote."""
-        row = self._sightings.row
-        levels = [
-            term for term in np.flatnonzero(self._is_high) if self._sightings.name[term].endswith(" level")
-        ]
+        """Gives the texts that have a drug or its high level, and a current event or a given drug that may be an antidote."""
+        row, name = self._sightings.row, self._sightings.name
+        levels = [term for term in np.flatnonzero(self._is_high) if name[term].endswith(" level")]
         with_drug = np.append(row[self._is_taken], row[levels])
         return np.intersect1d(with_drug, row[self._is_current | self._is_taken & self._sightings.given])
 
@@ -148,4 +146,4 @@ class Courses:
                     )
                     if taken.term < given.term:
                         implied = Named(event, given.span, given.sentence, basis=VAGUE)
-                        yield Link(_WEIGHTS["reversed"], taken, implied, given.sentence)
+                        yield Link(_WEIGHTS["reversed"], taken._replace(name=drug), implied, given.sentence)

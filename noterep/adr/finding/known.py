@@ -43,18 +43,17 @@ class KnownReactions:
                 event: Known(BUILT_IN, event in specific, event in serious, entry.get("days"))
                 for event in sorted(also | specific)
             }
-            for drug in self._drug_names(entry["drugs"]):
+            for drug in self._with_members(entry["drugs"]):
                 own = self._events[drug]
                 own |= {event: fact for event, fact in facts.items() if fact.specific or event not in own}
         self.telling = frozenset(
             event for own in self._events.values() for event, fact in own.items() if fact.specific
         )
-        self.antidotes: dict[str, dict[str, str | None]] = defaultdict(
-            dict
-        )  # of a drug, with the implied event
+        # A drug's antidotes, each with the event that it implies.
+        self.antidotes: dict[str, dict[str, str | None]] = defaultdict(dict)
         for entry in table["antidotes"]:
             antidotes = list(filter(None, names.look_up(DRUG, terms_of(entry["antidote"]))))
-            for drug in self._drug_names(entry["drugs"]):
+            for drug in self._with_members(entry["drugs"]):
                 self.antidotes[drug] |= dict.fromkeys(antidotes, entry.get("event"))
         self._levels = {drug: sorted(self._event_names(own)) for drug, own in table["levels"].items()}
         self._findings, self._other_causes = (
@@ -68,14 +67,15 @@ class KnownReactions:
         self._treated: dict[str, set[str]] = defaultdict(set)
         for entry in table["treats"]:
             events = self._event_names(entry["events"])
-            for drug in self._drug_names(entry["drugs"]):
+            for drug in self._with_members(entry["drugs"]):
                 self._treated[drug] |= events
+        self._anti_infectives = self._with_members(table["anti_infectives"])
+        self._infections = names.members("infection")
         for drug, event, is_specific in self._of_the_site(settings):
             fact = self._events[drug].get(event, Known(SITE, serious=event in serious))
             self._events[drug][event] = fact._replace(source=SITE, specific=fact.specific or is_specific)
-        self.measured_by: dict[str | None, list[str]] = defaultdict(
-            list
-        )  # the drugs that a result shows too much of
+        # The drugs that each abnormal result shows too much of.
+        self.measured_by: dict[str | None, list[str]] = defaultdict(list)
         for drug in self._events:
             for level in self.levels(drug):
                 self.measured_by[level].append(drug)
@@ -101,7 +101,10 @@ class KnownReactions:
 
     def treats(self, drug: str, event: str) -> bool:
         """Tells whether an event is a usual reason to give a drug."""
-        return event in self._treated.get(drug, ())
+        is_its_infection = (
+            drug in self._anti_infectives and event in self._infections and not self(drug, event)
+        )
+        return is_its_infection or event in self._treated.get(drug, ())
 
     def levels(self, drug: str) -> list[str]:
         """Names the results that show too much of a drug."""
@@ -144,7 +147,7 @@ class KnownReactions:
                 for drug in names.members(name) if names.is_class(name) else [name]:
                     yield from ((drug, event, not is_table) for term in own for event in events[term])
 
-    def _drug_names(self, listed: str) -> set[str]:
+    def _with_members(self, listed: str) -> set[str]:
         return {name for term in terms_of(listed) for name in self._names.members(term)}
 
     def _event_names(self, listed: str) -> set[str]:

@@ -39,9 +39,7 @@ class Link(NamedTuple):
     past: bool = False
     is_stated: bool = False  # the text itself blames the drug
     is_inferred: bool = False  # no sentence connects the two
-    is_bare: bool = (
-        False  # nor is the drug started, stopped, reversed or in excess: the two only share a note
-    )
+    is_bare: bool = False  # nor is the drug started, stopped, reversed or in excess
 
 
 class Wording(NamedTuple):
@@ -122,6 +120,7 @@ def _of_members(
         ):
             continue
         is_old = is_term and seen.historical[event.term]
+        is_lasting = is_term and seen.lasting[event.term]
         is_seldom = is_seldom_a_reaction(event.name)
         for is_earlier, drug in enumerate(drugs.members[:: 1 if event_is_first else -1][:_MOST_MEMBERS]):
             fact = known(drug.name, event.name)
@@ -134,10 +133,7 @@ def _of_members(
                 and not (drugs.refers_back or wording.kind >= _ASSOCIATED),
                 "treats": wording.kind not in (_BLAMED, _ASSOCIATED)
                 and any(known.treats(drug.name, each.name) for each in ([event] if is_usual else nearest)),
-                "not_helped": "switched" in wording.hints
-                and is_term
-                and seen.lasting[event.term]
-                and not fact,
+                "not_helped": "switched" in wording.hints and is_lasting and not fact,
                 "complication": "of_the_disease" in wording.hints and not fact,
                 "specific": fact and fact.specific,
                 "known": fact and not fact.specific,

@@ -98,7 +98,7 @@ class Names:
         return np.where(is_drug, drugs, events)
 
     def members(self, drug: str) -> set[str]:
-        """Names a drug or class, and all the drugs below it."""
+        """Names a drug, class or disorder, and all that is below it."""
         return {*self.of_concepts[self._below([drug])], *filter(None, [self.drug(drug)])}
 
     def is_class(self, drug: str) -> bool:

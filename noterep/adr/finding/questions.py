@@ -98,20 +98,22 @@ def _implied(subject: Subject, known: KnownReactions) -> Iterator[_Found]:
 
 
 def _dechallenged(subject: Subject) -> Iterator[_Found]:
-    """Finds what became of the event once the drug was stopped or reversed (question 3), or reduced (question 8)."""
+    """Finds what became of the event once the drug was stopped or reversed (question 3), or else reduced (question 8)."""
     seen = subject.note.sightings
     terms = [term for term in subject.terms(*subject.drugs) if seen.stopped[term]]
     terms += [term for term in subject.terms(*subject.antidotes) if seen.affirmed[term]]
     acts = subject.note.sentences_with(_DECHALLENGE["may_act"], subject.passage(_PASSAGE))
     stops = [*seen.sentence[terms].tolist(), *_having("withdrawn", subject, acts)]
-    for question, numbers in ((3, stops), (8, _having("reduced", subject, acts))):
-        act = min((number for number in numbers if number >= subject.onset), default=None)
-        if act is not None:
-            later = subject.note.sentences_with(_DECHALLENGE["may_tell"], range(act, act + _FAR + 1))
-            outcomes = [(YES, number) for number in _recoveries(subject, act, later)]
-            outcomes += [(NO, number) for number in _having("persisted", subject, later) if question == 3]
-            for said, number in outcomes:
-                yield question, said, act if number - act <= _NEAR else number, number
+    stops = [number for number in stops if number >= subject.onset]
+    question, numbers = (3, stops) if stops else (8, _having("reduced", subject, acts))
+    if not numbers:
+        return
+    act = min(numbers)
+    later = subject.note.sentences_with(_DECHALLENGE["may_tell"], range(act, act + _FAR + 1))
+    outcomes = [(YES, number) for number in _recoveries(subject, act, later)]
+    outcomes += [(NO, number) for number in _having("persisted", subject, later) if stops]
+    for said, number in outcomes:
+        yield question, said, act if number - act <= _NEAR else number, number
 
 
 def _recoveries(subject: Subject, act: int, later: list[int]) -> list[int]:

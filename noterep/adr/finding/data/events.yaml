@@ -28,7 +28,8 @@ drugs:
   interferon: [interferons, IFN, peginterferon]
   salicylate: [salicylates]
   immunosuppressant: [immunosuppression]
-not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide, intravenous fluid, packed red blood cells, tyrosine, alcian blue]
+not_drugs: [oxygen, latex, saline, water, alcohol, ethanol, caffeine, carbon dioxide, intravenous fluid, packed red blood cells,
+  tyrosine, alcian blue, hematoxylin, alpha 1 antitrypsin, hemoglobins, aldosterone]
 
 # Results that are events: the name of a high one and the value from which it counts, and the same for a low one.
 # The limits are in the units that are usual in the United States, and well outside the reference ranges.
@@ -75,7 +76,7 @@ not_clinical: diagnosis diagnoses prognosis mechanism metabolism organism analys
 
 # Names that say too little, unless a drug is blamed outright.
 empty: [disorder, disorders, events, evolution, complication, complications, symptom, symptoms, changes, problem, problems, effect, effects, disease, syndrome, infectious disease, wound, foreign bodies,
-  illness, viral illness, failure, staining, block, adhesion, opacity, metastasis, metastases, liver metastases]
+  rare diseases, illness, viral illness, failure, staining, block, adhesion, opacity, metastasis, metastases, liver metastases]
 
 # Words of an event's name that make it something that only the patient feels.
 symptoms: >-

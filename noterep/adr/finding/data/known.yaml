@@ -161,6 +161,9 @@ treats:
   - {drugs: filgrastim, events: neutropenia}
   - {drugs: propofol, events: "somnolence, sedation"}
 
+# These treat every infection that they are not known to cause.
+anti_infectives: antibiotic, antifungal, antiviral
+
 # Each antidote, the drugs that it reverses, and the event that giving it implies where the text names none.
 antidotes:
   - {antidote: naloxone, drugs: opioid, event: toxicity}

@@ -14,7 +14,7 @@ never:
     - TALK that E CAN
     - ( hold D | D [COMMA OPEN DASH]? hold ) for GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E WORD? [of with] D FILL{,3} TALK
-    - "[prevent preventing avoid] GAP{,4} E"
+    - "[prevent preventing avoid minimize] GAP{,4} E"
     - ^ (?! ANY* REPORTING ) ANY* D [^BUT END E]{,10} CAN [ADVERB WORD PREPOSITION]{,4} [cause lead_to result_in produce make_him make_her] GAP{,3} E
     - ^ (?! ANY* REPORTING ) ANY* E [can will would may] ADVERB? [occur develop]
   denied:
@@ -25,6 +25,8 @@ never:
     - NOT [WORD BE ADVERB of for ONSET PAST]{,3} ( D INDUCED? )? E
     - NOT FILL{,3} STOP D GAP{,6} BECAUSE GAP{,3} E
     - RELATIVE GAP{,4} E
+    - CAUSE GAP{,2} E [relief control]
+    - "[SUCH_AS PAST] ANY* ALLERGY to D COMMA E"  # a list of the patient's problems
     - NOT FILL{,4} [DUE_TO from] NEAR{,2} D ANY* E
     - ( D GAP{,2} E | E GAP{,4} D ) [^E D END]{,6} BUT [BE PRONOUN ADVERB THEN]{,3} [ruled_out excluded unlikely less_likely] SYMBOL? END
   not taken:
@@ -66,6 +68,7 @@ indications:
   - E GAP{,5} which FILL{,2} [IMPROVE stopped] [AFTER with] [^STOP REDUCE SWITCH DRUG END BUT]{,5} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
   - E GAP{,6} [and COMMA so] FORM BE{,2} START with D
   - START E D
+  - D GAP{,3} BUT PERSON? ( CONTINUE to | still ) [BE SAYS]{,2} E
   - "[response relief benefit] [with WORD to of in]{,4} E AFTER START? D"
   - E [^D END BUT PERSON]{,8} COMMA [treated_with managed_with] D (?! ANY* [ONSET AROSE] )
   # It came before the drug, or in spite of it.
@@ -99,6 +102,7 @@ links:
       - E ( OPEN GAP{,4} CLOSE )? [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING who]{,8} DUE_TO NEAR{,4} D
       - E GAP{,2} BUT? [COMMA FILL PRONOUN WORD OPEN COLON AROSE REPORTING DETERMINER as but and]{,9} HARM ( COMMA FILL{,3} )? [of to from with ASSOCIATED] NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} ( from ( WORD of )? | INDUCED | DUE_TO ) NEAR{,2} D
+      - E [^DRUG EVENT D BUT END STOP START SWITCH TREAT FOR TAKING IMPROVE]{,8} HEDGE FILL{,2} from NEAR{,2} D
       - E [FILL COMMA OPEN DASH COLON]{,5} D [INDUCED HARM effect effects] (?! EVENT )
       - E GAP{,4} HEDGE BE? INDUCED D
       - ATTRIBUTE E [to on with] NEAR{,2} D
@@ -127,7 +131,7 @@ links:
       - ( D [FILL COMMA OPEN DASH]{,3} [STOP REDUCE] GAP{,4} | [STOP REDUCE] D ) ( for HEDGE? | [AFTER WHILE] GAP{,2} ONSET? ) E
       - STOP D GAP{,3} [AFTER WHILE] PERSON [ONSET PRESENTS BE] E
       - E GAP{,3} [requiring necessitating necessitated required prompting prompted CAUSE so therefore] [WORD PERSON]? ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE] )
-      - E ANY{,8} IMPROVE GAP{,8} ( [STOP REDUCE] [of in DOSE]{,3} D | D FILL{,3} [STOP REDUCE withdrawal] )
+      - E ANY{,8} IMPROVE (?! [COMMA and so]{1,2} D ) GAP{,8} ( [STOP REDUCE] [of in DOSE]{,3} D | D FILL{,3} [STOP REDUCE withdrawal] )
       - IMPROVE [of in] E GAP{,5} ( [STOP REDUCE] of? D | D FILL{,3} [STOP REDUCE withdrawal] )
       - ( STOP of? D | D FILL{,3} STOP ) GAP{,6} ( E GAP{,3} IMPROVE | IMPROVE [of in] E )
       - E GAP{,4} RECUR GAP{,5} ( RESTART [of with to]? D | D FILL{,3} RESTART )

@@ -98,9 +98,9 @@ nearby:
   5:
     needs: EXCLUDED NORMAL CULPRIT contributed NOT
     "yes":
-      - "[EVENT THING WORD] [HEDGE also] [BE ADVERB]{,3} [contributed contributing playing_a_role]"
+      - "[EVENT THING WORD FORM] [HEDGE also] [BE ADVERB]{,3} [contributed contributing playing_a_role]"
     "no":
-      - ^ [WORD DASH EVENT COMMA and]{,4} [LAB TEST EXAMINED] (?<! [exam examination] ) [LAB TEST EXAMINED WORD BE ADVERB COMMA COLON and for EVENT]{,6} [EXCLUDED NORMAL] (?! for? [E D] | ANY* NUMBER )
+      - ^ [WORD DASH EVENT COMMA and]{,4} [LAB TEST EXAMINED] (?<! AT_THE_BEDSIDE ) [LAB TEST EXAMINED WORD BE ADVERB COMMA COLON and for EVENT]{,6} [EXCLUDED NORMAL] (?! for? [E D] | ANY* NUMBER )
       - ^ [WORD DASH]? TEST [SHOWED BE]? ( NORMAL | NOT [WORD of]{,2} EVENT )
   8:
     needs: DOSE RAISE REDUCE
@@ -137,7 +137,8 @@ dechallenge:
   may_act: "[STOP SWITCH REDUCE withdrawal]"
   reduced: SURE ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | REDUCE [WORD DETERMINER]? DOSE ) (?! of? DRUG )
   withdrawn:  # besides where the annotator says so
-    - ^ [^DRUG NOT WARNING]* [STOP withdrawal] (?<! [THING EVENT which] . ) (?<! THING BE . ) (?! [THING EVENT LAB] | [^END COMMA and]{,3} DRUG )
+    - ^ ( [^DRUG NOT WARNING]* [COMMA COLON DASH BUT and so AFTER with on] )? [DETERMINER FORM PRONOUN THAT_DRUG D PERSON BE ADVERB THEN will its]{,4}
+      [STOP withdrawal] (?! [THING EVENT LAB] | [^END COMMA and]{,3} DRUG )
     - ^ [^DRUG NOT WARNING]* SWITCH [to with] DRUG
   may_tell: "[IMPROVE PERSIST FALL RISE NORMAL NOT TREAT asymptomatic stopped now no_further_episodes]"
   recovered:  # up to fourteen sentences later
