@@ -44,7 +44,7 @@ class Courses:
         self._is_begun = sightings.started | sightings.given
 
     def rows(self) -> np.ndarray:
-        """Gives the texts that have a drug or its high level, and a current event or a given drug that may be an antidote."""
+        """Gives the texts that have a drug or its high level, and a current event or what may be an antidote."""
         row, name = self._sightings.row, self._sightings.name
         levels = [term for term in np.flatnonzero(self._is_high) if name[term].endswith(" level")]
         with_drug = np.append(row[self._is_taken], row[levels])

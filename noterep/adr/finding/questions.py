@@ -98,7 +98,7 @@ def _implied(subject: Subject, known: KnownReactions) -> Iterator[_Found]:
 
 
 def _dechallenged(subject: Subject) -> Iterator[_Found]:
-    """Finds what became of the event once the drug was stopped or reversed (question 3), or else reduced (question 8)."""
+    """Finds what became of the event once the drug was withdrawn (question 3), or else reduced (question 8)."""
     seen = subject.note.sightings
     terms = [term for term in subject.terms(*subject.drugs) if seen.stopped[term]]
     terms += [term for term in subject.terms(*subject.antidotes) if seen.affirmed[term]]

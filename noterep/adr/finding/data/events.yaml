@@ -23,7 +23,6 @@ drugs:
   retinoid: [retinoids]
   cisplatin: [cisplatinum]
   sulfonamide: [sulfas, sulpha]
-  niacin: [nicotinic acid]
   gold salts: ["gold {therapy,treatment,injections,compounds}", chrysotherapy]
   interferon: [interferons, IFN, peginterferon]
   salicylate: [salicylates]

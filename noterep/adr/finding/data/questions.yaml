@@ -137,6 +137,7 @@ dechallenge:
   may_act: "[STOP SWITCH REDUCE withdrawal]"
   reduced: SURE ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | REDUCE [WORD DETERMINER]? DOSE ) (?! of? DRUG )
   withdrawn:  # besides where the annotator says so
+    - D COMMA? which [BE ADVERB THEN]{1,3} STOP
     - ^ ( [^DRUG NOT WARNING]* [COMMA COLON DASH BUT and so AFTER with on] )? [DETERMINER FORM PRONOUN THAT_DRUG D PERSON BE ADVERB THEN will its]{,4}
       [STOP withdrawal] (?! [THING EVENT LAB] | [^END COMMA and]{,3} DRUG )
     - ^ [^DRUG NOT WARNING]* SWITCH [to with] DRUG
