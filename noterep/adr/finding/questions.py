@@ -82,12 +82,12 @@ def _implied(subject: Subject, known: KnownReactions) -> Iterator[_Found]:
     if seen.in_allergies[link.drug.term]:
         return
     event = link.event.name
+    is_symptom = not _SYMPTOMS.isdisjoint(event.split())  # which no test shows
     near = subject.passage(0 if link.is_bare or link.past else _PASSAGE)
-    far = subject.passage(_FAR) if known.is_telling(event) and not link.past else near
+    far = near if is_symptom or link.past else subject.passage(_FAR)
     for term in subject.terms(*known.other_causes(link.drug.name, event)):
         if seen.affirmed[term] and (number := int(seen.sentence[term])) in near and number != link.sentence:
             yield 5, YES, number, number
-    is_symptom = not _SYMPTOMS.isdisjoint(event.split())  # which no test shows
     for rules, numbers in ((_NEARBY, near), (_WORK_UP, far)):
         for number in numbers:
             items = note.items_of(number)

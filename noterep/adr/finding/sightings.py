@@ -45,6 +45,7 @@ class Sightings:
         self.started, self.given, self.planned, self.new, self.lasting, self.explained = (
             self._marked(name) for name in ("started", "given", "planned", "new", "lasting", "explained")
         )
+        self.stopped |= self.is_drug & self._marked("stopped")
         self.string = as_string(items.codes)
 
     @cached_property

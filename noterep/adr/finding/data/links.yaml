@@ -65,7 +65,7 @@ indications:
   - E [COMMA and so]{1,2} [PERSON FILL THEN]{,5} ( [START TAKING] [on with]? D | D BE FILL{,2} [START TAKING] )
   - E GAP{,10} and PERSON? BE [ADVERB THEN]? [START treated_with given] on? D
   - D FILL{,3} [IMPROVE REDUCE] E
-  - E GAP{,5} which FILL{,2} [IMPROVE stopped] [AFTER with] [^STOP REDUCE SWITCH DRUG END BUT]{,5} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] )
+  - E GAP{,5} which FILL{,2} [IMPROVE stopped] [AFTER with] [^STOP REDUCE SWITCH DRUG END BUT]{,5} D (?! FILL{,3} [STOP REDUCE SWITCH withdrawal] | BE )
   - E GAP{,6} [and COMMA so] FORM BE{,2} START with D
   - START E D
   - D GAP{,3} BUT PERSON? ( CONTINUE to | still ) [BE SAYS]{,2} E
@@ -142,7 +142,7 @@ links:
       - E [^DRUG D BUT END TREAT]{,9} ASSOCIATED NEAR{,4} D
       - D [^DRUG E BUT END]{,9} ASSOCIATED GAP{,4} E
       - "[ASSOCIATED association_of] ( [START of]{,2} D [and with] DETERMINER? ONSET? E | DETERMINER? ONSET? E [and with] [START of]{,2} D )"
-      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO [^D END BUT IMPROVE TREAT PERSON TAKING START COMMA]{,6} D (?<! DUE_TO EVENT on . )
+      - E [^DRUG D BUT END STOP START SWITCH TREAT PERSON TAKING]{,8} DUE_TO (?! EVENT on? D ) [^D END BUT IMPROVE TREAT PERSON TAKING START COMMA]{,6} D
       - HARM [of to from with] D GAP{,6} E
       - D INDUCED? EVENT GAP{,2} [CAUSE SUCH_AS] NEAR{,2} E
       - E [in with SETTING] D HARM
@@ -237,7 +237,7 @@ hints:
   hedged: E ANY{,8} HEDGE ANY{,5} D | D ANY{,5} HEDGE ANY{,5} E | HEDGE WORD? D INDUCED
   report: REPORTING
   switched: SWITCH ANY* BECAUSE
-  of_the_disease: EVENT [COMMA OPEN]? on D [COMMA CLOSE]? complicated_by
+  of_the_disease: EVENT [COMMA OPEN]? on D [COMMA CLOSE]? [complicated_by complicated_with]
   # What follows a list of drugs is said of its last one.
   last_drug: D ( OPEN | COMMA ADVERB? STOP | COMMA? which causes )
   past: >-

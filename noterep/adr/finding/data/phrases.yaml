@@ -71,6 +71,9 @@ marks:
     pattern: >-
       ( [START RESTART RAISE] [of on with in]? | SWITCH ( from DRUG )? to ) [NOUNS DOSED PERIOD of]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4}
       | DRUG [DOSED OPEN CLOSE]{,8} [BE ADVERB THEN]{,3} [START RESTART RAISE] (?! [on NOUNS]{,2} DRUG )
+  stopped:  # the annotator does not follow a pronoun after "due to warfarin" or across other words
+    needs: [DRUG, STOP]
+    pattern: DRUG [^DRUG END NOT]{,8} [which it this] [BE ADVERB THEN]{1,3} STOP
   given:
     needs: [DRUG, TAKING]
     pattern: TAKING [NOUNS DOSED of PERIOD HARM]{,5} DRUG ( DOSED{,4} ( AND | COMMA ) DRUG ){,4} | DRUG DOSED{,6} BE? TAKING

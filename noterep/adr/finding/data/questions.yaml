@@ -116,12 +116,17 @@ nearby:
     needs: EXAMINED TEST positive
     "yes":
       - SURE [EXAMINED TEST] [WORD of BE ADVERB COMMA]{,4} SHOWED [^NOT END BUT NORMAL EXCLUDED IMPROVE PREPOSITION]{,4} [EVENT E]
-      - ( ^ | BUT ) DASH? WORD? [EXAMINED TEST] [with COLON] [EVENT E WORD] (?! ANY{,2} [NORMAL EXCLUDED] )
+      - ( ^ | BUT ) DASH? WORD? [EXAMINED TEST] ( with WORD | [with COLON] [EVENT E] ) (?! ANY{,2} [NORMAL EXCLUDED] )
       - ^ [^NOT PLAN]* [EVENT E] [AROSE SHOWED BE]{,2} [on by] [EXAMINED TEST]
       - "[LAB TEST] [WORD BE]{,2} positive"
 
-# The same, for up to fourteen sentences where the event is typical of reactions.
+# The same, for up to fourteen sentences where the event is more than a symptom.
 work_up:
+  3:
+    needs: STOP withdrawal
+    "yes":  # the event may go by other words here
+      - SURE ( STOP of? [D THAT_DRUG] | [D THAT_DRUG] FILL{,3} STOP ) [^NOT BUT DRUG END PLAN WARNING CAN]{,7} IMPROVE (?<! to . )
+      - SURE IMPROVE (?<! [NOT CAN] . ) GAP{,5} [AFTER WHILE with on] ( STOP of? [D THAT_DRUG FORM] | [D THAT_DRUG] FILL{,3} [STOP withdrawal] )
   5:
     needs: OTHER_CAUSES
     "no":
@@ -137,7 +142,6 @@ dechallenge:
   may_act: "[STOP SWITCH REDUCE withdrawal]"
   reduced: SURE ( REDUCE [of in DOSE]{,3} D | D [FILL DOSE]{,3} REDUCE | DOSE FILL{,2} REDUCE | REDUCE [WORD DETERMINER]? DOSE ) (?! of? DRUG )
   withdrawn:  # besides where the annotator says so
-    - D COMMA? which [BE ADVERB THEN]{1,3} STOP
     - ^ ( [^DRUG NOT WARNING]* [COMMA COLON DASH BUT and so AFTER with on] )? [DETERMINER FORM PRONOUN THAT_DRUG D PERSON BE ADVERB THEN will its]{,4}
       [STOP withdrawal] (?! [THING EVENT LAB] | [^END COMMA and]{,3} DRUG )
     - ^ [^DRUG NOT WARNING]* SWITCH [to with] DRUG
