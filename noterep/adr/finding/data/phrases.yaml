@@ -86,8 +86,8 @@ marks:
   guarded_against:  # as in a care plan's "hypoglycemia / hypokalemia recognition"
     needs: [EVENT, risk precautions prophylaxis prevention recognition monitoring education protocol]
     pattern: >-
-      EVENT ( [SYMBOL and or] [WORD EVENT LAB TROUBLE]{1,3} ){,2}
-      [risk precautions prophylaxis prevention recognition monitoring education protocol] (?= [END COMMA SYMBOL CLOSE COLON and] )
+      EVENT ( [TOGETHER and or] [WORD EVENT LAB TROUBLE]{1,3} ){,2}
+      [risk precautions prophylaxis prevention recognition monitoring education protocol] (?= [END COMMA SYMBOL CLOSE COLON BUT and] )
   planned:
     needs: [DRUG, PLAN WARNING TALK]
     pattern: "[PLAN WARNING TALK] [^END BUT on]{,12} ( on? DRUG )"

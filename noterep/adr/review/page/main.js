@@ -208,4 +208,4 @@ decisions.start();
 queue.start(act, open);
 openCase.start({ act, open, save: (change, said) => save(change, said).then(refresh) });
 adding.start(add);
-act(async () => (shownRun = await queue.load())).then(keepUp);
+act(async () => (shownRun = await queue.load({ isFirst: true }))).then(keepUp);

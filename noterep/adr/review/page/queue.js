@@ -1,10 +1,10 @@
 // The queue: its filters, its rows and the one that is selected.
 
 import { byId, count, counted, dayOf, element, fill, score, span, statusName, statusPill } from "./dom.js";
+import { firstReply, ROWS_AT_ONCE } from "./opening.js";
 import { ask } from "./server.js";
 import { marked } from "./text.js";
 
-const ROWS_AT_ONCE = 50;
 const TYPING_PAUSE = 150; // milliseconds
 const LEAD_IN = 24; // the characters that a line keeps before the drug or the event, whichever comes first
 const FITS = 80; // about as many characters as a line shows
@@ -52,11 +52,12 @@ export function focusSearch(keyEvent) {
 }
 
 /** Reads the queue again. If the selected case has left it, the one that came after it is selected. */
-export async function load({ fromTop = false } = {}) {
+export async function load({ fromTop = false, isFirst = false } = {}) {
   if (fromTop) limit = ROWS_AT_ONCE;
   const following = fromTop ? [] : idsFromSelected(1);
   const asked = Object.fromEntries(new FormData(filters));
-  reply = await ask("queue", { ...asked, since: asked.since || null, until: asked.until || null, limit });
+  const query = { ...asked, since: asked.since || null, until: asked.until || null, limit };
+  reply = await (isFirst ? firstReply : ask("queue", query));
   const listed = new Set(reply.rows.map((row) => row.case_id));
   const fallback = following.length ? reply.rows.at(-1) : reply.rows[0];
   selectedId = following.find((id) => listed.has(id)) ?? fallback?.case_id;
