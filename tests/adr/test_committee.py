@@ -101,6 +101,20 @@ def test_a_patient_counts_once_and_many_cases_of_one_patient_are_a_small_count()
     assert figures["drugs"] == figures["months"] == figures["odds_ratios"] == []
 
 
+def test_a_few_reopened_cases_cannot_be_told_from_the_backlog():
+    confirmed = {"status": "confirmed"}
+    reports = [
+        figures_of(
+            (20, "a", "rash"),
+            (10 - few, "a", "rash", confirmed),
+            (few, "a", "rash", confirmed | {"is_waiting": True}),
+        )
+        for few in (1, 3)
+    ]
+    assert reports[0] == reports[1]
+    assert told(reports[0]["totals"], "confirmed", "unreviewed")[0] == ("10", "20")
+
+
 def test_a_period_has_both_its_ends():
     lots = [
         (5 + n, "a", "rash", {"first_time": pd.Timestamp(day)})

@@ -25,7 +25,7 @@ def case_row(episode: Episode, earlier: Sequence[Episode], history: History, kno
     """Gives a row of the cases, without its id and patient, and with its `notes`."""
     best, answers = episode.best, _answers(episode, earlier, history, knowledge)
     low, high = _RANGES[best.basis]
-    row = {
+    row: Row = {
         "drug": episode.drug,
         "drug_class": knowledge.drug_class(episode.drug),
         "event": episode.event,

@@ -116,7 +116,10 @@ class _Counter:
         self._statuses = {status: whole(own) for status, own in of_status.items()}
         for basis in BASES:
             self._statuses[basis].splits.append([self.new[basis].all, self.old[basis].all])
-        waiting = cases[cases["is_waiting"]]  # the unreviewed, and the confirmed that have reopened
+        waiting = cases[cases["is_waiting"]]
+        # Confirmed cases that have reopened wait too, but a few of them would blur every confirmed count.
+        if not self._is_large(whole(reopened := waiting[waiting["status"] == CONFIRMED])):
+            waiting = waiting.drop(reopened.index)
         self._waits = grouped(waiting, "wait", is_listed=True)
         self._waiting = whole(waiting, self._waits.values(), [self._statuses[UNREVIEWED]])
         for breakdowns in (self.new, self.old):

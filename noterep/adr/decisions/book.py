@@ -213,7 +213,9 @@ class CaseBook:
         if patient is None or decision.missed is None:
             raise RefusedError("The warehouse has no such patient.")
         notes = shown_versions(versions[patient], [])
-        case = missed_case(decision.missed, notes, self.warehouse.state.timezone) | {"patient_id": patient}
+        case: Row = missed_case(decision.missed, notes, self.warehouse.state.timezone) | {
+            "patient_id": patient
+        }
         if (
             self.as_of
             and max([case["first_time"], *(note["available_time"] for note in case["notes"])]) > self.as_of

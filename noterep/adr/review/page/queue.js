@@ -14,6 +14,7 @@ const filters = byId("filters");
 let reply = { rows: [], matches: 0 };
 let limit = ROWS_AT_ONCE;
 let selectedId = null;
+let endWatcher;
 
 export const selected = () => reply.rows.find((row) => row.case_id === selectedId);
 
@@ -42,7 +43,7 @@ export function start(act, open) {
     const row = reply.rows[target.closest("tr").sectionRowIndex];
     act(() => open(row.case_id));
   });
-  new IntersectionObserver(([end]) => end.isIntersecting && hasMore() && act(loadMore)).observe(byId("list-end"));
+  endWatcher = new IntersectionObserver(([end]) => end.isIntersecting && hasMore() && act(loadMore));
 }
 
 export function focusSearch(keyEvent) {
@@ -63,6 +64,8 @@ export async function load({ fromTop = false, isFirst = false } = {}) {
   selectedId = following.find((id) => listed.has(id)) ?? fallback?.case_id;
   draw(Object.entries(UNFILTERED).some(([name, value]) => (asked[name] ?? "") !== value));
   if (fromTop) byId("list").scrollTop = 0;
+  endWatcher.disconnect(); // it is asked anew, since on a tall screen the end may have stayed in sight
+  endWatcher.observe(byId("list-end"));
   return reply.run;
 }
 
