@@ -13,7 +13,7 @@ define:
   ended: [stopped, discontinued, held, withdrawn, d/cd]
   switched: ["{switched,changed,transitioned,converted,rotated,narrowed,de escalated,broadened,replaced,swapped}"]
   owing: ["{due to,because of,2/2,d/t,secondary to,owing to} {,an,his,her,a known,known}"]
-  it: [it, this, that, these, they, them, both, the drug, the medication, the medicine, this medication, this drug]
+  it: [which, it, this, that, these, they, them, both, the drug, the medication, the medicine, this medication, this drug]
 
 historical:
   # Reaches over a list.
