@@ -106,7 +106,7 @@ def test_nothing_that_was_available_later_counts(ward):
 
 def decide(ward, patient, status):
     decision = Decision(reviewer="Ada", case_id=case_of(ward, patient).case_id, status=status)
-    record_decisions(Warehouse(str(ward.warehouse)), [decision])
+    return record_decisions(Warehouse(str(ward.warehouse)), [decision])[0].refusal
 
 
 def case_of(ward, patient):
@@ -125,6 +125,7 @@ def test_a_decision_brings_no_later_note_into_an_earlier_day(ward):
         ward.adr("score", *options)
         assert (case_of(ward, "dee").status, case_of(ward, "dee").q3) == ("confirmed", answer)
         assert ("eve" in set(ward.store.table("adr_cases").patient_id)) == (not options)
+        assert bool(decide(ward, "dee", "confirmed")) == bool(options)
 
 
 def test_a_confirmed_case_that_reopens_stays_counted_even_without_the_key_adr(ward):

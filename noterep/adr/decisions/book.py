@@ -196,6 +196,8 @@ class CaseBook:
         last = history[-1] if history else None
         if "follows" in decision.model_fields_set and decision.follows != (last and last["decision_id"]):
             raise RefusedError(OVERTAKEN)
+        if last:  # or else what it says of the later notes would be lost
+            self._refuse_if_later(last)
         if not decision.undoes:
             return decided(case, last, decision, shown_versions(versions[case["patient_id"]], case["notes"]))
         ids = [each["decision_id"] for each in history]
@@ -216,15 +218,16 @@ class CaseBook:
         case: Row = missed_case(decision.missed, notes, self.warehouse.state.timezone) | {
             "patient_id": patient
         }
-        if (
-            self.as_of
-            and max([case["first_time"], *(note["available_time"] for note in case["notes"])]) > self.as_of
-        ):
-            raise RefusedError("The cases were made with --as-of, and this one is later than that.")
+        self._refuse_if_later(case)
         own = self.cases.filter(pc.field("patient_id") == patient).to_pylist()
         if any(is_same_case(case, other) for other in (*own, *others)):
             raise RefusedError("The patient already has this case.")
         return decided(case, None, decision, notes)
+
+    def _refuse_if_later(self, case: Row) -> None:
+        times = [case["first_time"], *(note["available_time"] for note in case["notes"])]
+        if self.as_of and max(times) > self.as_of:
+            raise RefusedError("The cases were made with --as-of, and this one has later records.")
 
     def _patient_of(self, missed: MissedCase) -> str | None:
         """Gives the id under which an added case's patient is stored, or None if there is no such patient."""
