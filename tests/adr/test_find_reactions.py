@@ -17,6 +17,11 @@ def pairs(text):
 
 BLAMED = """
 Hematuria, likely secondary to warfarin. => warfarin: hematuria
+Hematuria, cannot rule out warfarin as the cause. => warfarin: hematuria
+Hematuria; warfarin may be contributing. => warfarin: hematuria
+Hematuria, could be the warfarin. => warfarin: hematuria
+Hematuria, r/o warfarin toxicity. => warfarin: hematuria
+I wonder if the cough is from her lisinopril. => lisinopril: cough
 Hematuria, possibly due to Coumadin. => warfarin: hematuria
 Hematuria is thought to be related to warfarin. => warfarin: hematuria
 Hematuria may be from warfarin. => warfarin: hematuria

@@ -25,6 +25,7 @@ AFFECTS: ["{affects,affecting,upsets,upset,upsetting,bothers,bothering,interfere
 DRUG_RELATED: ["{drug,medication,medicine,med} {induced,related,effect,effects}", polypharmacy, iatrogenic]
 MADE: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel,become,get}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {,to,to be,to feel,to have,to become,to get}"]
 MADE_FEEL: ["{make,makes,made,making,left,leaves} {him,her,me,them,the patient,patient,pt} {,feel,to feel}", "{cause,causes,caused,causing} {him,her,me,them,the patient} {to be,to feel}"]
+RULE_OUT: [rule out, r/o]
 SUSPECT: ["{suspect,suspicious for,suspicion for,suspected,favor}"]
 CULPRIT: ["{suspected agent,suspected drug,playing a role,culprits,culprit,offending agent,offending drug,causative,causative agent,etiologic agent,etiological factor,aetiological factor,implicated,to blame,responsible,cause,etiology,contributing,contributor,incriminated}"]
 ATTRIBUTE: ["{attribute,attributes,attributed,attributing,relates,related,blames,blamed,ascribes,ascribed,associates}"]
@@ -109,6 +110,7 @@ PLAN: ["{will,would,shall,plan,plans,planned,recommend,recommended,consider,cons
 HEDGE:
   - "{likely,possibly,probably,presumably,perhaps,maybe,may,might,could,possible,probable,presumed,suspected,suspect,suspicious,thought,felt,believed,believes,thinks,feels,question,questionable,apparently,appears,seems,seemed,concern,concerning,considered,potentially,wonder,whether,?}"
   - "{concern,concerns,concerning,suspicion} {for,about,of}"
+  - "{wonder,wonders,wondering,wondered,unclear,unsure,not sure,question} if"
   - "{c/f,query,suspicious for,favor,favored,prob,poss}"
   - "{cannot,cant,can not,could not} {exclude,rule out,be excluded,be ruled out}"
 # The wording of a case report, where even a bare "with" suggests blame.
