@@ -18,11 +18,12 @@ from benchmarks.harness import Comparison, Options, hospital
 from noterep.api.feature_set import FeatureSet
 from noterep.api.store import Store
 from noterep.cli import main
+from noterep.features.settings import RECOMMENDED
 from noterep.models.fitting import FOLDS, fit_calibrated
 from noterep.timeline.labels import PAPER_TASKS
 
 COHORT, DRAWS, SYNTHETIC_NOTES = 200, 10, 100_000
-FEATURE_SETS = {"glove": {"kind": "glove"}, "recommended": {"kind": "lsa"}}
+FEATURE_SETS = {"glove": {"kind": "glove"}, "recommended": RECOMMENDED}
 # With the default of 50, a cohort's own notes would give almost no vocabulary.
 SETTINGS = {"feature_sets": FEATURE_SETS, "vocabulary": {"min_notes": 5}, "tracking": {"enabled": False}}
 

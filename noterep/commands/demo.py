@@ -23,7 +23,7 @@ FOLDER = Path("noterep-demo")
 ADR_OUT, COMMITTEE_OUT, RESULTS = FOLDER / "adr", FOLDER / "committee", FOLDER / "results"
 PATIENTS, SUMMARIES = 2000, 160
 SETTINGS = (
-    "feature_sets.recommended={kind: lsa}",
+    "feature_sets.recommended={kind: lsa, tokens: [concepts, words]}",
     "feature_sets.bow={kind: bow}",
     f"evaluation={{sizes: [125, 250, 500], repeats: 5, relations: [{MAY_TREAT}]}}",
 )
@@ -42,7 +42,7 @@ cohorts:
     test_after: 2023-05-01
     tasks: {back: {events: [admission, er_visit], horizon: 30d}}
 feature_sets:
-  recommended: {kind: lsa}
+  recommended: {kind: lsa, tokens: [concepts, words]}
 models:
   back: {cohort: stays, task: back, features: [recommended]}
 """

@@ -11,6 +11,7 @@ from rich.table import Table
 
 from noterep.adr.learning.models import duties, model_of
 from noterep.config import Config
+from noterep.features.kinds import read_spec
 from noterep.features.latest import refreshed_as_of
 from noterep.ingest.records import GIVEN
 from noterep.ingest.source_settings import about_older_readers
@@ -129,7 +130,9 @@ def _described(version: Version) -> dict[str, Any]:
     settings |= {f"vocabulary.{key}": value for key, value in settings.pop("vocabulary").items()}
     fitted_on = "the population" if version.on_population else "one cohort"
     return (
-        version.spec
+        read_spec(version.spec).model_dump(
+            mode="json"
+        )  # with the defaults of settings that are newer than it
         | settings
         | {"lookback": version.lookback, "annotator": version.annotator, "fitted on": fitted_on}
     )

@@ -69,6 +69,8 @@ class Corpora:
 
 
 class TrainingCorpus:
+    """The `base.Corpus` of some kinds of token. With `hides_diagnoses`, its vocabulary has none of a GRU's targets."""
+
     def __init__(self, corpora: Corpora, tokens: tuple[str, ...], hides_diagnoses: bool) -> None:
         self._corpora, self._job = corpora, (job := corpora.job)
         self.seed, self.tokens, self.reading = job.config.seed, tokens, corpora.reading
@@ -159,7 +161,7 @@ class TrainingCorpus:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        job, limits = self._job, self._job.config.vocabulary
+        job, limits, is_of_concepts = self._job, self._job.config.vocabulary, self.tokens == ("concepts",)
         with job.engine_step("Choosing the vocabulary"):
             size = token_bytes(job.warehouse, self.tokens)
             counts, total = count_tokens(self._notes, limits.fewest_notes(self.tokens, 0), size)
@@ -170,12 +172,10 @@ class TrainingCorpus:
             for prefix in DIAGNOSES if self._hides_diagnoses else ():
                 counts = counts.filter(~pc.starts_with(pc.field("token"), prefix))
             vocabulary = choose_vocabulary(counts, total, fewest, limits.max_notes, self.seed)
-            if self.tokens == (
-                "concepts",
-            ):  # words stay in each version's own tables, where erasure finds them
+            if is_of_concepts:  # words stay in each version's own tables, where erasure finds them
                 stored = pa.table({"token": vocabulary.tokens, "n_notes": vocabulary.n_notes})
                 job.warehouse.write_in_order(VOCABULARY, stored)
-        name = "vocabulary" if self.tokens == ("concepts",) else f"vocabulary of {'+'.join(self.tokens)}"
+        name = "vocabulary" if is_of_concepts else f"vocabulary of {'+'.join(self.tokens)}"
         job.counts[name] = {
             "training_rows": len(self.rows),
             "training_notes": total,

@@ -1,12 +1,10 @@
 """`fit`: makes a new, immutable version of feature sets."""
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache, partial
 from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -14,10 +12,18 @@ from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.core.tracking import check_tracking
 from noterep.core.words import WORD
-from noterep.features.base import encodings_read_by
-from noterep.features.corpus import Corpora, Fitting
+from noterep.features.base import Representation, encodings_read_by
+from noterep.features.corpus import Corpora, Fitting, TrainingCorpus
+from noterep.features.definition import (
+    LACKING,
+    definition_of,
+    digest_of,
+    shared_settings,
+    tokens_at_hand,
+    tokens_of,
+)
 from noterep.features.encodings.encode import encode_all, encode_new_notes
-from noterep.features.kinds import Spec, fit_spec
+from noterep.features.kinds import fit_spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import (
     has_seen,
@@ -27,24 +33,16 @@ from noterep.features.versions import (
     version_folder,
     version_table,
 )
-from noterep.ingest.files import content_digest, list_files
-from noterep.ingest.records import EVENTS, GIVEN, NOTES
+from noterep.ingest.records import EVENTS, GIVEN
 from noterep.job import Job
 from noterep.nn.folder import Folder
 from noterep.nn.learner import Weights
 from noterep.nn.train import expect_training
 from noterep.text.annotate import annotate_all
-from noterep.timeline.codes import has_codes
 from noterep.timeline.cohort import update_cohorts
 from noterep.timeline.population import held_out, population_end, population_rows
 from noterep.timeline.stored import CohortRows, stored_cohort
-from noterep.warehouse.state import BuiltFrom, FeatureSetState, Version
-
-_LACKING = {
-    "concepts": "the warehouse has no notes",
-    "words": "no note has text",
-    "codes": "the warehouse has no diagnosis, drug, procedure, flagged lab, birth or sex",
-}
+from noterep.warehouse.state import FeatureSetState, Version
 
 
 def fit_all(job: Job[FeatureSettings]) -> None:
@@ -62,7 +60,7 @@ def fit_changed(job: Job[FeatureSettings]) -> None:
     warehouse, state = job.warehouse, job.warehouse.state
 
     def is_fitted(name: str) -> bool:
-        stored, definition = state.feature_sets.get(name), _definition(job, name)
+        stored, definition = state.feature_sets.get(name), definition_of(job, name)
         if not stored or all(
             state.is_stale(version_folder(name, number), definition)
             for number in (stored.promoted, stored.newest)
@@ -83,7 +81,7 @@ def check_can_fit(job: Job[FeatureSettings]) -> None:
     population_end(config)  # for its message
     for name, spec in config.feature_sets.items():
         for path in spec.files:
-            _digest_of(job, path)
+            digest_of(job, path)
         spec.check_usable()
         if spec.is_network:
             expect_training(job)
@@ -92,34 +90,13 @@ def check_can_fit(job: Job[FeatureSettings]) -> None:
 
 
 def _prepare(job: Job[FeatureSettings]) -> None:
-    if not _tokens_at_hand(job):
+    if not tokens_at_hand(job):
         raise InputError("The warehouse has no notes. Name them under `sources`, and run `noterep ingest`.")
     for spec in job.config.feature_sets.values():
-        _tokens_of(job, spec)  # for its message
+        tokens_of(job, spec)  # for its message
     annotate_all(job, words="words" in job.config.tokens_asked_for)
     encode_all(job)
     update_cohorts(job)
-
-
-def _tokens_at_hand(job: Job[FeatureSettings]) -> set[str]:
-    """Tells which kinds of token the site has. It looks for codes only if some feature set asks for them."""
-    warehouse = job.warehouse
-    has = {
-        "concepts": warehouse.has(NOTES),
-        "words": warehouse.state.last_prose > 0,
-        "codes": "codes" in job.config.tokens_asked_for and job.once("codes", lambda: has_codes(warehouse)),
-    }
-    return {kind for kind in has if has[kind]}
-
-
-def _tokens_of(job: Job[FeatureSettings], spec: Spec) -> tuple[str, ...]:
-    """Gives the kinds of token that a feature set asks for and that the site has."""
-    if not (tokens := tuple(filter(_tokens_at_hand(job).__contains__, spec.reads))):
-        raise InputError(
-            f"A feature set of kind {spec.kind} has nothing to read, since "
-            f"{' and '.join(_LACKING[kind] for kind in spec.reads)}. Check `sources`, and its `tokens`."
-        )
-    return tokens
 
 
 def _cohorts(job: Job[FeatureSettings]) -> list[CohortRows]:
@@ -141,37 +118,6 @@ def _population(job: Job[FeatureSettings], codes: bool) -> pa.Table:
     return rows
 
 
-def _digest_of(job: Job[FeatureSettings], path: str) -> str:
-    def digest() -> str:
-        if not Path(path).is_dir():
-            return content_digest(path)
-        return fingerprint([(file.name, content_digest(file.path)) for file in list_files(path)])
-
-    return job.once(("digest", path), digest)
-
-
-def _settings(job: Job[FeatureSettings], spec: Spec) -> dict[str, Any]:
-    """Gives the settings that shape a feature set, besides its own entry and the annotator."""
-    config, tokens = job.config, _tokens_of(job, spec)
-    settings = {"vocabulary": config.vocabulary.shaping(tokens), "seed": config.seed}
-    if left_out := [kind for kind in spec.reads if kind not in tokens]:
-        settings["left out"] = left_out  # so that `run` fits anew when they come
-    return settings | ({"until": until.isoformat()} if (until := population_end(config)) else {})
-
-
-def _definition(job: Job[FeatureSettings], name: str) -> BuiltFrom:
-    """Names all the settings that shape a feature set. New data alone does not call for a new fit."""
-    spec, config = job.config.feature_sets[name], job.config
-    # Defaults are left out, so that a release which adds a setting does not fit everything again.
-    settings = json.dumps(spec.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
-    for path in spec.files:  # a file counts by its contents, wherever it lies
-        settings = settings.replace(json.dumps(path), _digest_of(job, path))
-    lookback = config.lookback.total_seconds()
-    return BuiltFrom(
-        settings=fingerprint(settings, _settings(job, spec), job.warehouse.state.annotator, lookback)
-    )
-
-
 def _code() -> str:
     """Names the running code: the release, and a fingerprint of the source, which tells a changed checkout from it."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
@@ -179,51 +125,57 @@ def _code() -> str:
 
 
 def _fit(job: Job[FeatureSettings], names: Sequence[str], *, promote: bool) -> None:
-    if not names:
-        return
-    warehouse, state = job.warehouse, job.warehouse.state
-    annotator = state.annotator or GIVEN
-    corpora = Corpora(job, annotator, partial(_tokens_of, job), cache(partial(_population, job)))
+    annotator = job.warehouse.state.annotator or GIVEN
+    corpora = Corpora(job, annotator, partial(tokens_of, job), cache(partial(_population, job)))
     for name in names:
         spec, corpora.fitting = job.config.feature_sets[name], Fitting(name)
         corpus = corpora.reading(spec)
         for kind in spec.reads:
             if kind not in corpus.tokens:
-                job.progress.say(f"{name}: {kind} are left out, since {_LACKING[kind]}")
-        model = fit_spec(spec, corpus)
-        number = last_number(state, name) + 1
-        warehouse.write(version_table(name, number, "training_rows"), corpus.rows)
-        stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
-        stored.versions[number] = Version(
-            run=warehouse.run,
-            created=datetime.now(UTC),
-            code=_code(),
-            spec=spec.model_dump(mode="json"),
-            settings=_settings(job, spec),
-            annotator=annotator,
-            lookback_seconds=int(job.config.lookback.total_seconds()),
-            model_tables=save_model(warehouse, name, number, model),
-            tokens=corpus.tokens,
-            until=population_end(job.config),
-            on_population=True,
-            encodings=encodings_read_by(model),
-        )
-        encode_new_notes(job, encodings_read_by(model))
-        state.record(version_folder(name, number), _definition(job, name))
-        if promote and not served_numbers(state, name):
+                job.progress.say(f"{name}: {kind} are left out, since {LACKING[kind]}")
+        try:
+            model = fit_spec(spec, corpus)
+        except InputError as error:
+            if not job.config.is_optional(name):
+                raise
+            job.progress.say(f"{name}: passed over. {error}")
+            continue
+        number = _store(job, name, model, corpus)
+        stored = job.warehouse.state.feature_sets[name]
+        if promote and not served_numbers(job.warehouse.state, name):
             stored.promoted = number
-        waiting = (
-            "" if stored.promoted == number else f"; `noterep promote CONFIG {name} {number}` puts it to use"
-        )
+        waiting = f"; `noterep promote CONFIG {name} {number}` puts it to use" * (stored.promoted != number)
         job.progress.say(f"{name}: fitted version {number}{waiting}")
         metrics = {"version": number, "tokens": len(model.tokens), "training_rows": len(corpus.rows)}
-        files = (
-            _network_files(job, corpus.fitting.networks)
-            if job.config.tracking.enabled and corpus.fitting.networks
-            else []
-        )
+        networks = corpus.fitting.networks
+        files = _network_files(job, networks) if job.config.tracking.enabled and networks else []
         job.track(f"fit {name}", metrics=metrics, curves=corpus.fitting.curves, artifacts=files)
     corpora.release()
+
+
+def _store(job: Job[FeatureSettings], name: str, model: Representation, corpus: TrainingCorpus) -> int:
+    """Stores a model as a feature set's next version, and gives its number."""
+    warehouse, state, spec = job.warehouse, job.warehouse.state, job.config.feature_sets[name]
+    number = last_number(state, name) + 1
+    warehouse.write(version_table(name, number, "training_rows"), corpus.rows)
+    stored = state.feature_sets.setdefault(name, FeatureSetState(promoted=number, versions={}))
+    stored.versions[number] = Version(
+        run=warehouse.run,
+        created=datetime.now(UTC),
+        code=_code(),
+        spec=spec.model_dump(mode="json"),
+        settings=shared_settings(job, spec),
+        annotator=state.annotator or GIVEN,
+        lookback_seconds=int(job.config.lookback.total_seconds()),
+        model_tables=save_model(warehouse, name, number, model),
+        tokens=corpus.tokens,
+        until=population_end(job.config),
+        on_population=True,
+        encodings=encodings_read_by(model),
+    )
+    encode_new_notes(job, encodings_read_by(model))
+    state.record(version_folder(name, number), definition_of(job, name))
+    return number
 
 
 def _network_files(job: Job[FeatureSettings], networks: dict[str, tuple[pa.Array, Weights]]) -> list[Path]:

@@ -69,10 +69,12 @@ class FeatureSettings(TimelineSettings, TextSettings, TrainingSettings):
     def tokens_asked_for(self) -> tuple[str, ...]:
         return in_order([kind for spec in self.feature_sets.values() for kind in spec.reads])
 
-    def expected_in(self, state: "State") -> list[str]:
-        """Names the feature sets that a warehouse must have fitted.
+    def is_optional(self, name: str) -> bool:
+        """Tells whether jobs go on without a feature set, as they do without a `recommended` that nobody asked for."""
+        return name == "recommended" and "feature_sets" not in self.model_fields_set
 
-        One that had only `glove` by default goes on with that alone, until `run` or `fit` adds `recommended`.
-        """
-        is_waiting = "feature_sets" not in self.model_fields_set and "recommended" not in state.feature_sets
-        return ["glove"] if is_waiting else list(self.feature_sets)
+    def expected_in(self, state: "State") -> list[str]:
+        """Names the feature sets that a warehouse must have fitted."""
+        return [
+            name for name in self.feature_sets if name in state.feature_sets or not self.is_optional(name)
+        ]

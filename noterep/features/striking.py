@@ -4,6 +4,7 @@ A placeholder that no note has takes a word's place, so that every column and we
 """
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -57,7 +58,8 @@ def _rare(warehouse: Writer, name: str, number: int, words: pa.Array) -> pa.Arra
     rows = warehouse.read(version_table(name, number, "training_rows"))
     rows = with_columns(rows, patient_id=Merges.stored(warehouse).follow(rows["patient_id"]))
     keys, lacking = keys_of(words), np.full(len(words), version.settings["vocabulary"]["min_patients"])
-    for windows in join_of(warehouse, version).windows(rows):
+    # An encoder's vectors travel as further rows of the same notes, which have no words.
+    for windows in replace(join_of(warehouse, version), encodings=(), tokens=("words",)).windows(rows):
         counts = count_words(windows.seen_notes().sort_by("patient_id"))
         lacking -= (
             counts["n_patients"].take(pc.index_in(keys, as_array(counts["key"]))).fill_null(0).to_numpy()

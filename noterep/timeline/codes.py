@@ -35,11 +35,12 @@ CODE_RECORDS = pa.schema(
         "lasting": pa.bool_(),
     }
 )
-LASTING = ["birth", "sex"]
+_LASTING = ["birth", "sex"]
 IS_CODE = ~pc.field("deleted") & (
-    pc.field("kind").isin(["diagnosis", "drug", "procedure", *LASTING])
+    pc.field("kind").isin(["diagnosis", "drug", "procedure", *_LASTING])
     | ((pc.field("kind") == "lab") & pc.field("flag").is_valid())
 )
+IS_CODE_OF_A_DAY = IS_CODE & ~pc.field("kind").isin(_LASTING)
 _PARTS = ["kind", "code_system", "code", "flag"]
 _AGES = pa.array([*(f"{AGE}/{start}-{start + 9}" for start in range(0, 90, 10)), f"{AGE}/90+"])
 _DAY = 86_400_000_000
@@ -64,13 +65,13 @@ def code_records(events: pa.Table) -> pa.Table:
     """Gives each event its tokens. Each distinct code is spelled once."""
     numbers = as_array(joined(events, _PARTS)).dictionary_encode().indices.to_numpy()
     distinct = events.select(_PARTS).take(np.unique(numbers, return_index=True)[1]).to_pylist()
-    tokens = pa.array([SEPARATOR.join(_tokens_of(**each)) for each in distinct], pa.string())
+    tokens = pa.array([SEPARATOR.join(tokens_of_event(**each)) for each in distinct], pa.string())
     return pa.table(
         {
             **{name: events[name] for name in ("patient_id", "available_time", "replaced_at")},
             "note_time": events["event_time"].fill_null(pa.scalar(ALWAYS, TIME)),
             "tokens": tokens.take(numbers),
-            "lasting": pc.is_in(events["kind"], pa.array(LASTING)),
+            "lasting": pc.is_in(events["kind"], pa.array(_LASTING)),
             "ingested": events[RUN],
         }
     )
@@ -144,22 +145,25 @@ def plain_name(token: str) -> str:
     if kind == "lab":
         rest, _, level = rest.rpartition(":")
         kind = f"{level} lab"
-    system, _, code = rest.partition("/")
+    system, code = found.groups() if (found := re.fullmatch(r"(.*\S)/(.+)", rest)) else (None, rest)
     category = ccs.category(system, code) if kind == "diagnosis" else ccs.UNMAPPED
-    return (
-        f"{kind} {code} ({ccs.names()[category] if category > 0 else system})" if code else f"{kind} {system}"
-    )
+    remark = ccs.names()[category] if category > 0 else system
+    return f"{kind} {code}" + f" ({remark})" * bool(remark)
 
 
-def _tokens_of(kind: str, code_system: str | None, code: str, flag: str | None) -> Sequence[str]:
+def tokens_of_event(kind: str, code_system: str | None, code: str, flag: str | None) -> Sequence[str]:
+    """Gives an event's token, and after it that of a diagnosis's category."""
     if kind == "birth":
         return [AGE]
+    category = ccs.category(code_system, code) if kind == "diagnosis" else ccs.UNMAPPED
     if kind == "sex":
         code_system = None
-    elif kind == "diagnosis" and code_system in ("icd9cm", "icd10cm"):  # sources differ in the dot
-        code = code.replace(".", "").upper()
+    elif category != ccs.UNMAPPED or (kind == "diagnosis" and code_system in ("icd9cm", "icd10cm")):
+        code = code.replace(".", "").upper()  # sources differ in the dot
         stem = 3 + (code_system == "icd9cm" and code.startswith("E"))
         code = f"{code[:stem]}.{code[stem:]}".rstrip(".")
+    elif kind == "drug" and not code_system:  # a name, which sources write in any case
+        code = code.lower()
+    code = re.sub(r"\s*/\s*", " / ", code)  # so that only a code system ends in a bare slash
     token = re.sub(r"[\x00-\x1f]", " ", "/".join(filter(None, [kind, code_system, code])))
-    category = ccs.category(code_system, code) if kind == "diagnosis" else ccs.UNMAPPED
     return [CODE + token + f":{flag}" * (kind == "lab"), *[f"{CODE}ccs/{category}"] * (category > 0)]

@@ -151,7 +151,8 @@ def _inputs(config: TimelineSettings, warehouse: Warehouse, name: str) -> BuiltF
     settings = fingerprint(
         cohort.index_time or cohort.at, config.timezone, is_era and cohort.horizon.total_seconds(), split_at
     )
-    return state.inputs(NOTES, *[EVENTS, EVENT_REPLACEMENTS] * bool(is_era or cohort.at), settings=settings)
+    reads_events = bool(is_era or cohort.at or not warehouse.has(NOTES))
+    return state.inputs(NOTES, *[EVENTS, EVENT_REPLACEMENTS] * reads_events, settings=settings)
 
 
 def _index_date(config: TimelineSettings, name: str) -> datetime | None:

@@ -10,18 +10,18 @@ from noterep.core.errors import InputError
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.records import EVENTS, NOTES, scan_current, scan_versions
 from noterep.timeline.changes import is_known_at
+from noterep.timeline.codes import IS_CODE_OF_A_DAY
 from noterep.timeline.rows import ROWS
 from noterep.warehouse.reader import Warehouse
 
 
 def at_last_note(engine: Engine, warehouse: Warehouse) -> pa.Table:
-    return _last(scan_current(engine, warehouse, NOTES, ["patient_id", "available_time"]), "available_time")
+    return _last(_records(engine, warehouse).filter(pc.field("replaced_at").is_null()), "available_time")
 
 
 def on_date(engine: Engine, warehouse: Warehouse, index_time: datetime) -> pa.Table:
     """Gives a row to the patients who had a note by then. That the others would come was not yet known."""
-    notes = scan_versions(engine, warehouse, NOTES, ["patient_id", "available_time"], ~pc.field("deleted"))
-    known = _last(notes.filter(is_known_at(index_time)), "available_time")
+    known = _last(_records(engine, warehouse).filter(is_known_at(index_time)), "available_time")
     return with_columns(known, index_time=pa.scalar(index_time, TIME))
 
 
@@ -47,9 +47,16 @@ def before_record_end(engine: Engine, warehouse: Warehouse, horizon: timedelta) 
     """Makes the eras of Dubois et al., in which the last `horizon` of each record gives its labels."""
     notes = _last(scan_current(engine, warehouse, NOTES, ["patient_id", "note_time"]), "note_time")
     events = _last(scan_current(engine, warehouse, EVENTS, ["patient_id", "event_time"]), "event_time")
-    events = events.filter(pc.field("patient_id").isin(as_array(notes["patient_id"])))
+    with_notes = pc.field("patient_id").isin(as_array(notes["patient_id"]))
+    events = events.filter(with_notes if warehouse.has(NOTES) else pc.field("index_time").is_valid())
     ends = _latest_of_each(pa.concat_tables([notes, events]), "index_time")
     return with_columns(ends, index_time=pc.subtract(ends["index_time"], horizon))
+
+
+def _records(engine: Engine, warehouse: Warehouse) -> Dataset:
+    """Reads the versions of the notes. At a site that has none, the codes of its days stand in for them."""
+    table, where = (NOTES, ~pc.field("deleted")) if warehouse.has(NOTES) else (EVENTS, IS_CODE_OF_A_DAY)
+    return scan_versions(engine, warehouse, table, ["patient_id", "available_time"], where)
 
 
 def _last(records: Dataset, time: str) -> pa.Table:

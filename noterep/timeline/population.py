@@ -11,7 +11,7 @@ from noterep.core.arrays import NEVER, TIME, as_array, greatest_by, mask, micros
 from noterep.engine.dataset import Dataset, Engine
 from noterep.ingest.records import EVENTS, NOTES
 from noterep.ingest.times import read_moment
-from noterep.timeline.codes import IS_CODE, LASTING
+from noterep.timeline.codes import IS_CODE_OF_A_DAY
 from noterep.timeline.cohort import split_time
 from noterep.timeline.rows import BY_KEYS, KEYS, ROWS, hashed_split
 from noterep.timeline.settings import TimelineSettings
@@ -100,7 +100,7 @@ def _whole_records(
 
     records, count = known(NOTES, "note_time", ~pc.field("deleted")), warehouse.count_rows(NOTES)
     if codes:
-        records = records.union(known(EVENTS, "event_time", IS_CODE & ~pc.field("kind").isin(LASTING)))
+        records = records.union(known(EVENTS, "event_time", IS_CODE_OF_A_DAY))
         count += warehouse.count_rows(EVENTS)
     return records.map_by_key("patient_id", of_training_patients, ROWS, _BYTES_PER_RECORD * count).collect()
 

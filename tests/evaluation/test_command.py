@@ -145,7 +145,7 @@ def test_on_eicu_the_papers_method_is_near_the_figures_of_stanfords_glove(data, 
         f"sources={{notes: {{path: '{eicu}/notes.csv.gz'}}}}",
         f"lexicon={{path: '{eicu}/lexicon.tsv'}}",
         f"cohort={{path: '{eicu}/cohort.csv'}}",
-        "feature_sets={glove: {kind: glove}, bow: {kind: bow}}",
+        "feature_sets={glove: {kind: glove, x_max: 100}, bow: {kind: bow}}",
         "evaluation={sizes: [125]}",
     )
     assert command(tmp_path, "run", *settings) == command(tmp_path, "evaluate", *settings) == 0

@@ -4,13 +4,14 @@ from datetime import timedelta
 
 import pandas as pd
 import pytest
+import yaml
 
 from noterep.config import load_config
 from noterep.core.arrays import with_columns
 from noterep.features.corpus import Corpora
 from noterep.features.examples import make_examples
 from noterep.job import start_job
-from noterep.timeline.codes import plain_name
+from noterep.timeline.codes import plain_name, tokens_of_event
 from noterep.timeline.join import Join
 from noterep.timeline.rows import KEYS
 from noterep.timeline.stored import stored_cohort
@@ -143,6 +144,41 @@ def test_a_site_without_notes_has_scores_whose_reasons_name_codes(tmp_path):
     }
 
 
-def test_codes_have_plain_names():
-    tokens = ["code/drug/warfarin", "code/drug/rxnorm/11289", "code/age/90+", "code/lab/K:low"]
-    assert list(map(plain_name, tokens)) == ["drug warfarin", "drug 11289 (rxnorm)", "age 90+", "low lab K"]
+@pytest.mark.parametrize(
+    ("cohort", "days"),
+    [("{}", [14, 28]), ("{index_time: 2024-01-20}", [19]), ("{index_time: record_end}", [9, 23])],
+)
+def test_codes_stand_in_for_notes_in_the_cohort_of_a_site_that_has_none(tmp_path, cohort, days):
+    site = Site(tmp_path)
+    site.write(
+        "events.csv", [*events_of("early")[1:-1], *events_of("late"), event("unseen", None, "sex", "M")]
+    )
+    settings = {
+        "sources": {"events": {"path": "events.csv"}},
+        "cohort": yaml.safe_load(cohort) | {"horizon": "5d"},
+        "feature_sets": {"codes": {"kind": "bow", "tokens": ["codes"]}},
+        "vocabulary": {"min_notes": 1},
+        "tracking": {"enabled": False},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(settings))
+    site.do("run")
+    rows = site.store.feature_set("codes").features()
+    assert rows["patient_id"].tolist() == ["early", "late"] and rows["n_notes"].all()
+    assert sorted(set(rows["index_time"].dt.date)) == [day(number).date() for number in days]
+
+
+@pytest.mark.parametrize(
+    ("kind", "system", "spellings", "name"),
+    [
+        ("drug", None, ["Warfarin", "WARFARIN"], "drug warfarin"),
+        ("drug", None, ["Ipratropium/albuterol", "ipratropium / albuterol"], "drug ipratropium / albuterol"),
+        ("drug", "rxnorm", ["11289"], "drug 11289 (rxnorm)"),
+        ("lab", "http://example.org/labs", ["BUN/Cr"], "low lab BUN / Cr (http://example.org/labs)"),
+        ("diagnosis", None, ["I10", "i10"], "diagnosis I10 (Essential hypertension)"),
+        ("diagnosis", None, ["401.9", "4019"], "diagnosis 401.9 (Essential hypertension)"),
+        ("diagnosis", None, ["feels unwell"], "diagnosis feels unwell"),
+    ],
+)
+def test_a_code_is_one_token_however_it_is_written_and_has_a_plain_name(kind, system, spellings, name):
+    (token,) = {tokens_of_event(kind, system, code, "low")[0] for code in spellings}
+    assert plain_name(token) == name

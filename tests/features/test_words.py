@@ -137,3 +137,26 @@ def test_reasons_name_and_quote_words_unless_they_only_repeat_a_concept(tmp_path
     reasons = {each["reason"]: each for each in site.store.model("back").scores(snippets=True)["reasons"][0]}
     assert "sepsis" in reasons and 'the word "sepsis"' not in reasons
     assert reasons['the word "homeless"']["snippet"].endswith("No cough. Homeless.")
+
+
+def test_the_default_config_goes_on_where_recommended_has_nothing_to_learn(tmp_path, capsys):
+    site = Site(tmp_path)
+    site.write("notes.csv", [Row(f"n{n}", f"p{n}", day(1), "Fever and cough.") for n in range(90)])
+    (tmp_path / "config.yaml").write_text("{sources: {notes: {path: notes.csv}}, tracking: {enabled: false}}")
+    site.do("run")
+    assert "recommended: passed over. LSA has nothing to learn" in capsys.readouterr().err
+    assert site.store.feature_sets == ["glove"]
+    site.do("run", feature_sets="{recommended: {kind: lsa}}", expect=2)
+
+
+def test_an_encoder_beside_words_does_not_make_erasure_strike_common_ones(tmp_path):
+    site = Site(tmp_path).create()
+    site.write("own.csv", [{"note_id": note.note_id, "vector": "1 2"} for note in first_notes()])
+    parts = "[{kind: encoder, vectors: {path: own.csv}}, {kind: lsa, dim: 3, tokens: [words, codes]}]"
+    both = {"feature_sets": f"{{both: {{kind: concat, parts: {parts}}}}}", "vocabulary__min_patients": 2}
+    site.write("events.csv", [{"patient_id": PATIENTS[1], "event_time": day(9), "kind": "drug", "code": "x"}])
+    site.do("run", **both)
+    before = site.store.feature_set("both").tokens
+    (tmp_path / "erase.txt").write_text(PATIENTS[0])
+    site.do("erase", "--patients", tmp_path / "erase.txt", **both)
+    assert site.store.feature_set("both").tokens == before

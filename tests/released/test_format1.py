@@ -66,6 +66,13 @@ def test_status_says_that_a_newer_engine_reads_for_its_versions(released, capsys
     assert "v1 was fitted under annotation engine 3. New notes are read by engine" in capsys.readouterr().out
 
 
+def test_run_fits_anew_and_status_names_only_what_changed(released, capsys):
+    released.do("run", feature_sets="{bow: {kind: bow}}")
+    released.do("status")
+    said = capsys.readouterr().out
+    assert "as v1, but annotator: " in said and "tokens: none" not in said
+
+
 def test_its_mentions_can_be_found(released):
     mentions = released.store.table("mentions")
     concept_id = mentions["concept_id"].mode()[0]

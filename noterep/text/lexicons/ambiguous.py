@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from noterep.text import senses
+from noterep.text.cue_lists import expand
 from noterep.text.lexicon import Lexicon, data_lines
 from noterep.text.matcher import match
-from noterep.text.rules import expand
 from noterep.text.tokenizer import tokenize
 from noterep.text.trie import NO_VALUE, Trie, phrase_keys
 

@@ -19,8 +19,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from noterep.text.cue_lists import expand
 from noterep.text.lexicon import data_lines
-from noterep.text.rules import expand
 
 _PLURAL = re.compile(r"\((e?s)\)")
 _SET = re.compile(r"\$\w+")
