@@ -17,6 +17,7 @@ from noterep.features.cooccurrence import ORDERINGS
 from noterep.features.counting import count_cooccurrences, count_tokens
 from noterep.features.encodings.stored import save_source
 from noterep.features.examples import count_categories, make_examples
+from noterep.features.free_text import without_rare_free_text
 from noterep.features.kinds import Spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import COOCCURRENCE, VOCABULARY, read_stripes
@@ -33,7 +34,10 @@ from noterep.warehouse.writer import Output
 _BYTES_PER_PAIR = 2  # in the shuffle, after repeated pairs are summed
 _ONE_IN = 7  # of a network's patients tells it when to stop
 _SEEN_NOTES = pa.schema({"note_id": pa.string(), "tokens": pa.string()})
-_SEEN_WORDS = pa.schema({"patient_id": pa.string(), "version": pa.int64(), "words": pa.binary()})
+_SEEN_WITH = {
+    "words": pa.schema({"patient_id": pa.string(), "version": pa.int64(), "words": pa.binary()}),
+    "codes": pa.schema({"patient_id": pa.string()}),
+}
 
 
 @dataclass
@@ -153,7 +157,9 @@ class TrainingCorpus:
 
     @cached_property
     def _notes(self) -> Dataset:
-        schema = pa.unify_schemas([_SEEN_NOTES, *[_SEEN_WORDS] * ("words" in self.tokens)])
+        schema = pa.unify_schemas(
+            [_SEEN_NOTES, *(_SEEN_WITH[kind] for kind in _SEEN_WITH if kind in self.tokens)]
+        )
         seen = self._join.map_windows(
             *self._join.sides(self._job.engine, self.rows), lambda each: [each.seen_notes()], schema
         )
@@ -166,6 +172,8 @@ class TrainingCorpus:
             size = token_bytes(job.warehouse, self.tokens)
             counts, total = count_tokens(self._notes, limits.fewest_notes(self.tokens, 0), size)
             fewest = limits.fewest_notes(self.tokens, total)
+            if "codes" in self.tokens:
+                counts = without_rare_free_text(counts, self._notes, limits.min_patients)
             if "words" in self.tokens:
                 words = common_words(job.warehouse, self._notes, fewest, limits.min_patients, size)
                 counts = pa.concat_tables([counts, words])

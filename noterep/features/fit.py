@@ -7,11 +7,12 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noterep.core.errors import InputError
 from noterep.core.hashing import fingerprint
 from noterep.core.tracking import check_tracking
-from noterep.core.words import WORD
+from noterep.core.words import WORD, is_word
 from noterep.features.base import Representation, encodings_read_by
 from noterep.features.corpus import Corpora, Fitting, TrainingCorpus
 from noterep.features.definition import (
@@ -23,6 +24,7 @@ from noterep.features.definition import (
     tokens_of,
 )
 from noterep.features.encodings.encode import encode_all, encode_new_notes
+from noterep.features.free_text import is_free_text
 from noterep.features.kinds import fit_spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import (
@@ -39,6 +41,7 @@ from noterep.nn.folder import Folder
 from noterep.nn.learner import Weights
 from noterep.nn.train import expect_training
 from noterep.text.annotate import annotate_all
+from noterep.timeline.codes import CODE
 from noterep.timeline.cohort import update_cohorts
 from noterep.timeline.population import held_out, population_end, population_rows
 from noterep.timeline.stored import CohortRows, stored_cohort
@@ -182,11 +185,12 @@ def _network_files(job: Job[FeatureSettings], networks: dict[str, tuple[pa.Array
     """Writes the networks' weights and their tokens as files for MLflow.
 
     Row `n` of a network's embeddings is that of line `n` of tokens.txt, or of tokens2.txt for a second network.
-    Words are not spelled there, since erasure does not reach MLflow.
+    Words and free text are not spelled there, since erasure does not reach MLflow.
     """
     folder = Folder(job.scratch())
     for name, (tokens, weights) in networks.items():
-        lines = (f"{WORD if token.startswith(WORD) else token}\n" for token in tokens.to_pylist())
+        shown = pc.if_else(is_word(tokens), WORD, pc.if_else(is_free_text(tokens), CODE, tokens))
+        lines = (f"{token}\n" for token in shown.to_pylist())
         folder.write(f"tokens{name.removeprefix('gru')}.txt", "".join(lines).encode())
         folder.write_arrays(f"{name}.safetensors", weights)
     return sorted(Path(folder.location).iterdir())

@@ -22,7 +22,7 @@ _NOTES_PER_MIN_NOTE = 10_000
 class Vocabulary(Section):
     min_notes: int | None = Field(None, ge=1)
     max_notes: int = Field(10_000_000, ge=1)
-    min_patients: int = Field(5, ge=2)  # of a word, so that nobody's name enters
+    min_patients: int = Field(5, ge=2)  # of a word or free text, so that nobody's name enters
 
     def fewest_notes(self, tokens: Collection[str], total_notes: int) -> int:
         """Gives `min_notes`. Left out, it is the paper's for concepts alone, and otherwise follows the corpus."""
@@ -32,8 +32,9 @@ class Vocabulary(Section):
 
     def shaping(self, tokens: Collection[str]) -> dict[str, int | None]:
         """Gives the limits that bear on a vocabulary of some kinds of token."""
-        limits = self.model_dump(exclude=set() if "words" in tokens else {"min_patients"})
-        return limits | ({"min_notes": self.fewest_notes(tokens, 0)} if set(tokens) == {"concepts"} else {})
+        if set(tokens) == {"concepts"}:
+            return {"min_notes": self.fewest_notes(tokens, 0), "max_notes": self.max_notes}
+        return self.model_dump()
 
 
 def _spell_out_names(specs: Any) -> Any:

@@ -1,4 +1,4 @@
-"""After an erasure, takes the words that too few of the other patients have out of each vocabulary.
+"""After an erasure, takes the words and free text that too few of the other patients have out of each vocabulary.
 
 A placeholder that no note has takes a word's place, so that every column and weight stays where it was.
 """
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from noterep.core.arrays import as_array, with_columns
 from noterep.core.words import is_word, keys_of
 from noterep.features.featurize import invalidate_version
+from noterep.features.free_text import count_free_text, is_free_text
 from noterep.features.versions import join_of, version_table
 from noterep.features.word_counts import count_words
 from noterep.ingest.merges import Merges
@@ -26,7 +27,7 @@ def strike_rare_words(warehouse: Writer, fitted_on: Collection[str]) -> dict[str
     struck = {}
     for name, feature_set in warehouse.state.feature_sets.items():
         for number, version in feature_set.versions.items():
-            if "words" in version.tokens and (label := f"{name} v{number}") in fitted_on:
+            if version.tokens != ("concepts",) and (label := f"{name} v{number}") in fitted_on:
                 struck[label] = _strike(warehouse, name, number)
     return {label: count for label, count in struck.items() if count}
 
@@ -39,8 +40,8 @@ def _strike(warehouse: Writer, name: str, number: int) -> int:
         for table in tables
         if "token" in warehouse.schema(table).names
     }
-    tokens = pc.unique(pa.concat_arrays(tokens_in.values()))
-    rare = _rare(warehouse, name, number, tokens.filter(is_word(tokens)))
+    tokens = pc.unique(pa.chunked_array(tokens_in.values(), pa.string()))
+    rare = _rare(warehouse, name, number, tokens)
     placeholders = pa.array([f"erased/{warehouse.run}.{place}" for place in range(len(rare))], pa.string())
     for table, own in tokens_in.items():
         if pc.any(pc.is_in(own, rare)).as_py():
@@ -52,16 +53,23 @@ def _strike(warehouse: Writer, name: str, number: int) -> int:
     return len(rare)
 
 
-def _rare(warehouse: Writer, name: str, number: int, words: pa.Array) -> pa.Array:
-    """Picks the words that fewer patients have in the version's training rows than it asked for."""
+def _rare(warehouse: Writer, name: str, number: int, tokens: pa.Array) -> pa.Array:
+    """Picks the words and the free text that fewer patients have in a version's training rows than it asked for."""
     version = warehouse.state.version_of(name, number)
     rows = warehouse.read(version_table(name, number, "training_rows"))
     rows = with_columns(rows, patient_id=Merges.stored(warehouse).follow(rows["patient_id"]))
-    keys, lacking = keys_of(words), np.full(len(words), version.settings["vocabulary"]["min_patients"])
+    words, texts = tokens.filter(is_word(tokens)), tokens.filter(is_free_text(tokens))
+    if not (candidates := pa.concat_arrays([words, texts])):
+        return candidates
+    keys, patients = keys_of(words), np.zeros(len(candidates), np.int64)
     # An encoder's vectors travel as further rows of the same notes, which have no words.
-    for windows in replace(join_of(warehouse, version), encodings=(), tokens=("words",)).windows(rows):
-        counts = count_words(windows.seen_notes().sort_by("patient_id"))
-        lacking -= (
-            counts["n_patients"].take(pc.index_in(keys, as_array(counts["key"]))).fill_null(0).to_numpy()
-        )
-    return words.filter(lacking > 0)
+    for windows in replace(join_of(warehouse, version), encodings=()).windows(rows):
+        notes = windows.seen_notes().sort_by("patient_id")
+        if len(words):
+            patients[: len(words)] += _patients_with(keys, count_words(notes), "key")
+        patients[len(words) :] += _patients_with(texts, count_free_text(notes), "token")
+    return candidates.filter(patients < version.settings["vocabulary"]["min_patients"])
+
+
+def _patients_with(wanted: pa.Array | np.ndarray, counts: pa.Table, column: str) -> np.ndarray:
+    return counts["n_patients"].take(pc.index_in(wanted, as_array(counts[column]))).fill_null(0).to_numpy()

@@ -9,7 +9,7 @@ from noterep.warehouse.reader import Warehouse
 from tests.hospital import PATIENTS, assert_same_frames
 from tests.naive import WORDS, Row, day
 
-OLD_CONCEPT = WORDS[0]
+OLD_CONCEPT = WORDS[-1]  # which no stored cues spell, as "off" and "ever" do spell fever
 
 
 def state_of(site):
@@ -23,7 +23,7 @@ def values(site, table, column):
 
 def fix_lexicon(site):
     """Gives glove a second version with another annotator, and promotes it."""
-    site.write("lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS[1:]])
+    site.write("lexicon.csv", [{"concept_id": word, "term": word} for word in WORDS[:-1]])
     site.do("run")
     site.do("promote", "glove", 2)
 

@@ -103,6 +103,22 @@ def test_a_refresh_follows_birthdays_corrections_and_their_undoing(coded):
     night(coded, 29)
 
 
+def test_free_text_needs_several_patients_and_goes_when_they_are_erased(tmp_path, engine):
+    site, settings = Site(tmp_path).create(), CODES | {"vocabulary__min_patients": 3}
+    events = [event(PATIENTS[0], day(number), "drug", "brought by Zanzibar") for number in range(15)]
+    events += [event(patient, day(14), "drug", "fish oil") for patient in PATIENTS[:3]]
+    events += [event(patient, day(14), "drug", "folic acid") for patient in PATIENTS]
+    (site.folder / "events").mkdir()
+    site.write("events/first.csv", [*events, event(PATIENTS[1], day(14), "drug", "warfarin")])
+    site.do("run", **settings)
+    kept = ["code/drug/folic acid", "code/drug/warfarin"]
+    assert site.store.feature_set("codes").tokens == ["code/drug/fish oil", *kept]
+    (site.folder / "erase.txt").write_text(PATIENTS[0])
+    site.do("erase", "--patients", site.folder / "erase.txt", **settings)
+    assert site.store.feature_set("codes").tokens[1:] == kept
+    assert not site.files_with("anzibar", "code/drug/fish oil")
+
+
 def test_a_network_that_learns_diagnoses_is_not_given_them(tmp_path):
     site = Site(tmp_path).create()
     site.write("events.csv", [each for patient in PATIENTS for each in events_of(patient)])
