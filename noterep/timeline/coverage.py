@@ -85,18 +85,18 @@ def last_before_strays(days: np.ndarray, counts: np.ndarray) -> int:
 
 
 def refuse_far_future(warehouse: Warehouse, as_of: datetime) -> None:
-    """Refuses a time that is still to come unless the notes lie there too, since later ones would wait for it."""
+    """Refuses a time that is still to come unless the data lies there too, since later records would wait for it."""
     now = datetime.now(UTC)
-    if as_of <= now + _CLOCK_SLACK or not warehouse.has(NOTES):
+    table, kind = (NOTES, "note") if warehouse.has(NOTES) else (EVENTS, "event")
+    if as_of <= now + _CLOCK_SLACK or not warehouse.has(table):
         return
-    notes = warehouse.stream(NOTES, ["note_time"])
-    span = spans_of(_summed(_by_day(pa.repeat("note", len(part)), part["note_time"]) for part in notes)).get(
-        "note"
-    )
+    time = f"{kind}_time"
+    records = warehouse.stream(table, [time], pc.field(time).is_valid())
+    span = spans_of(_summed(_by_day(pa.repeat(kind, len(part)), part[time]) for part in records)).get(kind)
     end = pa.scalar(span.end, TIME).as_py() if span else now
     if end <= now or as_of > end + _PAST_THE_DATA:
         raise InputError(
-            f"--as-of lies in the future, and the notes end on {end:%Y-%m-%d}. Every later note without an "
+            f"--as-of lies in the future, and the {kind}s end on {end:%Y-%m-%d}. Every later {kind} without an "
             "available_time would wait for that day. Check its year."
         )
 

@@ -153,6 +153,7 @@ def test_a_site_without_notes_has_scores_whose_reasons_name_codes(tmp_path):
     site = clinic.create(tmp_path, [], events, feature_sets=sets, sources={"events": {"path": "events"}})
     site.do("run")
     site.do("train")
+    site.do("refresh", "--as-of", "2204-02-02", expect=2)
     clinic.night(site, 300)
     assert {each["reason"] for each in site.store.model("back").scores(snippets=True)["reasons"][0]} >= {
         "diagnosis A41.9 (Septicemia (except in labor))",
