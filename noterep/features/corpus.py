@@ -17,6 +17,7 @@ from noterep.features.cooccurrence import ORDERINGS
 from noterep.features.counting import count_cooccurrences, count_tokens
 from noterep.features.encodings.stored import save_source
 from noterep.features.examples import count_categories, make_examples
+from noterep.features.free_text import without_rare_free_text
 from noterep.features.kinds import Spec
 from noterep.features.settings import FeatureSettings
 from noterep.features.versions import COOCCURRENCE, VOCABULARY, read_stripes
@@ -33,7 +34,10 @@ from noterep.warehouse.writer import Output
 _BYTES_PER_PAIR = 2  # in the shuffle, after repeated pairs are summed
 _ONE_IN = 7  # of a network's patients tells it when to stop
 _SEEN_NOTES = pa.schema({"note_id": pa.string(), "tokens": pa.string()})
-_SEEN_WORDS = pa.schema({"patient_id": pa.string(), "version": pa.int64(), "words": pa.binary()})
+_SEEN_WITH = {
+    "words": pa.schema({"patient_id": pa.string(), "version": pa.int64(), "words": pa.binary()}),
+    "codes": pa.schema({"patient_id": pa.string()}),
+}
 
 
 @dataclass
@@ -69,6 +73,8 @@ class Corpora:
 
 
 class TrainingCorpus:
+    """The `base.Corpus` of some kinds of token. With `hides_diagnoses`, its vocabulary has none of a GRU's targets."""
+
     def __init__(self, corpora: Corpora, tokens: tuple[str, ...], hides_diagnoses: bool) -> None:
         self._corpora, self._job = corpora, (job := corpora.job)
         self.seed, self.tokens, self.reading = job.config.seed, tokens, corpora.reading
@@ -151,7 +157,9 @@ class TrainingCorpus:
 
     @cached_property
     def _notes(self) -> Dataset:
-        schema = pa.unify_schemas([_SEEN_NOTES, *[_SEEN_WORDS] * ("words" in self.tokens)])
+        schema = pa.unify_schemas(
+            [_SEEN_NOTES, *(_SEEN_WITH[kind] for kind in _SEEN_WITH if kind in self.tokens)]
+        )
         seen = self._join.map_windows(
             *self._join.sides(self._job.engine, self.rows), lambda each: [each.seen_notes()], schema
         )
@@ -159,23 +167,23 @@ class TrainingCorpus:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        job, limits = self._job, self._job.config.vocabulary
+        job, limits, is_of_concepts = self._job, self._job.config.vocabulary, self.tokens == ("concepts",)
         with job.engine_step("Choosing the vocabulary"):
             size = token_bytes(job.warehouse, self.tokens)
             counts, total = count_tokens(self._notes, limits.fewest_notes(self.tokens, 0), size)
             fewest = limits.fewest_notes(self.tokens, total)
+            if "codes" in self.tokens:
+                counts = without_rare_free_text(counts, self._notes, limits.min_patients)
             if "words" in self.tokens:
                 words = common_words(job.warehouse, self._notes, fewest, limits.min_patients, size)
                 counts = pa.concat_tables([counts, words])
             for prefix in DIAGNOSES if self._hides_diagnoses else ():
                 counts = counts.filter(~pc.starts_with(pc.field("token"), prefix))
             vocabulary = choose_vocabulary(counts, total, fewest, limits.max_notes, self.seed)
-            if self.tokens == (
-                "concepts",
-            ):  # words stay in each version's own tables, where erasure finds them
+            if is_of_concepts:  # words stay in each version's own tables, where erasure finds them
                 stored = pa.table({"token": vocabulary.tokens, "n_notes": vocabulary.n_notes})
                 job.warehouse.write_in_order(VOCABULARY, stored)
-        name = "vocabulary" if self.tokens == ("concepts",) else f"vocabulary of {'+'.join(self.tokens)}"
+        name = "vocabulary" if is_of_concepts else f"vocabulary of {'+'.join(self.tokens)}"
         job.counts[name] = {
             "training_rows": len(self.rows),
             "training_notes": total,

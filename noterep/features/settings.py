@@ -22,7 +22,7 @@ _NOTES_PER_MIN_NOTE = 10_000
 class Vocabulary(Section):
     min_notes: int | None = Field(None, ge=1)
     max_notes: int = Field(10_000_000, ge=1)
-    min_patients: int = Field(5, ge=2)  # of a word, so that nobody's name enters
+    min_patients: int = Field(5, ge=2)  # of a word or free text, so that nobody's name enters
 
     def fewest_notes(self, tokens: Collection[str], total_notes: int) -> int:
         """Gives `min_notes`. Left out, it is the paper's for concepts alone, and otherwise follows the corpus."""
@@ -32,8 +32,9 @@ class Vocabulary(Section):
 
     def shaping(self, tokens: Collection[str]) -> dict[str, int | None]:
         """Gives the limits that bear on a vocabulary of some kinds of token."""
-        limits = self.model_dump(exclude=set() if "words" in tokens else {"min_patients"})
-        return limits | ({"min_notes": self.fewest_notes(tokens, 0)} if set(tokens) == {"concepts"} else {})
+        if set(tokens) == {"concepts"}:
+            return {"min_notes": self.fewest_notes(tokens, 0), "max_notes": self.max_notes}
+        return self.model_dump()
 
 
 def _spell_out_names(specs: Any) -> Any:
@@ -69,10 +70,12 @@ class FeatureSettings(TimelineSettings, TextSettings, TrainingSettings):
     def tokens_asked_for(self) -> tuple[str, ...]:
         return in_order([kind for spec in self.feature_sets.values() for kind in spec.reads])
 
-    def expected_in(self, state: "State") -> list[str]:
-        """Names the feature sets that a warehouse must have fitted.
+    def is_optional(self, name: str) -> bool:
+        """Tells whether jobs go on without a feature set, as they do without a `recommended` that nobody asked for."""
+        return name == "recommended" and "feature_sets" not in self.model_fields_set
 
-        One that had only `glove` by default goes on with that alone, until `run` or `fit` adds `recommended`.
-        """
-        is_waiting = "feature_sets" not in self.model_fields_set and "recommended" not in state.feature_sets
-        return ["glove"] if is_waiting else list(self.feature_sets)
+    def expected_in(self, state: "State") -> list[str]:
+        """Names the feature sets that a warehouse must have fitted."""
+        return [
+            name for name in self.feature_sets if name in state.feature_sets or not self.is_optional(name)
+        ]
