@@ -12,7 +12,6 @@ from noterep.core.errors import InputError
 from noterep.text import cue_lists
 from noterep.text import roles as r
 from noterep.text.cue_lists import Entry
-from noterep.text.cue_lists import expand as expand
 from noterep.text.qualifiers import roles as q
 from noterep.text.ranges import COLUMNS, builtin_ranges, site_ranges
 from noterep.text.saved import Arrays

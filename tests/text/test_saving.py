@@ -59,7 +59,7 @@ def test_what_a_fingerprint_means_never_changes():
     """If only the mentions' digest differs, the code changed: raise ENGINE_VERSION. Then record both anew."""
     annotator = Annotator(TERMS)
     mentions = hashlib.sha256(repr(annotator.annotate_batch(TEXTS).to_pylist()).encode()).hexdigest()[:16]
-    assert (annotator.fingerprint, mentions) == ("7d4030ba7be94b1c", "39c2ce71d80ed3ea")
+    assert (annotator.fingerprint, mentions) == ("7313c05f009c07cb", "968c09cd297eca0a")
 
 
 def test_display_escapes_the_note_and_marks_each_mention():

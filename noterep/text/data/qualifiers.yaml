@@ -162,7 +162,7 @@ values:
     - "{this morning,this am,yesterday,on admission,on arrival,at discharge,on presentation,at that time,in the ed,in the er,on}"
     - "{up,down,rose,risen,fell,fallen,dropped,drop,peaked,peak,nadir,increased,decreased,improved,declined,trended,climbed,went,bumped,jumped}"
   pseudo: [urine output]
-  trends: [from]
+  trends: [from, "{dropped,went,changed} from"]
   arrows: [to, "->", "-->", "→", "=>"]
   above: [">", ">=", "≥", greater than, over, above, more than]
   below: ["<", "<=", "≤", less than, under, below]
