@@ -1,6 +1,7 @@
 """`run` with `recommended` beside a script of pandas and scikit-learn, whole process against whole process.
 
-The notes are drawn from the public transcribed ones. The large size is a million, and only measures noterep.
+Both give every patient a vector. The notes are drawn from the public transcribed ones. The large size is a million,
+and only measures noterep.
 """
 
 import shutil
@@ -61,6 +62,12 @@ def write_site(scratch: Path, texts: np.ndarray, count: int) -> Path:
             pd.DataFrame(notes).to_csv(
                 folder / "notes.csv", index=False, header=not start, mode="a" if start else "w"
             )
-        settings = {"sources": {"notes": {"path": "notes.csv"}}, "feature_sets": {"recommended": RECOMMENDED}}
+        cohort = {"patient_id": np.arange(count // NOTES_PER_PATIENT), "index_time": "2023-12-01"}
+        pd.DataFrame(cohort).to_csv(folder / "cohort.csv", index=False)
+        settings = {
+            "sources": {"notes": {"path": "notes.csv"}},
+            "cohort": {"path": "cohort.csv"},
+            "feature_sets": {"recommended": RECOMMENDED},
+        }
         config.write_text(yaml.safe_dump(settings))
     return config

@@ -92,12 +92,12 @@ def test_it_reads_the_same_after_a_migration_that_is_killed_at_any_commit(
     before = contents(released.store)
     with monkeypatch.context() as patches:
         commits = Commits(released, tmp_path_factory.mktemp("crashes"), patches)
-        released.do("annotate")
+        released.do("ingest")  # which has nothing new, and so only migrates
     assert len(commits.copies) >= 4
     assert contents(released.store) == before
     for crashed in commits.copies:
         assert contents(crashed.store) == before
-        crashed.do("annotate")
+        crashed.do("ingest")
         assert crashed.delta_tables() == released.delta_tables()
 
 

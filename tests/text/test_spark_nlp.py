@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import noterep
+from noterep.text.mentions import Mention
 
 pytestmark = [
     pytest.mark.slow,
@@ -31,9 +32,11 @@ def results(folder):
 
 
 def test_our_lexicon_and_rules_complete_a_pipeline_that_only_finds_chunks(results):
-    last = [["P", 14, 24, True, False, False, "no"], ["G", 45, 49, False, True, False, "mother"]]
-    assert results["ner"] == [
-        [0, [["M", 2, 8, False, False, False, None]], ["M"]],
+    first = [Mention("M", 2, 8)]
+    last = [Mention("P", 14, 24, negated=True, cue="no"), Mention("G", 45, 49, family=True, cue="mother")]
+    found = [[note, [Mention(*each) for each in own], tokens] for note, own, tokens in results["ner"]]
+    assert found == [
+        [0, first, ["M"]],
         [1, [], []],
         [2, [], []],
         [3, last, ["G:family", "P:negated"]],
