@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.externals.loky import get_reusable_executor
 from scipy import sparse
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
@@ -69,6 +70,7 @@ def run(options: Options) -> Iterator[Comparison]:
                     f"mean AUROC differs by {np.mean(gaps):+.4f}, and by at most {np.abs(gaps).max():.4f} at one N",
                 )
     spark.stop()
+    get_reusable_executor().shutdown()  # or else this process would wait minutes for the idle workers
 
 
 def _with_scikit_learn(plan: Plan, features: Matrix, most: int) -> dict[tuple[str, int], float]:
