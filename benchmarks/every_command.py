@@ -13,6 +13,8 @@ from benchmarks.commands import fresh_hospital, noterep, time_command
 from benchmarks.harness import Comparison, Options, measure
 
 NOTES = {"small": 5_000, "large": 200_000}
+# The small hospital's cohort is too small for the default sizes.
+_EVALUATION = {NOTES["small"]: ["--set=evaluation.sizes=[25, 50]"]}
 _BIN = Path(sys.executable).parent
 
 
@@ -39,7 +41,7 @@ def _commands(options: Options, notes: int) -> Iterator[tuple[str, list[str]]]:
         "annotate": [],
         "fit": [],
         "featurize": [],
-        "evaluate": [f"--out={out}"],
+        "evaluate": [f"--out={out}", *_EVALUATION.get(notes, ())],
         "export": [f"--out={out}"],
         "refresh": ["--as-of=2023-12-01"],
         "promote": ["glove", "1"],
