@@ -86,7 +86,8 @@ def _through(kernel: Kernel | None, partition: Partition) -> Tables:
 def _split(rows: pa.Table) -> Iterator[tuple[int, pa.Table]]:
     """Cuts a table into a piece for each partition that it has rows for."""
     numbers, rows = rows[PARTITION].to_numpy(), rows.drop_columns(PARTITION)
-    if (np.diff(numbers) < 0).any():
+    # A slice is copied too, or a single row of it would keep all of its table in memory.
+    if (np.diff(numbers) < 0).any() or rows.get_total_buffer_size() > 2 * rows.nbytes:
         rows = _taken(rows, np.argsort(numbers, kind="stable"))
     present, counts = np.unique(numbers, return_counts=True)
     for number, start, count in zip(present, offsets_of(counts), counts, strict=False):

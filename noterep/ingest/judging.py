@@ -102,7 +102,8 @@ def judge(
     rows = with_every_key(rows, records.key).map_by_key(
         records.key, lambda some: _less_the_counted(resolve(some, delivery.value)), rows.schema, size
     )
-    rows = by_patient(rows, size, or_else="row").keep()
+    rows = by_patient(rows, size, or_else="row")
+    rows = rows.keep()  # a step of its own, so that the first shuffle's copy is freed before this one is made
     groups += count_groups(rows)
     if is_kept:
         delivered.release()

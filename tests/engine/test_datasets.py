@@ -121,6 +121,14 @@ def test_one_task_s_failure_stops_the_others_between_tables():
     assert len(given) < 1000
 
 
+def test_a_local_shuffle_of_one_row_lets_go_of_the_table_that_it_was_cut_from():
+    whole = pa.table({"key": ["a"] * 1000, "value": range(1000)}, ROWS)
+    last = local.LocalEngine().from_table(whole[-1:])
+    moved = last.shuffle(lambda rows: rows["value"].to_numpy() % 2, 2, []).collect()
+    assert moved.to_pylist() == [{"key": "a", "value": 999}]
+    assert moved.get_total_buffer_size() < 100
+
+
 def test_a_key_filter_keeps_the_rows_whose_keys_it_has():
     rng = random.Random(0)
     keys = [(rng.choice(["a", "b", "ab", None]), rng.choice([day(1), day(2), None])) for _ in range(60)]
