@@ -44,7 +44,11 @@ def prose(data: Path) -> pa.Array:
 
 
 def _medspacy(options: Options, **task: Any) -> Any:
-    command = [options.peers["medspacy"], "-P", Path(__file__).with_name("annotation_medspacy.py")]
+    command: list[Path | str] = [
+        options.peers["medspacy"],
+        "-P",
+        Path(__file__).with_name("annotation_medspacy.py"),
+    ]
     done = subprocess.run(command, input=json.dumps(task), text=True, stdout=subprocess.PIPE, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 

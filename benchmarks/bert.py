@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from tokenizers import Tokenizer
 from benchmarks.annotation import prose
 from benchmarks.harness import Comparison, Measurement, Options, measure_cpu
 from noterep.core.arrays import mask, with_columns
-from noterep.nn.bert.classifier import PairClassifier
+from noterep.nn.bert.classifier import PairClassifier, Precision
 from noterep.nn.bert.scoring import SURE, Scorer
 from noterep.nn.learner import Schedule
 from noterep.nn.loop import train_in_process
@@ -57,24 +58,27 @@ def run_transformers(python: Path | str, tasks: list[dict[str, Any]]) -> list[li
 def _untrained(checkpoint: str) -> PairClassifier:
     """Its classifier leans to one class, as a trained one does. Otherwise it would be unsure of every pair."""
     model = PairClassifier.from_checkpoint(checkpoint, classes=4, seed=0)
-    return model.with_weights(model.weights | {"classifier.bias": np.float32([3, 0, 0, 0])})
+    return model.with_weights(model.weights | {"classifier.bias": np.array([3, 0, 0, 0], np.float32)})
 
 
 def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifier) -> Iterator[Comparison]:
     texts = _paragraphs(model, data, PARAGRAPHS[checkpoint])
     questions = [QUESTION] * len(texts)
     encoded = model.encode(questions, texts)
-    ours = {}
-    for precision in ("float32", "bfloat16"):
+    ours: dict[str, Measurement] = {}
+
+    def score(precision: Precision) -> np.ndarray:
+        return model.probabilities(model.encode(questions, texts), precision)
+
+    precisions: tuple[Precision, ...] = ("float32", "bfloat16")
+    for precision in precisions:
         model.probabilities(encoded[:2], precision)
-        ours[precision] = measure_cpu(
-            lambda way=precision: model.probabilities(model.encode(questions, texts), way)
-        )
+        ours[precision] = measure_cpu(partial(score, precision))
     tokens = sum(map(len, encoded["token_ids"]))
     described = f"{checkpoint}: {len(texts)} real paragraphs, {tokens:,} tokens"
     if "transformers" not in options.peers:
-        for precision, timed in ours.items():
-            yield Comparison(f"BERT, {precision}", described, timed, remark="no --peer transformers=PYTHON")
+        for own, timed in ours.items():
+            yield Comparison(f"BERT, {own}", described, timed, remark="no --peer transformers=PYTHON")
         return
 
     save_file(model.weights, weights := options.scratch / "bert.safetensors")
@@ -82,14 +86,14 @@ def _scoring(options: Options, data: Path, checkpoint: str, model: PairClassifie
     task = {"checkpoint": checkpoint, "weights": str(weights), "pairs": [[QUESTION, text] for text in texts]}
     [results] = run_transformers(options.peers["transformers"], [task | {"ways": ways}])
     exact = np.array(results[0]["probabilities"])
-    for precision, way in _MATCHES:
-        timed, theirs = ours[precision], results[ways.index(way)]
+    for own, way in _MATCHES:
+        timed, theirs = ours[own], results[ways.index(way)]
         peer = f"transformers, {way[0]}, {'sorted by length' if way[1] else 'in order'}"
         remark = (
             f"ours {_agreement(timed.result, exact)}; theirs {_agreement(theirs['probabilities'], exact)}"
         )
         remark += f"; {np.sum(timed.result.max(axis=1) < SURE)} unsure"
-        yield Comparison(f"BERT, {precision}", described, timed, peer, Measurement(theirs["seconds"]), remark)
+        yield Comparison(f"BERT, {own}", described, timed, peer, Measurement(theirs["seconds"]), remark)
 
 
 def _fine_tuning(options: Options, data: Path) -> Iterator[Comparison]:
@@ -116,7 +120,7 @@ def _precisions(model: PairClassifier, sentences: pa.Table, data: Path) -> Itera
         ("paragraphs", model.encode([QUESTION] * len(texts), texts)),
     ):
         exact, rough = scorer.computed_in("float32", pairs), scorer.computed_in("bfloat16", pairs)
-        timed = measure_cpu(lambda pairs=pairs: scorer.probabilities(pairs, "bfloat16"))
+        timed = measure_cpu(partial(scorer.probabilities, pairs, "bfloat16"))
         remark = (
             f"{_agreement(timed.result, exact)}; without float32 for the unsure {_agreement(rough, exact)}"
         )

@@ -25,13 +25,15 @@ LABELLED, DRAWS = 125, 20
 
 def run(options: Options) -> Iterator[Comparison]:
     os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")  # as in a Spark task
-    for size in options.sizes if options.data else ():
+    if not options.data:
+        return
+    for size in options.sizes:
         for name, patients in PATIENTS[size].items():
-            yield _compare(options, name, patients)
+            yield _compare(options, options.data / name, patients)
 
 
-def _compare(options: Options, name: str, patients: int) -> Comparison:
-    notes, cohort = (pd.read_csv(options.data / name / file) for file in ("notes.csv.gz", "cohort.csv"))
+def _compare(options: Options, folder: Path, patients: int) -> Comparison:
+    notes, cohort = (pd.read_csv(folder / file) for file in ("notes.csv.gz", "cohort.csv"))
     cohort = cohort.sample(patients, random_state=0)
     texts = notes.set_index("patient_id").loc[cohort["patient_id"], "text"].tolist()  # each has one note
     model = read_model(MODEL)
@@ -51,13 +53,20 @@ def _compare(options: Options, name: str, patients: int) -> Comparison:
         ]
         return _mean_auroc(np.array(pooled), cohort.iloc[:, 2:])
 
-    stage, described = "encoder", f"{name}, {patients:,} notes in {len(distinct):,} chunks"
+    stage, described = "encoder", f"{folder.name}, {patients:,} notes in {len(distinct):,} chunks"
     remark = f"CPU time, with our cutting; AUROC {auroc(encoding.result.astype(np.float16)):.4f}"
     if not (python := options.peers.get("transformers")):
         return Comparison(stage, described, ours, remark=remark)
     given, made = options.scratch / "chunks.json", options.scratch / "chunks.npy"
     given.write_text(json.dumps(distinct))
-    command = [python, "-P", Path(__file__).with_name("encoder_peer.py"), MODEL, given, made]
+    command: list[Path | str] = [
+        python,
+        "-P",
+        Path(__file__).with_name("encoder_peer.py"),
+        MODEL,
+        given,
+        made,
+    ]
     seconds = float(subprocess.run(command, text=True, stdout=subprocess.PIPE, check=True).stdout.split()[-1])
     cosines = ((theirs := np.load(made)) * encoding.result).sum(axis=1)
     remark += f" against {auroc(theirs):.4f}; cosine {cosines.mean():.3f}, and at least {cosines.min():.3f}"

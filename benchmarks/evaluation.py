@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +30,7 @@ from noterep.evaluation.subsamples import Subsample
 from noterep.features.vectors import stack_vectors
 from noterep.features.versions import version_table
 from noterep.job import start_job
+from noterep.timeline.stored import stored_cohort
 from noterep.warehouse.reader import Warehouse
 
 NOTES = {"small": 30_000, "large": 250_000}
@@ -51,7 +53,8 @@ def run(options: Options) -> Iterator[Comparison]:
             table = version_table(name, warehouse.state.feature_sets[name].promoted, "features")
             rows = warehouse.read(table).drop_null().sort_by("patient_id")
             train, test = (rows["split"].to_numpy() == split for split in ("train", "test"))
-            labels = make_study(config, rows, [], warehouse.read("events")).labels
+            cohort = replace(stored_cohort(warehouse, None), rows=rows)
+            labels = make_study(warehouse, cohort, config.evaluation.tasks, config.lookback).labels
             plan = make_plan(Rows(np.arange(len(rows)), train, test), labels, config.evaluation, config.seed)
             features = stack_vectors(rows["vector"])
 

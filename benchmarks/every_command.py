@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,9 +22,7 @@ _BIN = Path(sys.executable).parent
 def run(options: Options) -> Iterator[Comparison]:
     for name, arguments in (("--help", ["--help"]), ("a config error", ["run", os.devnull, "--set=seed=x"])):
         command = [sys.executable, "-m", "noterep", *arguments]
-        yield Comparison(
-            name, "", measure(lambda c=command: subprocess.run(c, capture_output=True), repeats=2)
-        )
+        yield Comparison(name, "", measure(partial(subprocess.run, command, capture_output=True), repeats=2))
     os.environ["PATH"] = f"{_BIN}{os.pathsep}{os.environ['PATH']}"  # where spark-submit finds its Python
     for size in options.sizes:
         for name, command in _commands(options, NOTES[size]):

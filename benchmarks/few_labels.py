@@ -65,8 +65,8 @@ def run(options: Options) -> Iterator[Comparison]:
         if "codes" in config.feature_sets:
             yield from _codes_and_notes(name, config, featurized, plan)
     for peer, own in gaps.items():
-        gap, margin = np.mean([gap for gap, _ in own]), np.linalg.norm([each for _, each in own]) / len(own)
-        remark = f"{gap:+.3f} ({gap - margin:+.3f} to {gap + margin:+.3f})"
+        mean, margin = np.mean([gap for gap, _ in own]), np.linalg.norm([each for _, each in own]) / len(own)
+        remark = f"{mean:+.3f} ({mean - margin:+.3f} to {mean + margin:+.3f})"
         yield Comparison("recommended", "the mean of the three", None, peer, remark=remark)
     if export := options.peers.get("clinosim"):
         source = {"path": str(export), "format": "fhir"}

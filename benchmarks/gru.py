@@ -33,7 +33,7 @@ def run(options: Options) -> Iterator[Comparison]:
             "GRU training", described, ours, "padded Keras", _time(_padded(batches), len(batches)), rate
         )
         if python := options.peers.get("torch"):
-            command = [python, "-m", "benchmarks.gru_torch", path]
+            command = [str(python), "-m", "benchmarks.gru_torch", str(path)]
             theirs = Measurement(float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
             yield Comparison("GRU training", described, ours, "PyTorch", theirs)
 

@@ -71,9 +71,9 @@ def measure_command(command: Callable[[Job], None], folder: Path, described: str
         steps, marks, step = [""], [], job.progress.step
 
         @contextmanager
-        def named_step(name: str) -> Iterator[Callable[..., None]]:
+        def named_step(name: str, total: int | None = None) -> Iterator[Callable[..., None]]:
             steps.append(name)
-            with step(name) as advance:
+            with step(name, total) as advance:
                 yield advance
             steps.pop()
 
@@ -83,7 +83,7 @@ def measure_command(command: Callable[[Job], None], folder: Path, described: str
             name = "Unzipping, in one task" if is_reading else steps[-1]
             marks.append((name, time.time(), _cpu_seconds(), sum(stage.numActiveTasks for stage in stages)))
 
-        job.progress.step = named_step
+        job.progress.step = named_step  # type: ignore[method-assign]
         with sample_memory(on_sample=mark) as samples:
             command(job)
     spans = defaultdict(list)
@@ -92,10 +92,10 @@ def measure_command(command: Callable[[Job], None], folder: Path, described: str
     ):
         spans[name].append((end - start, after - before, tasks * (end - start), memory))
     for name in filter(None, spans):
-        seconds, cpu, tasks, memory = zip(*spans[name], strict=True)
-        running, cores = sum(tasks) / sum(seconds), sum(cpu) / sum(seconds)
+        seconds, cpu, task_seconds, sizes = zip(*spans[name], strict=True)
+        running, cores = sum(task_seconds) / sum(seconds), sum(cpu) / sum(seconds)
         busy = f"{running:.2f} tasks and {cores:.2f} of {available_cores()} cores busy"
-        yield Comparison(name, described, Measurement(sum(seconds), max(memory)), remark=busy)
+        yield Comparison(name, described, Measurement(sum(seconds), max(sizes)), remark=busy)
 
 
 def _cpu_seconds() -> float:

@@ -52,7 +52,7 @@ def as_html(text: str) -> str:
     """Writes a note as an EHR's editor does: a div for each paragraph, styled spans, and a table of vital signs."""
     divs = []
     for number, paragraph in enumerate(text.split("\n\n")):
-        heading, rest = re.fullmatch(r"(?s)([A-Z /]+:|)(.*)", paragraph).groups()
+        heading, rest = re.findall(r"(?s)([A-Z /]+:|)(.*)", paragraph)[0]
         spans = _SPAN.format(" font-weight: bold;", heading) * bool(heading) + _SPAN.format("", escape(rest))
         divs += [f'<div data-paragraph="{number}">{spans}</div>', f"<div>{_SPAN.format('', '&nbsp;')}</div>"]
     rows = "".join(

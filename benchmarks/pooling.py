@@ -114,7 +114,7 @@ def _in_pandas(seen: DataFrame, model: Representation) -> DataFrame:
 
 def _with_summarizer(seen: DataFrame, model: Representation) -> DataFrame:
     table = pd.DataFrame({"token": model.tokens.to_pylist(), "vector": model.concept_vectors().tolist()})
-    vectors = seen.sparkSession.createDataFrame(table).withColumn("vector", array_to_vector("vector"))
+    vectors = seen.sparkSession.createDataFrame(table).withColumn("vector", array_to_vector(F.col("vector")))
     words = seen.withColumn("token", F.explode("tokens")).join(F.broadcast(vectors), "token")
     summary = Summarizer.metrics("min", "mean", "max").summary(F.col("vector"))
     notes = words.groupBy("patient_id", "index_time", "note_id").agg(summary.alias("note"))

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -50,7 +51,7 @@ def run(options: Options) -> Iterator[Comparison]:
         yield from _scoring(options, config, today + pd.Timedelta(days=2), described)
         glove = api.open(config.with_name("warehouse")).feature_set("glove")
         patient = glove.training_rows()["patient_id"][0]
-        timed = measure(lambda glove=glove, patient=patient: glove.latest(patient), repeats=2)
+        timed = measure(partial(glove.latest, patient), repeats=2)
         yield Comparison("latest, one patient", described, replace(timed, peak_bytes=None))
 
 
@@ -58,7 +59,8 @@ def _scoring(options: Options, config: Path, today: pd.Timestamp, described: str
     """Times the same nights on two copies of the warehouse, in turns, one of which has a model."""
     plain = shutil.copytree(config.with_name("warehouse"), config.with_name("unscored"), dirs_exist_ok=True)
     yield Comparison("train", described, time_command(options, noterep("train", config, WITH_A_MODEL)).whole)
-    scored, unscored = [], []
+    scored: list[Measurement] = []
+    unscored: list[Measurement] = []
     for night in range(_NIGHTS):
         _deliver_a_day(config.parent, day := today + pd.Timedelta(days=night))
         as_of = ("--as-of", (day + pd.Timedelta(days=1)).isoformat())
@@ -71,8 +73,8 @@ def _scoring(options: Options, config: Path, today: pd.Timestamp, described: str
     yield Comparison("refresh with a model", described, with_model, "without one", without)
     model = api.open(config.with_name("warehouse")).model("admission")
     for stage, reasons in (("scores", 0), ("scores with reasons", 5)):
-        timed = measure(lambda reasons=reasons: len(model.scores(reasons=reasons)))
-        yield Comparison(stage, f"{timed.result:,} patients", timed)
+        timed = measure(partial(model.scores, reasons=reasons))
+        yield Comparison(stage, f"{len(timed.result):,} patients", timed)
 
 
 def _deliver_a_day(folder: Path, today: pd.Timestamp) -> int:

@@ -6,6 +6,7 @@ slowest layout to read. A fifth of the cases have been decided.
 
 import statistics
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def run(options: Options) -> Iterator[Comparison]:
             f"{cases:,} cases",
         )
         described += f", {cases * deliveries:,} notes"
-        started = measure(lambda config=config: Server(config))
+        started = measure(partial(Server, config))
         yield Comparison("adr review: start", described, started)
         with started.result as server, chromium() as browser:
             for stage, seconds in _waits(open_page(browser, server, "Benchmark")).items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -51,5 +52,5 @@ def _with_a_heavy_patient(options: Options, notes: int, plain_seconds: float) ->
     yield Comparison("run", described, heavy, remark=f"{heavy.seconds / plain_seconds:.2f} times as long")
     glove = api.open(config.with_name("warehouse")).feature_set("glove")
     for name, asked in (("that patient's rows", rows), ("one ordinary row", cohort[:1])):
-        timed = measure(lambda asked=asked: glove.at(asked), repeats=2)
+        timed = measure(partial(glove.at, asked), repeats=2)
         yield Comparison("at, from pandas", name, replace(timed, peak_bytes=None))
