@@ -22,6 +22,7 @@ from platformdirs import user_cache_path
 from pyarrow import fs
 
 import noterep
+from noterep.adr.learning import train
 from noterep.adr.learning.models import load_reader
 from noterep.cli import main
 from noterep.core.locations import filesystem
@@ -61,8 +62,10 @@ SETTINGS = {
 }
 # Every step is divided among both workers, as for large inputs. The first task that counts GloVe's pairs tells where it
 # runs and then waits to be killed, so that a worker dies in mid-task however quick the machine is.
+# The tiny BERT would never beat the rules, so it is given every question: otherwise it would score nothing.
 SCRIPT = """
 import os, time
+from noterep.adr.learning import train
 from noterep.cli import main
 from noterep.engine import dataset
 from noterep.features import counting
@@ -75,6 +78,7 @@ def count_pairs_or_hang(*arguments, count_pairs=counting.count_pairs):
     time.sleep(3600)
 
 dataset.LEAST_TASK_BYTES, counting.count_pairs = 1, count_pairs_or_hang
+train.questions_won = lambda reader, *_: list(reader.questions)
 print("Exits:", [*map(main, {commands})])
 """
 # Short jobs, for which Java's optimising compiler costs more than it saves.
@@ -215,6 +219,8 @@ def site(s3, spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack:
         stack.callback(remove_environments, folder)
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setattr(train, "questions_won", lambda reader, *_: list(reader.questions))
         site = Site(folder, s3, stack)
         there = site.commands(site.driver / "config.yaml", ROOT)
         there.append(["ingest", there[0][-1], "--set", f"warehouse={site.driver}/unshared"])
