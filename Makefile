@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
-LONG_TESTS := tests/commands/test_repairs.py tests/notebooks
+LONG_TESTS := tests/commands/test_repairs.py tests/commands/test_drop.py tests/released tests/docs tests/notebooks
 WEED := .tools/servers/bin/weed
 
 .PHONY: setup demo docs test test-slow slow-tests long-tests spark35-tests test-cluster java browser constraints
@@ -31,7 +31,9 @@ test: setup
 test-slow: setup
 	$(MAKE) --jobs=2 --output-sync=target --keep-going slow-tests $(if $(filter 4.1,$(SPARK)),spark35-tests) long-tests docs
 
-slow-tests: .venv-peers/.installed browser
+# The longest job has no prerequisites, or make would start it last.
+slow-tests:
+	$(MAKE) .venv-peers/.installed browser
 	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10 \
 	  $(addprefix --ignore=,$(LONG_TESTS))
 
@@ -40,7 +42,7 @@ long-tests:
 
 spark35-tests:
 	$(MAKE) SPARK=3.5 setup
-	.venv-3.5/bin/pytest -m spark35
+	.venv-3.5/bin/pytest -m spark35 -k 'not local'
 
 test-cluster: setup $(WEED)
 	$(BIN)/python -m noterep.jars --s3

@@ -11,7 +11,8 @@ from tests.hospital import Site
 def pytest_collection_modifyitems(items):
     """Keeps each file's tests in one process, and all that need Spark with its one session."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("spark" if "spark" in item.fixturenames else item.path.stem))
+        needs_spark = "spark" in item.fixturenames or item.name.endswith("[spark]")
+        item.add_marker(pytest.mark.xdist_group("spark" if needs_spark else item.path.stem))
 
 
 @pytest.fixture(scope="session")

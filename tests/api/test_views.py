@@ -28,6 +28,7 @@ def assert_views_equal_pandas(store, spark, tables):
 
 
 @pytest.mark.spark35
+@pytest.mark.slow
 def test_views_hold_the_current_published_rows(site, spark, monkeypatch):
     site.do("refresh", "--as-of", day(35))
     notes = site.store.table("notes")

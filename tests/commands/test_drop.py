@@ -168,6 +168,7 @@ def crashed(engine, site, tmp_path, monkeypatch):
     return copies
 
 
+@pytest.mark.slow
 def test_a_drop_that_stops_at_any_commit_can_be_run_again(site, crashed):
     features, tables = site.glove().features(), site.delta_tables()
     for each in crashed:
@@ -180,6 +181,7 @@ def test_a_drop_that_stops_at_any_commit_can_be_run_again(site, crashed):
         )
 
 
+@pytest.mark.slow
 def test_the_next_job_finishes_a_drop_and_erasure_reaches_everything(site, crashed):
     for each in (site, *crashed[::2]):
         (each.folder / "erase.txt").write_text(PATIENTS[2])

@@ -82,9 +82,8 @@ def prepare(site, command):
     return ["--as-of", "2024-02-08"]
 
 
-@pytest.mark.parametrize(
-    "command", ["erase", *(pytest.param(name, marks=pytest.mark.slow) for name in ("refresh", "run"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["erase", "refresh", "run"])
 def test_a_job_that_stops_at_any_commit_shows_all_or_nothing_and_can_be_run_again(
     engine, site, tmp_path, monkeypatch, command
 ):

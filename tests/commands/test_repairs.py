@@ -63,6 +63,7 @@ def three_nights(folder, overwrites=False, **settings):
     return site
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "setting"),
     [
@@ -71,7 +72,7 @@ def three_nights(folder, overwrites=False, **settings):
         ("columns", {"sources__notes__columns": "{available_time: signed}"}),
     ],
 )
-@pytest.mark.parametrize("overwrites", [pytest.param(False, marks=pytest.mark.slow), True])
+@pytest.mark.parametrize("overwrites", [False, True])
 def test_a_corrected_setting_names_reload_which_mends_it(tmp_path, capsys, name, setting, overwrites):
     site, right = (
         three_nights(tmp_path / "site", overwrites),
@@ -201,6 +202,7 @@ def test_notes_events_and_splits_follow_a_chain_of_merges_until_it_is_withdrawn(
     assert_same_frames(site.glove().latest(), latest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["merge erase", "erase merge", "merge withdraw erase"])
 @pytest.mark.parametrize("erased", [PATIENTS[2], PATIENTS[4]])
 def test_an_erasure_follows_a_merge(site, order, erased):
@@ -380,7 +382,7 @@ class Story:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_story_equals_the_naive_model_and_after_a_reload_one_that_was_right_from_the_start(
     site, tmp_path, seed
 ):

@@ -249,6 +249,7 @@ def test_the_warehouse_may_not_share_a_folder_with_a_source(tmp_path, capsys, wa
 
 
 @pytest.mark.spark35
+@pytest.mark.slow
 def test_at_takes_any_rows_from_pandas_or_spark(fitted, spark):
     glove = fitted.glove()
     asked = glove.features().iloc[[5, 0, 3, 5]].assign(mine=[1, 2, 3, 4])

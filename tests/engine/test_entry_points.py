@@ -55,6 +55,7 @@ def test_the_local_session_listens_on_loopback_only(fitted_by):
     assert addresses <= {"127.0.0.1", "::1"}
 
 
+@pytest.mark.slow
 def test_a_job_leaves_the_session_as_it_found_it(fitted_by, spark):
     fitted_by("spark")
     assert spark.conf.get("spark.sql.inMemoryColumnarStorage.batchSize") == "10000"

@@ -106,6 +106,7 @@ train_on_ranks(pathlib.Path({str(tmp_path)!r}), LEARNER, make_examples(20), spar
     assert {str(np.load(tmp_path / f"{rank}.npz")["gpu"]) for rank in (0, 1)} == {"3", "5"}
 
 
+@pytest.mark.slow
 def test_more_workers_than_slots_are_refused_at_once(spark, tmp_path):
     with pytest.raises(InputError, match=r"training\.workers is 200"):
         train_on_ranks(tmp_path, LEARNER, make_examples(5), workers=200)

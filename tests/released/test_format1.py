@@ -110,6 +110,7 @@ def test_its_events_are_known_when_they_come_again_and_can_be_retracted(released
     assert len(released.store.table("events")) == len(before) - 1
 
 
+@pytest.mark.slow
 def test_its_deliveries_can_be_undone_and_reloaded(released):
     def current():
         tables = [released.store.table(name) for name in ("notes", "events", "answers")]
