@@ -3,10 +3,11 @@ PYTHON ?= python3
 VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-$(SPARK))
 BIN := $(VENV)/bin
 UV := .tools/bin/uv
+SLOW := 'slow and not (exhaustive or cluster)'
 LONG_TESTS := tests/commands/test_repairs.py tests/commands/test_drop.py tests/released tests/docs tests/notebooks
 WEED := .tools/servers/bin/weed
 
-.PHONY: setup demo docs test test-slow slow-tests long-tests spark35-tests test-cluster java browser constraints
+.PHONY: setup demo docs test test-slow slow-tests long-tests spark35-tests test-exhaustive test-cluster java browser constraints
 
 setup: java $(VENV)/.installed
 	@$(BIN)/python -m noterep.jars
@@ -25,7 +26,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --durations=10
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder --durations=10
 
 # Side by side, since each leaves a core idle much of the time.
 test-slow: setup
@@ -34,15 +35,18 @@ test-slow: setup
 # The longest job has no prerequisites, or make would start it last.
 slow-tests:
 	$(MAKE) .venv-peers/.installed browser
-	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m 'slow and not cluster' --durations=10 \
+	NOTEREP_PEER_PYTHON=.venv-peers/bin/python $(BIN)/pytest -m $(SLOW) --durations=10 \
 	  $(addprefix --ignore=,$(LONG_TESTS))
 
 long-tests:
-	$(BIN)/pytest -m 'slow and not cluster' --durations=10 $(LONG_TESTS)
+	$(BIN)/pytest -m $(SLOW) --durations=10 $(LONG_TESTS)
 
 spark35-tests:
 	$(MAKE) SPARK=3.5 setup
-	.venv-3.5/bin/pytest -m spark35 -k 'not local'
+	.venv-3.5/bin/pytest -m 'spark35 and not exhaustive' -k 'not local'
+
+test-exhaustive: setup
+	$(BIN)/pytest -m exhaustive
 
 test-cluster: setup $(WEED)
 	$(BIN)/python -m noterep.jars --s3

@@ -9,6 +9,7 @@ import pytest
 
 from tests.hospital import PATIENTS, Site, assert_same_frames, first_notes
 from tests.ingest.exports import FORMATS, write, write_hospital
+from tests.marks import exhaustive_on_spark
 from tests.naive import Row, day
 
 HEADER = "note_id,patient_id,note_time,text\n"
@@ -79,6 +80,7 @@ def test_one_mistyped_year_does_not_hold_back_a_patient_s_other_edits(bare):
 
 
 @pytest.mark.parametrize("then", [["run"], ["refresh", "--as-of", "2024-02-07"]])
+@exhaustive_on_spark
 def test_the_whole_file_mends_what_a_half_copied_one_gave(engine, site, capsys, then):
     note = HEADER + "cut,new,2024-01-20 10:00,Sepsis was ruled out\n"
     events = (site.folder / "events.csv").read_text().splitlines()

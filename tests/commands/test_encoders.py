@@ -12,6 +12,7 @@ from noterep.engine.local import LocalEngine
 from noterep.features.encodings.files import VectorFiles
 from noterep.nn.sentences.checkpoint import read_model
 from tests.hospital import CONFIG, PATIENTS, Site, assert_same_frames, first_notes
+from tests.marks import exhaustive_on_spark
 from tests.models import clinic
 from tests.naive import Row, day
 from tests.nn.sentences.tiny import write_tiny_model
@@ -154,6 +155,7 @@ def deliver(site, name, vectors):
     )
 
 
+@exhaustive_on_spark
 def test_a_sites_vectors_may_be_late_or_missing_and_never_bring_an_edit_early(tmp_path, engine, capsys):
     site, note = create(tmp_path, own=OWN), Row("a", "ann", day(30), "Fever")
     site.write("notes/more.csv", [note, Row("b", "bo", day(30), "Rash")])

@@ -17,6 +17,7 @@ from noterep.core.errors import InputError
 from noterep.warehouse import purge, writer
 from noterep.warehouse.reader import Warehouse
 from tests.hospital import PATIENTS, Site, first_notes
+from tests.marks import exhaustive_on_spark
 from tests.naive import Row, day
 
 NAME, ID = "Zebulon", "mrn-7431"
@@ -84,6 +85,7 @@ def prepare(site, command):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", ["erase", "refresh", "run"])
+@exhaustive_on_spark
 def test_a_job_that_stops_at_any_commit_shows_all_or_nothing_and_can_be_run_again(
     engine, site, tmp_path, monkeypatch, command
 ):
@@ -119,7 +121,12 @@ def test_what_a_failed_job_wrote_never_shows_after_another_job(engine, site, mon
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("command", "table"), [("run", "note_tokens"), ("refresh", "notes"), ("erase", "erased")]
+    ("command", "table"),
+    [
+        pytest.param("run", "note_tokens", marks=pytest.mark.exhaustive),
+        ("refresh", "notes"),
+        ("erase", "erased"),
+    ],
 )
 def test_kill_9(engine, site, tmp_path, command, table):
     extra = prepare(site, command)

@@ -39,7 +39,7 @@ def last_counts(site):
     return json.loads(Warehouse(str(site.warehouse)).runs()["counts"][-1].as_py())
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (1, 2))])
 def test_any_deliveries_and_refreshes_equal_a_rebuild_and_the_naive_rules(engine, site, monkeypatch, seed):
     monkeypatch.setattr(upkeep, "MOST_SMALL_FILES", 3)
     rng, naive, today = random.Random(seed), Hospital(), 30

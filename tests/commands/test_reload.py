@@ -8,6 +8,7 @@ from deltalake import write_deltalake
 
 from tests.hospital import Site
 from tests.ingest.exports import write
+from tests.marks import exhaustive_on_spark
 
 HEADER, TIME = "note_id,patient_id,note_time,text\n", "2023-01-01 10:00"
 
@@ -133,6 +134,7 @@ def test_a_table_whose_last_version_was_undone_still_gives_the_earlier_rows(tmp_
 
 @pytest.mark.parametrize("reloaded", ["notes", "mentions"])
 @pytest.mark.slow
+@exhaustive_on_spark
 def test_the_notes_of_a_former_source_are_kept(engine, tmp_path, reloaded):
     write(tmp_path, "mentions.csv", f"note_id,patient_id,note_time,concept_id\n1,p,{TIME},a\n2,p,{TIME},b\n")
     write(tmp_path, "notes.csv", HEADER + f"2,p,{TIME},cough\n3,p,{TIME},gout\n")
@@ -150,6 +152,7 @@ def test_the_notes_of_a_former_source_are_kept(engine, tmp_path, reloaded):
 
 @pytest.mark.parametrize("has_one_patient", [True, False])
 @pytest.mark.slow
+@exhaustive_on_spark
 def test_an_erasure_outlives_a_corrected_column_of_patients(engine, tmp_path, has_one_patient):
     def with_ids_in(column):
         source = {"columns": {"patient_id": column}}

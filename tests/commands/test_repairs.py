@@ -12,6 +12,7 @@ import pytest
 from noterep.warehouse.reader import Warehouse
 from tests.hospital import PATIENTS, Site, assert_same_frames, first_notes
 from tests.ingest.exports import write
+from tests.marks import exhaustive_on_spark
 from tests.naive import Hospital, Row, day, random_delivery
 
 HEADER = "note_id,patient_id,note_time,text\n"
@@ -95,6 +96,7 @@ def test_a_corrected_setting_names_reload_which_mends_it(tmp_path, capsys, name,
     site.do("refresh", "--as-of", day(38).isoformat(), **setting)
 
 
+@exhaustive_on_spark
 def test_reload_refuses_to_lose_records_unless_it_is_forced(engine, tmp_path, capsys):
     site = three_nights(tmp_path / "site")
     before = standing(site, "notes")
@@ -382,7 +384,9 @@ class Story:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, 6))]
+)
 def test_any_story_equals_the_naive_model_and_after_a_reload_one_that_was_right_from_the_start(
     site, tmp_path, seed
 ):

@@ -8,6 +8,7 @@ from deltalake import DeltaTable, write_deltalake
 
 import noterep
 from tests.hospital import PATIENTS, Site, assert_naive_features, assert_same_frames, first_notes
+from tests.marks import exhaustive_on_spark
 from tests.naive import Row, day
 
 LOOKBACK = timedelta(days=20)
@@ -52,6 +53,7 @@ def test_spark_s_own_delta_reads_the_tables(fitted, spark, tmp_path):
 
 
 @pytest.mark.slow
+@exhaustive_on_spark
 def test_a_cohort_s_labels_may_change_and_it_may_be_a_delta_table(engine, site, spark):
     rows = [(row["patient_id"], row["index_time"], row["split"], True) for row in site.cohort]
     frame = spark.createDataFrame(rows, ["Patient ID", "index_time", "split", "30 day stay"]).coalesce(1)
@@ -68,6 +70,7 @@ def test_a_cohort_s_labels_may_change_and_it_may_be_a_delta_table(engine, site, 
 
 
 @pytest.mark.slow
+@exhaustive_on_spark
 def test_notes_in_a_delta_table_with_spark_s_times_and_deleted_rows(engine, spark, tmp_path):
     site, notes = Site(tmp_path).create(), [astuple(note)[:4] for note in first_notes()]
     frame = spark.createDataFrame(notes, ["Note ID", "patient_id", "note_time", "text"]).coalesce(1)

@@ -39,6 +39,7 @@ def test_spark_submit_on_one_core_in_another_zone_gives_the_same_vectors(fitted,
     assert_same_frames(site.glove().features(), fitted.glove().features())
 
 
+@pytest.mark.slow
 def test_the_local_session_listens_on_loopback_only(fitted_by):
     fitted_by("spark")
     connections = [

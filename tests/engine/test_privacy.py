@@ -39,7 +39,9 @@ with without_data(), engine_on(spark_session({{"spark.sql.ansi.enabled": True}})
 """
 
 
-@pytest.mark.parametrize("started_by", ["the command", "spark-submit"])
+@pytest.mark.parametrize(
+    "started_by", ["the command", pytest.param("spark-submit", marks=pytest.mark.exhaustive)]
+)
 def test_spark_s_scratch_is_private_and_the_next_job_sweeps_what_a_kill_leaves(
     site, tmp_path, monkeypatch, started_by
 ):

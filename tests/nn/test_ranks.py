@@ -65,7 +65,7 @@ def test_uneven_ranks_keep_identical_weights_and_match_one_process(spark, tmp_pa
     assert trained.curves["validation_loss"][-1] == pytest.approx(np.mean(model(held_out)), rel=1e-5)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_failed_rank_gives_its_cause_and_the_next_job_resumes_to_the_same_weights(spark, tmp_path, capfd):
     examples = make_examples(70)
     (tmp_path / "whole").mkdir()
